@@ -1,0 +1,1 @@
+"""The built-in algorithms, one plugin a file. They use only the public API."""

@@ -1,0 +1,40 @@
+"""Shortest paths from one source, by the textbook's Dijkstra.
+
+PEval and IncEval are one search with different seeds: the source, or the border vertices that another
+fragment found a shorter way to. Distances only fall, so the loop ends, and at the true distances.
+"""
+
+import heapq
+
+import numpy as np
+
+import grape
+
+
+@grape.kernel
+def search(g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray) -> None:
+    heap = [(distance[u], u) for u in seeds]
+    heapq.heapify(heap)
+    while heap:
+        reached, u = heapq.heappop(heap)
+        if reached > distance[u]:
+            continue
+        for v, weight in zip(g.neighbors(u), g.weights(u)):
+            if reached + weight < distance[v]:
+                distance[v] = reached + weight
+                heapq.heappush(heap, (distance[v], v))
+
+
+class Dijkstra(grape.Algorithm, negative_weights=False, version=1):
+    """Distances from a source, by the textbook plugin. `sssp` is faster."""
+
+    source: grape.Vertex
+    distance = grape.Variable(np.float64, initial=np.inf, merge=grape.MIN, one_way=True)
+
+    def peval(self, g: grape.Fragment) -> None:
+        seeds = g.find(self.source)
+        self.distance[seeds] = 0
+        search(g, self.distance, seeds)
+
+    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        search(g, self.distance, changed)

@@ -1,0 +1,109 @@
+"""Predecessors and the path to a target, as further phases of `sssp` and `bfs`.
+
+An edge is tight if it lies on some shortest path. A vertex's predecessor is the near end of a tight
+edge: of those with the fewest edges back to the source, the one with the smallest id. Counting edges
+makes the predecessors a tree even where weights of zero close a cycle of tight edges.
+"""
+
+from typing import Any
+
+import numpy as np
+
+import grape
+
+LINK = np.dtype([("length", np.float64), ("edges", np.int32), ("predecessor", np.int32)])
+FAR = np.iinfo(np.int32).max
+MEASURING, LINKING, WALKING = range(3)
+
+
+@grape.kernel
+def better(a: Any, b: Any) -> Any:
+    return a if (a["length"], a["edges"], a["predecessor"]) <= (b["length"], b["edges"], b["predecessor"]) else b
+
+
+@grape.kernel
+def link_up(g: grape.Fragment, lengths: np.ndarray, links: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """Search breadth first over tight edges, and give the outer vertices that were offered a link."""
+    queue = [u for u in seeds if u < g.inner and links[u]["length"] == lengths[u]]
+    offered = queue[:0]
+    for u in queue:  # it grows as it is read
+        edges = links[u]["edges"] + 1
+        for v, weight in zip(g.neighbors(u), g.weights(u)):
+            length, link = lengths[u] + np.float64(weight), links[v]
+            # A copy's length may be too high. Its owner then ignores the offer, and prefers any tight one.
+            if length <= lengths[v] and (length, edges, g.index[u]) < (
+                link["length"],
+                link["edges"],
+                link["predecessor"],
+            ):
+                if v >= g.inner:
+                    offered.append(v)
+                elif length < link["length"] or edges < link["edges"]:
+                    queue.append(v)
+                link["length"], link["edges"], link["predecessor"] = length, edges, g.index[u]
+    return np.array(offered, np.int32)
+
+
+class Routes(grape.Algorithm):
+    """A subclass computes the lengths, in `peval` and `measure`."""
+
+    source: grape.Vertex = grape.parameter(help="where paths start")
+    target: grape.Vertex | None = grape.parameter(None, "also give a shortest path to this vertex")
+    predecessors: bool = grape.parameter(False, "add a column with each vertex's predecessor")
+
+    _link = grape.Variable(LINK, (np.inf, FAR, -1), better, one_way=True)
+    _walker = grape.Aggregate(np.int64, -1, grape.MAX)  # the vertex at which the walk from the target goes on
+    _phase = MEASURING
+
+    def lengths(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def measure(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        if self._phase == MEASURING:
+            self.measure(g, changed)
+        elif self._phase == LINKING:
+            g.report(link_up(g, self.lengths(), self._link, changed))
+        else:
+            self._walk(g, g.local(np.array([self._walker.value])))
+
+    def next_phase(self, g: grape.Fragment) -> bool:
+        self._phase += 1
+        g.report(np.empty(0, np.int32))
+        if self._phase == LINKING and (self.predecessors or self.target is not None):
+            seeds = g.find(self.source)
+            self._link[seeds] = (0, 0, -1)
+            g.report(np.r_[seeds, link_up(g, self.lengths(), self._link, seeds)])
+            return True
+        if self._phase == WALKING and self.target is not None:
+            self._steps: list[tuple[int, int, float]] = []
+            self._walk(g, g.find(self.target))
+            return True
+        return False
+
+    def _walk(self, g: grape.Fragment, at: np.ndarray) -> None:
+        g.report(at[:0])
+        while len(at) and 0 <= at[0] < g.inner and self._link[at[0]]["edges"] < FAR:
+            length, edges, predecessor = self._link[at[0]].item()
+            self._steps.append((edges, int(g.index[at[0]]), length))
+            if predecessor < 0:
+                break
+            at = g.local(np.array([predecessor]))
+            if not 0 <= at[0] < g.inner:
+                self._walker.add(predecessor)
+                g.again()
+
+    def predecessor_column(self) -> dict[str, grape.Column]:
+        return {"predecessor": grape.Column(self._link["predecessor"], ids=True)} if self.predecessors else {}
+
+    def partial(self, g: grape.Fragment) -> Any:
+        return None if self.target is None else self._steps
+
+    def assemble(self, partials: list[Any]) -> dict[str, Any] | None:
+        if self.target is None:
+            return None
+        steps = sorted(step for partial in partials for step in partial)
+        path = grape.Column(np.array([index for _, index, _ in steps], np.int64), ids=True)
+        return {"length": self.lengths().dtype.type(steps[-1][2]) if steps else np.inf, "path": path}

@@ -1,0 +1,40 @@
+"""Graph simulation: the largest set of pairs (p, v) with equal labels in which every out-neighbour of p
+is paired with some out-neighbour of v. It is empty if some pattern vertex has no pair.
+
+`candidates` has the method.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import grape
+
+from .candidates import Candidates
+
+BATCH_VERTICES = 1 << 16
+
+
+class Simulation(Candidates, version=1):
+    """The pairs of a pattern's largest simulation in the graph."""
+
+    _sizes = grape.Aggregate(np.int64, shape=lambda self: len(self.pattern))
+    _counted = False
+
+    def next_phase(self, g: grape.Fragment) -> bool:
+        if self._counted:
+            return False
+        self._sizes.add(self._pairs[: g.inner].sum(axis=0))
+        self._counted = True
+        return True
+
+    def assemble(self, partials: list[None]) -> int:
+        return int(self._sizes.value.sum()) if self._sizes.value.all() else 0
+
+    def listing(self, g: grape.Fragment) -> Iterator[dict[str, np.ndarray | grape.Column]]:
+        names = list(self.pattern)
+        names = np.array(names if all(type(name) is int for name in names) else [*map(str, names)])
+        inner = self._pairs[: g.inner if self._sizes.value.all() else 0]
+        for begin in range(0, len(inner) + 1, BATCH_VERTICES):
+            vertices, positions = np.nonzero(inner[begin : begin + BATCH_VERTICES])
+            yield {"pattern": names[positions], "vertex": grape.Column(g.index[begin + vertices], ids=True)}

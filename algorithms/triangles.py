@@ -1,0 +1,79 @@
+"""Triangles, in all and at each vertex, ignoring direction and loops.
+
+A triangle u < v < w, in the order of `orientation`, is found by u's fragment: it marks v's upward list,
+and scans the part of u's list that stands above v. Only the lists of outer v are fetched, each once.
+"""
+
+import numpy as np
+
+import grape
+
+from .orientation import BATCH_ITEMS, Oriented, Orienting
+
+u32, u64 = np.uint32, np.uint64  # an unsigned index needs no check for wrapping around
+Lists = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+@grape.kernel(_nrt=False)
+def close_wedges(edges: Oriented, middles: np.ndarray, lists: Lists, marks: np.ndarray, tally: np.ndarray) -> None:
+    """Count at each vertex the triangles whose middle is one of `middles`, whose upward lists are `lists`.
+
+    A mark's lowest bit says that the vertex is in the middle's list, and the other bits count its
+    visits. That takes one load, one store and no branch for each wedge.
+    """
+    starts, up, _, down_starts, down = edges
+    list_starts, items, _ = lists
+    for i, v in enumerate(middles):
+        begin, end = list_starts[i], list_starts[i + 1]
+        if begin == end or down_starts[v] == down_starts[v + 1]:
+            continue
+        for at in range(begin, end):
+            marks[u32(items[u64(at)])] = 1
+        for edge in range(down_starts[v], down_starts[v + 1]):
+            grape.prefetch(starts, down[min(edge + 8, len(down) - 1), 0])
+            grape.prefetch(up, starts[u32(down[min(edge + 4, len(down) - 1), 0])])
+            u, closed = u32(down[u64(edge), 0]), 0
+            first = starts[u]
+            for at in range(first, first + down[u64(edge), 1]):
+                w = u32(up[u64(at)])
+                closed += marks[w] & 1
+                marks[w] += 2
+            tally[u] += closed
+            tally[v] += closed
+        for at in range(begin, end):
+            w = u32(items[u64(at)])
+            if w < len(tally):
+                tally[w] += marks[w] >> 1
+            marks[w] = 0
+
+
+class Triangles(Orienting, version=1):
+    """The number of triangles, in all and at each vertex."""
+
+    def close(self, g: grape.Fragment, middles: np.ndarray, lists: Lists) -> None:
+        close_wedges(self._edges, middles, lists, np.zeros(g.size + 1, np.uint32), self._tally)
+
+    def first_batch(self, g: grape.Fragment) -> None:
+        starts, up, mutual, down_starts, _ = self._edges
+        self.close(g, np.arange(g.size, dtype=np.int32), (starts, up, mutual))
+        outer = np.sort(self._standing[g.inner :])
+        self._left = outer[down_starts[outer + 1] > down_starts[outer]]
+        self._ask(g)
+
+    def next_batch(self, g: grape.Fragment) -> None:
+        self.close(g, self._batch, self.fetched(g))
+        self._ask(g)
+
+    def _ask(self, g: grape.Fragment) -> None:
+        count = self.longest_lists(self._left).cumsum().searchsorted(BATCH_ITEMS) + 1
+        batch, self._left = self._left[:count], self._left[count:]
+        self.fetch(g, batch)
+
+    def partial(self, g: grape.Fragment) -> int:
+        return int(self._count[: g.inner].sum())
+
+    def assemble(self, partials: list[int]) -> int | None:
+        return sum(partials) // 3
+
+    def table(self, g: grape.Fragment) -> dict[str, np.ndarray]:
+        return {"triangles": self._count}

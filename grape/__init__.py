@@ -1,0 +1,64 @@
+"""GRAPE: plug in a sequential graph algorithm, and run it in parallel.
+
+Names are imported at their first use, so that `grape --help` and `import networkx` load no NumPy or Numba.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from grape.api.functions import check, compare, load, run
+    from grape.api.loaded import LoadedGraph
+    from grape.api.result import Result
+    from grape.chance import uniform
+    from grape.compiling.kernel import kernel
+    from grape.compiling.primitives import prefetch
+    from grape.errors import GrapeError, PluginError
+    from grape.fragments.graph import Facts
+    from grape.plugin.algorithm import Algorithm, Column
+    from grape.plugin.dataset import Generated
+    from grape.plugin.fragment import Fragment
+    from grape.plugin.parameters import Pattern, Vertex, parameter
+    from grape.plugin.partitioner import Partitioner, Unpartitioned
+    from grape.plugin.reducer import Edges, Reducer, Vertices
+    from grape.plugin.state import MAX, MIN, OR, OWNER, SUM, Aggregate, Lists, Variable
+    from grape.replication.strategies import Strategy
+
+_HOMES = {
+    "api.functions": "check compare load run",
+    "api.loaded": "LoadedGraph",
+    "api.result": "Result",
+    "chance": "uniform",
+    "compiling.kernel": "kernel",
+    "compiling.primitives": "prefetch",
+    "errors": "GrapeError PluginError",
+    "fragments.graph": "Facts",
+    "plugin.algorithm": "Algorithm Column",
+    "plugin.dataset": "Generated",
+    "plugin.fragment": "Fragment",
+    "plugin.parameters": "Pattern Vertex parameter",
+    "plugin.partitioner": "Partitioner Unpartitioned",
+    "plugin.reducer": "Edges Reducer Vertices",
+    "plugin.state": "MAX MIN OR OWNER SUM Aggregate Lists Variable",
+    "replication.strategies": "Strategy",
+}
+__all__ = [
+    "MAX", "MIN", "OR", "OWNER", "SUM", "Aggregate", "Algorithm", "Column", "Edges", "Facts", "Fragment",
+    "Generated", "GrapeError", "Lists", "LoadedGraph", "Partitioner", "Pattern", "PluginError", "Reducer",
+    "Result", "Strategy", "Unpartitioned", "Variable", "Vertex", "Vertices",
+    "check", "compare", "kernel", "load", "parameter", "prefetch", "run", "uniform",
+]  # fmt: skip
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names.split():
+                globals()[name] = getattr(importlib.import_module(f"grape.{home}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'grape' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from grape.cli.main import main
+
+main()

@@ -1,0 +1,44 @@
+"""The array type, and the few array idioms that every stage shares."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+def starts_of(counts: Array) -> Array:
+    """Where each of consecutive runs of these lengths starts, and last where they all end."""
+    starts = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=starts[1:])
+    return starts
+
+
+def grouped(keys: Array, groups: int) -> tuple[Array, Array]:
+    """The stable order that groups `keys` (each below `groups`), and the size of each group."""
+    # NumPy sorts 16-bit keys by radix, in linear time.
+    narrow = keys.astype(np.uint16) if groups <= 1 << 16 else keys
+    return np.argsort(narrow, kind="stable"), np.bincount(keys, minlength=groups)
+
+
+def spans(begins: Array, lengths: Array) -> Array:
+    """The positions begin, begin + 1, ... of each run, one run after another."""
+    starts = starts_of(lengths)
+    return np.repeat(begins - starts[:-1], lengths) + np.arange(starts[-1])
+
+
+def distinct(values: Array) -> Array:
+    """The distinct values in order. Sorting beats `np.unique`'s hash table on large integer arrays."""
+    values = np.sort(values)
+    return values[np.r_[True, values[1:] != values[:-1]]] if len(values) else values
+
+
+def narrowest(values: Array) -> Array:
+    """The same numbers in the smallest of uint8, float32 and float64 that holds them exactly."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        for dtype in (np.uint8, np.float32):
+            narrow = values.astype(dtype, copy=False)
+            if narrow is values or np.array_equal(narrow, values):
+                return narrow
+    return values.astype(np.float64, copy=False)

@@ -1,0 +1,1 @@
+"""The command line. Parsing imports nothing heavy, and each command imports what it needs."""

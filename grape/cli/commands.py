@@ -1,0 +1,161 @@
+"""Each command's own arguments."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from grape.cli import flags
+from grape.cli.flags import GRAPH_HELP, Parser
+
+
+class Command(NamedTuple):
+    summary: str
+    example: str
+    module: str  # in this package, with a function named after the command
+    add_arguments: Callable[[Parser], None]
+
+
+def _run(parser: Parser) -> None:
+    parser.add_argument("algorithm", help="a name from `grape list`, or FILE.py; with --help, shows its flags")
+    parser.add_argument("graph", nargs="?", default=None, help=f"{GRAPH_HELP}; default: Les Misérables")
+    flags.add_parameters(parser)
+    group = parser.add_argument_group("results")
+    group.add_argument("--output", metavar="FILE", help="the result, as .csv, .txt (LDBC), .json or .parquet")
+    flags.add_exact_ids(group)
+    group.add_argument("--stats", metavar="FILE.json", help="counts, bytes, memory and seconds by stage")
+    group.add_argument("--profile", metavar="FILE.json", help="each rank's stages and supersteps, as a Chrome trace")
+    flags.add_reading(parser)
+    flags.add_partitioning(parser)
+    group = parser.add_argument_group("running")
+    group.add_argument("--max-supersteps", type=int, metavar="N", help="default: 10,000 plus 10 for each vertex")
+    group.add_argument("--debug", action="store_true", help="run kernels as plain Python, and watch merge rules")
+    group.add_argument("--stream", action="store_true", help="run a reducer in one pass, without building the graph")
+    flags.add_shuffling(parser)
+    group = parser.add_argument_group("surviving failures")
+    group.add_argument("--checkpoint", metavar="DIR", help="save the run's state there now and then")
+    group.add_argument("--checkpoint-every", type=int, metavar="SUPERSTEPS", help="default: by elapsed time")
+    group.add_argument("--resume", action="store_true", help="go on from the newest checkpoint")
+    group.add_argument(
+        "--restarts", type=int, metavar="N", help="with --ranks, resume up to N times if a rank is killed"
+    )
+
+
+def _new(parser: Parser) -> None:
+    parser.add_argument("file", metavar="FILE.py", help="must not exist yet")
+    parser.add_argument("--kind", choices=("algorithm", "reducer", "partitioner"), default="algorithm")
+
+
+def _check(parser: Parser) -> None:
+    parser.add_argument("algorithm", metavar="FILE.py", help="or a name from `grape list`")
+    flags.add_parameters(parser)
+    parser.add_argument("--graphs", type=int, metavar="N", help="how many random graphs to try; default: 40")
+    parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--directed", action="store_true", help="try only directed graphs")
+    either.add_argument("--undirected", dest="directed", action="store_false", help="try only undirected graphs")
+
+
+def _info(parser: Parser) -> None:
+    parser.add_argument("graph", help=GRAPH_HELP)
+    flags.add_reading(parser)
+    flags.add_ranks(parser)
+
+
+def _generate(parser: Parser) -> None:
+    parser.add_argument("graph", metavar="NAME", help="a dataset from `grape list`, such as kron:20")
+    text = ".csv, .parquet, .txt, or .e with its .v, which keeps isolated vertices"
+    parser.add_argument("--output", required=True, metavar="FILE", help=text)
+    parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    flags.add_ranks(parser)
+
+
+def _partition(parser: Parser) -> None:
+    parser.add_argument("graph", help=GRAPH_HELP)
+    parser.add_argument("--output", metavar="DIR", help="write a store, which `run` takes in place of the file")
+    parser.add_argument("--assignment", metavar="FILE.csv", help="write each vertex's fragment")
+    flags.add_exact_ids(parser)
+    flags.add_reading(parser)
+    flags.add_partitioning(parser)
+
+
+def _compare(parser: Parser) -> None:
+    parser.add_argument("graph", help=GRAPH_HELP)
+    parser.add_argument("--algorithm", metavar="NAME", help="also run this on each partition, with its own flags")
+    flags.add_parameters(parser)
+    parser.add_argument("--shuffles", action="store_true", help="compare the shuffles and not the partitioners")
+    parser.add_argument("--replicas", type=int, metavar="R", help="with --shuffles; default: 2")
+    parser.add_argument("--json", metavar="FILE", help="write the rows")
+    parser.add_argument("--report", metavar="FILE.html", help="write a page with charts that works offline")
+    flags.add_reading(parser)
+    flags.add_partitioning(parser, several=True)
+
+
+def _coding(parser: Parser) -> None:
+    for name, letter, text in (
+        ("servers", "K", "how many servers"),
+        ("replicas", "R", "how many servers store each file"),
+        ("files", "N", "how many input files"),
+        ("functions", "Q", "how many output functions"),
+    ):
+        parser.add_argument(f"--{name}", type=int, required=True, metavar=letter, help=text)
+    parser.add_argument("--budget", type=int, metavar="C", help="the most map computations; default: what CDC needs")
+    parser.add_argument("--execute", action="store_true", help="run the Split-CDC schedule on real bytes")
+    parser.add_argument("--plot", metavar="FILE", help="draw load against budget, as .svg, .png or .pdf")
+    parser.add_argument("--json", metavar="FILE", help="write the loads")
+    flags.add_ranks(parser)
+
+
+def _query(parser: Parser) -> None:
+    parser.add_argument("graph", help=GRAPH_HELP)
+    parser.add_argument("queries", metavar="QUERIES.csv", help="columns source, hops and perhaps window")
+    text = "a strategy from `grape list`, or FILE.py; default: ski-rental"
+    parser.add_argument("--replication", metavar="STRATEGY", help=text)
+    parser.add_argument("--factor", type=float, metavar="F", help="a replica costs its size times F; default: 1")
+    parser.add_argument("--batch", type=int, metavar="QUERIES", help="served by one round of messages; default: 4096")
+    parser.add_argument("--block", type=int, metavar="VERTICES", help="replicated together; default: 16")
+    parser.add_argument("--memory", type=float, metavar="MB", help="the cap on a rank's replicas; default: 1024")
+    parser.add_argument("--neighborhoods", action="store_true", help="list the reached vertices, and not their count")
+    parser.add_argument("--trace", metavar="FILE.csv", help="write the requests, for `grape replicate`")
+    parser.add_argument("--output", metavar="FILE", help="the answers, as .csv, .txt, .json or .parquet")
+    flags.add_exact_ids(parser)
+    parser.add_argument("--stats", metavar="FILE.json", help="counts, bytes, memory and seconds by stage")
+    flags.add_reading(parser)
+    flags.add_partitioning(parser)
+
+
+def _replicate(parser: Parser) -> None:
+    parser.add_argument("trace", metavar="TRACE.csv", help="columns window, partition, partition_bytes, result_bytes")
+    parser.add_argument("--factor", type=float, metavar="F", help="a replica costs its size times F; default: 1")
+    parser.add_argument("--strategies", metavar="A,B", help="names or .py files; default: all that `list` shows")
+    parser.add_argument("--seed", type=int, metavar="N", help="for the learned strategies; default: 0")
+    parser.add_argument("--plot", metavar="FILE", help="draw savings over a range of factors, as .svg, .png or .pdf")
+    parser.add_argument("--json", metavar="FILE", help="write each strategy's cost")
+
+
+def _ui(parser: Parser) -> None:
+    parser.add_argument("--port", type=int, default=0, metavar="N", help="on 127.0.0.1; default: any free one")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+COMMANDS = {
+    "run": Command("run an algorithm on a graph", "sssp roads.gr --source 1 --ranks 4 --output far.csv", "run", _run),
+    "list": Command("show the algorithms, partitioners, datasets and strategies", "", "plugins", lambda parser: None),
+    "new": Command("write a small working plugin to edit", "mine.py", "plugins", _new),
+    "check": Command("test a plugin on many small graphs and partitions", "mine.py", "plugins", _check),
+    "info": Command("show how a graph is read, and its size", "edges.csv", "graphs", _info),
+    "generate": Command("write a dataset to a file", "kron:20 --output kron.e", "graphs", _generate),
+    "partition": Command(
+        "cut a graph into fragments, and store them", "g.e --fragments 8 --output g8", "graphs", _partition
+    ),
+    "compare": Command(
+        "compare partitioners or shuffles on a graph", "g.e --fragments 4 --algorithm sssp", "compare", _compare
+    ),
+    "coding": Command(
+        "trade computation for communication in a coded shuffle",
+        "--servers 10 --replicas 5 --files 2520 --functions 10 --budget 37800",
+        "coding",
+        _coding,
+    ),
+    "query": Command("answer k-hop queries, replicating what is asked often", "g.e queries.csv", "replication", _query),
+    "replicate": Command("replay a trace under each replication strategy", "trace.csv", "replication", _replicate),
+    "ui": Command("open the plug-and-play page in a browser", "", "ui", _ui),
+}

@@ -1,0 +1,43 @@
+"""`grape run`, and its summary."""
+
+import argparse
+import textwrap
+
+from grape.cli import flags, text
+from grape.jobs.run import Report, run_job
+from grape.options import Request
+from grape.runtime.answer import flat, joined, python_values, resolved
+from grape.runtime.progress import showing_progress
+from grape.runtime.timeline import Timeline
+from grape.transport.communicator import Communicator, world
+
+SHOWN_ROWS, SHOWN_COLUMNS = 5, 6
+
+
+def run_command(arguments: argparse.Namespace) -> None:
+    options, parameters = flags.engine_options(arguments), flags.plugin_parameters(arguments)
+    timeline = Timeline(world())
+    with showing_progress(timeline, shown=not options.get("debug")):
+        report = run_job(Request(arguments.algorithm, arguments.graph, options, parameters), timeline)
+    result = _result(report, options.get("output"), timeline.comm)
+    if timeline.comm.rank == 0:
+        stats = report.stats
+        where = f"{text.counted(stats['ranks'], 'rank')}"
+        if stats.get("partitioner"):
+            where += f", {text.counted(stats['fragments'], 'fragment')} by {stats['partitioner']}"
+        work = f"{text.counted(stats['supersteps'], 'superstep')}, {stats['shuffle']} shuffle: {text.traffic(stats)}"
+        run = text.section("run", [f"{stats['algorithm']} on {where}", *report.notes, work])
+        print("\n".join([*text.described(report.facts), *run, *result, *text.timings(stats)]))
+
+
+def _result(report: Report, output: str | None, comm: Communicator) -> list[str]:
+    answer, lines = report.answer, []
+    if answer.has_value:
+        lines.append(textwrap.shorten(text.shown(repr(resolved(answer.value, answer.ids))), 400, placeholder=" ..."))
+    if answer.table:
+        first = flat(joined(comm.gather(joined(list(answer.table.batches(SHOWN_ROWS))))))
+        columns = {name: python_values(first[name], answer.ids) for name in list(first)[:SHOWN_COLUMNS]}
+        lines += text.aligned([list(columns), *zip(*columns.values(), strict=True)])
+        if len(answer.ids) > SHOWN_ROWS and not output:
+            lines.append(f"... {len(answer.ids):,} rows in all: --output FILE.csv writes them")
+    return text.section("result", lines + [f"written to {output}"] * bool(output))

@@ -1,0 +1,53 @@
+"""Numbers, tables and a graph's description as text for a person."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from grape.fragments.graph import Facts
+
+
+def shown(value: Any) -> str:
+    """A value on one line. Control characters in a user's text do not reach the terminal."""
+    text = f"{value:.6g}" if isinstance(value, float) else "-" if value is None else str(value)
+    return text if text.isprintable() else repr(text)
+
+
+def size(count: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if count < 1000 or unit == "GB":
+            return f"{count:.0f} {unit}" if unit == "bytes" or count >= 100 else f"{count:.3g} {unit}"
+        count /= 1000
+    raise AssertionError
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def aligned(rows: Iterable[Sequence[Any]]) -> list[str]:
+    cells = [[shown(value) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]
+
+
+def section(title: str, lines: Iterable[str]) -> list[str]:
+    return [f"{title if number == 0 else '':<10} {shown(line)}" for number, line in enumerate(lines)]
+
+
+def described(facts: Facts) -> list[str]:
+    weights = f"weights {facts.lightest:g} to {facts.heaviest:g}" if facts.weighted else "no weights used"
+    counts = [counted(facts.vertices, "vertex", "vertices"), counted(facts.edges, "edge")]
+    counts += [counted(facts.loops, "loop"), f"{counted(facts.repeats, 'repeat')} merged", weights]
+    return section("graph", [f"{facts.name} ({facts.format})", ", ".join(counts), *facts.notes])
+
+
+def timings(stats: dict[str, Any]) -> list[str]:
+    lines = [", ".join(f"{stage} {seconds:.3f}" for stage, seconds in stats["seconds"].items())]
+    if stats["ranks"] > 1:
+        uneven = ", ".join(f"{stage} {ratio:.2f}" for stage, ratio in stats["imbalance"].items())
+        lines.append(f"imbalance (busiest rank / mean): {uneven}")
+    return section("seconds", lines) + section("memory", [f"{stats['peak_rss_mb']:,.0f} MB on the largest rank"])
+
+
+def traffic(stats: dict[str, Any]) -> str:
+    return f"{size(stats['bytes_sent'])} sent, {size(stats['bytes_delivered'])} delivered"

@@ -1,0 +1,1 @@
+"""Compiling kernels with Numba, once per machine."""

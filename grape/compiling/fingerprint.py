@@ -1,0 +1,90 @@
+"""A digest of everything that Numba would freeze into a kernel's machine code.
+
+Numba's own cache watches one source file, so it misses an edit to a helper or a constant that
+lives in another. This follows the names that the code uses, wherever they lead.
+"""
+
+import enum
+import functools
+import hashlib
+import sys
+import types
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grape.compiling.kernel import Kernel
+
+_VERSIONED = {"numpy", "numba", "llvmlite", *sys.stdlib_module_names}  # the cache's folder names these
+
+
+def fingerprint(value: Any) -> str:
+    return hashlib.sha256("\0".join(_describe(value, (), set())).encode()).hexdigest()[:24]
+
+
+@functools.cache
+def file_digest(path: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest() if Path(path).is_file() else ""
+
+
+def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[str]:
+    """`names` are those that the enclosing code mentions: the attributes that it may take of a module."""
+    if isinstance(value, Kernel):
+        yield repr(sorted(value.options.items()))
+        yield from _function(value.function, seen)
+    elif isinstance(value, types.ModuleType):
+        yield value.__name__
+        if value.__name__.partition(".")[0] not in _VERSIONED and (value, names) not in seen:
+            seen.add((value, names))
+            for name in names:
+                yield from _describe(getattr(value, name, None), names, seen)
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
+    elif isinstance(value, tuple):
+        yield f"{type(value).__name__}{getattr(value, '_fields', len(value))}"
+        for item in value:
+            yield from _describe(item, names, seen)
+    elif isinstance(value, frozenset):
+        yield repr(sorted(map(repr, value)))
+    elif isinstance(value, types.CodeType):
+        yield f"{value.co_filename}{value.co_firstlineno}{value.co_linetable!r}{value.co_code!r}"
+        yield f"{value.co_names}{value.co_varnames}{value.co_argcount}"
+        yield from _describe(value.co_consts, names, seen)
+    elif isinstance(value, enum.EnumType):
+        yield repr(list(value.__members__.items()))
+    elif str(getattr(value, "__module__", "")).partition(".")[0] in _VERSIONED and hasattr(value, "__name__"):
+        yield f"{value.__module__}.{value.__name__}"
+    elif callable(value):
+        yield from _callable(value, seen)
+    else:
+        yield f"{type(value).__name__}{value!r}"
+
+
+def _callable(value: Any, seen: set[Any]) -> Iterator[str]:
+    """A class, or a function that Numba knows by other means, perhaps through an overload beside it."""
+    inner = getattr(value, "__wrapped__", value)
+    module = sys.modules.get(getattr(inner, "__module__", ""))
+    yield f"{getattr(inner, '__qualname__', inner)}{getattr(value, '_fields', '')}"
+    yield file_digest(getattr(module, "__file__", None) or "")
+    if isinstance(inner, types.FunctionType) and not inner.__module__.startswith("grape."):
+        yield from _function(inner, seen)
+
+
+def _function(function: Any, seen: set[Any]) -> Iterator[str]:
+    yield f"{function.__module__}.{function.__qualname__}"
+    if function in seen:
+        return
+    seen.add(function)
+    names = tuple(_names(function.__code__))
+    cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
+    used = tuple(function.__globals__.get(name) for name in names)
+    yield from _describe((function.__code__, function.__defaults__, cells, used), names, seen)
+
+
+def _names(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _names(constant)

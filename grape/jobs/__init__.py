@@ -1,0 +1,1 @@
+"""Whole jobs, from a request to a report. The command line, the Python API and the page all call these."""

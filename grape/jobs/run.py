@@ -1,0 +1,154 @@
+"""One run of a plugin: load, partition, evaluate, write."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from grape.compiling.kernel import Mode, running
+from grape.errors import GrapeError
+from grape.fragments.graph import Facts
+from grape.jobs.binding import bind, reading_needs
+from grape.jobs.loading import partition_of
+from grape.options import Request, RunOptions, picked
+from grape.plugin import registry
+from grape.plugin.algorithm import Algorithm, Column, Plugin
+from grape.plugin.parameters import bound
+from grape.runtime.answer import Answer, flat, resolved
+from grape.runtime.conduct import Breach, watch
+from grape.runtime.evaluation import DEFAULT_REPLICAS, Evaluation, evaluate
+from grape.runtime.fixpoint import Observer
+from grape.runtime.timeline import Timeline
+from grape.runtime.worker import Query, Worker
+from grape.shuffles.replicated import check_replicas
+from grape.writing.tables import table_format, write_table
+from grape.writing.whole import check_writable, json_ready, write_json
+
+
+@dataclass
+class Report:
+    facts: Facts
+    answer: Answer
+    stats: dict[str, Any]
+    notes: list[str]
+
+
+@dataclass
+class Outcome:
+    """What either kind of plugin comes to, before anything is written."""
+
+    facts: Facts
+    evaluation: Evaluation
+    stats: dict[str, Any]
+    notes: list[str]
+
+
+def run_job(request: Request, timeline: Timeline, observers: Sequence[Observer] = ()) -> Report:
+    comm, options = timeline.comm, picked(RunOptions, request.options)
+    plugin = registry.find("algorithm", request.algorithm, Plugin)
+    values = bound(plugin, request.parameters)
+    if options.debug and comm.size > 1:
+        raise GrapeError("--debug runs in one process. Leave out mpirun and --ranks, and use --fragments")
+    if options.output:
+        table_format(options.output)
+    if comm.rank == 0:
+        inputs = [request.graph, request.options.get("vertices"), *values.values()]
+        check_writable([options.output, options.stats, options.profile], inputs)
+    if issubclass(plugin, Algorithm):
+        outcome = _run_algorithm(plugin, values, request, timeline, observers)
+    else:
+        from grape.jobs.reduce import run_reducer
+
+        outcome = Outcome(*run_reducer(plugin, values, request, timeline))
+    evaluation, facts, answer = outcome.evaluation, outcome.facts, outcome.evaluation.answer
+    notes = outcome.notes + evaluation.notes + [plugin._traits.note] * bool(plugin._traits.note)
+    with timeline.stage("write"):
+        notes += _write_answer(answer, options, timeline) if options.output else []
+    stats = {
+        "algorithm": registry.title(request.algorithm),
+        "ranks": comm.size,
+        **{name: getattr(facts, name) for name in ("vertices", "edges", "directed", "loops", "repeats")},
+        "shuffle": options.shuffle,
+        **{name: getattr(evaluation, name) for name in ("supersteps", "bytes_sent", "bytes_delivered")},
+        "resumed_from": None,
+        **outcome.stats,
+        **timeline.totals(),
+    }
+    trace = timeline.trace() if options.profile else None
+    if comm.rank == 0 and options.profile:
+        write_json(options.profile, trace)
+    if comm.rank == 0 and options.stats:
+        write_json(options.stats, stats | ({"result": resolved(answer.value, answer.ids)} if answer.has_value else {}))
+    return Report(facts, answer, stats, notes)
+
+
+def _run_algorithm(
+    plugin: type[Algorithm], values: dict[str, Any], request: Request, timeline: Timeline, observers: Sequence[Observer]
+) -> Outcome:
+    options, notes = picked(RunOptions, request.options), list[str]()
+    if options.stream or options.budget:
+        raise GrapeError("--stream and --budget are for reducers, and this plugin is a PIE algorithm")
+    if options.shuffle != "plain":
+        check_replicas(options.replicas or DEFAULT_REPLICAS, timeline.comm.size)
+    with ExitStack() as stack:
+        recovery = None
+        if options.checkpoint:
+            from grape.recovery.checkpoints import Recovery
+
+            recovery = stack.enter_context(Recovery(plugin, request, timeline, notes))
+        partition = recovery and recovery.saved_partition()
+        partition = partition or partition_of(request.graph, request.options, timeline, reading_needs(plugin))
+        query = Query(plugin, bind(plugin, values, partition.catalog, notes), options.seed)
+        if recovery:
+            recovery.begin(query, partition)
+        told = set()
+
+        def warn(breach: Breach) -> None:
+            if breach[:2] not in told:
+                told.add(breach[:2])
+                print(f"grape: warning: {breach.text}", file=sys.stderr)
+
+        def prepare(workers: list[Worker]) -> int | None:
+            if options.debug:
+                watch(workers[0], partition.catalog.ids, warn)
+            return recovery.restore(workers) if recovery else None
+
+        with running(Mode.INTERPRETED if options.debug else Mode.COMPILED):
+            watching = [*observers, recovery] if recovery else observers
+            evaluation = evaluate(query, partition, options, timeline, watching, prepare)
+    stats = {"fragments": partition.ownership.fragments, "partitioner": partition.partitioner}
+    return Outcome(partition.catalog.facts, evaluation, stats | (recovery.stats() if recovery else {}), notes)
+
+
+def _write_answer(answer: Answer, options: RunOptions, timeline: Timeline) -> list[str]:
+    assert options.output is not None
+    comm = timeline.comm
+    if answer.listing or answer.table:
+        batches = answer.listing() if answer.listing else answer.table.batches()  # type: ignore[union-attr]
+        return write_table(options.output, map(flat, batches), answer.ids, comm, options.exact_ids)
+    if not answer.has_value:
+        raise GrapeError(f"{options.output}: the plugin has no result to write. Give it a variable, or assemble")
+    value = resolved(answer.value, answer.ids)
+    if table_format(options.output) == ".json":
+        if comm.rank == 0:
+            write_json(options.output, value)
+        return []
+    mine = [_value_rows(value)] if comm.rank == 0 else []
+    return write_table(options.output, iter(mine), None, comm, options.exact_ids)
+
+
+def _value_rows(value: Any) -> dict[str, Column]:
+    """A value as a table: a row for each entry of a dictionary or list, else one row."""
+    import json
+
+    import numpy as np
+
+    def column(items: list[Any]) -> Column:
+        if all(type(item) in (int, float) and abs(item) < 2**63 for item in items):
+            return Column(np.array(items))
+        return Column(np.array([i if isinstance(i, str) else json.dumps(json_ready(i)) for i in items], str))
+
+    if isinstance(value, dict):
+        return {"key": column(list(value)), "value": column(list(value.values()))}
+    return {"value": column(value if isinstance(value, list) else [value])}

@@ -1,0 +1,1 @@
+"""The backend that makes `nx.pagerank(G, backend="grape")` run on this engine."""

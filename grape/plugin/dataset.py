@@ -1,0 +1,58 @@
+"""Datasets: functions that give a NetworkX graph, or a `Generated` one that is made in parallel."""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from grape.arrays import Array
+from grape.errors import GrapeError
+from grape.plugin import registry
+from grape.reading.objects import read_networkx
+from grape.reading.options import ReadOptions
+from grape.reading.source import Batches, EdgeBatch, Source, VertexBatch, check_size, numbered
+from grape.transport.communicator import Communicator
+
+
+@dataclass(frozen=True)
+class Generated:
+    """An undirected graph on the ids 0 up to `vertices`, in blocks that any rank can make alone."""
+
+    vertices: int
+    edges: int  # roughly, to refuse a graph that would not fit in memory
+    blocks: int
+    block: Callable[[int], tuple[Array, Array, Array]]  # from its number to (sources, targets, weights)
+
+
+def is_dataset(name: str) -> bool:
+    return name.partition(":")[0].lower() in registry.names("dataset")
+
+
+def read_dataset(name: str, options: ReadOptions, comm: Communicator) -> Source:
+    """`name` is as in `karate` or `kron:20`. A generator takes that size, and the seed."""
+    family, colon, size = name.lower().partition(":")
+    make = registry.registered("dataset", family)
+    if inspect.signature(make).parameters:
+        if not re.fullmatch("[1-9][0-9]{0,11}", size):
+            raise GrapeError(f"{name}: give a size above 0, as in {usage(family, make)}")
+        graph = make(int(size), options.seed)
+    elif colon:
+        raise GrapeError(f"{name}: this dataset has one size. Write {family}")
+    else:
+        graph = make()
+    if not isinstance(graph, Generated):
+        return read_networkx(graph, name, options, comm)
+    check_size(graph.vertices, name, graph.edges // comm.size)
+
+    def batches() -> Batches:
+        yield VertexBatch(numbered(graph.vertices, comm, first=0))
+        for number in range(comm.rank, graph.blocks, comm.size):
+            sources, targets, weights = graph.block(number)
+            yield EdgeBatch(sources, targets, None if options.unweighted else weights)
+
+    return Source(name, f"generated with seed {options.seed}", batches(), not options.unweighted, False)
+
+
+def usage(family: str, make: Any) -> str:
+    return ":".join([family, *(name.upper() for name in list(inspect.signature(make).parameters)[:1])])

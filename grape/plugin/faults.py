@@ -1,0 +1,47 @@
+"""Turning an exception in a plugin's code into an error that shows the plugin's own lines."""
+
+import bdb
+import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from grape.errors import GrapeError, PluginError
+
+_ENGINE = str(Path(__file__).parent.parent) + "/"
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def plugin_fault(error: BaseException, doing: str) -> BaseException:
+    """A plugin that refuses its input on purpose, with a GrapeError, is passed on as it is."""
+    if isinstance(error, GrapeError | KeyboardInterrupt | bdb.BdbQuit):
+        return error
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith((_ENGINE, "<frozen"))
+        and not re.search(r"/(numba|llvmlite)/|contextlib", frame.filename)
+    ]
+    cause = _COLOURS.sub("", "".join(traceback.format_exception_only(error))).rstrip()
+    if type(error).__module__.startswith("numba"):
+        cause = f"A kernel could not be compiled. --debug runs it as plain Python.\n{_shortened(cause)}"
+    fault = PluginError(f"the plugin failed while {doing}:\n{''.join(traceback.format_list(frames))}{cause}")
+    fault.__cause__ = error
+    return fault
+
+
+@contextmanager
+def blamed_on_plugin(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise plugin_fault(error, doing)  # noqa: B904 (the fault has its cause)
+
+
+def _shortened(report: str) -> str:
+    """Numba lists every overload that it tried. The cause comes before them, and the user's line after."""
+    report = re.sub(
+        r"\nThere are \d+ candidate implementations:.*(?=\nDuring: (resolving|typing))", "", report, flags=re.S
+    )
+    return re.sub(r"\n+During: Pass .*|Failed in nopython mode pipeline.*\n", "", report)

@@ -1,0 +1,135 @@
+"""A plugin's parameters: its annotated class attributes."""
+
+import ast
+import inspect
+import math
+import numbers
+import sys
+import types
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Literal, TypeVar
+
+from grape.errors import GrapeError, unknown
+
+T = TypeVar("T")
+REQUIRED: Any = ...
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+
+
+class Vertex:
+    """Marks a parameter that names a vertex by the user's id. The default is the smallest id."""
+
+
+if typing.TYPE_CHECKING:
+    Pattern = Any
+else:
+
+    class Pattern:
+        """Marks a parameter that names a small graph. The plugin gets it as a NetworkX graph."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    default: Any = REQUIRED
+    help: str = ""
+    low: float | None = None
+    high: float | None = None
+    name: str = ""
+    kind: Any = str
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def parsed(self, value: Any) -> Any:
+        """The value in the parameter's type, from that or from text. Vertices and patterns are resolved later."""
+        if self.kind in (Vertex, Pattern) or (value is None and self.default is None):
+            return value
+        try:
+            value = self._converted(value)
+        except (ValueError, TypeError, KeyError, SyntaxError):
+            wanted = {int: "a whole number", float: "a number", bool: "true or false"}.get(self.kind, self.kind)
+            choices = typing.get_origin(self.kind) is Literal and ", ".join(map(str, typing.get_args(self.kind)))
+            raise GrapeError(
+                f"{self.flag} must be {f'one of {choices}' if choices else wanted}, not {value!r}"
+            ) from None
+        if self.low is not None and self.high is not None and not self.low <= value <= self.high:
+            raise GrapeError(f"{self.flag} must be from {self.low} to {self.high}, not {value}")
+        if self.low is not None and not value >= self.low:
+            raise GrapeError(f"{self.flag} must be at least {self.low}, not {value}")
+        if self.high is not None and not value <= self.high:
+            raise GrapeError(f"{self.flag} must be at most {self.high}, not {value}")
+        return value
+
+    def _converted(self, value: Any) -> Any:
+        if typing.get_origin(self.kind) is Literal:
+            return {str(choice): choice for choice in typing.get_args(self.kind)}[str(value)]
+        if self.kind is bool:
+            return _BOOLEANS[str(value).lower()]
+        if self.kind is int and not isinstance(value, str | numbers.Integral):
+            raise TypeError
+        if self.kind is float and math.isnan(float(value)):
+            raise ValueError
+        if self.kind in (int, float, str, Path):
+            return self.kind(value)
+        return ast.literal_eval(value) if isinstance(value, str) else value
+
+
+def parameter(default: Any = REQUIRED, help: str = "", *, low: float | None = None, high: float | None = None) -> Any:
+    """A parameter's default, with its line of `--help` and its range: `k: int = parameter(3, "size", low=2)`."""
+    return Parameter(default, help, low, high)
+
+
+def parameters_of(plugin: type) -> dict[str, Parameter]:
+    found = {}
+    for base in reversed(plugin.__mro__):
+        for name, annotation in inspect.get_annotations(base).items():
+            default = inspect.getattr_static(plugin, name, REQUIRED)
+            if name.startswith("_") or hasattr(default, "__set__"):
+                continue
+            kind = _evaluated(annotation, base)
+            if ClassVar not in (kind, typing.get_origin(kind)):
+                given = default if isinstance(default, Parameter) else Parameter(default)
+                found[name] = replace(given, name=name, kind=_without_none(kind))
+    return found
+
+
+def bound(plugin: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every parameter's value. A vertex that was not given is left as REQUIRED."""
+    parameters = parameters_of(plugin)
+    values = {name: parameter.default for name, parameter in parameters.items()}
+    for name, value in given.items():
+        if name not in parameters:
+            raise unknown("parameter", name, parameters)
+        values[name] = parameters[name].parsed(value)
+    for name, parameter in parameters.items():
+        if values[name] is REQUIRED and parameter.kind is not Vertex:
+            raise GrapeError(f"{parameter.flag} is needed{parameter.help and ': '}{parameter.help}")
+    return values
+
+
+def instance_of(plugin: type[T], attributes: Mapping[str, Any]) -> T:
+    """An instance whose `__init__`, if it has one, already sees the attributes."""
+    instance = plugin.__new__(plugin)
+    instance.__dict__.update(attributes)
+    plugin.__init__(instance)
+    return instance
+
+
+def _evaluated(annotation: Any, owner: type) -> Any:
+    if not isinstance(annotation, str):
+        return annotation
+    scope = {"grape": sys.modules["grape"], **getattr(sys.modules.get(owner.__module__), "__dict__", {})}
+    try:
+        return eval(annotation, scope)
+    except NameError:  # a name that only the type checker imports
+        return object
+
+
+def _without_none(kind: Any) -> Any:
+    if typing.get_origin(kind) in (typing.Union, types.UnionType):
+        return next(option for option in typing.get_args(kind) if option is not type(None))
+    return kind

@@ -1,0 +1,98 @@
+"""Finding plugins: by name through entry points, or in a user's file."""
+
+import functools
+import inspect
+import os
+import re
+import sys
+import types
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, TypeVar
+
+from grape.errors import GrapeError, unknown
+from grape.plugin.faults import blamed_on_plugin
+
+T = TypeVar("T")
+FILE_MODULES = "grape_plugin_"  # how the name of a module that was loaded from a user's file starts
+_siblings: set[str] = set()  # modules that such a file imported from its own folder
+
+
+@functools.cache
+def _all_entry_points() -> Any:
+    return entry_points()
+
+
+def names(kind: str) -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in _all_entry_points().select(group=f"grape.{kind}s")}
+
+
+def registered(kind: str, name: str) -> Any:
+    known = names(kind)
+    entry = known.get(name) or known.get(name.lower())
+    if entry is None:
+        raise unknown(kind, name, known)
+    with blamed_on_plugin(f"loading the {kind} {name!r}"):
+        return entry.load()
+
+
+def find(kind: str, wanted: Any, base: type[T]) -> type[T]:
+    """`wanted` is a registered name, FILE.py, FILE.py:Class, or the class itself."""
+    found = wanted
+    if isinstance(wanted, str | os.PathLike):
+        in_file = re.fullmatch(r"(.*\.py)(?::(\w+))?", os.fspath(wanted), re.DOTALL)
+        found = _from_file(Path(in_file[1]), in_file[2], kind, base) if in_file else registered(kind, str(wanted))
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise GrapeError(f"the {kind} must be a name, a .py file or a plugin's class, not {found!r}")
+    return found
+
+
+def title(wanted: Any) -> str:
+    return wanted.__name__ if isinstance(wanted, type) else str(wanted)
+
+
+def summary(plugin: Any) -> str:
+    """The first line of a plugin's docstring, or of its module's."""
+    text = plugin.__doc__ or getattr(inspect.getmodule(plugin), "__doc__", None) or ""
+    return str(text).strip().partition("\n")[0]
+
+
+def _from_file(path: Path, name: str | None, kind: str, base: type) -> Any:
+    if not path.is_file():
+        raise GrapeError(f"{path}: no such file. `grape new {path}` writes a plugin to start from")
+    module = _executed(path.resolve())
+    own = {
+        key: value
+        for key, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, base) and value.__module__ == module.__name__
+    }
+    if name is not None:
+        if name not in own:
+            raise unknown(f"{kind} in {path}", name, own)
+        return own[name]
+    leaves = {value for value in own.values() if not any(value in other.__mro__[1:] for other in own.values())}
+    if len(leaves) > 1:
+        raise GrapeError(f"{path} defines several: {', '.join(own)}. Choose one, as in {path}:{next(iter(own))}")
+    if not leaves:
+        raise GrapeError(f"{path} defines no {kind}. It needs a class derived from grape.{kind.title()}")
+    return leaves.pop()
+
+
+def _executed(path: Path) -> types.ModuleType:
+    """Run the file as it is now. Bytecode is neither read nor left: it can hide an edit made within a second."""
+    for name in _siblings:
+        sys.modules.pop(name, None)
+    module = types.ModuleType(FILE_MODULES + re.sub(r"\W", "_", path.stem))
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    before, writes, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
+    try:
+        with blamed_on_plugin(f"loading {path.name}"):
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    finally:
+        sys.dont_write_bytecode = writes
+        files = {name: getattr(sys.modules[name], "__file__", None) for name in set(sys.modules) - before}
+        _siblings.update(name for name, file in files.items() if file and Path(file).parent == path.parent)
+    return module

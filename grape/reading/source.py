@@ -1,0 +1,114 @@
+"""What every reader gives: a description of the input, and this rank's batches of it."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.errors import GrapeError
+from grape.transport.communicator import Communicator
+
+MAX_VERTICES = 2**31 - 2  # vertices are numbered in 32 bits
+BYTES_PER_VERTEX = 64  # what loading needs on every rank, for each vertex of the whole graph
+BYTES_PER_EDGE = 24  # and for each of the rank's own undirected edges
+
+Ids: TypeAlias = Any  # a NumPy int64 array, or an Arrow large_string array
+Cells: TypeAlias = Any  # a column of further data: a NumPy array of numbers, or an Arrow large_string array
+
+
+@dataclass
+class EdgeBatch:
+    sources: Ids
+    targets: Ids
+    weights: Array | None = None
+    columns: dict[str, Cells] = field(default_factory=dict)
+
+
+@dataclass
+class VertexBatch:
+    ids: Ids
+    columns: dict[str, Cells] = field(default_factory=dict)
+
+
+Batches: TypeAlias = Iterator[EdgeBatch | VertexBatch]
+
+
+@dataclass
+class Source:
+    """`batches` may hold collectives, so every rank must run it to its end."""
+
+    name: str
+    format: str
+    batches: Batches
+    weighted: bool
+    directed: bool | None = None  # what the input itself says
+    symmetric: bool = False  # each edge stands for both of its arcs, also when read as directed
+    notes: list[str] = field(default_factory=list)  # how the input was understood
+    nodes: list[Any] | None = None  # the Python objects that the ids 0, 1, ... stand for
+    comments: int = 0  # comment lines that this rank skipped among the rows
+
+
+def machine_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def check_size(vertices: int, where: str, edges_here: int = 0) -> None:
+    if vertices > MAX_VERTICES:
+        raise GrapeError(f"{where}: {vertices:,} vertices are more than the limit of {MAX_VERTICES:,}")
+    needed = vertices * BYTES_PER_VERTEX + edges_here * BYTES_PER_EDGE
+    if needed > machine_memory():
+        raise GrapeError(
+            f"{where}: a graph of {vertices:,} vertices needs about {needed >> 30:,} GB on each rank, "
+            f"and this machine has {machine_memory() >> 30:,} GB"
+        )
+
+
+def share_of(count: int, comm: Communicator) -> slice:
+    """This rank's part of `count` things in a row."""
+    return slice(count * comm.rank // comm.size, count * (comm.rank + 1) // comm.size)
+
+
+def numbered(count: int, comm: Communicator, first: int = 1) -> Array:
+    """This rank's share of the ids first, first + 1, ..."""
+    share = share_of(count, comm)
+    return np.arange(first + share.start, first + share.stop, dtype=np.int64)
+
+
+def as_text(ids: Ids, prefix: str = "") -> Any:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    text = arrow(ids).cast(pa.large_string()) if isinstance(ids, np.ndarray) else ids
+    if not prefix:
+        return text
+    return pc.binary_join_element_wise(text_of([prefix])[0], text, text_of([""])[0])
+
+
+def arrow(values: Array) -> Any:
+    """Numbers as an Arrow array. `pyarrow.array` would import pandas, which takes a quarter of a second."""
+    import pyarrow as pa
+
+    if values.dtype.kind not in "iuf":
+        return pa.array(values)
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def arrow_text(data: Array | bytes, starts: Array) -> Any:
+    """The strings data[starts[i]:starts[i + 1]] as an Arrow array."""
+    import pyarrow as pa
+
+    return pa.LargeStringArray.from_buffers(len(starts) - 1, pa.py_buffer(starts), pa.py_buffer(data))
+
+
+def text_of(strings: list[str]) -> Any:
+    encoded = [string.encode() for string in strings]
+    return arrow_text(b"".join(encoded), np.cumsum([0, *map(len, encoded)], dtype=np.int64))
+
+
+def numbers_of(values: Any) -> Array:
+    """An Arrow array of numbers with no nulls as a NumPy array, again without pandas."""
+    return np.from_dlpack(values)

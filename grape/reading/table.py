@@ -1,0 +1,81 @@
+"""The rows of a delimited table, checked against its layout. Graphs, queries and traces all come this way."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from grape.errors import GrapeError
+from grape.reading import tokens
+from grape.reading.layout import Layout, plain_name
+from grape.reading.rows import Rows, scan
+from grape.reading.source import numbers_of, text_of
+from grape.transport.communicator import Communicator
+
+
+def table_rows(parts: list[Path], layout: Layout, comm: Communicator) -> Iterator[Rows]:
+    """This rank's rows of data, without comments and repeats of the header."""
+    blanks, width = layout.dialect.separator == tokens.BLANKS, layout.width
+    widest = width if blanks or layout.names else max([width, *map(len, layout.sample)])
+    for rows in scan(parts, layout.start, layout.dialect, comm):
+        if not blanks:
+            rows = _without_comments(rows)
+        if layout.names:
+            rows = _without_headers(rows, layout.names)
+        ragged = rows.widths != width if blanks else rows.widths > widest
+        if ragged.any():
+            row = int(ragged.argmax())
+            model = "the header has" if layout.names else "other lines have"
+            cause = f"it has {rows.widths[row]} field(s) where {model} {width}. Correct or remove the line"
+            raise rows.fault(row, cause)
+        yield rows
+
+
+def find_column(names: Sequence[str], wanted: str, where: object) -> int:
+    """The column of this name, in any letter case, or of this number, counting from 1."""
+    for spelling in (str, plain_name):
+        found = [number for number, name in enumerate(names) if spelling(name) == spelling(wanted)]
+        if len(found) > 1:
+            raise GrapeError(f"{where}: several columns are named {wanted!r}. Rename all but one")
+        if found:
+            return found[0]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    listed = ", ".join(repr(name) for name in names if name) or f"numbered 1 to {len(names)}"
+    raise GrapeError(f"{where}: no column {wanted!r}. The columns are {listed}")
+
+
+def _without_comments(rows: Rows) -> Rows:
+    """A line of a CSV file that starts with # or % is data if it has the form of a row with a hashtag."""
+    begins, ends = rows.column(0).T
+    marked = (begins < ends) & np.isin(rows.data[begins], list(b"#%")) & (rows.data[begins - 1] != tokens.QUOTE)
+    if not marked.any():
+        return rows
+    after = rows.data[begins + 1]
+    comment = marked & ((rows.widths == 1) | (after == tokens.SPACE) | (after == rows.data[begins]))
+    for row in np.flatnonzero(marked & ~comment & (after >= ord("0")) & (after <= ord("9"))):
+        first, second, *_ = rows.cells(row)
+        comment[row] = bool(re.fullmatch(r"\d+", first[1:]) and second.isdecimal())  # an edge commented out
+    return rows.where(~comment)
+
+
+def _without_headers(rows: Rows, names: list[str]) -> Rows:
+    """Part files, and files joined end to end, repeat their header."""
+    named = [column for column, name in enumerate(names) if name][:2]
+    spans = rows.column(named[0])
+    initials = [name.encode()[0] for name in names if name]
+    suspects = np.flatnonzero(np.isin(rows.data[spans[:, 0]], initials))
+    if not len(suspects) or any(name.isdecimal() for name in names):
+        return rows
+    import pyarrow.compute as pc
+
+    for column in named:
+        cells = rows.text(rows.column(column)[suspects])
+        suspects = suspects[numbers_of(pc.is_in(cells, text_of(names)).cast("uint8")) > 0]
+    keep = np.ones(len(rows), np.bool_)
+    for row in suspects:
+        keep[row] = rows.cells(row) != names
+        if keep[row] and len(named) > 1 and sorted(rows.cells(row)) == sorted(names):
+            raise rows.fault(row, "a second header, with the columns in another order. Make them agree")
+    return rows.where(keep)

@@ -1,0 +1,1 @@
+"""Running a plugin on fragments: the fixpoint, and what observes it."""

@@ -1,0 +1,116 @@
+"""A run's answer while it is still spread over the ranks."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.errors import GrapeError
+from grape.fragments.ids import VertexIds
+from grape.plugin.algorithm import Column, Table
+from grape.transport.communicator import Communicator
+
+Batch: TypeAlias = dict[str, Column]
+BATCH_ROWS = 1 << 18
+
+
+class VertexTable:
+    """Columns with a value for each vertex, each rank having those of the vertices that it owns."""
+
+    def __init__(self, parts: list[tuple[Array, Batch]], vertices: int, comm: Communicator) -> None:
+        """`parts` has each fragment's indices and columns."""
+        self._vertices, self._comm = vertices, comm
+        # An empty fragment may not know its columns' types, and a rank may have no fragment at all.
+        shapes = [{n: replace(c, values=c.values[:0]) for n, c in batch.items()} for at, batch in parts if len(at)]
+        shapes = [shape for theirs in comm.gather(shapes) for shape in theirs]
+        if any(list(shape) != list(shapes[0]) for shape in shapes):
+            raise GrapeError("table() must give the same columns on every fragment")
+        indices = np.concatenate([np.empty(0, np.int64), *(at for at, _ in parts)])
+        order = slice(None) if np.all(indices[1:] > indices[:-1]) else np.argsort(indices)
+        self._indices = indices[order]
+        self._columns = joined([*shapes, *(batch for at, batch in parts if len(at))], order)
+
+    def batches(self, rows: int | None = None) -> Iterator[Batch]:
+        """The first `rows` in the order of the ids. In each round every rank gets a batch, in rank order."""
+        rows, ranks = min(self._vertices, rows or self._vertices), self._comm.size
+        step = min(BATCH_ROWS, -(-rows // ranks))
+        for begin in range(0, rows, step * ranks):
+            bounds = np.minimum(begin + step * np.arange(ranks + 1), rows)
+            cuts = np.searchsorted(self._indices, bounds)
+            mine, counts = slice(cuts[0], cuts[-1]), np.diff(cuts)
+            arrived, _ = self._comm.route(self._indices[mine], counts)
+            order = np.empty(len(arrived), np.int64)
+            order[arrived - bounds[self._comm.rank]] = np.arange(len(arrived))
+            batch = {"vertex": Column(arrived[order], ids=True)}
+            for name, column in self._columns.items():
+                batch[name] = replace(column, values=self._comm.route(column.values[mine], counts)[0][order])
+            yield batch
+
+
+@dataclass
+class Answer:
+    ids: VertexIds
+    has_value: bool = False
+    value: Any = None  # may hold Columns of ids: see `resolved`
+    table: VertexTable | None = None
+    listing: Callable[[], Iterator[Batch]] | None = None  # this rank's batches
+
+
+def batch_of(table: Table, rows: int | None = None) -> Batch:
+    """A plugin's columns as arrays, cut to the first `rows`."""
+    if not isinstance(table, Mapping) or not table:
+        raise TypeError(f"expected a dictionary of columns by name, not {table!r}")
+    batch = {}
+    for name, given in table.items():
+        column = given if isinstance(given, Column) else Column(given)
+        values = np.asarray(column.values)
+        values = values.astype(str) if values.dtype.hasobject else values
+        rows = len(values) if rows is None else rows
+        if values.ndim == 0 or len(values) < rows:
+            raise ValueError(f"the column {name!r} needs {rows} values")
+        batch[str(name)] = replace(column, values=values[:rows])
+    return batch
+
+
+def joined(batches: list[Batch], order: Any = slice(None)) -> Batch:
+    first = next(iter(batches), {})
+    return {n: replace(c, values=np.concatenate([b[n].values for b in batches])[order]) for n, c in first.items()}
+
+
+def flat(batch: Batch) -> Batch:
+    """The batch with a column of its own for each field of a record and each entry of a vector."""
+    columns = {}
+    for name, column in batch.items():
+        values = column.values
+        if values.dtype.names:
+            columns |= flat({f"{name}_{key}": replace(column, values=values[key]) for key in values.dtype.names})
+        elif values.ndim > 1:
+            columns |= flat({f"{name}_{j}": replace(column, values=values[:, j]) for j in range(values.shape[1])})
+        else:
+            columns[name] = column
+    return columns
+
+
+def python_values(column: Column, ids: VertexIds) -> list[Any]:
+    values = np.asarray(column.values)
+    if column.ids:
+        found = ids.objects(np.where(values < len(ids), values, -1).reshape(-1).astype(np.int64))
+        width = int(np.prod(values.shape[1:]))
+        return found if values.ndim < 2 else [found[at : at + width] for at in range(0, len(found), width)]
+    if column.infinite is None:
+        return list(values.tolist())
+    return list(np.where(values == column.infinite, np.inf, values.astype(object)).tolist())
+
+
+def resolved(value: Any, ids: VertexIds) -> Any:
+    """An assembled value with its Columns as lists, and NumPy's scalars as Python's."""
+    if isinstance(value, Column):
+        found = python_values(replace(value, values=np.atleast_1d(value.values)), ids)
+        return found if np.ndim(value.values) else found[0]
+    if type(value) is dict:
+        return {resolved(key, ids): resolved(item, ids) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(resolved(item, ids) for item in value)
+    return value.item() if isinstance(value, np.generic) else value

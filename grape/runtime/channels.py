@@ -1,0 +1,196 @@
+"""A bundle's variables and aggregates, each as a channel that writes its news into messages and reads others'."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.fragments.bundle import Bundle, Side
+from grape.plugin.state import MAX, MIN, OR, OWNER, SUM, Aggregate, Merge, Variable
+from grape.runtime.border import border_kernels
+
+TO_OWNERS, TO_COPIES = 0, 1  # the two shuffles of a superstep
+NO_VERTICES = np.empty(0, np.int32)
+_QUICK_MERGES = {MIN: min, MAX: max, SUM: lambda a, b: a + b, OR: lambda a, b: a | b}
+
+
+class Channel:
+    directions: tuple[int, ...] = ()
+    is_news = True  # whether a message on this channel calls for another superstep
+    altered = NO_VERTICES  # by the latest exchange, in no order and perhaps repeated
+
+    def measure(self, direction: int, touched: Array | None, sizes: Array) -> bool:
+        """Add to sizes[peer + 1] the bytes for each peer. `touched` is None if any vertex may have been written."""
+        raise NotImplementedError
+
+    def write(self, direction: int, out: Array, cursors: Array) -> None:
+        raise NotImplementedError
+
+    def read(self, direction: int, data: Array, cursors: Array, ends: Array) -> None:
+        raise NotImplementedError
+
+    def settle(self, touched: Array | None) -> None:
+        """Called when the exchange is over."""
+
+    def warm_up(self) -> None:
+        """Have the kernels compiled or loaded now, so that no superstep waits for that."""
+
+
+class _End(NamedTuple):
+    """One side of the border, with what a channel keeps for it."""
+
+    side: tuple[Array, ...]
+    shadow: Array
+    slots: Array  # room to list slots or vertices
+    counts: Array
+
+    @classmethod
+    def of(cls, side: Side, held: Array) -> "_End":
+        """`held` has each slot's value."""
+        room = np.empty(len(side.vertices) + 1, np.int32)
+        listed = np.zeros(len(side.vertices), np.bool_)
+        return cls((*side, listed), held.reshape(-1), room, np.zeros(len(side.starts) - 1, np.int64))
+
+
+def counts_twice(merge: Merge, dtype: np.dtype[Any]) -> bool:
+    """Whether merging a value with itself changes it, as with a sum. Such a value must be sent only once."""
+    if merge in (MIN, MAX, OR, OWNER, SUM):
+        return merge is SUM
+    probes = np.zeros(3, dtype)
+    probes[:] = [1, 2, 5] if dtype.kind != "V" else [np.ones((), dtype), np.full((), 2, dtype), np.full((), 5, dtype)]
+    return any(np.array(merge.function(probe, probe), dtype) != probe for probe in probes)
+
+
+class VariableChannel(Channel):
+    """Its memory is taken at the first use, so a variable that a run does not need costs nothing."""
+
+    def __init__(self, variable: Variable, shape: tuple[int, ...], tag: int, bundle: Bundle) -> None:
+        self.variable, self._shape, self._tag, self._bundle = variable, shape, tag, bundle
+        self.resets = counts_twice(variable.merge, variable.dtype)
+        one_way = self.resets or variable.one_way
+        self.directions = (TO_COPIES,) if variable.merge is OWNER else (TO_OWNERS,) if one_way else (0, 1)
+        self._merging = variable.merge, OWNER  # in each direction
+        self.in_use = False
+
+    @cached_property
+    def values(self) -> Array:
+        values = np.empty((self._bundle.bases[-1], *self._shape), self.variable.dtype)
+        values[...] = self.variable.initial
+        if self.variable.merge is SUM and np.any(self.variable.initial):
+            values[self._bundle.copies.vertices] = 0  # the owner's start counts once
+        self._flat, self.in_use = values.reshape(-1), True
+        self.agree(values)
+        return values
+
+    def agree(self, values: Array) -> None:
+        """Take it that nothing is left to send."""
+        copies, owners = self._bundle.copies, self._bundle.owners
+        self._ends = _End.of(copies, values[copies.vertices]), _End.of(owners, values[owners.vertices])
+
+    @cached_property
+    def _kernels(self) -> list[Any]:
+        return [border_kernels(merge.function, int(np.prod(self._shape)), self.resets) for merge in self._merging]
+
+    def measure(self, direction: int, touched: Array | None, sizes: Array) -> bool:
+        if direction == self.directions[0]:
+            self.altered = NO_VERTICES
+        elif touched is not None and len(self.altered):
+            touched = np.concatenate((touched, self.altered))
+        return self.in_use and self._collect(direction, touched, sizes) > 0
+
+    def write(self, direction: int, out: Array, cursors: Array) -> None:
+        side, shadow, slots, counts = self._ends[direction]
+        self._kernels[1].pack(self._flat, shadow, side, slots[: self._found], counts, self._tag, out, cursors)
+
+    def read(self, direction: int, data: Array, cursors: Array, ends: Array) -> None:
+        flat = self._flat if self.in_use else self.values.reshape(-1)
+        side, shadow, altered, _ = self._ends[1 - direction]
+        found = self._kernels[direction].unpack(flat, shadow, side, self._tag, data, cursors, ends, altered)
+        self.altered = np.concatenate((self.altered, altered[:found]))
+
+    def settle(self, touched: Array | None) -> None:
+        """The owner's value overwrites what a plugin wrote to a copy, also when the owner has no news."""
+        if self.variable.merge is OWNER and self.in_use:
+            side, shadow, slots, counts = self._ends[TO_OWNERS]
+            if found := self._collect(TO_OWNERS, touched, np.zeros(len(counts) + 1, np.int64)):
+                self._kernels[1].restore(self._flat, shadow, side, slots[:found])
+                self.altered = np.concatenate((self.altered, slots[:found]))
+
+    def warm_up(self) -> None:
+        for direction in self.directions:
+            _exercise(self._kernels[1], self._kernels[direction], self.variable.dtype)
+
+    def _collect(self, direction: int, touched: Array | None, sizes: Array) -> int:
+        side, shadow, slots, counts = self._ends[direction]
+        scan = touched is None or len(touched) > len(slots)
+        self._found: int = self._kernels[1].collect(
+            self._flat, shadow, side, NO_VERTICES if scan else touched, scan, slots, counts, sizes
+        )
+        return self._found
+
+
+class AggregateChannel(Channel):
+    """A border of its own: vertex 0 is the bundle's part, with a link to vertex 1, the total, of every bundle."""
+
+    is_news = False
+
+    def __init__(self, aggregate: Aggregate, shape: tuple[int, ...], tag: int, peers: int, direction: int) -> None:
+        self.directions, self._tag, self._scalar = (direction,), tag, not shape
+        self._initial = np.empty(shape, aggregate.dtype)
+        self._initial[...] = aggregate.initial
+        self._pair = np.stack([self._initial] * 2)
+        self._flat, self._merge = self._pair.reshape(-1), aggregate.merge
+        ones = np.ones(peers, np.int64)
+        self._out, self._in = (_End.of(Side.of(ones * v, ones, 2), self._pair[ones]) for v in (0, 1))
+        self._every, self._size = np.arange(peers, dtype=np.int32), 8 + -(-self._initial.nbytes // 8) * 8
+        self._out.counts[:] = 1
+        self._kernels = border_kernels(aggregate.merge.function, self._initial.size, False)
+        self._part: Any = None
+        self.value = self._exposed(self._initial)
+
+    def add(self, value: Any) -> None:
+        if self._part is None:
+            self._part = value if self._scalar and self._merge in _QUICK_MERGES else self._filled(value)
+        elif self._scalar and self._merge in _QUICK_MERGES:
+            self._part = _QUICK_MERGES[self._merge](self._part, value)
+        else:
+            held, new = self._part.reshape(-1), self._filled(value).reshape(-1)
+            for j in range(len(held)):
+                held[j] = self._merge.function(held[j], new[j])
+
+    def measure(self, direction: int, touched: Array | None, sizes: Array) -> bool:
+        if self._part is None:
+            return False
+        self._pair[0], self._part = self._part, None
+        sizes[1:] += self._size
+        return True
+
+    def write(self, direction: int, out: Array, cursors: Array) -> None:
+        side, shadow, _, counts = self._out
+        self._kernels.pack(self._flat, shadow, side, self._every, counts, self._tag, out, cursors)
+
+    def read(self, direction: int, data: Array, cursors: Array, ends: Array) -> None:
+        side, shadow, altered, _ = self._in
+        self._pair[1] = self._initial
+        self._kernels.unpack(self._flat, shadow, side, self._tag, data, cursors, ends, altered)
+        self.value = self._exposed(self._pair[1])
+
+    def warm_up(self) -> None:
+        _exercise(self._kernels, self._kernels, self._initial.dtype)
+
+    def _filled(self, value: Any) -> Array:
+        filled = self._initial.copy()
+        filled[...] = value
+        return filled
+
+    def _exposed(self, value: Any) -> Any:
+        return value.item() if self._scalar and not value.dtype.names else value.copy()
+
+
+def _exercise(sending: Any, receiving: Any, dtype: np.dtype[Any]) -> None:
+    values, data, numbers = np.empty(0, dtype), np.empty(0, np.uint8), np.zeros(0, np.int64)
+    side, shadow, slots, counts = _End.of(Side.of(NO_VERTICES, numbers, 0), values)
+    sending.collect(values, shadow, side, NO_VERTICES, True, slots, counts, numbers)
+    sending.pack(values, shadow, side, NO_VERTICES, counts, 0, data, numbers)
+    receiving.unpack(values, shadow, side, 0, data, numbers, numbers, slots)

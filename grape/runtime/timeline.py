@@ -1,0 +1,97 @@
+"""Where the time goes: stages and supersteps, on each rank."""
+
+import resource
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from grape.compiling.kernel import Kernel
+from grape.runtime.fixpoint import Observer
+from grape.runtime.worker import Worker
+from grape.transport.communicator import Communicator
+
+STAGES = ("load", "partition", "compile", "evaluate", "assemble", "write")
+
+
+class _Span(NamedTuple):
+    name: str
+    began: float
+    seconds: float
+    details: dict[str, float]
+
+
+class Timeline:
+    def __init__(self, comm: Communicator) -> None:
+        self.comm = comm
+        self.status = "starting"  # for the progress line
+        self.spans: list[_Span] = []
+        self._origin = time.perf_counter()
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """All ranks leave a stage together, so that its time is the slowest rank's."""
+        self.status = name
+        began, compiling, waiting = time.perf_counter(), Kernel.seconds, self.comm.waited
+        yield
+        self.comm.barrier()
+        self.record(name, began, compiling=Kernel.seconds - compiling, waiting=self.comm.waited - waiting)
+
+    def record(self, name: str, began: float, **details: float) -> None:
+        self.spans.append(_Span(name, began - self._origin, time.perf_counter() - began, details))
+
+    def totals(self) -> dict[str, Any]:
+        """Seconds by stage, with compiling taken out of each, and how unevenly the ranks were busy."""
+        seconds, busy = dict.fromkeys(STAGES, 0.0), defaultdict[str, list[float]](lambda: [0.0] * self.comm.size)
+        everyone = self.comm.gather([span for span in self.spans if span.name in STAGES])
+        for spans in zip(*everyone, strict=True):
+            compiling = max(span.details["compiling"] for span in spans)
+            seconds[spans[0].name] += max(0.0, max(span.seconds for span in spans) - compiling)
+            seconds["compile"] += compiling
+            for rank, span in enumerate(spans):
+                busy[span.name][rank] += max(1e-9, span.seconds - sum(span.details.values()))
+        return {
+            "seconds": seconds | {"total": sum(seconds.values())},
+            "imbalance": {name: max(b) * len(b) / sum(b) for name, b in busy.items() if name != "compile"},
+            "peak_rss_mb": max(self.comm.gather(peak_megabytes())),
+        }
+
+    def trace(self) -> dict[str, Any]:
+        """Chrome's trace format, with a process for each rank. Complete on rank 0 alone."""
+        events: list[dict[str, Any]] = []
+        for rank, spans in enumerate(self.comm.gather(self.spans, on=0)):
+            place = {"pid": rank, "tid": 0}
+            events.append({"ph": "M", "name": "process_name", "args": {"name": f"rank {rank}"}, **place})
+            events += (
+                {"ph": "X", "name": name, "ts": began * 1e6, "dur": seconds * 1e6, "args": details, **place}
+                for name, began, seconds, details in spans
+            )
+        return {"traceEvents": events, "displayTimeUnit": "ms"}
+
+
+class Profile(Observer):
+    """Adds each superstep to the timeline."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._last = self._now()
+
+    def after_superstep(self, workers: list[Worker], flags: int) -> None:
+        (began, waited, sent), now = self._last, self._now()
+        name = f"superstep {workers[0].query.superstep - 1}"
+        self._timeline.record(
+            name, began, waiting=now[1] - waited, bytes=now[2] - sent, changed=len(workers[0].changed)
+        )
+        self._last = self._now()
+
+    def _now(self) -> tuple[float, float, int]:
+        return time.perf_counter(), self._timeline.comm.waited, self._timeline.comm.sent
+
+
+def peak_megabytes() -> float:
+    if sys.platform == "linux":  # getrusage would include the peak of the process that started this one
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

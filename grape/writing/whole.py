@@ -1,0 +1,114 @@
+"""Files that appear complete or not at all, even if the process is killed while writing."""
+
+import json
+import math
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from grape.errors import GrapeError
+from grape.options import Place
+
+
+class NewerVersion(GrapeError):
+    """A file from a later release. It is not damaged, and must not be replaced."""
+
+
+@contextmanager
+def whole_file(place: Place) -> Iterator[IO[bytes]]:
+    """The data has no name until it is complete. Where the file system cannot do that, it has a hidden one."""
+    path = Path(place).resolve()
+    draft = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.draft")
+    try:
+        try:
+            descriptor, named = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), False
+        except (AttributeError, OSError):
+            descriptor, named = os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o666), True
+        with open(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+            if not named:
+                os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor, follow_symlinks=True)
+        draft.replace(path)
+        sync_folder(path.parent)
+    except OSError as error:
+        raise GrapeError(f"{place}: cannot be written: {error.strerror or error}") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def check_writable(places: list[Place | None], inputs: list[Any]) -> None:
+    """Refuse, before the work starts, outputs that could not be written or would replace an input."""
+    taken = {Path(given).resolve() for given in inputs if isinstance(given, str | os.PathLike)}
+    for place in filter(None, places):
+        path = Path(place).resolve()
+        if path in taken:
+            raise GrapeError(f"{place}: this file is already an input or an output of the run. Choose another name")
+        taken.add(path)
+        if not path.parent.is_dir():
+            raise GrapeError(f"{place}: cannot be written: the folder {path.parent} does not exist. Make it first")
+        if path.exists() and not path.is_file():
+            raise GrapeError(f"{place}: cannot be written: it is a folder or a device. Name a file")
+        with suppress(_Probed), whole_file(place):
+            raise _Probed
+
+
+class _Probed(Exception):
+    pass
+
+
+def json_ready(value: Any) -> Any:
+    """Plain JSON values. JSON has no infinity or NaN, so those become the strings "inf", "-inf" and "nan"."""
+    if isinstance(value, dict):
+        return {str(json_ready(key)): json_ready(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [json_ready(item) for item in (sorted(value, key=repr) if isinstance(value, set | frozenset) else value)]
+    if hasattr(value, "tolist"):
+        return json_ready(value.tolist())
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def write_json(place: Place, value: Any) -> None:
+    with whole_file(place) as file:
+        file.write(json.dumps(json_ready(value), indent=1).encode() + b"\n")
+
+
+def write_sealed(path: Path, version: int, content: dict[str, Any]) -> None:
+    """A JSON file with a format version and a checksum."""
+    with whole_file(path) as file:
+        file.write(json.dumps({"version": version, "crc32": _seal(content), "content": content}).encode())
+
+
+def read_sealed(path: Path, version: int, kind: str) -> dict[str, Any]:
+    try:
+        sealed = json.loads(path.read_bytes())
+        if sealed["version"] > version:
+            raise NewerVersion(
+                f"{path.parent}: this {kind} has format version {sealed['version']}, newer than the {version} "
+                "that this release reads. Upgrade grape-pie"
+            )
+        if sealed["crc32"] == _seal(sealed["content"]):
+            return dict(sealed["content"])
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    raise GrapeError(f"{path}: the {kind} is damaged: this file is unreadable or its checksum is wrong")
+
+
+def _seal(content: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(content, sort_keys=True).encode())

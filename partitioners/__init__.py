@@ -1,0 +1,1 @@
+"""The built-in partitioners, one plugin a file."""

@@ -1,0 +1,87 @@
+import commands
+import networkx as nx
+import numpy as np
+import pytest
+from graphs import cuts, graphs
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import grape
+
+
+@st.composite
+def graph_and_pattern(draw):
+    graph = draw(graphs(most=9))
+    pattern = draw(graphs(graph.is_directed(), most=4))
+    kept = max(nx.connected_components(pattern.to_undirected()), key=len)
+    pattern = pattern.subgraph(kept).copy()
+    if draw(st.integers(0, 3)):
+        pattern.remove_edges_from(list(nx.selfloop_edges(pattern)))
+    assume(len(pattern))
+    return graph, pattern
+
+
+@given(pair=graph_and_pattern(), cut=cuts)
+def test_subgraph_lists_each_of_networkx_s_monomorphisms_once(pair, cut):
+    graph, pattern = pair
+    matcher = nx.isomorphism.DiGraphMatcher if graph.is_directed() else nx.isomorphism.GraphMatcher
+    maps = matcher(graph, pattern, lambda a, b: a == b).subgraph_monomorphisms_iter()
+    expected = sorted(tuple(v for v, _ in sorted(found.items(), key=lambda item: item[1])) for found in maps)
+    result = grape.run("subgraph", graph, pattern=pattern, listing=True, **cut)
+    assert result.value == len(expected)
+    assert sorted(result.to_pandas().itertuples(index=False, name=None)) == expected
+
+
+@given(pair=graph_and_pattern(), cut=cuts)
+def test_simulation_is_the_largest_by_definition(pair, cut):
+    graph, pattern = pair
+    pairs = {(p, v) for p in pattern for v in graph if pattern.nodes[p] == graph.nodes[v]}
+    while fallen := {(p, v) for p, v in pairs for q in pattern[p] if not any((q, w) in pairs for w in graph[v])}:
+        pairs -= fallen
+    pairs = pairs if {p for p, _ in pairs} == set(pattern) else set()
+    result = grape.run("simulation", graph, pattern=pattern, listing=True, **cut)
+    assert (result.value, set(result.to_pandas().itertuples(index=False, name=None))) == (len(pairs), pairs)
+
+
+def test_matches_are_written_in_batches(monkeypatch):
+    monkeypatch.setattr("grape_algorithms.subgraph.BATCH_CELLS", 21)
+    grape.run("subgraph", nx.complete_graph(6), pattern=nx.path_graph(3), fragments=2, output="m.csv")
+    header, *rows = commands.rows("m.csv")
+    assert header == ["p0", "p1", "p2"] and len(rows) == len(set(map(tuple, rows))) == 6 * 5 * 4
+
+
+def test_labels_come_from_vertex_files_whatever_their_type():
+    commands.write("g.v", "1 7\n2 cat\n3 7\n")
+    commands.write("p.v", "1 7\n2 7\n")
+    graph, pattern = commands.write("g.e", "1 2\n1 3\n"), commands.write("p.e", "1 2\n")
+    assert grape.run("subgraph", graph, pattern=pattern).value == 2
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [("", "no vertices"), ("1 2\n3 4\n", "disconnected"), ("t 2 1\nv 0 1 1\nv 1 1 1\ne 0 1\n", "no vertex column")],
+)
+def test_a_bad_pattern_is_refused(pattern, cause):
+    assert cause in commands.refused("run", "simulation", "--pattern", commands.write("p.txt", pattern))
+
+
+@pytest.mark.parametrize(("directed", "fragments"), [(True, 1), (True, 6), (False, 3)])
+def test_cf_recovers_planted_tastes_and_its_factors_give_its_error(directed, fragments):
+    random = np.random.default_rng(2)
+    ratings = 40 * random.normal(size=(150, 2)) @ random.normal(size=(2, 100)) - 20
+    users, items = np.nonzero(random.random(ratings.shape) < 0.5)
+    first_item = 0 if directed else 1000  # with direction, users and items may share ids
+    graph = nx.DiGraph() if directed else nx.Graph()
+    graph.add_weighted_edges_from(zip(users.tolist(), (items + first_item).tolist(), ratings[users, items]))
+    result = grape.run("cf", graph, factors=4, epochs=100, fragments=fragments, partitioner="hash")
+    assert result.value["test_rmse"] < 0.2 * ratings.std()
+    table = result.to_dict()
+    errors = [
+        result.value["mean"]
+        + table[u]["user_bias"]
+        + table[i]["item_bias"]
+        + np.dot(table[u]["user"], table[i]["item"])
+        - r
+        for u, i, r in zip(users, items + first_item, ratings[users, items])
+    ]
+    assert result.value["train_rmse"] <= np.sqrt(np.mean(np.square(errors))) <= result.value["test_rmse"]

@@ -1,0 +1,102 @@
+from collections import Counter
+from itertools import permutations
+
+import networkx as nx
+import pytest
+from graphs import cuts, graphs, simple
+from hypothesis import given
+from hypothesis import strategies as st
+
+import grape
+
+
+@given(graph=graphs(), cut=cuts)
+def test_components_are_named_by_their_smallest_id(graph, cut):
+    expected = {v: min(piece) for piece in nx.connected_components(simple(graph)) for v in piece}
+    assert grape.run("wcc", graph, **cut).to_dict() == expected
+
+
+@given(graph=graphs(), cut=cuts, weighted=st.booleans())
+def test_pagerank_is_networkx_s(graph, cut, weighted):
+    expected = nx.pagerank(graph, weight="weight" if weighted else None, tol=1e-13, max_iter=1000)
+    assert grape.run("pagerank", graph, weighted=weighted, **cut).to_dict() == pytest.approx(expected, abs=1e-8)
+
+
+def test_pagerank_runs_exactly_the_iterations_asked_for():
+    graph = nx.DiGraph([(1, 2)])
+    ranks = [grape.run("pagerank", graph, iterations=n, damping=0.5, fragments=2).to_dict() for n in (0, 1)]
+    assert ranks == [{1: 0.5, 2: 0.5}, {1: 0.375, 2: 0.625}]
+
+
+@given(graph=graphs(), cut=cuts, iterations=st.integers(0, 4))
+def test_cdlp_follows_ldbc_s_definition(graph, cut, iterations):
+    label = {v: v for v in graph}
+    for _ in range(iterations):
+        votes = {v: Counter(label[u] for u in nx.all_neighbors(graph, v)) for v in graph}
+        label = {v: min(votes[v], key=lambda x: (-votes[v][x], x), default=label[v]) for v in graph}
+    assert grape.run("cdlp", graph, iterations=iterations, **cut).to_dict() == label
+
+
+@given(graph=graphs(), cut=cuts)
+def test_lcc_follows_ldbc_s_definition(graph, cut):
+    around = {v: set(nx.all_neighbors(graph, v)) - {v} for v in graph}
+    arcs = {v: [graph.has_edge(*pair) for pair in permutations(around[v], 2)] for v in graph}
+    assert grape.run("lcc", graph, **cut).to_dict() == {v: sum(arcs[v]) / max(len(arcs[v]), 1) for v in graph}
+
+
+@given(graph=graphs(), cut=cuts)
+def test_triangles_and_cores_are_networkx_s(graph, cut):
+    result, expected = grape.run("triangles", graph, **cut), nx.triangles(simple(graph))
+    assert (result.to_dict(), result.value) == (expected, sum(expected.values()) // 3)
+    assert grape.run("core", graph, **cut).to_dict() == nx.core_number(simple(graph))
+
+
+@given(graph=graphs(most=10), cut=cuts, k=st.integers(2, 5))
+def test_cliques_are_networkx_s(graph, cut, k):
+    cliques = [clique for clique in nx.enumerate_all_cliques(simple(graph)) if len(clique) == k]
+    result = grape.run("kclique", graph, k=k, **cut)
+    assert (result.value, result.to_dict()) == (len(cliques), {v: sum(v in c for c in cliques) for v in graph})
+
+
+def test_cliques_in_lists_longer_than_a_word():
+    assert grape.run("kclique", nx.complete_graph(70), k=5, fragments=2).value == 12_103_014  # 70 choose 5
+
+
+@pytest.mark.parametrize("algorithm", ["triangles", "kclique"])
+def test_small_batches_take_more_supersteps_and_give_the_same_counts(algorithm, monkeypatch):
+    graph = nx.powerlaw_cluster_graph(300, 8, 0.7, seed=1)
+    whole = grape.run(algorithm, graph, fragments=3)
+    monkeypatch.setattr(f"grape_algorithms.{algorithm}.BATCH_ITEMS", 100)
+    batched = grape.run(algorithm, graph, fragments=3)
+    assert batched.to_dict() == whole.to_dict() and batched.stats["supersteps"] > whole.stats["supersteps"] + 5
+
+
+@given(graph=graphs(), cut=cuts, lanes=st.sampled_from([3, 16]))
+def test_betweenness_is_networkx_s(graph, cut, lanes):
+    assert grape.run("betweenness", graph, lanes=lanes, **cut).to_dict() == pytest.approx(
+        nx.betweenness_centrality(graph)
+    )
+
+
+def test_sampled_betweenness_is_seeded_and_unbiased():
+    graph = nx.karate_club_graph()
+    with grape.load(graph) as loaded:
+        runs = [grape.run("betweenness", loaded, samples=8, seed=seed).to_dict() for seed in range(150)]
+    assert runs[0] != runs[1]
+    assert grape.run("betweenness", graph, samples=8, seed=1, fragments=4).to_dict() == pytest.approx(runs[1])
+    assert {v: sum(run[v] for run in runs) / 150 for v in graph} == pytest.approx(
+        nx.betweenness_centrality(graph), abs=0.02
+    )
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "parameters", "cause"),
+    [
+        ("pagerank", {"damping": 1.5}, "from 0 to 1"),
+        ("kclique", {"k": 1}, "from 2"),
+        ("cdlp", {"iterations": "x"}, "whole"),
+    ],
+)
+def test_bad_parameters_are_refused_before_the_graph_is_read(algorithm, parameters, cause):
+    with pytest.raises(grape.GrapeError, match=cause):
+        grape.run(algorithm, "no-such-file.txt", **parameters)

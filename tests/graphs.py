@@ -1,0 +1,31 @@
+"""Seeded random graphs, and ways to cut them, for property tests."""
+
+import networkx as nx
+from hypothesis import strategies as st
+
+
+@st.composite
+def graphs(draw, directed=None, most=16, weights=st.integers(0, 9) | st.sampled_from([0.25, 1e6, 0.1]), labels=2):
+    count = draw(st.integers(1, most))
+    graph = nx.DiGraph() if (draw(st.booleans()) if directed is None else directed) else nx.Graph()
+    spread = draw(st.sampled_from([1, 7, -(10**15)]))
+    graph.add_nodes_from((v * spread, {"label": draw(st.integers(0, labels - 1))}) for v in range(count))
+    ends = st.sampled_from(list(graph))
+    size = draw(st.integers(0, 4 * count))
+    graph.add_weighted_edges_from(draw(st.lists(st.tuples(ends, ends, weights), min_size=size, max_size=size)))
+    return graph
+
+
+cuts = st.fixed_dictionaries(
+    {
+        "fragments": st.integers(1, 6),
+        "partitioner": st.sampled_from(["hash", "range", "metis", "fennel"]),
+        "seed": st.integers(0, 9),
+    }
+)
+
+
+def simple(graph):
+    graph = nx.Graph(graph)
+    graph.remove_edges_from(list(nx.selfloop_edges(graph)))
+    return graph
