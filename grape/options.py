@@ -13,6 +13,7 @@ Place: TypeAlias = str | os.PathLike[str]
 DEFAULT_GRAPH = "lesmis"
 BALANCES = ("edges", "vertices")
 SHUFFLES = ("plain", "replicated", "coded")
+DEFAULT_REPLICAS = 2
 MAX_FRAGMENTS = 65_536
 
 

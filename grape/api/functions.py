@@ -48,7 +48,7 @@ def run(
         request = Request(algorithm, graph, given, numbered_vertices(algorithm, parameters, nodes))
         result = where.call(_run, request)
     if nodes is not None:
-        result._ids = replace(result._ids, nodes=nodes)
+        result._answer.ids = replace(result._answer.ids, nodes=nodes)
     return result
 
 

@@ -1,0 +1,1 @@
+"""Testing a plugin on many small graphs."""

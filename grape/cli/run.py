@@ -1,7 +1,6 @@
 """`grape run`, and its summary."""
 
 import argparse
-import textwrap
 
 from grape.cli import flags, text
 from grape.jobs.run import Report, run_job
@@ -10,8 +9,9 @@ from grape.runtime.answer import flat, joined, python_values, resolved
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator, world
+from grape.writing.display import aligned, shown
 
-SHOWN_ROWS, SHOWN_COLUMNS = 5, 6
+SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 5, 6, 400
 
 
 def run_command(arguments: argparse.Namespace) -> None:
@@ -33,11 +33,15 @@ def run_command(arguments: argparse.Namespace) -> None:
 def _result(report: Report, output: str | None, comm: Communicator) -> list[str]:
     answer, lines = report.answer, []
     if answer.has_value:
-        lines.append(textwrap.shorten(text.shown(repr(resolved(answer.value, answer.ids))), 400, placeholder=" ..."))
+        lines.append(_shortened(shown(repr(resolved(answer.value, answer.ids)))))
     if answer.table:
         first = flat(joined(comm.gather(joined(list(answer.table.batches(SHOWN_ROWS))))))
         columns = {name: python_values(first[name], answer.ids) for name in list(first)[:SHOWN_COLUMNS]}
-        lines += text.aligned([list(columns), *zip(*columns.values(), strict=True)])
+        lines += aligned([list(columns), *zip(*columns.values(), strict=True)])
         if len(answer.ids) > SHOWN_ROWS and not output:
             lines.append(f"... {len(answer.ids):,} rows in all: --output FILE.csv writes them")
     return text.section("result", lines + [f"written to {output}"] * bool(output))
+
+
+def _shortened(line: str) -> str:
+    return line if len(line) <= SHOWN_CHARACTERS else f"{line[:SHOWN_CHARACTERS]} ... (--output FILE.json has it all)"

@@ -1,15 +1,10 @@
 """Numbers, tables and a graph's description as text for a person."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from grape.fragments.graph import Facts
-
-
-def shown(value: Any) -> str:
-    """A value on one line. Control characters in a user's text do not reach the terminal."""
-    text = f"{value:.6g}" if isinstance(value, float) else "-" if value is None else str(value)
-    return text if text.isprintable() else repr(text)
+from grape.writing.display import shown
 
 
 def size(count: float) -> str:
@@ -24,12 +19,6 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def aligned(rows: Iterable[Sequence[Any]]) -> list[str]:
-    cells = [[shown(value) for value in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]
-
-
 def section(title: str, lines: Iterable[str]) -> list[str]:
     return [f"{title if number == 0 else '':<10} {shown(line)}" for number, line in enumerate(lines)]
 
@@ -38,6 +27,8 @@ def described(facts: Facts) -> list[str]:
     weights = f"weights {facts.lightest:g} to {facts.heaviest:g}" if facts.weighted else "no weights used"
     counts = [counted(facts.vertices, "vertex", "vertices"), counted(facts.edges, "edge")]
     counts += [counted(facts.loops, "loop"), f"{counted(facts.repeats, 'repeat')} merged", weights]
+    if not facts.vertices:  # a stream counts only its lines
+        counts = [f"{counted(facts.edges, 'line')} streamed, repeats included"]
     return section("graph", [f"{facts.name} ({facts.format})", ", ".join(counts), *facts.notes])
 
 

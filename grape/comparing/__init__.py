@@ -1,0 +1,1 @@
+"""Comparing partitioners and shuffles on one graph."""

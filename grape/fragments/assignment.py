@@ -24,14 +24,18 @@ def read_assignment(path: Path, ids: VertexIds, fragments: int | None) -> tuple[
         raise files.fault(parts[0], layout.start, "expected a fragment, or a vertex and its fragment")
     named = [column for column, name in enumerate(layout.names or ()) if plain_name(name) in _NAMES]
     column = named[0] if named else max(layout.width - 1, 0)
-    owner, count = np.full(len(ids), -1, np.int32), 0
-    for rows in table_rows(parts, layout, Communicator()):
+    owner = np.full(len(ids), -1, np.int32)
+    blocks = list(table_rows(parts, layout, Communicator()))
+    if layout.width == 2:
+        places = ids.find_all([rows.ids(1 - column, "vertex") for rows in blocks])
+    else:
+        starts = np.cumsum([0, *map(len, blocks)])
+        places = list(map(np.arange, starts, starts[1:]))
+    for rows, at in zip(blocks, places, strict=True):
         given = rows.integers(rows.column(column), "fragment", 0, (fragments or MAX_FRAGMENTS) - 1)
-        at = ids.find_all(rows.ids(1 - column, "vertex")) if layout.width == 2 else count + np.arange(len(rows))
         rows.refuse((at < 0) | (at >= len(ids)), f"there is no such vertex among the graph's {len(ids):,}")
         before, owner[at] = owner[at], given
         rows.refuse((owner[at] != given) | ((before >= 0) & (before != given)), "the vertex has two fragments")
-        count += len(rows)
     if owner.min() < 0:
         missing = f"{np.count_nonzero(owner < 0):,} vertices, such as {ids[int(owner.argmin())]!r}"
         raise GrapeError(f"{path}: no fragment for {missing}. Is this the assignment of another graph?")

@@ -85,7 +85,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
     if not len(ids):
         raise GrapeError(f"{source.name}: the graph has no vertices. The file is empty, or has no edge in it")
     directed = bool(source.directed if options.directed is None else options.directed)
-    notes = [_direction_note(directed, source, options), *source.notes, *_id_notes(ids, source, comm)]
+    notes = [direction_note(directed, source, options), *source.notes, *_id_notes(ids, source, comm)]
     vertex_columns = _vertex_columns(list(listed.values()), ids, source.name, comm)
 
     weighted = source.weighted or (options.repeats == "sum" and not options.unweighted)
@@ -134,7 +134,7 @@ def degrees_of(block: Block, vertices: int, directed: bool, has_loops: bool, com
     return comm.reduce(degrees)
 
 
-def _direction_note(directed: bool, source: Source, options: ReadOptions) -> str:
+def direction_note(directed: bool, source: Source, options: ReadOptions) -> str:
     kind = "directed" if directed else "undirected"
     if options.directed is not None:
         return f"{kind}, as asked"

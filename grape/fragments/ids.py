@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.reading.source import Ids, arrow, as_text, numbers_of
+from grape.reading.source import Ids, arrow, as_text, numbers_of, text_of
 
 PLAIN_INTEGER = r"^(0|-?[1-9][0-9]*)$"
 
@@ -50,14 +50,17 @@ class VertexIds:
         exact = number == vertex or str(number) == vertex
         return at if exact and at < len(self) and self.sorted[at] == number else None
 
-    def find_all(self, ids: Ids) -> Array:
+    def find_all(self, pieces: list[Ids]) -> list[Array]:
         """The index of each id that a reader gave, or -1."""
-        if not self.are_text and isinstance(ids, np.ndarray):
-            at = np.minimum(np.searchsorted(self.sorted, ids), len(self) - 1)
-            return np.where(self.sorted[at] == ids, at, -1)
+        if not self.are_text and all(isinstance(ids, np.ndarray) for ids in pieces):
+            places = (np.minimum(np.searchsorted(self.sorted, ids), len(self) - 1) for ids in pieces)
+            return [np.where(self.sorted[at] == ids, at, -1) for at, ids in zip(places, pieces, strict=True)]
+        import pyarrow as pa
         import pyarrow.compute as pc
 
-        return numbers_of(pc.index_in(as_text(ids), as_text(self.sorted)).fill_null(-1)).astype(np.int64)
+        asked = pa.concat_arrays([text_of([]), *map(as_text, pieces)])
+        found = numbers_of(pc.index_in(asked, as_text(self.sorted)).fill_null(-1)).astype(np.int64)
+        return np.split(found, np.cumsum([len(ids) for ids in pieces]))[:-1]
 
     def objects(self, indices: Array) -> list[Any]:
         """The ids as Python values, with None for a negative index."""

@@ -68,15 +68,19 @@ def partition_of(
         return partitioned(loaded, options, timeline.comm)
 
 
+def is_ready(graph: Any) -> bool:
+    """Whether it is fragments already, in memory or in a store."""
+    return isinstance(graph, Partition) or (isinstance(graph, str | os.PathLike) and is_store(Path(graph)))
+
+
 def _ready(graph: Any, given: dict[str, Any], comm: Communicator) -> Partition | None:
-    if isinstance(graph, str | os.PathLike) and is_store(Path(graph)):
+    if not is_ready(graph):
+        return None
+    ready: Partition = graph
+    if not isinstance(graph, Partition):
         ready = open_store(Path(graph), comm)
         facts = ready.catalog.facts
         ready.catalog.facts = replace(facts, name=os.fspath(graph), format=f"store of {facts.name}")
-    elif isinstance(graph, Partition):
-        ready = graph
-    else:
-        return None
     facts = ready.catalog.facts
     fixed = sorted(_REREADING & given.keys()) + ["directed"] * (given.get("directed", facts.directed) != facts.directed)
     if fixed:

@@ -1,23 +1,28 @@
 """One run of a plugin: load, partition, evaluate, write."""
 
+import json
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from grape.compiling.kernel import Mode, running
 from grape.errors import GrapeError
 from grape.fragments.graph import Facts
 from grape.jobs.binding import bind, reading_needs
 from grape.jobs.loading import partition_of
-from grape.options import Request, RunOptions, picked
+from grape.jobs.outcome import Outcome
+from grape.options import DEFAULT_REPLICAS, Request, RunOptions, picked
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, Column, Plugin
 from grape.plugin.parameters import bound
+from grape.plugin.reducer import Reducer
 from grape.runtime.answer import Answer, flat, resolved
 from grape.runtime.conduct import Breach, watch
-from grape.runtime.evaluation import DEFAULT_REPLICAS, Evaluation, evaluate
+from grape.runtime.evaluation import evaluate
 from grape.runtime.fixpoint import Observer
 from grape.runtime.timeline import Timeline
 from grape.runtime.worker import Query, Worker
@@ -34,16 +39,6 @@ class Report:
     notes: list[str]
 
 
-@dataclass
-class Outcome:
-    """What either kind of plugin comes to, before anything is written."""
-
-    facts: Facts
-    evaluation: Evaluation
-    stats: dict[str, Any]
-    notes: list[str]
-
-
 def run_job(request: Request, timeline: Timeline, observers: Sequence[Observer] = ()) -> Report:
     comm, options = timeline.comm, picked(RunOptions, request.options)
     plugin = registry.find("algorithm", request.algorithm, Plugin)
@@ -52,15 +47,16 @@ def run_job(request: Request, timeline: Timeline, observers: Sequence[Observer] 
         raise GrapeError("--debug runs in one process. Leave out mpirun and --ranks, and use --fragments")
     if options.output:
         table_format(options.output)
-    if comm.rank == 0:
-        inputs = [request.graph, request.options.get("vertices"), *values.values()]
-        check_writable([options.output, options.stats, options.profile], inputs)
+    inputs = [request.graph, request.options.get("vertices"), request.parameters.get("pattern")]
+    check_writable([options.output, options.stats, options.profile], inputs, comm)
     if issubclass(plugin, Algorithm):
         outcome = _run_algorithm(plugin, values, request, timeline, observers)
-    else:
+    elif issubclass(plugin, Reducer):
         from grape.jobs.reduce import run_reducer
 
-        outcome = Outcome(*run_reducer(plugin, values, request, timeline))
+        outcome = run_reducer(plugin, values, request, timeline)
+    else:
+        raise GrapeError(f"{plugin.__name__} must derive from grape.Algorithm or grape.Reducer")
     evaluation, facts, answer = outcome.evaluation, outcome.facts, outcome.evaluation.answer
     notes = outcome.notes + evaluation.notes + [plugin._traits.note] * bool(plugin._traits.note)
     with timeline.stage("write"):
@@ -140,9 +136,6 @@ def _write_answer(answer: Answer, options: RunOptions, timeline: Timeline) -> li
 
 def _value_rows(value: Any) -> dict[str, Column]:
     """A value as a table: a row for each entry of a dictionary or list, else one row."""
-    import json
-
-    import numpy as np
 
     def column(items: list[Any]) -> Column:
         if all(type(item) in (int, float) and abs(item) < 2**63 for item in items):

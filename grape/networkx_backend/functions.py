@@ -97,8 +97,8 @@ def betweenness_centrality(
 
 
 def _column(result: Result) -> Array:
-    assert result._table is not None
-    return list(result._table.values())[1].values
+    assert result._answer.table is not None
+    return list(result._answer.table.values())[1].values
 
 
 def _weights(G: Graph, weight: Any) -> Array:

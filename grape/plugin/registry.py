@@ -14,6 +14,7 @@ from grape.errors import GrapeError, unknown
 from grape.plugin.faults import blamed_on_plugin
 
 T = TypeVar("T")
+GROUPS = {"algorithm": "algorithms", "partitioner": "partitioners", "dataset": "datasets", "strategy": "strategies"}
 FILE_MODULES = "grape_plugin_"  # how the name of a module that was loaded from a user's file starts
 _siblings: set[str] = set()  # modules that such a file imported from its own folder
 
@@ -24,7 +25,7 @@ def _all_entry_points() -> Any:
 
 
 def names(kind: str) -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in _all_entry_points().select(group=f"grape.{kind}s")}
+    return {entry.name: entry for entry in _all_entry_points().select(group=f"grape.{GROUPS[kind]}")}
 
 
 def registered(kind: str, name: str) -> Any:

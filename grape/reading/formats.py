@@ -22,8 +22,16 @@ from grape.reading.vertex_list import read_vertices
 from grape.transport.communicator import Communicator
 
 _BY_EXTENSION = {
-    **{".parquet": "parquet", ".pq": "parquet", ".graphml": "graphml", ".gml": "gml", ".mtx": "mtx"},
-    **{".gr": "dimacs", ".graph": "metis", ".metis": "metis", ".csv": "csv", ".tsv": "csv"},
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".graphml": "graphml",
+    ".gml": "gml",
+    ".mtx": "mtx",
+    ".gr": "dimacs",
+    ".graph": "metis",
+    ".metis": "metis",
+    ".csv": "csv",
+    ".tsv": "csv",
 }
 _BY_FIRST_LINES = {
     "mtx": rb"\A\s*%%MatrixMarket\s",
@@ -41,7 +49,7 @@ def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
     if isinstance(graph, str | os.PathLike):
         path = Path(graph)
         source = _read_file(path, options, comm)
-        vertices = vertices or _vertices_beside(path)
+        vertices = vertices or vertices_beside(path)
     else:
         source = graph if isinstance(graph, Source) else _read_object(graph, options, comm)
     if vertices:
@@ -49,7 +57,7 @@ def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
     return source
 
 
-def _vertices_beside(path: Path) -> Path | None:
+def vertices_beside(path: Path) -> Path | None:
     plain = files.uncompressed_name(path)
     if plain.suffix.lower() != ".e":
         return None

@@ -1,0 +1,1 @@
+"""Running reducers: items, merging, and the shuffle of keyed messages."""

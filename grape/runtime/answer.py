@@ -1,4 +1,4 @@
-"""A run's answer while it is still spread over the ranks."""
+"""A run's answer: spread over the ranks, or gathered."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -56,6 +56,36 @@ class Answer:
     value: Any = None  # may hold Columns of ids: see `resolved`
     table: VertexTable | None = None
     listing: Callable[[], Iterator[Batch]] | None = None  # this rank's batches
+
+    def gathered(self, comm: Communicator, listing: bool = False) -> "Gathered":
+        whole = Gathered(self.ids, self.value)
+        if self.table:
+            whole.table = joined([batch for mine in self.table.batches() for batch in comm.gather(mine)])
+        if listing and self.listing:
+            whole.listing = joined([batch for theirs in comm.gather(list(self.listing())) for batch in theirs])
+        return whole
+
+
+@dataclass
+class Gathered:
+    """An answer that is complete on this rank."""
+
+    ids: VertexIds
+    value: Any
+    table: Batch | None = None
+    listing: Batch | None = None
+
+    def to_dict(self, column: str | None = None) -> dict[Any, Any]:
+        if self.table is None:
+            raise GrapeError("this result has no value for each vertex. See its `value`")
+        vertices, *names = self.table
+        if column is not None and column not in names:
+            raise GrapeError(f"this result has no column {column!r}. It has: {', '.join(names)}")
+        keys = python_values(self.table[vertices], self.ids)
+        columns = [python_values(self.table[name], self.ids) for name in ([column] if column else names)]
+        if len(columns) == 1:
+            return dict(zip(keys, columns[0], strict=True))
+        return {key: dict(zip(names, row, strict=True)) for key, *row in zip(keys, *columns, strict=True)}
 
 
 def batch_of(table: Table, rows: int | None = None) -> Batch:

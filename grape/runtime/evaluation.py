@@ -10,7 +10,7 @@ from grape.compiling.kernel import Kernel, Mode
 from grape.fragments.bundle import Bundle, bundle_of
 from grape.fragments.cutting import Partition
 from grape.fragments.views import is_as_stored, view
-from grape.options import RunOptions
+from grape.options import DEFAULT_REPLICAS, RunOptions
 from grape.plugin.algorithm import Column, defines
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.fragment import weight_type
@@ -26,8 +26,6 @@ from grape.runtime.worker import Query, Seat, Worker, channels_of
 from grape.shuffles.plain import Shuffle
 from grape.shuffles.replicated import ReplicatedShuffle
 from grape.transport.communicator import Communicator, Parcels
-
-DEFAULT_REPLICAS = 2
 
 
 @dataclass

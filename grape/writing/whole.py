@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from grape.errors import GrapeError
 from grape.options import Place
+from grape.transport.communicator import Communicator
 
 
 class NewerVersion(GrapeError):
@@ -51,10 +52,10 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def check_writable(places: list[Place | None], inputs: list[Any]) -> None:
+def check_writable(places: list[Place | None], inputs: list[Any], comm: Communicator) -> None:
     """Refuse, before the work starts, outputs that could not be written or would replace an input."""
     taken = {Path(given).resolve() for given in inputs if isinstance(given, str | os.PathLike)}
-    for place in filter(None, places):
+    for place in filter(None, places if comm.rank == 0 else ()):
         path = Path(place).resolve()
         if path in taken:
             raise GrapeError(f"{place}: this file is already an input or an output of the run. Choose another name")

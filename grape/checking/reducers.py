@@ -1,0 +1,104 @@
+"""Trying a reducer on one case: merging its messages in random orders and trees."""
+
+import copy
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from grape.checking.cases import Case
+from grape.checking.findings import Finding, against_oracle
+from grape.errors import PluginError
+from grape.fragments.cutting import picked_rows
+from grape.jobs.binding import bind, reading_needs
+from grape.jobs.loading import graph_of
+from grape.options import RunOptions
+from grape.plugin.faults import blamed_on_plugin
+from grape.plugin.parameters import instance_of
+from grape.plugin.reducer import Reducer
+from grape.reducers.bags import Bag
+from grape.reducers.items import GraphItems, Packed
+from grape.reducers.reduction import Reduction, emitted, finished, merge_of
+from grape.runtime.agreement import differs
+from grape.runtime.timeline import Timeline
+from grape.transport.communicator import Communicator
+
+TREES = 8
+ROUNDING = 1e-9  # sums of floats depend on their order by about this much
+Tree: TypeAlias = "int | tuple[Tree, Tree]"  # a message's number, or a merge
+
+
+def try_reducer(
+    plugin: type[Reducer], values: dict[str, Any], case: Case, seed: int, oracle: Callable[..., Any] | None
+) -> Finding | None:
+    timeline, tolerance = Timeline(Communicator()), max(plugin._traits.tolerance, ROUNDING)
+    graph = graph_of(case.graph, {}, timeline, reading_needs(plugin))
+    parameters = bind(plugin, values | case.vertices, graph.catalog, [])
+
+    def fresh() -> tuple[Reducer, GraphItems]:
+        reducer = instance_of(plugin, parameters)
+        return reducer, GraphItems(graph, reducer.over, plugin._shape.neighbors, seed, timeline.comm)
+
+    def result(*others: Any) -> Any:
+        reducer, items = fresh()
+        reduction = Reduction(reducer, RunOptions(), timeline.comm)
+        reduction.of_graph(items)
+        return reduction.result()
+
+    try:
+        with blamed_on_plugin("being checked"):
+            reducer, items = fresh()
+            for key, messages in _messages(reducer, items).items():
+                if text := _disagreement(reducer, key, messages, tolerance, random.Random(seed)):
+                    return Finding("merge is not associative and commutative", text)
+            if text := differs(result(), result(), 0.0):
+                return Finding("two equal runs give different answers", text)
+    except PluginError as error:
+        return Finding("it raises", str(error))
+    return against_oracle(oracle, case.graph, parameters, result, tolerance) if oracle else None
+
+
+def _messages(reducer: Reducer, items: GraphItems) -> dict[Any, list[Any]]:
+    """Each item is mapped by itself, so that a batched reducer has something to merge."""
+    by_key = defaultdict(list)
+    for columns, lists in items.packed():
+        for at in np.arange(len(columns[0]))[:, None]:
+            one = items.unpacked(Packed(tuple(column[at] for column in columns), lists and picked_rows(lists, at)))
+            for keys, messages in emitted(reducer, one):
+                for key, message in zip([0] * len(messages) if keys is None else keys, messages, strict=True):
+                    by_key[key].append(message)
+    return by_key
+
+
+def _disagreement(
+    reducer: Reducer, key: Any, messages: list[Any], tolerance: float, chance: random.Random
+) -> str | None:
+    def bag_of(tree: Tree) -> Bag:
+        bag = Bag(merge_of(reducer))
+        for part in (
+            [copy.deepcopy(messages[tree])] if isinstance(tree, int) else (bag_of(t).objects[key] for t in tree)
+        ):
+            bag.add(key, part)
+        return bag
+
+    def spelled(tree: Tree) -> str:
+        return repr(messages[tree]) if isinstance(tree, int) else f"merge({spelled(tree[0])}, {spelled(tree[1])})"
+
+    first, *others = _trees(len(messages), chance)
+    expected = finished(reducer, bag_of(first))
+    for tree in others:
+        if differs(expected, found := finished(reducer, bag_of(tree)), tolerance):
+            a, b = (result[key] if isinstance(result, dict) else result for result in (expected, found))
+            return f"{spelled(first)} finishes as {a!r}, but {spelled(tree)} as {b!r}"
+    return None
+
+
+def _trees(count: int, chance: random.Random) -> Iterator[Tree]:
+    for _ in range(TREES if count > 1 else 1):
+        trees: list[Tree] = list(range(count))
+        while len(trees) > 1:
+            chance.shuffle(trees)
+            trees.append((trees.pop(), trees.pop()))
+        yield trees[0]

@@ -1,0 +1,42 @@
+"""`grape coding`."""
+
+import argparse
+from typing import Any
+
+from grape.cli import text
+from grape.jobs.coding import execute
+from grape.shuffles.tradeoff import Cluster
+from grape.transport.communicator import world
+from grape.writing.display import aligned
+from grape.writing.plots import check_plot, write_plot
+from grape.writing.whole import check_writable, write_json
+
+_SCHEMES = {"cdc_fit": "CDC-fit", "split_cdc": "Split-CDC", "lower_bound": "lower bound"}
+
+
+def coding_command(arguments: argparse.Namespace) -> None:
+    cluster, comm = Cluster(arguments.servers, arguments.replicas, arguments.files, arguments.functions), world()
+    budget = getattr(arguments, "budget", cluster.cdc_computations())
+    plot, json = getattr(arguments, "plot", None), getattr(arguments, "json", None)
+    cluster.check_budget(budget)
+    check_plot(plot)
+    check_writable([plot, json], [], comm)
+    loads: dict[str, Any] = {scheme: getattr(cluster, scheme)(budget) for scheme in _SCHEMES}
+    rows = [(title, loads[scheme]) for scheme, title in _SCHEMES.items()]
+    lines = text.section("budget", [f"{budget:,} computations; CDC takes {cluster.cdc_computations():,}"])
+    lines += text.section("load", aligned([("uncoded", float(cluster.shuffled)), *rows]))
+    if hasattr(arguments, "execute"):
+        measured = loads["measured"] = execute(cluster, budget, comm)
+        found = "load {load:.6g}, {computations:,} computations, {bytes_sent:,} bytes, {verified:,} values verified"
+        uneven = "the formulas assume that N is a multiple of C(K, r) and Q of K; otherwise some values have no partner"
+        lines += text.section("measured", [found.format(**measured), *[uneven] * (not cluster.divides_evenly)])
+    if comm.rank == 0:
+        if json:
+            write_json(json, loads)
+        if plot:
+            most = max(budget, *map(cluster.cdc_computations, range(1, cluster.replicas + 1)))
+            budgets = [cluster.values + (most - cluster.values) * step // 200 for step in range(211)]
+            curves = {title: [*map(getattr(cluster, scheme), budgets)] for scheme, title in _SCHEMES.items()}
+            title = f"K = {cluster.servers}, r = {cluster.replicas}, N = {cluster.files}, Q = {cluster.functions}"
+            write_plot(plot, budgets, curves, xlabel="computations", ylabel="communication load", title=title)
+        print("\n".join(lines))

@@ -1,0 +1,39 @@
+"""`grape compare`."""
+
+import argparse
+
+from grape.cli import flags, text
+from grape.comparing.measure import compare_job
+from grape.comparing.report import html_report
+from grape.errors import GrapeError
+from grape.options import Request
+from grape.runtime.progress import showing_progress
+from grape.runtime.timeline import Timeline
+from grape.transport.communicator import world
+from grape.writing.whole import check_writable, whole_file, write_json
+
+
+def compare_command(arguments: argparse.Namespace) -> None:
+    timeline, given = Timeline(world()), flags.engine_options(arguments)
+    json, report = getattr(arguments, "json", None), getattr(arguments, "report", None)
+    counts = _listed(",".join(given.pop("fragments", ())))
+    if not all(map(str.isdecimal, counts)):
+        raise GrapeError(f"--fragments takes whole numbers, as in 4 or 2,4,8, not {' '.join(counts)!r}")
+    check_writable([json, report], [arguments.graph, given.get("vertices")], timeline.comm)
+    request = Request(getattr(arguments, "algorithm", None), arguments.graph, given, flags.plugin_parameters(arguments))
+    partitioners = _listed(getattr(arguments, "partitioners", ""))
+    with showing_progress(timeline):
+        comparison = compare_job(request, timeline, [*map(int, counts)], partitioners, hasattr(arguments, "shuffles"))
+    if not comparison.measured:
+        raise GrapeError(" ".join(comparison.remarks()))
+    if timeline.comm.rank == 0:
+        if json:
+            write_json(json, comparison.rows)
+        if report:
+            with whole_file(report) as file:
+                file.write(html_report(comparison).encode(errors="replace"))
+        print(*text.described(comparison.facts), "", comparison, sep="\n")
+
+
+def _listed(words: str) -> list[str]:
+    return list(dict.fromkeys(word.strip() for word in words.split(",") if word.strip()))

@@ -1,0 +1,58 @@
+"""`grape list`, `new` and `check`."""
+
+import argparse
+import shlex
+from importlib import resources
+from pathlib import Path
+
+from grape.cli import flags
+from grape.errors import GrapeError
+from grape.plugin import registry
+from grape.plugin.dataset import usage
+from grape.transport.communicator import world
+from grape.writing.display import aligned
+
+_NEXT_STEPS = {
+    "algorithm": "grape run {0}\n  grape check {0}",
+    "reducer": "grape run {0}\n  grape check {0}",
+    "partitioner": "grape compare lesmis --fragments 4 --partitioners {0},hash,metis",
+}
+
+
+def list_command(arguments: argparse.Namespace) -> None:
+    for kind, group in registry.GROUPS.items() if world().rank == 0 else ():
+        rows = []
+        for name in sorted(registry.names(kind)):
+            try:
+                plugin = registry.registered(kind, name)
+            except GrapeError as error:
+                rows.append((name, f"cannot be loaded: {str(error).splitlines()[-1]}"))
+                continue
+            where = "" if kind != "partitioner" else "[distributed] " if plugin.distributed else "[serial] "
+            rows.append((usage(name, plugin) if kind == "dataset" else name, where + registry.summary(plugin)))
+        print(f"{group}:", *aligned(rows), sep="\n  ")
+
+
+def new_command(arguments: argparse.Namespace) -> None:
+    path = Path(arguments.file)
+    if path.suffix != ".py":
+        raise GrapeError(f"{path}: a plugin's name must end in .py")
+    if world().rank > 0:
+        return
+    scaffold = resources.files("grape.scaffolds").joinpath(f"{arguments.kind}.py").read_text("utf-8")
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(scaffold)
+    except FileExistsError:
+        raise GrapeError(f"{path}: it exists already, and was left as it is. Choose another name") from None
+    except OSError as error:
+        raise GrapeError(f"{path}: cannot be written: {error.strerror}") from None
+    print(f"Wrote {path}. Try it, then edit it:\n  {_NEXT_STEPS[arguments.kind].format(shlex.quote(str(path)))}")
+
+
+def check_command(arguments: argparse.Namespace) -> None:
+    from grape.checking.check import check_plugin
+
+    if world().rank == 0:  # fragments need no ranks
+        settings = {name: value for name, value in vars(arguments).items() if name in ("graphs", "seed", "directed")}
+        print(check_plugin(arguments.algorithm, flags.plugin_parameters(arguments), **settings))

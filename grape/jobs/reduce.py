@@ -1,0 +1,82 @@
+"""A reducer's run, on the loaded graph or as a stream."""
+
+from typing import Any
+
+import numpy as np
+
+from grape.compiling.kernel import Mode, running
+from grape.errors import GrapeError
+from grape.fragments.graph import Catalog, Facts, direction_note
+from grape.fragments.ids import VertexIds
+from grape.jobs.binding import bind, reading_needs
+from grape.jobs.loading import graph_of, is_ready, source_of
+from grape.jobs.outcome import Outcome
+from grape.options import Request, RunOptions, picked
+from grape.plugin.faults import blamed_on_plugin
+from grape.plugin.parameters import Vertex, instance_of, parameters_of
+from grape.plugin.reducer import Reducer
+from grape.reading.options import ReadOptions
+from grape.reducers.items import GraphItems
+from grape.reducers.reduction import Reduction
+from grape.reducers.stream import Stream
+from grape.runtime.answer import Answer
+from grape.runtime.evaluation import Evaluation
+from grape.runtime.timeline import Timeline
+
+
+def run_reducer(plugin: type[Reducer], values: dict[str, Any], request: Request, timeline: Timeline) -> Outcome:
+    options, comm, notes = picked(RunOptions, request.options), timeline.comm, list[str]()
+    _check_options(plugin, request, options)
+    if options.stream:
+        reading = picked(ReadOptions, request.options | reading_needs(plugin))
+        source = source_of(request.graph, reading, comm)
+        directed = bool(source.directed if reading.directed is None else reading.directed)
+        said = [direction_note(directed, source, reading), *source.notes]
+        facts = Facts(source.name, source.format, 0, 0, directed, source.weighted, 0, 0, np.nan, np.nan, notes=said)
+        catalog = Catalog(facts, VertexIds(np.empty(0, np.int64)), {}, {})
+    else:
+        graph = graph_of(request.graph, request.options, timeline, reading_needs(plugin))
+        catalog = graph.catalog
+    with blamed_on_plugin("starting"):
+        reducer = instance_of(plugin, bind(plugin, values, catalog, notes))
+    if reducer.over not in ("edges", "vertices"):
+        raise GrapeError(f"a reducer's `over` must be 'edges' or 'vertices', not {reducer.over!r}")
+    reduction = Reduction(reducer, options, comm)
+    with timeline.stage("evaluate"), running(Mode.INTERPRETED if options.debug else Mode.COMPILED):
+        if options.stream:
+            stream = Stream(source, directed, reducer.over, options.seed, comm)
+            reduction.of_stream(stream)
+            facts.edges = comm.total(stream.lines)
+            if not comm.total(stream.listed):
+                raise GrapeError(f"{source.name}: the graph has no vertices. The file is empty, or has no edge in it")
+        else:
+            reduction.of_graph(GraphItems(graph, reducer.over, plugin._shape.neighbors, options.seed, comm))
+    with timeline.stage("assemble"):
+        answer = Answer(catalog.ids, True, reduction.result())
+    stats: dict[str, Any] = {"fragments": comm.size}
+    if options.stream:
+        stats |= dict.fromkeys(("vertices", "loops", "repeats"))  # a stream does not count these
+    if reduction.schedule:
+        stats["computations"] = comm.total(reduction.computations) // reduction.passes
+        cluster = reduction.schedule.cluster
+        notes.append(
+            f"{cluster.files} files on {cluster.replicas} ranks each, {stats['computations']} computations a pass"
+        )
+    evaluation = Evaluation(answer, reduction.passes, comm.total(reduction.sent), comm.total(reduction.delivered))
+    return Outcome(catalog.facts, evaluation, stats, notes)
+
+
+def _check_options(plugin: type[Reducer], request: Request, options: RunOptions) -> None:
+    if options.checkpoint:
+        raise GrapeError("a reducer has no supersteps to save between. Leave out --checkpoint")
+    if options.shuffle != "plain" and not plugin._shape.keyed:
+        raise GrapeError(
+            "a reducer without keys sends one message a rank, so there is nothing to code. Use --shuffle plain"
+        )
+    if not options.stream:
+        return
+    needs_vertex = any(parameter.kind is Vertex for parameter in parameters_of(plugin).values())
+    if plugin._shape.neighbors or needs_vertex:
+        raise GrapeError("this reducer needs the graph, for neighbours or to check a vertex. Leave out --stream")
+    if options.shuffle != "plain" or "repeats" in request.options or is_ready(request.graph):
+        raise GrapeError("--stream reads a file once, as it is. It cannot go with a store, --repeats or --shuffle")

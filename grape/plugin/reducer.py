@@ -1,0 +1,120 @@
+"""The base class of reducers: the MUD model of "Mapreduce With Parallelizable Reduce"."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+from grape.arrays import Array
+from grape.errors import GrapeError
+from grape.plugin.algorithm import Plugin
+
+
+class Edge(NamedTuple):
+    source: Any
+    target: Any
+    weight: float
+
+
+class VertexItem(NamedTuple):
+    id: Any
+    degree: int
+
+
+class _Items:
+    """A batch of items as arrays, each made only if `map` uses it."""
+
+    def __init__(self, count: int, **makers: Callable[[], Any]) -> None:
+        self._count, self._makers = count, makers
+
+    def __len__(self) -> int:
+        return self._count
+
+    @cached_property
+    def hash(self) -> Array:
+        """A seeded uint64 for each item that depends on its ids alone, and for an undirected edge not on their order."""
+        return self._makers["hash"]()
+
+
+class Edges(_Items):
+    """Each edge once. Ids are int64, or Python objects."""
+
+    @cached_property
+    def source(self) -> Array:
+        return self._makers["source"]()
+
+    @cached_property
+    def target(self) -> Array:
+        return self._makers["target"]()
+
+    @cached_property
+    def weight(self) -> Array:
+        return self._makers["weight"]()
+
+    def _each(self) -> Any:
+        return map(Edge, self.source.tolist(), self.target.tolist(), self.weight.tolist())
+
+
+class Vertices(_Items):
+    @cached_property
+    def id(self) -> Array:
+        return self._makers["id"]()
+
+    @cached_property
+    def degree(self) -> Array:
+        """As NetworkX counts it: arcs in and out, and a loop twice."""
+        return self._makers["degree"]()
+
+    @cached_property
+    def upward(self) -> tuple[Array, Array, Array]:
+        """For a reducer with `neighbors=True`: (standing, offsets, neighbours), ignoring direction and loops.
+
+        A vertex's standing is its place among all vertices by rising degree. Vertex i of the batch has
+        neighbours[offsets[i]:offsets[i + 1]]: the sorted standings of its neighbours that stand higher.
+        """
+        if "upward" not in self._makers:
+            raise GrapeError("vertices.upward needs neighbors=True in the reducer's class line")
+        return self._makers["upward"]()
+
+    def _each(self) -> Any:
+        return map(VertexItem, self.id.tolist(), self.degree.tolist())
+
+
+class Shape(NamedTuple):
+    """What a reducer declares in its class line, besides the traits of any plugin."""
+
+    keyed: bool = False  # map yields (key, message) pairs, and each key is reduced by itself
+    batched: bool = False  # map takes `Edges` or `Vertices`, and yields arrays of messages, or of keys and messages
+    summed: bool = False  # the result is the sum of the keys' results, and not a dictionary of them
+    neighbors: bool = False  # the vertices come with their neighbours
+
+
+class Reducer(Plugin):
+    """Maps each item to a message, merges the messages in any order and grouping, and finishes the last one."""
+
+    _shape: ClassVar[Shape] = Shape()
+    over: ClassVar[Any] = "edges"
+    """"edges" or "vertices"."""
+
+    merge: ClassVar[Any] = None
+    """A method `merge(self, a, b)` that is associative and commutative. Or, to merge the numbers of messages one
+    by one in compiled code, `grape.SUM`, `MIN`, `MAX`, `OR` or a kernel."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        cls._shape = cls._shape._replace(**{name: keywords.pop(name) for name in Shape._fields if name in keywords})
+        super().__init_subclass__(**keywords)
+
+    def map(self, item: Any) -> Any:
+        """The message for an item: an edge with `source`, `target` and `weight`, or a vertex with `id` and `degree`."""
+        raise NotImplementedError(f"{type(self).__name__} must define map(self, item)")
+
+    def finish(self, message: Any) -> Any:
+        """The result for one key. If batched, keyed and compiled, it takes and gives arrays with a row for each key."""
+        return message
+
+    def passes(self, vertices: Vertices) -> float:
+        """With `neighbors`: how many passes these vertices' messages need so as to fit in memory.
+
+        The engine adds these up, and maps every item once for each pass, as `map(items, number, of)`.
+        A key's messages must all come in one pass.
+        """
+        return 0.0

@@ -1,0 +1,79 @@
+"""What makes two runs the same job, so that one may resume the other."""
+
+import dataclasses
+import inspect
+import os
+import zlib
+from pathlib import Path
+from typing import Any
+
+from grape.compiling.fingerprint import file_digest, fingerprint
+from grape.errors import GrapeError
+from grape.fragments.store import MANIFEST, is_store
+from grape.options import DEFAULT_GRAPH, PartitionOptions, Request, picked
+from grape.plugin import registry
+from grape.plugin.algorithm import Algorithm
+from grape.plugin.dataset import is_dataset
+from grape.reading.files import parts_of
+from grape.reading.formats import vertices_beside
+from grape.reading.options import ReadOptions
+from grape.writing.whole import json_ready
+
+
+def names_a_graph(request: Request) -> bool:
+    return request.graph is None or isinstance(request.graph, str | os.PathLike)
+
+
+def job_identity(plugin: type[Algorithm], request: Request) -> dict[str, Any]:
+    """None stands for what a resumed run may leave open: the number of fragments, or a graph file that is gone."""
+    options = {**vars(picked(ReadOptions, request.options)), **vars(picked(PartitionOptions, request.options))}
+    vertices = options.pop("vertices")
+    options["partitioner"] = registry.title(options["partitioner"])
+    identity = {"algorithm": _plugin_identity(plugin)}
+    identity |= {f"--{name.replace('_', '-')}": "not given" if v is None else v for name, v in options.items()}
+    identity["--fragments"] = options["fragments"]
+    if names_a_graph(request):
+        identity["graph"] = _graph_identity(os.fspath(request.graph or DEFAULT_GRAPH), vertices)
+    return json_ready(identity)
+
+
+def parameter_identity(parameters: dict[str, Any]) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        if hasattr(value, "adjacency"):  # a pattern
+            return f"the pattern {zlib.crc32(repr((list(value.nodes(data=True)), list(value.edges))).encode()):08x}"
+        return dataclasses.astuple(value) if dataclasses.is_dataclass(value) and not isinstance(value, type) else value
+
+    return json_ready({f"--{name.replace('_', '-')} of the plugin": plain(value) for name, value in parameters.items()})
+
+
+def check_same(saved: dict[str, Any], now: dict[str, Any], folder: Path) -> None:
+    for name, value in now.items():
+        open_ended = value is None and name in ("graph", "--fragments")
+        if name in saved and saved[name] != value and not open_ended:
+            raise GrapeError(
+                f"{folder}: these checkpoints are of another job: {name} was {saved[name]!r}, and is now {value!r}. "
+                "Resume with what it was, or use another folder"
+            )
+
+
+def _plugin_identity(plugin: type[Algorithm]) -> str:
+    """A declared version lets the code change for as long as its state keeps its meaning."""
+    if plugin._traits.version is not None:
+        return f"{plugin.__name__}, version {plugin._traits.version}"
+    code = [tuple(value for value in vars(base).values() if inspect.isfunction(value)) for base in plugin.__mro__[:-3]]
+    file = getattr(inspect.getmodule(plugin), "__file__", None)
+    return f"{plugin.__name__}, with source {(file_digest(file) if file else fingerprint(tuple(code)))[:12]}"
+
+
+def _graph_identity(name: str, vertices: Any) -> str | None:
+    path = Path(name)
+    if not path.exists():
+        return name if is_dataset(name) else None
+    parts = [path / MANIFEST] if is_store(path) else parts_of(path)
+    vertices = vertices or vertices_beside(path)
+    size = digest = 0
+    for part in parts + (parts_of(Path(vertices)) if vertices else []):
+        with part.open("rb") as file:
+            while block := file.read(1 << 22):
+                size, digest = size + len(block), zlib.crc32(block, digest)
+    return f"{size:,} bytes with checksum {digest:08x}"

@@ -1,0 +1,195 @@
+"""Map, merge locally, shuffle, merge again, finish."""
+
+import functools
+import inspect
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from grape.arrays import grouped
+from grape.compiling.kernel import Kernel
+from grape.errors import GrapeError
+from grape.fragments.cutting import picked_rows, route_rows
+from grape.options import DEFAULT_REPLICAS, RunOptions, check_count
+from grape.plugin.faults import blamed_on_plugin
+from grape.plugin.reducer import Edges, Reducer, Vertices
+from grape.plugin.state import OWNER, Merge
+from grape.reducers.bags import Bag
+from grape.reducers.items import GraphItems, Packed
+from grape.shuffles.oneshot import shuffle_on_ranks
+from grape.shuffles.schedule import Schedule, Value
+from grape.shuffles.tradeoff import Cluster
+from grape.transport.communicator import Communicator, Parcels
+
+Items = Edges | Vertices
+FILES_A_SET = 4  # under a budget, so that a group has several rounds to split in different ways
+
+
+def merge_of(reducer: Reducer) -> Any:
+    merge = reducer.merge
+    if merge is OWNER or not (callable(merge) or isinstance(merge, Merge)):
+        raise GrapeError(
+            f"{type(reducer).__name__} must define merge(self, a, b), or set merge = grape.SUM or the like"
+        )
+    return Merge(merge.function.__name__, merge) if isinstance(merge, Kernel) else merge
+
+
+def emitted(reducer: Reducer, items: Items, turn: tuple[int, ...] = ()) -> Iterator[tuple[Any, Any]]:
+    """Runs of (keys, messages), with None for the keys of a reducer that has none.
+
+    `turn` is the pass's number and the number of passes, for a reducer that takes them.
+    """
+    if reducer._shape.batched:
+        given = reducer.map(items, *turn) if len(items) else None
+        for messages in given if inspect.isgenerator(given) else [given] * (given is not None):
+            yield messages if reducer._shape.keyed else (None, messages)
+    elif reducer._shape.keyed:
+        pairs = [pair for item in items._each() for pair in reducer.map(item) or ()]
+        yield [key for key, _ in pairs], [message for _, message in pairs]
+    else:
+        yield None, [message for message in map(reducer.map, items._each()) if message is not None]
+
+
+def mapped(reducer: Reducer, batches: Iterable[Items], turn: tuple[int, ...] = ()) -> Bag:
+    bag = Bag(merge_of(reducer))
+    for items in batches:
+        with blamed_on_plugin("in map or merge"):
+            for keys, messages in emitted(reducer, items, turn):
+                bag.add_all(keys, messages)
+    return bag
+
+
+def finished(reducer: Reducer, bag: Bag) -> Any:
+    """The sum of the keys' results, or the results by key."""
+    with blamed_on_plugin("in merge or finish"):
+        if reducer._shape.batched and reducer._shape.keyed and isinstance(merge_of(reducer), Merge):
+            objects = bag.all_as_objects() if bag.objects else {}
+            keys, messages = bag.arrays() or (np.fromiter(objects, object), np.array(list(objects.values())))
+            results = np.asarray(reducer.finish(messages)) if len(keys) else np.zeros(0, np.int64)
+            return (
+                results.sum().item()
+                if reducer._shape.summed
+                else dict(zip(keys.tolist(), results.tolist(), strict=True))
+            )
+        by_key = {key: reducer.finish(message) for key, message in bag.all_as_objects().items()}
+        return sum(by_key.values()) if reducer._shape.summed else by_key
+
+
+def assembled(reducer: Reducer, parts: list[Any]) -> Any:
+    if reducer._shape.summed:
+        return sum(parts)
+    results = {key: result for part in parts for key, result in part.items()}
+    if not reducer._shape.keyed:
+        return results.get(0)
+    try:
+        return dict(sorted(results.items()))
+    except TypeError:
+        return dict(sorted(results.items(), key=lambda item: repr(item[0])))
+
+
+class Reduction:
+    """One reducer's run on all ranks. It counts the bytes of its shuffles, and not those that place the items."""
+
+    def __init__(self, reducer: Reducer, options: RunOptions, comm: Communicator) -> None:
+        self._reducer, self._options, self._comm = reducer, options, comm
+        self.schedule: Schedule | None = None
+        if options.shuffle != "plain":
+            replicas = options.replicas or DEFAULT_REPLICAS
+            check_count("replicas", replicas, 1, comm.size)
+            files = math.comb(comm.size, replicas) * (FILES_A_SET if options.budget else 1)
+            self.schedule = Schedule(Cluster(comm.size, replicas, files, comm.size), options.budget)
+        self.sent = self.delivered = self.computations = self.passes = 0
+        self._parts: list[Any] = []
+
+    def of_stream(self, batches: Iterable[Items]) -> None:
+        self._plain(mapped(self._reducer, batches))
+
+    def of_graph(self, items: GraphItems) -> None:
+        turns: list[tuple[int, ...]] = [()]
+        if type(self._reducer).passes is not Reducer.passes:
+            with blamed_on_plugin("in passes"):
+                mine = sum(self._reducer.passes(items.unpacked(packed)) for packed in items.packed())  # type: ignore[arg-type]
+            replicas = self.schedule.cluster.replicas if self.schedule else 1
+            passes = max(1, math.ceil(sum(self._comm.gather(mine)) * replicas / self._comm.size))
+            turns = [(number, passes) for number in range(passes)]
+        if self.schedule:
+            files = self._placed(items, self.schedule)
+            for turn in turns:
+                self._coded(self.schedule, files, turn)
+        else:
+            batches: Iterable[Items] = map(items.unpacked, items.packed())
+            batches = list(batches) if len(turns) > 1 else batches
+            for turn in turns:
+                self._plain(mapped(self._reducer, batches, turn))
+
+    def result(self) -> Any:
+        with blamed_on_plugin("sending its results, which must be picklable"):
+            everyone = self._comm.gather(self._parts)
+        return assembled(self._reducer, [part for theirs in everyone for part in theirs])
+
+    def _plain(self, bag: Bag) -> None:
+        if self._comm.size > 1:
+            with blamed_on_plugin("sending its messages, which must be picklable"):
+                outgoing = [
+                    np.frombuffer(parcel, np.uint8)
+                    for parcel in map(bag.parcels(self._comm.size), range(self._comm.size))
+                ]
+            incoming = self._metered(lambda: self._comm.exchange(Parcels.joining(outgoing))[0])
+            del outgoing
+            bag = self._absorbed(incoming.of(rank).data for rank in range(self._comm.size))
+        self._finish(bag)
+
+    def _coded(self, schedule: Schedule, files: dict[int, list[Items]], turn: tuple[int, ...]) -> None:
+        @functools.cache
+        def parcels(file: int) -> Any:
+            return mapped(self._reducer, files[file], turn).parcels(self._comm.size)
+
+        def compute(server: int, value: Value) -> bytes:
+            self.computations += 1
+            with blamed_on_plugin("sending its messages, which must be picklable"):
+                return parcels(value.file)(value.function)
+
+        done = self._metered(lambda: shuffle_on_ranks(schedule, compute, self._comm, self._options.shuffle == "coded"))
+        parcels.cache_clear()
+        values = done.values[self._comm.rank]
+        self._finish(self._absorbed(values.pop(value) for value in sorted(values)))
+
+    def _absorbed(self, parcels: Iterator[Any]) -> Bag:
+        bag = Bag(merge_of(self._reducer))
+        with blamed_on_plugin("in merge"):
+            for parcel in parcels:
+                bag.absorb(parcel)
+        return bag
+
+    def _finish(self, bag: Bag) -> None:
+        self._parts.append(finished(self._reducer, bag))
+        self.passes += 1
+
+    def _metered(self, shuffle: Any) -> Any:
+        sent, delivered = self._comm.sent, self._comm.delivered
+        result = shuffle()
+        self.sent += self._comm.sent - sent
+        self.delivered += self._comm.delivered - delivered
+        return result
+
+    def _placed(self, items: GraphItems, schedule: Schedule) -> dict[int, list[Items]]:
+        """Send each item to the ranks that store its file, which a hash chooses."""
+        comm, count = self._comm, schedule.cluster.files
+        holders = np.array([schedule.holders(file) for file in range(count)])
+        files: dict[int, list[Items]] = {file: [] for file in range(count) if comm.rank in holders[file]}
+        mine = items.packed()
+        while comm.any((packed := next(mine, None)) is not None):
+            packed = packed or items.nothing()
+            file_of = (items.unpacked(packed).hash % np.uint64(count)).astype(np.int32)
+            order, counts = grouped(holders[file_of].reshape(-1), comm.size)
+            picks = order // holders.shape[1]
+            file_of, *columns = (comm.route(column[picks], counts)[0] for column in (file_of, *packed.columns))
+            lists = packed.lists and route_rows(picked_rows(packed.lists, picks), counts, comm)
+            order, counts = grouped(file_of, count)
+            for file, picks in enumerate(np.split(order, np.cumsum(counts)[:-1])):
+                if len(picks):
+                    arrived = Packed(tuple(column[picks] for column in columns), lists and picked_rows(lists, picks))
+                    files[file].append(items.unpacked(arrived))
+        return files

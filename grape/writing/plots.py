@@ -1,0 +1,31 @@
+"""Line charts as image files, by Matplotlib."""
+
+import importlib.util
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from grape.errors import GrapeError
+from grape.options import Place
+from grape.writing.whole import whole_file
+
+
+def check_plot(place: Place | None) -> None:
+    if place and Path(place).suffix.lower() not in (".svg", ".png", ".pdf"):
+        raise GrapeError(f"{place}: cannot be written: the name must end in .svg, .png or .pdf")
+    if place and importlib.util.find_spec("matplotlib") is None:
+        raise GrapeError("--plot needs Matplotlib. Run: pip install matplotlib")
+
+
+def write_plot(place: Place, xs: Sequence[float], lines: Mapping[str, Sequence[float]], **axes: object) -> None:
+    """`axes` are properties of the axes, such as their labels."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7.5, 4.5), layout="constrained")
+    chart = figure.subplots()
+    for number, (name, ys) in enumerate(lines.items()):
+        chart.plot(xs, ys, label=name.replace("$", r"\$"), linestyle=("-", "--", "-.", ":")[number % 4])
+    chart.set(**axes)
+    chart.grid(alpha=0.3)
+    chart.legend()
+    with whole_file(place) as file:
+        figure.savefig(file, format=Path(place).suffix[1:].lower(), dpi=150)

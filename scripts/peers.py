@@ -1,0 +1,220 @@
+"""How the benchmark runs each contender, and reads its time and answer."""
+
+import importlib.util
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+from pyarrow import csv
+from scipy.sparse import csgraph
+
+from grape.transport.launcher import mpirun
+
+ALGORITHMS = ["sssp", "dijkstra", "bfs", "wcc", "pagerank", "cdlp", "lcc", "triangles"]
+ITERATIONS = 10
+UNREACHED = 1e18  # the peers spell it as the largest integer or float
+
+
+class Measured(NamedTuple):
+    evaluate: float
+    whole: float | None = None  # from starting the program to the written answer
+    peak_mb: float | None = None
+    answer: NDArray[Any] | None = None  # in the order of the ids
+
+
+def execute(command: list[Any], **environment: str) -> tuple[str, float]:
+    began = time.perf_counter()
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, env=os.environ | environment)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout + done.stderr, time.perf_counter() - began
+
+
+def column_of(path: Path, number: int, dtype: str = "int64") -> NDArray[Any]:
+    only = csv.ConvertOptions(include_columns=[f"f{number}"], column_types={f"f{number}": dtype})
+    table = csv.read_csv(path, csv.ReadOptions(autogenerate_column_names=True), csv.ParseOptions(delimiter=" "), only)
+    return table[0].to_numpy()
+
+
+def answer_in(paths: list[Path]) -> NDArray[Any]:
+    ids = np.concatenate([column_of(path, 0) for path in paths])
+    values = np.concatenate([column_of(path, 1, "float64") for path in paths])[ids.argsort()]
+    return np.where(values > UNREACHED, np.inf, values)
+
+
+@dataclass
+class Case:
+    """An undirected, weighted graph in LDBC's layout, with ids from 0 up."""
+
+    path: Path
+    source: int
+
+    @cached_property
+    def ids(self) -> NDArray[Any]:
+        return np.sort(column_of(self.path.with_suffix(".v"), 0))
+
+    @cached_property
+    def matrix(self) -> Any:
+        number = np.zeros(self.ids[-1] + 1, np.int32)
+        number[self.ids] = np.arange(len(self.ids))
+        ends = number[column_of(self.path, 0)], number[column_of(self.path, 1)]
+        half = scipy.sparse.csr_array((column_of(self.path, 2, "float64"), ends), shape=(len(self.ids),) * 2)
+        return half + half.T
+
+    @cached_property
+    def networkit(self) -> Any:
+        import networkit
+
+        half = scipy.sparse.triu(self.matrix).tocoo()
+        graph = networkit.Graph(len(self.ids), weighted=True)
+        graph.addEdges((half.data, (half.row.astype(np.uint64), half.col.astype(np.uint64))))
+        return graph
+
+
+class Contender:
+    name: str
+
+    def variants(self, algorithm: str, cores: int) -> list["Contender"]:
+        """The settings in which it can run this algorithm, if any."""
+        raise NotImplementedError
+
+    def run(self, case: Case, algorithm: str) -> Measured:
+        raise NotImplementedError
+
+
+class Ours(Contender):
+    def __init__(self, scratch: Path, ranks: int) -> None:
+        self.scratch, self.ranks, self.name = scratch, ranks, f"ours, {ranks} rank(s)"
+
+    def run(self, case: Case, algorithm: str) -> Measured:
+        output, stats = self.scratch / "ours.txt", self.scratch / "ours.json"
+        flags = ["--source", case.source] * (algorithm in ("sssp", "dijkstra", "bfs"))
+        flags += ["--iterations", ITERATIONS] * (algorithm in ("pagerank", "cdlp"))
+        command = [sys.executable, "-m", "grape", "run", algorithm, case.path, "--output", output, "--stats", stats]
+        _, whole = execute([*mpirun(self.ranks), *command, *flags])
+        figures = json.loads(stats.read_text())
+        answer = np.array([figures["result"]]) if algorithm == "triangles" else answer_in([output])
+        return Measured(figures["seconds"]["evaluate"], whole, figures["peak_rss_mb"], answer)
+
+
+class SciPy(Contender):
+    name = "SciPy"
+
+    def variants(self, algorithm: str, cores: int) -> list[Contender]:
+        return [self] * (algorithm in ("sssp", "dijkstra", "wcc"))
+
+    def run(self, case: Case, algorithm: str) -> Measured:
+        matrix, source, began = case.matrix, case.ids.searchsorted(case.source), time.perf_counter()
+        # The matrix is symmetric already. Saying so would make SciPy transpose it, on the clock.
+        if algorithm == "wcc":
+            answer = csgraph.connected_components(matrix, connection="strong")[1]
+        else:
+            answer = csgraph.dijkstra(matrix, indices=source)
+        return Measured(time.perf_counter() - began, answer=answer)
+
+
+class NetworKit(Contender):
+    name = "NetworKit"
+
+    def variants(self, algorithm: str, cores: int) -> list[Contender]:
+        self._threads = cores
+        return [self] * (algorithm in ("sssp", "bfs", "wcc", "lcc") and bool(importlib.util.find_spec("networkit")))
+
+    def run(self, case: Case, algorithm: str) -> Measured:
+        import networkit as nk
+
+        nk.setNumberOfThreads(self._threads)
+        graph, source, began = case.networkit, int(case.ids.searchsorted(case.source)), time.perf_counter()
+        if algorithm == "wcc":
+            job = nk.components.ParallelConnectedComponents(graph).run()
+            return Measured(time.perf_counter() - began, answer=np.array(job.getPartition().getVector()))
+        if algorithm == "lcc":
+            job = nk.centrality.LocalClusteringCoefficient(graph, turbo=True).run()
+            return Measured(time.perf_counter() - began, answer=np.array(job.scores()))
+        job = (nk.distance.Dijkstra if algorithm == "sssp" else nk.distance.BFS)(graph, source, storePaths=False).run()
+        seconds, lengths = time.perf_counter() - began, np.array(job.getDistances())
+        return Measured(seconds, answer=np.where(lengths > UNREACHED, np.inf, lengths))
+
+
+@dataclass
+class Libgrape(Contender):
+    scratch: Path
+    program: Path
+    ranks: int = 1
+    threads: int = 1
+    opt: bool = False
+
+    def __post_init__(self) -> None:
+        self.name = f"libgrape-lite, {self.ranks} x {self.threads} thread(s){' --opt' * self.opt}"
+
+    def variants(self, algorithm: str, cores: int) -> list[Contender]:
+        if algorithm == "dijkstra":  # against the same method, on as many ranks
+            return [replace(self, ranks=cores)]
+        layouts = [(cores, 1), (1, cores)] * (algorithm != "triangles")
+        return [replace(self, ranks=r, threads=t, opt=opt) for r, t in layouts for opt in (False, True)]
+
+    def run(self, case: Case, algorithm: str) -> Measured:
+        flags = {
+            "application": "sssp_auto" if algorithm == "dijkstra" else algorithm,
+            "efile": case.path,
+            "vfile": case.path.with_suffix(".v"),
+            "out_prefix": self.scratch,
+            "sssp_source": case.source,
+            "bfs_source": case.source,
+            "pr_mr": ITERATIONS,
+            "cdlp_mr": ITERATIONS,
+            "app_concurrency": self.threads,
+            "load_concurrency": self.threads,
+            "opt": str(self.opt).lower(),
+        }
+        printed, whole = execute([*mpirun(self.ranks), self.program, *(f"--{k}={v}" for k, v in flags.items())])
+        answer = answer_in([self.scratch / f"result_frag_{rank}" for rank in range(self.ranks)])
+        return Measured(float(re.findall(r"run algorithm: (\S+) sec", printed)[0]), whole, answer=answer)
+
+
+@dataclass
+class Gap(Contender):
+    """It writes no answers, so only its count of triangles is compared."""
+
+    scratch: Path
+    folder: Path
+    threads: int = 1
+    delta: int = 0
+
+    def __post_init__(self) -> None:
+        self.name = f"GAP, {self.threads} thread(s)" + f", delta {self.delta}" * bool(self.delta)
+
+    def variants(self, algorithm: str, cores: int) -> list[Contender]:
+        deltas = {"sssp": [2, 64, 1024], "bfs": [0], "wcc": [0], "pagerank": [0], "triangles": [0]}
+        return [replace(self, threads=cores, delta=delta) for delta in deltas.get(algorithm, [])]
+
+    def run(self, case: Case, algorithm: str) -> Measured:
+        graph = self.scratch / f"{case.path.stem}.{'wsg' if algorithm == 'sssp' else 'sg'}"
+        if not graph.exists():
+            text = graph.with_suffix(".wel")
+            text.symlink_to(case.path.resolve())
+            execute([self.folder / "converter", "-s", "-f", text, "-wb" if algorithm == "sssp" else "-b", graph])
+            text.unlink()
+        command = {
+            "sssp": ["sssp", "-r", case.source, "-d", self.delta],
+            "bfs": ["bfs", "-r", case.source],
+            "wcc": ["cc"],
+            "pagerank": ["pr", "-i", ITERATIONS, "-t", 0],
+            "triangles": ["tc", "-a"],
+        }[algorithm]
+        program = self.folder / str(command[0])
+        printed, _ = execute([program, *command[1:], "-f", graph, "-n", 1], OMP_NUM_THREADS=str(self.threads))
+        count = re.findall(r"(\d+) triangles", printed)
+        return Measured(
+            float(re.findall(r"Average Time:\s+(\S+)", printed)[0]), answer=np.array(count, int) if count else None
+        )
