@@ -1,7 +1,7 @@
 """A bucket queue for shortest paths, and the search that empties it up to a limit.
 
-A window of equally wide buckets holds the near entries, as linked lists in one pool. Entries beyond
-the window wait in a binary heap, so no spread of weights makes the search slow. An entry is never
+A window of equally wide buckets holds the near entries, as chains of small blocks in one pool.
+Entries beyond the window wait in a binary heap, so no spread of weights makes the search slow. An entry is never
 removed early: it is dropped when its turn comes and its vertex has come nearer since.
 """
 
@@ -12,6 +12,7 @@ import numpy as np
 import grape
 
 BUCKETS = 1024
+BLOCK = 32  # entries; a chain of single ones took a cache miss for each
 # Entries of `Queue.counts` and `Queue.bounds`
 CURSOR, FREE, NEAR, FAR, TOUCHED, WORK, LATE_WORK = range(7)
 BASE, WIDTH, NEAREST = range(3)
@@ -21,41 +22,48 @@ u32 = np.uint32  # an unsigned index needs no check for wrapping around
 class Queue(NamedTuple):
     counts: np.ndarray
     bounds: np.ndarray
-    heads: np.ndarray  # each bucket's first entry, or -1
+    ends: np.ndarray  # where each bucket's newest block is filled to, or 0
+    links: np.ndarray  # for a block in use, the end of the one before it; for a free one, the next
     keys: np.ndarray  # rows: the pool, the heap, and the bucket being searched
-    vertices: np.ndarray  # the same rows, then the pool's links, then the outer vertices that came nearer
+    vertices: np.ndarray  # the same rows, then the outer vertices that came nearer
 
 
-POOL, HEAP, BATCH, LINKS, OUTER = range(5)
+POOL, HEAP, BATCH, OUTER = range(4)
+RESERVE = (BUCKETS + 1) * BLOCK  # of the pool: each bucket may have a block that is nearly empty, and block 0 is unused
 
 
 def new_queue(width: float) -> Queue:
-    counts, bounds = np.array([0, -1, 0, 0, 0, 0, 0]), np.array([0, width, np.inf])
-    return grown(
-        Queue(counts, bounds, np.full(BUCKETS, -1, np.int32), np.empty((3, 0)), np.empty((5, 0), np.int32)), 4096
-    )
+    counts, bounds = np.zeros(7, np.int64), np.array([0, width, np.inf])
+    ends, links = np.zeros(BUCKETS, np.int32), np.zeros(1, np.int32)
+    return grown(Queue(counts, bounds, ends, links, np.empty((3, BLOCK)), np.empty((4, BLOCK), np.int32)), 2 * RESERVE)
+
+
+def room(queue: Queue) -> int:
+    return int(queue.keys.shape[1]) - RESERVE
 
 
 def grown(queue: Queue, extra: int) -> Queue:
-    old = queue.keys.shape[1]
-    keys, vertices = np.empty((3, old + extra)), np.empty((5, old + extra), np.int32)
-    for row, used in ((POOL, old), (HEAP, queue.counts[FAR])):
+    counts, old, blocks = queue.counts, len(queue.links), len(queue.links) + extra // BLOCK + 1
+    keys, vertices = np.empty((3, blocks * BLOCK)), np.empty((4, blocks * BLOCK), np.int32)
+    for row, used in ((POOL, old * BLOCK), (HEAP, counts[FAR])):
         keys[row, :used], vertices[row, :used] = queue.keys[row, :used], queue.vertices[row, :used]
-    vertices[OUTER, : queue.counts[TOUCHED]] = queue.vertices[OUTER, : queue.counts[TOUCHED]]
-    vertices[LINKS, :old], vertices[LINKS, old:] = queue.vertices[LINKS, :old], np.arange(old + 1, old + extra + 1)
-    vertices[LINKS, -1], queue.counts[FREE] = queue.counts[FREE], old
-    return queue._replace(keys=keys, vertices=vertices)
+    vertices[OUTER, : counts[TOUCHED]] = queue.vertices[OUTER, : counts[TOUCHED]]
+    links = np.concatenate((queue.links, np.arange(old + 1, blocks + 1, dtype=np.int32)))
+    links[-1], counts[FREE] = counts[FREE], old
+    return queue._replace(links=links, keys=keys, vertices=vertices)
 
 
 @grape.kernel(forceinline=True)
 def push(queue: Queue, key: float, vertex: int) -> None:
-    counts, bounds, heads, keys, vertices = queue
+    counts, bounds, ends, links, keys, vertices = queue
     place = (key - bounds[BASE]) / bounds[WIDTH]
     if place < BUCKETS:
-        bucket, entry = u32(max(place, 0.0)), u32(counts[FREE])
-        counts[FREE] = vertices[LINKS, entry]
-        keys[POOL, entry], vertices[POOL, entry], vertices[LINKS, entry] = key, vertex, heads[bucket]
-        heads[bucket] = entry
+        bucket = u32(max(place, 0.0))
+        end = ends[bucket]
+        if end % BLOCK == 0:
+            block = counts[FREE]
+            counts[FREE], links[block], end = links[block], end, block * BLOCK
+        keys[POOL, u32(end)], vertices[POOL, u32(end)], ends[bucket] = key, vertex, end + 1
         counts[CURSOR] = min(counts[CURSOR], bucket)
         counts[NEAR] += 1
     else:
@@ -70,7 +78,7 @@ def push(queue: Queue, key: float, vertex: int) -> None:
 @grape.kernel
 def move_window(queue: Queue) -> None:
     """Start the empty window at the heap's least key, and fill it from the heap."""
-    counts, bounds, _, keys, vertices = queue
+    counts, bounds, _, _, keys, vertices = queue
     bounds[BASE] = keys[HEAP, 0]
     while counts[FAR] and (keys[HEAP, 0] - bounds[BASE]) / bounds[WIDTH] < BUCKETS:
         push(queue, keys[HEAP, 0], vertices[HEAP, 0])
@@ -86,7 +94,7 @@ def move_window(queue: Queue) -> None:
         keys[HEAP, at], vertices[HEAP, at] = keys[HEAP, last], vertices[HEAP, last]
 
 
-@grape.kernel(error_model="numpy", _nrt=False)
+@grape.kernel(error_model="numpy", allocates=False)
 def search(
     g: grape.Fragment, distance: np.ndarray, queue: Queue, seeds: np.ndarray, late: float, limit: float, budget: int
 ) -> int:
@@ -94,36 +102,37 @@ def search(
 
     Gives 0, or how many more entries the queue must have room for before the search can go on.
     """
-    counts, bounds, heads, keys, vertices = queue
-    offsets, room = g.offsets, keys.shape[1]
+    counts, bounds, ends, links, keys, vertices = queue
+    offsets = g.offsets
     for u in seeds:
         push(queue, distance[u], u)
     while counts[NEAR] or counts[FAR]:
         if not counts[NEAR] and keys[HEAP, 0] <= limit:
             move_window(queue)
-        while counts[NEAR] and heads[counts[CURSOR]] < 0:
+        while counts[NEAR] and not ends[counts[CURSOR]]:
             counts[CURSOR] += 1
         start = bounds[BASE] + counts[CURSOR] * bounds[WIDTH] if counts[NEAR] else keys[HEAP, 0]
         if start > limit or counts[WORK] > budget:
             bounds[NEAREST] = min(bounds[NEAREST], start)
             break
-        entry, heads[counts[CURSOR]], count = heads[counts[CURSOR]], -1, 0
-        while entry >= 0:
-            key, u, following = keys[POOL, u32(entry)], vertices[POOL, u32(entry)], vertices[LINKS, u32(entry)]
-            grape.prefetch(offsets, u)
-            keys[BATCH, u32(count)], vertices[BATCH, u32(count)] = key, u
-            count += key == distance[u32(u)]
-            vertices[LINKS, u32(entry)], counts[FREE] = counts[FREE], entry
-            counts[NEAR] -= 1
-            entry = following
+        end, ends[counts[CURSOR]], count = ends[counts[CURSOR]], 0, 0
+        while end:
+            block = (end - 1) // BLOCK
+            for entry in range(block * BLOCK, end):
+                key, u = keys[POOL, u32(entry)], vertices[POOL, u32(entry)]
+                keys[BATCH, u32(count)], vertices[BATCH, u32(count)] = key, u
+                count += key == distance[u32(u)]
+            counts[NEAR] -= end - block * BLOCK
+            end, links[block], counts[FREE] = links[block], counts[FREE], block
         for i in range(count):
+            grape.prefetch(offsets, vertices[BATCH, min(i + 8, count - 1)])
             soon = u32(vertices[BATCH, min(i + 4, count - 1)])
             grape.prefetch(g.neighbors(soon), 0)
             grape.prefetch(g.weights(soon), 0)
             reached, u = keys[BATCH, i], u32(vertices[BATCH, i])
             neighbors = g.neighbors(u)
             needed = counts[NEAR] + counts[FAR] + counts[TOUCHED] + count + len(neighbors)
-            if needed > room:
+            if needed > keys.shape[1] - RESERVE:
                 for j in range(i, count):
                     push(queue, keys[BATCH, j], vertices[BATCH, j])
                 return int(needed)

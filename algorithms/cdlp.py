@@ -21,7 +21,7 @@ def count(neighbors: np.ndarray, label: np.ndarray, tally: np.ndarray, seen: np.
     return kinds
 
 
-@grape.kernel(_nrt=False)
+@grape.kernel(allocates=False)
 def vote(g: grape.Fragment, label: np.ndarray, new: np.ndarray, tally: np.ndarray, seen: np.ndarray) -> None:
     """`tally` has a count for each label of the whole graph, and is all zero between vertices."""
     for u in range(g.inner):

@@ -22,7 +22,8 @@ def search(g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray) -> None:
         for v, weight in zip(g.neighbors(u), g.weights(u)):
             if reached + weight < distance[v]:
                 distance[v] = reached + weight
-                heapq.heappush(heap, (distance[v], v))
+                if v < g.inner:  # an outer vertex's edges are its owner's to follow
+                    heapq.heappush(heap, (distance[v], v))
 
 
 class Dijkstra(grape.Algorithm, negative_weights=False, version=1):

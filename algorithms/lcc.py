@@ -36,7 +36,7 @@ def close_directed_wedges(edges: Oriented, middles: np.ndarray, lists: Lists, ta
 @grape.kernel
 def coefficients(count: np.ndarray, arcs_each: int, neighbors: np.ndarray, out: np.ndarray) -> None:
     for u, d in enumerate(neighbors):
-        out[u] = arcs_each * count[u] / max(d * (d - 1), 1)
+        out[u] = arcs_each * count[u] / max(np.int64(d) * (d - 1), 1)
 
 
 class Lcc(Triangles, version=1):

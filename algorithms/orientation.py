@@ -12,6 +12,7 @@ import numpy as np
 import grape
 
 BATCH_ITEMS = 1 << 22  # how many list items a fragment fetches at a time
+LOW_DEGREE = 8
 u32, u64 = np.uint32, np.uint64  # an unsigned index needs no check for wrapping around
 
 
@@ -25,7 +26,7 @@ class Oriented(NamedTuple):
     down: np.ndarray  # the same edges from above: (the lower end, the edge's place in that end's list)
 
 
-@grape.kernel(_nrt=False)
+@grape.kernel(allocates=False, forceinline=True)
 def upward(g: grape.Fragment, u: int, standing: np.ndarray, found: np.ndarray) -> tuple[int, int]:
     """List u's neighbours of higher standing, as ~standing where arcs go both ways. Also counts all neighbours."""
     out, into, mine = g.neighbors(u), g.in_neighbors(u), standing[u]
@@ -47,9 +48,10 @@ def upward(g: grape.Fragment, u: int, standing: np.ndarray, found: np.ndarray) -
     return count, distinct
 
 
-@grape.kernel
-def count_edges(g: grape.Fragment, standing: np.ndarray, ups: np.ndarray, downs: np.ndarray, sizes: np.ndarray) -> None:
-    found = np.empty(g.size + 1, np.int32)
+@grape.kernel(allocates=False)
+def count_edges(
+    g: grape.Fragment, standing: np.ndarray, ups: np.ndarray, downs: np.ndarray, sizes: np.ndarray, found: np.ndarray
+) -> None:
     for u in range(g.inner):
         count, sizes[u] = upward(g, u, standing, found)
         ups[standing[u] + 1] = count
@@ -57,17 +59,20 @@ def count_edges(g: grape.Fragment, standing: np.ndarray, ups: np.ndarray, downs:
             downs[u32(max(found[i], ~found[i])) + 1] += 1
 
 
-@grape.kernel
-def fill_edges(g: grape.Fragment, standing: np.ndarray, edges: Oriented) -> None:
-    """Group the edges by their upper end. Reading those groups in order then fills each upward list in order."""
+@grape.kernel(allocates=False)
+def fill_edges(g: grape.Fragment, standing: np.ndarray, edges: Oriented, found: np.ndarray, cursors: np.ndarray) -> None:
+    """Group the edges by their upper end. Reading those groups in order then fills each upward list in order.
+
+    `cursors` starts as a copy of `down_starts`.
+    """
     starts, up, mutual, down_starts, down = edges
-    found, cursors = np.empty(g.size + 1, np.int32), down_starts.copy()
     for u in range(g.inner):
         for i in range(upward(g, u, standing, found)[0]):
             v = u32(max(found[i], ~found[i]))
             down[u64(cursors[v]), 0], down[u64(cursors[v]), 1] = standing[u], found[i] < 0
             cursors[v] += 1
-    cursors[:] = 0
+    for v in range(g.size):
+        cursors[v] = 0  # from here on, how much of v's upward list is filled
     for v in range(g.size):
         for at in range(down_starts[v], down_starts[v + 1]):
             u = u32(down[u64(at), 0])
@@ -78,13 +83,16 @@ def fill_edges(g: grape.Fragment, standing: np.ndarray, edges: Oriented) -> None
             cursors[u] += 1
 
 
-@grape.kernel
-def publish(g: grape.Fragment, standing: np.ndarray, indices: np.ndarray, edges: Oriented, items: np.ndarray) -> None:
+@grape.kernel(allocates=False)
+def publish(
+    g: grape.Fragment, standing: np.ndarray, order: np.ndarray, edges: Oriented, lengths: np.ndarray, items: np.ndarray
+) -> None:
     """The upward lists as other fragments can read them: by local number, with indices, ~index where mutual."""
     at = 0
-    for u in range(g.inner):
-        for edge in range(edges.starts[standing[u]], edges.starts[standing[u] + 1]):
-            index = indices[u32(edges.up[u64(edge)])]
+    for u, length in enumerate(lengths):
+        first = edges.starts[u32(standing[u])] if length else 0
+        for edge in range(first, first + length):
+            index = g.index[u32(order[u32(edges.up[u64(edge)])])]
             items[u64(at)] = ~index if g.directed and edges.mutual[edge] else index
             at += 1
 
@@ -121,9 +129,12 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
         self._standing = standing = np.empty(g.size, np.int32)
         standing[order] = np.arange(g.size, dtype=np.int32)
         starts, down_starts = np.zeros((2, g.size + 1), np.int64)
-        self._neighbors = np.empty(g.inner, np.int64)
-        count_edges(g, standing, starts, down_starts, self._neighbors)
-        lengths = starts[1:][standing[: g.inner]] if g.fragments > 1 else None
+        self._neighbors = np.empty(g.inner, np.int32)
+        found = np.empty(g.size + 1, np.int32)
+        count_edges(g, standing, starts, down_starts, self._neighbors, found)
+        # Only a vertex that another fragment has a copy of can be asked for.
+        lengths, shared = np.zeros(g.inner + 1, np.int64), g.border[: g.border.searchsorted(g.inner)]
+        lengths[1:][shared] = starts[1:][standing[shared]]
         edges = int(starts.cumsum(out=starts)[-1])
         up, mutual, down = (
             np.empty(edges, np.int32),
@@ -131,11 +142,10 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
             np.empty((edges, 2), np.int32),
         )
         self._edges = Oriented(starts, up, mutual, down_starts.cumsum(out=down_starts), down)
-        fill_edges(g, standing, self._edges)
-        if lengths is not None:
-            items = np.empty(edges, np.int32)
-            publish(g, standing, g.index[order].astype(np.int32), self._edges, items)
-            self._lists.offer(np.r_[0, lengths.cumsum()], items)
+        fill_edges(g, standing, self._edges, found, down_starts.copy())
+        items = np.empty(lengths.sum(), np.int32)
+        publish(g, standing, order, self._edges, lengths[1:], items)
+        self._lists.offer(lengths.cumsum(out=lengths), items)
         self._tally = np.zeros(g.size, np.int64)  # by standing
         self._waiting = False
 
@@ -166,6 +176,8 @@ def degrees(g: grape.Fragment, degree: np.ndarray) -> None:
 
 
 def by_standing(degree: np.ndarray, index: np.ndarray) -> np.ndarray:
-    """Local vertices by falling degree, then by id. Low degrees count as equal: that keeps a sparse graph's locality."""
-    keys = index - (np.maximum(degree, 8).astype(np.int64) << 32)
+    """Local vertices by falling degree, then by id. Low degrees count as equal, so a sparse graph keeps its order."""
+    keys = index
+    if degree.max(initial=0) > LOW_DEGREE:
+        keys = index - (np.maximum(degree, LOW_DEGREE).astype(np.int64) << 32)
     return np.argsort(keys, kind="stable").astype(np.int32)

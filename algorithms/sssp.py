@@ -11,7 +11,7 @@ import numpy as np
 
 import grape
 
-from .buckets import FAR, NEAR, NEAREST, OUTER, TOUCHED, grown, new_queue, search
+from .buckets import FAR, NEAR, NEAREST, OUTER, TOUCHED, grown, new_queue, room, search
 from .routes import Routes
 
 CHEAP_WORK = 2000  # scanning this many edges takes about as long as an exchange
@@ -41,7 +41,7 @@ class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, versi
         counts[TOUCHED:], queue.bounds[NEAREST] = 0, np.inf
         needed = int(counts[NEAR] + counts[FAR]) + len(seeds)
         while True:
-            if needed > queue.keys.shape[1]:
+            if needed > room(queue):
                 queue = self._queue = grown(queue, 3 * needed)
             if not (needed := search(g, self.distance, queue, seeds, self._reached, limit, self._budget)):
                 break

@@ -14,7 +14,7 @@ u32, u64 = np.uint32, np.uint64  # an unsigned index needs no check for wrapping
 Lists = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-@grape.kernel(_nrt=False)
+@grape.kernel(allocates=False)
 def close_wedges(edges: Oriented, middles: np.ndarray, lists: Lists, marks: np.ndarray, tally: np.ndarray) -> None:
     """Count at each vertex the triangles whose middle is one of `middles`, whose upward lists are `lists`.
 
@@ -25,7 +25,7 @@ def close_wedges(edges: Oriented, middles: np.ndarray, lists: Lists, marks: np.n
     list_starts, items, _ = lists
     for i, v in enumerate(middles):
         begin, end = list_starts[i], list_starts[i + 1]
-        if begin == end or down_starts[v] == down_starts[v + 1]:
+        if begin == end or down_starts[u32(v)] == down_starts[u32(v) + 1]:
             continue
         for at in range(begin, end):
             marks[u32(items[u64(at)])] = 1

@@ -19,7 +19,7 @@ def find(parent: np.ndarray, v: int) -> int:
     return v
 
 
-@grape.kernel(_nrt=False)
+@grape.kernel(allocates=False)
 def unite(g: grape.Fragment, piece: np.ndarray, smallest: np.ndarray) -> None:
     """Fill `piece` with each vertex's first piece-mate, and `smallest` with the least index of each piece."""
     for v in range(g.size):

@@ -11,7 +11,6 @@ import hashlib
 import os
 import pickle
 import sys
-import time
 import types
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -28,9 +27,9 @@ from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.runtime import rtsys
 from numba.extending import typeof_impl
 
-from grape.compiling import native
+from grape.compiling import heaps, native
 from grape.compiling.fingerprint import file_digest, fingerprint
-from grape.compiling.kernel import Kernel
+from grape.compiling.kernel import Kernel, timed
 
 _SUFFIX = ".kernel"
 
@@ -41,7 +40,7 @@ def cache_folder() -> Path:
     home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "grape")
     processor = cpu_target.target_context.codegen().magic_tuple()
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
-    ours = [file_digest(path) for path in (native.__file__, __file__)]
+    ours = [file_digest(path) for path in (heaps.__file__, native.__file__, __file__)]
     versions = (sys.version, numba.__version__, np.__version__, processor, settings, ours)
     return Path(os.environ.get("GRAPE_CACHE_DIR") or home, _digest(versions))
 
@@ -55,7 +54,7 @@ class CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
         name = fingerprint((kernel, checked))
         original = kernel.function
         function = types.FunctionType(
-            original.__code__, original.__globals__, None, original.__defaults__, original.__closure__
+            original.__code__, heaps.with_quick_heaps(original.__globals__), None, original.__defaults__, original.__closure__
         )
         # Symbols are named after this. Two versions of one kernel must not share a symbol.
         function.__qualname__, function.__module__ = f"{original.__name__}_{name}", original.__module__
@@ -70,7 +69,7 @@ class CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
             return super().compile(signature)
         fragment = next((kind.dtype for kind in arguments if isinstance(kind, native.FragmentType)), "any")
         path = self.folder / f"{fragment}-{_digest(_spelled(arguments))}{_SUFFIX}"
-        with _timed(), global_compiler_lock:
+        with timed(), global_compiler_lock:
             if not self._load(path):
                 with _locked(path):
                     if not self._load(path):
@@ -80,7 +79,7 @@ class CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
     def preload(self, weights: np.dtype[Any]) -> None:
         """Load what earlier runs compiled for such fragments, so that no rank stalls in a superstep."""
         if not self.overloads:
-            with _timed(), global_compiler_lock:
+            with timed(), global_compiler_lock:
                 for prefix in (weights.name, "any"):
                     for path in self.folder.glob(f"{prefix}-*{_SUFFIX}"):
                         self._load(path)
@@ -151,12 +150,3 @@ def _locked(path: Path) -> Iterator[None]:
             path.parent.mkdir(parents=True, exist_ok=True)
             fcntl.flock(stack.enter_context(path.with_suffix(".lock").open("w")), fcntl.LOCK_EX)
         yield
-
-
-@contextmanager
-def _timed() -> Iterator[None]:
-    began = time.perf_counter()
-    try:
-        yield
-    finally:
-        Kernel.seconds += time.perf_counter() - began

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast, overload
@@ -38,9 +39,10 @@ class Kernel:
         """The Numba function that serves the current mode."""
         mode = Mode.CHECKED if Kernel.mode is Mode.CHECKED and not self.of_engine else Mode.COMPILED
         if self._runners[mode] is None:
-            from grape.compiling.cache import CachedDispatcher
+            with timed():
+                from grape.compiling.cache import CachedDispatcher
 
-            self._runners[mode] = CachedDispatcher.of(self, checked=mode is Mode.CHECKED)
+                self._runners[mode] = CachedDispatcher.of(self, checked=mode is Mode.CHECKED)
         if self.of_engine:
             self._runners = [self._runners[mode]] * len(Mode)
         return self._runners[mode]
@@ -58,10 +60,13 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile a function with Numba, and keep the machine code for later runs.
 
     A kernel takes numbers, arrays and fragments, and may call other kernels. Keywords go to Numba,
-    as in `@grape.kernel(fastmath=True)`.
+    as in `@grape.kernel(fastmath=True)`. With `allocates=False`, a kernel that makes no array or list
+    and returns none is spared all reference counting.
     """
     if function is None:
         return functools.partial(kernel, **options)
+    if not options.pop("allocates", True):
+        options["_nrt"] = False
     return Kernel(function, options, of_engine=False)
 
 
@@ -77,3 +82,13 @@ def running(mode: Mode) -> Iterator[None]:
         yield
     finally:
         Kernel.mode = before
+
+
+@contextmanager
+def timed() -> Iterator[None]:
+    """Count the block in `Kernel.seconds`, once even where such blocks nest."""
+    began, before = time.perf_counter(), Kernel.seconds
+    try:
+        yield
+    finally:
+        Kernel.seconds = before + time.perf_counter() - began

@@ -159,12 +159,15 @@ def _prefetch_type(context: Any) -> Any:
 @lower_builtin(prefetch, types.Array, types.Integer)
 def _prefetch(context: Any, builder: Any, sig: Any, arguments: Any) -> Any:
     data = context.make_array(sig.args[0])(context, builder, arguments[0]).data
-    item = builder.gep(data, [context.cast(builder, arguments[1], sig.args[1], types.int64)])
+    prefetch_address(builder, builder.gep(data, [context.cast(builder, arguments[1], sig.args[1], types.int64)]))
+    return context.get_dummy_value()
+
+
+def prefetch_address(builder: Any, item: Any) -> None:
     int32 = ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     builder.call(function, [builder.bitcast(item, cgutils.voidptr_t), int32(0), int32(3), int32(1)])
-    return context.get_dummy_value()
 
 
 @type_callable(lowest_bit)

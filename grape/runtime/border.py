@@ -171,6 +171,11 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
 def in_order(vertices: Array, marks: Array) -> Array:
     """The distinct vertices, sorted. `marks` has a bit for each vertex, and a second level with one for
     each word of those, so few vertices cost little. It is all zero between calls."""
+    rising = True
+    for i in range(1, len(vertices)):
+        rising &= vertices[i - 1] < vertices[i]
+    if rising:
+        return vertices.copy()
     words = (len(marks) * 64) // 65
     count = 0
     for vertex in vertices:

@@ -12,6 +12,7 @@ from grape.runtime.border import border_kernels
 
 TO_OWNERS, TO_COPIES = 0, 1  # the two shuffles of a superstep
 NO_VERTICES = np.empty(0, np.int32)
+SCAN_FROM_SHARE = 4  # looking up a reported vertex costs about as much as scanning this many slots
 _QUICK_MERGES = {MIN: min, MAX: max, SUM: lambda a, b: a + b, OR: lambda a, b: a | b}
 
 
@@ -75,18 +76,22 @@ class VariableChannel(Channel):
 
     @cached_property
     def values(self) -> Array:
-        values = np.empty((self._bundle.bases[-1], *self._shape), self.variable.dtype)
-        values[...] = self.variable.initial
-        if self.variable.merge is SUM and np.any(self.variable.initial):
-            values[self._bundle.copies.vertices] = 0  # the owner's start counts once
+        def filled(count: int, value: Any) -> Array:
+            array = np.empty((count, *self._shape), self.variable.dtype)
+            array[...] = value
+            return array
+
+        copies, owners, initial = self._bundle.copies, self._bundle.owners, self.variable.initial
+        values = filled(self._bundle.bases[-1], initial)
+        if self.variable.merge is SUM and np.any(initial):
+            values[copies.vertices] = initial = 0  # the owner's start counts once
         self._flat, self.in_use = values.reshape(-1), True
-        self.agree(values)
+        self._ends = [_End.of(side, filled(len(side.vertices), initial)) for side in (copies, owners)]
         return values
 
     def agree(self, values: Array) -> None:
         """Take it that nothing is left to send."""
-        copies, owners = self._bundle.copies, self._bundle.owners
-        self._ends = _End.of(copies, values[copies.vertices]), _End.of(owners, values[owners.vertices])
+        self._ends = [_End.of(side, values[side.vertices]) for side in (self._bundle.copies, self._bundle.owners)]
 
     @cached_property
     def _kernels(self) -> list[Any]:
@@ -107,7 +112,7 @@ class VariableChannel(Channel):
         flat = self._flat if self.in_use else self.values.reshape(-1)
         side, shadow, altered, _ = self._ends[1 - direction]
         found = self._kernels[direction].unpack(flat, shadow, side, self._tag, data, cursors, ends, altered)
-        self.altered = np.concatenate((self.altered, altered[:found]))
+        self.altered = np.concatenate((self.altered, altered[:found])) if len(self.altered) else altered[:found].copy()
 
     def settle(self, touched: Array | None) -> None:
         """The owner's value overwrites what a plugin wrote to a copy, also when the owner has no news."""
@@ -123,7 +128,7 @@ class VariableChannel(Channel):
 
     def _collect(self, direction: int, touched: Array | None, sizes: Array) -> int:
         side, shadow, slots, counts = self._ends[direction]
-        scan = touched is None or len(touched) > len(slots)
+        scan = touched is None or SCAN_FROM_SHARE * len(touched) > len(slots)
         self._found: int = self._kernels[1].collect(
             self._flat, shadow, side, NO_VERTICES if scan else touched, scan, slots, counts, sizes
         )
