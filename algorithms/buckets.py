@@ -5,7 +5,7 @@ Entries beyond the window wait in a binary heap, so no spread of weights makes t
 removed early: it is dropped when its turn comes and its vertex has come nearer since.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,10 @@ class Queue(NamedTuple):
     keys: np.ndarray  # rows: the pool, the heap, and the bucket being searched
     vertices: np.ndarray  # the same rows, then the outer vertices that came nearer
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A checkpoint keeps the entries, and not the room around them."""
+        return requeued, (self.bounds[BASE], self.bounds[WIDTH], *entries(self))
+
 
 POOL, HEAP, BATCH, OUTER = range(4)
 RESERVE = (BUCKETS + 1) * BLOCK  # of the pool: each bucket may have a block that is nearly empty, and block 0 is unused
@@ -36,6 +40,13 @@ def new_queue(width: float) -> Queue:
     counts, bounds = np.zeros(7, np.int64), np.array([0, width, np.inf])
     ends, links = np.zeros(BUCKETS, np.int32), np.zeros(1, np.int32)
     return grown(Queue(counts, bounds, ends, links, np.empty((3, BLOCK)), np.empty((4, BLOCK), np.int32)), 2 * RESERVE)
+
+
+def requeued(base: float, width: float, keys: np.ndarray, vertices: np.ndarray) -> Queue:
+    queue = grown(new_queue(width), len(keys))
+    queue.bounds[BASE] = base
+    push_all(queue, keys, vertices)
+    return queue
 
 
 def room(queue: Queue) -> int:
@@ -73,6 +84,27 @@ def push(queue: Queue, key: float, vertex: int) -> None:
             keys[HEAP, at], vertices[HEAP, at] = keys[HEAP, (at - 1) // 2], vertices[HEAP, (at - 1) // 2]
             at = (at - 1) // 2
         keys[HEAP, at], vertices[HEAP, at] = key, vertex
+
+
+@grape.kernel
+def push_all(queue: Queue, keys: np.ndarray, vertices: np.ndarray) -> None:
+    for key, vertex in zip(keys, vertices):
+        push(queue, key, vertex)
+
+
+@grape.kernel
+def entries(queue: Queue) -> tuple[np.ndarray, np.ndarray]:
+    """Keys and vertices, in an order in which pushing them makes the same queue."""
+    at, far = queue.counts[NEAR], queue.counts[FAR]
+    keys, vertices = np.empty(at + far), np.empty(at + far, np.int32)
+    for entry in range(far):
+        keys[at + entry], vertices[at + entry] = queue.keys[HEAP, entry], queue.vertices[HEAP, entry]
+    for end in queue.ends:
+        while end:
+            end, at = end - 1, at - 1
+            keys[at], vertices[at] = queue.keys[POOL, end], queue.vertices[POOL, end]
+            end = end if end % BLOCK else queue.links[end // BLOCK]
+    return keys, vertices
 
 
 @grape.kernel

@@ -60,7 +60,9 @@ def count_edges(
 
 
 @grape.kernel(allocates=False)
-def fill_edges(g: grape.Fragment, standing: np.ndarray, edges: Oriented, found: np.ndarray, cursors: np.ndarray) -> None:
+def fill_edges(
+    g: grape.Fragment, standing: np.ndarray, edges: Oriented, found: np.ndarray, cursors: np.ndarray
+) -> None:
     """Group the edges by their upper end. Reading those groups in order then fills each upward list in order.
 
     `cursors` starts as a copy of `down_starts`.

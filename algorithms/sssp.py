@@ -39,7 +39,7 @@ class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, versi
         queue, limit = self._queue, nearest + self._band - self._width / 2
         counts = queue.counts
         counts[TOUCHED:], queue.bounds[NEAREST] = 0, np.inf
-        needed = int(counts[NEAR] + counts[FAR]) + len(seeds)
+        needed = counts.item(NEAR) + counts.item(FAR) + len(seeds)
         while True:
             if needed > room(queue):
                 queue = self._queue = grown(queue, 3 * needed)
@@ -48,7 +48,7 @@ class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, versi
             seeds = seeds[:0]
         _, _, near, far, touched, work, late_work = counts.tolist()
         g.report(queue.vertices[OUTER, :touched])
-        self._nearest.add(queue.bounds[NEAREST])
+        self._nearest.add(queue.bounds.item(NEAREST))
         if near or far:
             g.again()
         if late_work > CHEAP_WORK + work / 8:

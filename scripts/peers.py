@@ -153,19 +153,21 @@ class Libgrape(Contender):
     ranks: int = 1
     threads: int = 1
     opt: bool = False
+    auto: bool = False  # its plain PIE version, which is the textbook method
 
     def __post_init__(self) -> None:
-        self.name = f"libgrape-lite, {self.ranks} x {self.threads} thread(s){' --opt' * self.opt}"
+        self.name = f"libgrape-lite, {self.ranks} x {self.threads} thread(s){' --opt' * self.opt}{' auto' * self.auto}"
 
     def variants(self, algorithm: str, cores: int) -> list[Contender]:
         if algorithm == "dijkstra":  # against the same method, on as many ranks
-            return [replace(self, ranks=cores)]
+            return [replace(self, ranks=cores, auto=True)]
         layouts = [(cores, 1), (1, cores)] * (algorithm != "triangles")
-        return [replace(self, ranks=r, threads=t, opt=opt) for r, t in layouts for opt in (False, True)]
+        tuned: list[Contender] = [replace(self, ranks=r, threads=t, opt=o) for r, t in layouts for o in (False, True)]
+        return tuned + [replace(self, ranks=cores, auto=True)] * (algorithm in ("sssp", "bfs"))
 
     def run(self, case: Case, algorithm: str) -> Measured:
         flags = {
-            "application": "sssp_auto" if algorithm == "dijkstra" else algorithm,
+            "application": algorithm.replace("dijkstra", "sssp") + "_auto" * self.auto,
             "efile": case.path,
             "vfile": case.path.with_suffix(".v"),
             "out_prefix": self.scratch,

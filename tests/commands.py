@@ -2,12 +2,17 @@
 
 import contextlib
 import csv
+import functools
 import io
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import cloudpickle
+
+from grape.api.ranks import ranks_for
 from grape.cli.main import execute
 from grape.transport.launcher import mpirun
 
@@ -60,3 +65,50 @@ def rows(name):
 
 def loaded(name):
     return json.loads(Path(name).read_text())
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return bool(condition())
+
+
+def all_end(processes):
+    """Whether the processes with these ids are gone, or soon will be."""
+
+    def is_alive(process):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            return Path(f"/proc/{process}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        return False
+
+    return eventually(lambda: not any(map(is_alive, processes)), 30)
+
+
+def send_by_value(thing):
+    """Other processes cannot import a test's module, so what it defines must travel whole."""
+    cloudpickle.register_pickle_by_value(sys.modules[thing.__module__])
+
+
+def on_ranks(function, ranks, *arguments):
+    """Call function(comm, *arguments) on real ranks, which the tests share. Gives the first rank's result."""
+    send_by_value(function)
+    return _started(ranks).call(lambda comm, held: function(comm, *arguments))
+
+
+@functools.cache
+def _started(ranks):
+    return ranks_for(ranks)
+
+
+def run_on(ranks, algorithm, graph=None, **options):
+    """As `grape.run(ranks=...)`, without starting the ranks anew."""
+    if isinstance(algorithm, type):
+        send_by_value(algorithm)
+    return on_ranks(_run, ranks, algorithm, graph, options)
+
+
+def _run(comm, algorithm, graph, options):
+    import grape
+
+    return grape.run(algorithm, graph, **options)

@@ -5,7 +5,7 @@ import argparse
 from grape.cli import flags, text
 from grape.jobs.run import Report, run_job
 from grape.options import Request
-from grape.runtime.answer import flat, joined, python_values, resolved
+from grape.runtime.answer import resolved
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator, world
@@ -35,9 +35,7 @@ def _result(report: Report, output: str | None, comm: Communicator) -> list[str]
     if answer.has_value:
         lines.append(_shortened(shown(repr(resolved(answer.value, answer.ids)))))
     if answer.table:
-        first = flat(joined(comm.gather(joined(list(answer.table.batches(SHOWN_ROWS))))))
-        columns = {name: python_values(first[name], answer.ids) for name in list(first)[:SHOWN_COLUMNS]}
-        lines += aligned([list(columns), *zip(*columns.values(), strict=True)])
+        lines += aligned(row[:SHOWN_COLUMNS] for row in answer.first_rows(SHOWN_ROWS, comm))
         if len(answer.ids) > SHOWN_ROWS and not output:
             lines.append(f"... {len(answer.ids):,} rows in all: --output FILE.csv writes them")
     return text.section("result", lines + [f"written to {output}"] * bool(output))

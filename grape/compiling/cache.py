@@ -54,7 +54,11 @@ class CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
         name = fingerprint((kernel, checked))
         original = kernel.function
         function = types.FunctionType(
-            original.__code__, heaps.with_quick_heaps(original.__globals__), None, original.__defaults__, original.__closure__
+            original.__code__,
+            heaps.with_quick_heaps(original.__globals__),
+            None,
+            original.__defaults__,
+            original.__closure__,
         )
         # Symbols are named after this. Two versions of one kernel must not share a symbol.
         function.__qualname__, function.__module__ = f"{original.__name__}_{name}", original.__module__

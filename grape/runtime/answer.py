@@ -32,6 +32,10 @@ class VertexTable:
         self._indices = indices[order]
         self._columns = joined([*shapes, *(batch for at, batch in parts if len(at))], order)
 
+    @property
+    def first_column_is_ids(self) -> bool:
+        return next(iter(self._columns.values())).ids
+
     def batches(self, rows: int | None = None) -> Iterator[Batch]:
         """The first `rows` in the order of the ids. In each round every rank gets a batch, in rank order."""
         rows, ranks = min(self._vertices, rows or self._vertices), self._comm.size
@@ -56,6 +60,13 @@ class Answer:
     value: Any = None  # may hold Columns of ids: see `resolved`
     table: VertexTable | None = None
     listing: Callable[[], Iterator[Batch]] | None = None  # this rank's batches
+
+    def first_rows(self, count: int, comm: Communicator) -> list[Any]:
+        """The table's headings, and then its first rows as Python values."""
+        if self.table is None:
+            return []
+        first = flat(joined(comm.gather(joined(list(self.table.batches(count))))))
+        return [list(first), *zip(*(python_values(column, self.ids) for column in first.values()), strict=True)]
 
     def gathered(self, comm: Communicator, listing: bool = False) -> "Gathered":
         whole = Gathered(self.ids, self.value)

@@ -19,6 +19,7 @@ _QUICK_MERGES = {MIN: min, MAX: max, SUM: lambda a, b: a + b, OR: lambda a, b: a
 class Channel:
     directions: tuple[int, ...] = ()
     is_news = True  # whether a message on this channel calls for another superstep
+    settles = False  # whether it needs `settle` to be called
     altered = NO_VERTICES  # by the latest exchange, in no order and perhaps repeated
 
     def measure(self, direction: int, touched: Array | None, sizes: Array) -> bool:
@@ -72,7 +73,7 @@ class VariableChannel(Channel):
         one_way = self.resets or variable.one_way
         self.directions = (TO_COPIES,) if variable.merge is OWNER else (TO_OWNERS,) if one_way else (0, 1)
         self._merging = variable.merge, OWNER  # in each direction
-        self.in_use = False
+        self.in_use, self.settles = False, variable.merge is OWNER
 
     @cached_property
     def values(self) -> Array:
@@ -116,7 +117,7 @@ class VariableChannel(Channel):
 
     def settle(self, touched: Array | None) -> None:
         """The owner's value overwrites what a plugin wrote to a copy, also when the owner has no news."""
-        if self.variable.merge is OWNER and self.in_use:
+        if self.in_use:
             side, shadow, slots, counts = self._ends[TO_OWNERS]
             if found := self._collect(TO_OWNERS, touched, np.zeros(len(counts) + 1, np.int64)):
                 self._kernels[1].restore(self._flat, shadow, side, slots[:found])
@@ -142,13 +143,15 @@ class AggregateChannel(Channel):
 
     def __init__(self, aggregate: Aggregate, shape: tuple[int, ...], tag: int, peers: int, direction: int) -> None:
         self.directions, self._tag, self._scalar = (direction,), tag, not shape
+        self._quick = _QUICK_MERGES.get(aggregate.merge) if self._scalar else None
         self._initial = np.empty(shape, aggregate.dtype)
         self._initial[...] = aggregate.initial
         self._pair = np.stack([self._initial] * 2)
         self._flat, self._merge = self._pair.reshape(-1), aggregate.merge
         ones = np.ones(peers, np.int64)
         self._out, self._in = (_End.of(Side.of(ones * v, ones, 2), self._pair[ones]) for v in (0, 1))
-        self._every, self._size = np.arange(peers, dtype=np.int32), 8 + -(-self._initial.nbytes // 8) * 8
+        self._every = np.arange(peers, dtype=np.int32)
+        self._sizes = np.r_[0, ones] * (8 + -(-self._initial.nbytes // 8) * 8)
         self._out.counts[:] = 1
         self._kernels = border_kernels(aggregate.merge.function, self._initial.size, False)
         self._part: Any = None
@@ -156,9 +159,9 @@ class AggregateChannel(Channel):
 
     def add(self, value: Any) -> None:
         if self._part is None:
-            self._part = value if self._scalar and self._merge in _QUICK_MERGES else self._filled(value)
-        elif self._scalar and self._merge in _QUICK_MERGES:
-            self._part = _QUICK_MERGES[self._merge](self._part, value)
+            self._part = value if self._quick else self._filled(value)
+        elif self._quick:
+            self._part = self._quick(self._part, value)
         else:
             held, new = self._part.reshape(-1), self._filled(value).reshape(-1)
             for j in range(len(held)):
@@ -168,7 +171,7 @@ class AggregateChannel(Channel):
         if self._part is None:
             return False
         self._pair[0], self._part = self._part, None
-        sizes[1:] += self._size
+        sizes += self._sizes
         return True
 
     def write(self, direction: int, out: Array, cursors: Array) -> None:
@@ -179,7 +182,7 @@ class AggregateChannel(Channel):
         side, shadow, altered, _ = self._in
         self._pair[1] = self._initial
         self._kernels.unpack(self._flat, shadow, side, self._tag, data, cursors, ends, altered)
-        self.value = self._exposed(self._pair[1])
+        self.value = self._flat.item(1) if self._quick else self._exposed(self._pair[1])
 
     def warm_up(self) -> None:
         _exercise(self._kernels, self._kernels, self._initial.dtype)

@@ -40,15 +40,14 @@ class Evaluation:
 class Metered(Shuffle):
     """Counts what a shuffle hands to MPI, and not what observers do."""
 
-    def __init__(self, shuffle: Shuffle) -> None:
-        self._shuffle, self.comm = shuffle, shuffle.comm
-        self.sent = self.delivered = 0
+    def __init__(self, shuffle: Shuffle, query: Query) -> None:
+        self._shuffle, self._query, self.comm = shuffle, query, shuffle.comm
 
     def __call__(self, outgoing: list[Parcels], flags: int) -> tuple[list[Parcels], int]:
         sent, delivered = self.comm.sent, self.comm.delivered
         result = self._shuffle(outgoing, flags)
-        self.sent += self.comm.sent - sent
-        self.delivered += self.comm.delivered - delivered
+        self._query.bytes_sent += self.comm.sent - sent
+        self._query.bytes_delivered += self.comm.delivered - delivered
         return result
 
 
@@ -72,15 +71,16 @@ def evaluate(
         watching = [*observers, Pulse(timeline), *[Profile(timeline)] * bool(options.profile)]
         if options.max_supersteps or not traits.bounded:
             watching.insert(0, Limit(options.max_supersteps or default_limit(len(catalog.ids)), catalog.ids, comm))
-        metered = Metered(shuffle)
-        fixpoint(workers, metered, watching, prepare(workers))
+        fixpoint(workers, Metered(shuffle, query), watching, prepare(workers))
         seats = workers[0].seats  # a replica's fragments are counted on their own rank
         with blamed_on_plugin("in partial or table"):
             partials = [(seat.g.number, seat.plugin.partial(seat.g)) for seat in seats]
-            tables = [(seat.g.index[: seat.g.inner], _table(seat)) for seat in seats]
+            tables = [(seat.g.index[: seat.g.inner], table_of(seat)) for seat in seats]
     with timeline.stage("assemble"):
         answer = _assemble(query, seats, partials, tables, partition, comm)
-    return Evaluation(answer, query.superstep, comm.total(metered.sent), comm.total(metered.delivered), shuffle.notes)
+    return Evaluation(
+        answer, query.superstep, comm.total(query.bytes_sent), comm.total(query.bytes_delivered), shuffle.notes
+    )
 
 
 def _bundle(partition: Partition, edges: str, halo: int, comm: Communicator) -> Bundle:
@@ -110,7 +110,7 @@ def _load_kernels(query: Query, bundle: Bundle, partition: Partition) -> None:
                 kernel.dispatcher().preload(weights)
 
 
-def _table(seat: Seat) -> Batch | None:
+def table_of(seat: Seat) -> Batch | None:
     plugin = type(seat.plugin)
     if defines(plugin, "table"):
         table = seat.plugin.table(seat.g)

@@ -38,6 +38,7 @@ class FragmentShelf:
 
 class ListsChannel(Channel):
     directions = (TO_OWNERS, TO_COPIES)
+    settles = True
 
     def __init__(self, dtype: np.dtype[Any], tag: int, bundle: Bundle, partition: Partition) -> None:
         self._dtype, self._tag, self._partition, self._bundle = dtype, tag, partition, bundle

@@ -35,6 +35,8 @@ class Query:
     parameters: dict[str, Any]
     seed: int
     superstep: int = 0
+    bytes_sent: int = 0  # by this rank
+    bytes_delivered: int = 0
 
 
 class Seat(dict[str, Any]):
@@ -104,6 +106,7 @@ class Worker:
         bits = {channel: 1 << FIRST_CHANNEL_BIT + tag for tag, channel in enumerate(self.channels.values())}
         self._flowing = [[item for item in bits.items() if way in item[0].directions] for way in (0, 1)]
         self.directions = [way for way in (TO_OWNERS, TO_COPIES) if self._flowing[way]] or [TO_OWNERS]
+        self._settling = [channel for channel in bits if channel.settles]
         self._lists = [channel for channel in bits if isinstance(channel, ListsChannel)]
 
     def peval(self) -> None:
@@ -135,13 +138,14 @@ class Worker:
 
     def receive(self, direction: int, incoming: Parcels, flags: int) -> None:
         if flags >> FIRST_CHANNEL_BIT:
-            cursors, ends = np.array(incoming.starts), np.array(incoming.starts[1:])
+            cursors = np.array(incoming.starts)
+            ends = cursors[1:].copy()
             for channel, bit in self._flowing[direction]:
                 if flags & bit:
                     channel.read(direction, incoming.data, cursors, ends)
 
     def settle(self) -> None:
-        for channel in self.channels.values():
+        for channel in self._settling:
             channel.settle(self._touched)
         self.gather_changes()
 

@@ -22,6 +22,7 @@ from grape.transport.communicator import Communicator, Multicast, Parcels
 from grape.transport.launcher import launch
 
 CHUNK_BYTES = 1 << 30  # the most that one MPI call moves: before MPI-4, counts are 32-bit
+INLINE_BYTES = 232  # messages up to this long travel in the header, which spares a superstep one collective
 KEPT_GROUPS = 512  # MPICH allows a process about 2,000 communicators
 _FAILED = -1  # in the header, in place of a length
 _YIELD_SECONDS = 0.002  # on crowded cores, a rank that has waited this long goes to sleep
@@ -32,7 +33,8 @@ class MpiCommunicator(Communicator):
         super().__init__()
         self.rank, self.size = comm.Get_rank(), comm.Get_size()
         self._comm, self._mpi, self._crowded = comm, mpi, crowded
-        self._header = struct.Struct(f"{3 * self.size}q")  # to each rank: length, longest, flags
+        self._inline = min(INLINE_BYTES, 16 * INLINE_BYTES // self.size // 8 * 8)
+        self._header = struct.Struct(f"3q{self._inline}s" * self.size)  # to each: length, longest, flags, message
         self._headers = bytearray(self._header.size)
         self._groups: dict[tuple[int, ...], Any] = {}
         self._agreed: BaseException | None = None
@@ -56,21 +58,28 @@ class MpiCommunicator(Communicator):
         return cls(MPI.COMM_WORLD.Dup(), MPI, crowded)
 
     def transfer(self, data: Array, begins: list[int], counts: list[int], flags: int) -> tuple[Parcels, int]:
-        headers = self._meet(counts, max(counts), flags)
-        lengths = list(headers[::3])
+        longest, fields = max(counts), list[Any]()
+        small = data.data if longest <= self._inline else b""
+        for begin, count in zip(begins, counts, strict=True):
+            fields += count, longest, flags, bytes(small[begin : begin + count])
+        headers = self._meet(fields)
+        lengths = list(headers[::4])
         if _FAILED in lengths:
             raise self._agree(None)
-        for theirs in headers[2::3]:
+        for theirs in headers[2::4]:
             flags |= theirs
-        starts = [0, *accumulate(lengths)]
-        incoming = np.empty(starts[-1], np.uint8)
-        longest = max(headers[1::3])
-        if longest * self.size > CHUNK_BYTES:
-            self._transfer_in_chunks(data, begins, counts, Parcels(incoming, starts), longest)
-        elif longest:
-            byte = self._mpi.BYTE
-            self._comm.Alltoallv([data, counts, begins, byte], [incoming, lengths, starts[:-1], byte])
-        moved = sum(counts) - counts[self.rank] + 24 * (self.size - 1)
+        starts, longest = [0, *accumulate(lengths)], max(headers[1::4])
+        moved = self._header.size // self.size * (self.size - 1)
+        if longest <= self._inline:
+            messages = bytearray().join([inline[:n] for inline, n in zip(headers[3::4], lengths, strict=True)])
+            incoming = np.frombuffer(messages, np.uint8)
+        else:
+            incoming, byte = np.empty(starts[-1], np.uint8), self._mpi.BYTE
+            moved += sum(counts) - counts[self.rank]
+            if longest * self.size > CHUNK_BYTES:
+                self._transfer_in_chunks(data, begins, counts, Parcels(incoming, starts), longest)
+            else:
+                self._comm.Alltoallv([data, counts, begins, byte], [incoming, lengths, starts[:-1], byte])
         self.sent += moved
         self.delivered += moved
         return Parcels(incoming, starts), flags
@@ -99,15 +108,13 @@ class MpiCommunicator(Communicator):
         except Exception as error:
             if error is self._agreed:
                 raise
-            self._meet([_FAILED] * self.size, 0, 0)
+            self._meet([_FAILED, 0, 0, b""] * self.size)
             agreed = self._agree(error)
             if agreed is error:
                 raise
             raise agreed from None
 
-    def _meet(self, counts: list[int], longest: int, flags: int) -> tuple[int, ...]:
-        fields = [longest] * (3 * self.size)
-        fields[::3], fields[2::3] = counts, [flags] * self.size
+    def _meet(self, fields: list[Any]) -> tuple[Any, ...]:
         mine = self._header.pack(*fields)
         began = time.perf_counter()
         if self._crowded:

@@ -1,0 +1,128 @@
+"""`heapq.heappush` and `heappop` as kernels get them: the same binary heap as Python's, kept faster.
+
+Numba's own versions branch on every comparison and check every index. These choose a child by
+arithmetic, and read the list's memory directly. They serve lists of numbers and of tuples of numbers.
+"""
+
+import heapq
+import types as python_types
+from typing import Any
+
+from numba.core import cgutils, types
+from numba.extending import intrinsic, overload
+
+
+def heappush(heap: Any, item: Any) -> None:
+    heapq.heappush(heap, item)
+
+
+def heappop(heap: Any) -> Any:
+    return heapq.heappop(heap)
+
+
+_MODULE = python_types.ModuleType("heapq")
+vars(_MODULE).update(vars(heapq), heappush=heappush, heappop=heappop)
+
+
+def with_quick_heaps(names: dict[str, Any]) -> dict[str, Any]:
+    """A function's globals, with these in place of heapq's."""
+    ours = {id(heapq): _MODULE, id(heapq.heappush): heappush, id(heapq.heappop): heappop}
+    swapped = {name: ours[id(value)] for name, value in names.items() if id(value) in ours}
+    return names | swapped if swapped else names
+
+
+def _is_plain(heap: Any) -> bool:
+    if not isinstance(heap, types.List) or heap.reflected:
+        return False
+    parts = heap.dtype if isinstance(heap.dtype, types.BaseTuple) else [heap.dtype]
+    return all(isinstance(part, types.Integer | types.Float) for part in parts)
+
+
+def _list(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    from numba.cpython.listobj import ListInstance
+
+    return ListInstance(context, builder, kind, value)
+
+
+@intrinsic
+def _get(typing: Any, heap: Any, at: Any) -> Any:
+    def lower(context: Any, builder: Any, sig: Any, arguments: Any) -> Any:
+        return _list(context, builder, heap, arguments[0]).getitem(arguments[1])
+
+    return heap.dtype(heap, types.intp), lower
+
+
+@intrinsic
+def _put(typing: Any, heap: Any, at: Any, item: Any) -> Any:
+    def lower(context: Any, builder: Any, sig: Any, arguments: Any) -> Any:
+        _list(context, builder, heap, arguments[0]).inititem(arguments[1], arguments[2], incref=False)
+        return context.get_dummy_value()
+
+    return types.none(heap, types.intp, heap.dtype), lower
+
+
+@intrinsic
+def _prefetch(typing: Any, heap: Any, at: Any) -> Any:
+    def lower(context: Any, builder: Any, sig: Any, arguments: Any) -> Any:
+        from grape.compiling.native import prefetch_address
+
+        prefetch_address(builder, builder.gep(_list(context, builder, heap, arguments[0]).data, [arguments[1]]))
+        return context.get_dummy_value()
+
+    return types.none(heap, types.intp), lower
+
+
+@intrinsic
+def _less(typing: Any, a: Any, b: Any) -> Any:
+    def lower(context: Any, builder: Any, sig: Any, arguments: Any) -> Any:
+        is_tuple = isinstance(a, types.BaseTuple)
+        left, right = (cgutils.unpack_tuple(builder, value) if is_tuple else [value] for value in arguments)
+        less = cgutils.false_bit
+        for kind, x, y in reversed(list(zip(a if is_tuple else [a], left, right, strict=True))):
+            compare = builder.fcmp_ordered if isinstance(kind, types.Float) else None
+            compare = compare or (builder.icmp_signed if kind.signed else builder.icmp_unsigned)
+            less = builder.or_(compare("<", x, y), builder.and_(compare("==", x, y), less))
+        return less
+
+    return types.boolean(a, a), lower
+
+
+@overload(heappush, strict=False)
+def _push_in_kernels(heap: Any, item: Any) -> Any:
+    def push(heap: Any, item: Any) -> None:
+        heap.append(item)
+        at = len(heap) - 1
+        new = _get(heap, at)
+        while at and _less(new, _get(heap, (at - 1) >> 1)):
+            _put(heap, at, _get(heap, (at - 1) >> 1))
+            at = (at - 1) >> 1
+        _put(heap, at, new)
+
+    return push if _is_plain(heap) and heap.dtype == item else lambda heap, item: heapq.heappush(heap, item)
+
+
+@overload(heappop, strict=False)
+def _pop_in_kernels(heap: Any) -> Any:
+    def pop(heap: Any) -> Any:
+        last = heap.pop()
+        size, at = len(heap), 0
+        if not size:
+            return last
+        least = _get(heap, 0)
+        while 2 * at + 2 < size:  # move the hole down to a leaf, and then the last item up from there
+            _prefetch(heap, 8 * at + 7)
+            _prefetch(heap, 8 * at + 11)
+            _prefetch(heap, 8 * at + 14)
+            child = 2 * at + 2 - _less(_get(heap, 2 * at + 1), _get(heap, 2 * at + 2))
+            _put(heap, at, _get(heap, child))
+            at = child
+        if 2 * at + 2 == size:
+            _put(heap, at, _get(heap, size - 1))
+            at = size - 1
+        while at and _less(last, _get(heap, (at - 1) >> 1)):
+            _put(heap, at, _get(heap, (at - 1) >> 1))
+            at = (at - 1) >> 1
+        _put(heap, at, last)
+        return least
+
+    return pop if _is_plain(heap) else lambda heap: heapq.heappop(heap)

@@ -1,0 +1,30 @@
+#!/usr/bin/env python3
+"""Send a message of more than 2 GiB for real, by an exchange and by a multicast. It needs about 10 GB of memory.
+
+scripts/in-venv mpirun -n 2 python scripts/large_message.py
+"""
+
+import sys
+import time
+import zlib
+
+import numpy as np
+
+from grape.transport.communicator import Multicast, world
+
+BYTES = 2**31 + 2**28
+
+comm = world()
+if comm.size != 2:
+    sys.exit("run this on two ranks")
+with comm.together():
+    message = np.arange(BYTES // 8 if comm.rank == 0 else 0).view(np.uint8)
+    digest, began = comm.broadcast(zlib.crc32(message.data)), time.perf_counter()
+    received, _ = comm.route(message, [0, len(message)])
+    sound = comm.rank == 0 or (len(received) == BYTES and zlib.crc32(received.data) == digest)
+    received[:] = 0
+    comm.multicast([Multicast(0, (1,), message if comm.rank == 0 else received)])
+    if not sound or zlib.crc32((message if comm.rank == 0 else received).data) != digest:
+        raise AssertionError("the message arrived damaged")
+if comm.rank == 0:
+    print(f"{BYTES:,} bytes arrived intact twice, in {time.perf_counter() - began:.1f} s")

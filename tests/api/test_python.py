@@ -1,0 +1,98 @@
+import gc
+import os
+
+import commands
+import networkx as nx
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import grape
+
+GRAPH = nx.karate_club_graph()
+DISTANCES = nx.single_source_dijkstra_path_length(GRAPH, 0)
+EDGES = nx.to_pandas_edgelist(GRAPH)
+
+
+class Processes(grape.Algorithm):
+    def peval(self, g):
+        pass
+
+    def partial(self, g):
+        return os.getpid()
+
+
+@pytest.mark.parametrize(
+    "graph", [GRAPH, nx.MultiGraph(GRAPH), nx.to_scipy_sparse_array(GRAPH), EDGES, pa.table(EDGES), EDGES.astype(str)]
+)
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_graphs_in_memory(graph, ranks):
+    assert commands.run_on(ranks, "sssp", graph, source=0).to_dict() == DISTANCES
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_any_hashable_nodes_come_back_themselves(ranks):
+    nodes = [object(), ("a", 1), 1, "1", frozenset()]
+    result = grape.run("bfs", nx.path_graph(nodes), source=nodes[0], target="1", ranks=ranks)
+    assert result.to_dict() == dict(zip(nodes, range(5))) and result.value["path"] == nodes[:4]
+
+
+def test_a_result_as_a_frame_and_in_a_notebook():
+    result = grape.run("bfs", nx.DiGraph([("<b>", "a")]), source="a")
+    pd.testing.assert_frame_equal(result.to_pandas(), pd.DataFrame({"vertex": ["<b>", "a"], "hops": [float("inf"), 0]}))
+    assert "&lt;b&gt;" in result._repr_html_() and "<b>" in repr(result)
+
+
+def test_a_loaded_graph_keeps_its_ranks_through_errors_and_ends_them_when_collected():
+    commands.send_by_value(Processes)
+    loaded = grape.load(GRAPH, ranks=2)
+    ranks = grape.run(Processes, loaded).value
+    with pytest.raises(grape.GrapeError, match="99 is not a vertex"):
+        grape.run("sssp", loaded, source=99)
+    assert grape.run("sssp", loaded, source=0).to_dict() == DISTANCES
+    assert grape.run(Processes, loaded).value == ranks and len({*ranks, os.getpid()}) == 3
+    del loaded
+    gc.collect()
+    assert commands.all_end(ranks)
+
+
+SCRIPT = """
+import numpy as np, grape
+
+@grape.kernel
+def count(g, out):
+    for u in range(g.inner):
+        out[u] = len(g.neighbors(u))
+
+class Degree(grape.Algorithm):
+    degree = grape.Variable(np.int64, merge=grape.MAX)
+    def peval(self, g): count(g, self.degree)
+    def inceval(self, g, changed): pass
+
+result = grape.run(Degree, ranks=RANKS)
+print(f"<{result.to_dict()['Valjean']} on {result.stats['ranks']}>")
+"""
+
+
+def test_a_class_without_a_file_runs_on_started_ranks_and_the_same_script_under_mpirun():
+    assert "<36 on 2>" in commands.python("-c", SCRIPT.replace("RANKS", "2"))[0]
+    assert commands.python("-c", SCRIPT.replace("RANKS", "None"), ranks=2)[0].count("<36 on 2>") == 2
+
+
+def test_a_rank_that_dies_is_an_ordinary_exception():
+    class Mortal(grape.Algorithm):
+        def peval(self, g):
+            os.kill(os.getpid(), 9)
+
+    with pytest.raises(grape.GrapeError, match="a rank died"):
+        grape.run(Mortal, ranks=2)
+
+
+def test_a_misspelt_keyword_is_not_ignored():
+    with pytest.raises(grape.GrapeError, match="Did you mean 'source'"):
+        grape.run("sssp", sorce=1)
+
+
+def test_every_public_name_exists():
+    assert sorted(grape.__all__) == sorted(" ".join(grape._HOMES.values()).split())
+    assert all(getattr(grape, name) for name in grape.__all__)

@@ -1,0 +1,217 @@
+import bz2
+import gzip
+from pathlib import Path
+
+import commands
+import networkx as nx
+import pandas as pd
+import pyarrow as pa
+import pytest
+import scipy.io
+from commands import write
+from graphs import graphs
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grape.fragments.graph import load_graph
+from grape.jobs.loading import source_of
+from grape.reading import files
+from grape.reading.options import ReadOptions
+
+
+def _read(comm, path, options, block):
+    before, files.BLOCK_BYTES = files.BLOCK_BYTES, block or files.BLOCK_BYTES
+    try:
+        graph = load_graph(source_of(path, ReadOptions(**options), comm), ReadOptions(**options), comm)
+    finally:
+        files.BLOCK_BYTES = before
+    facts, ids = graph.catalog.facts, graph.catalog.ids
+    mine = {
+        (ids[u], ids[v]): float(data[0]) if facts.weighted else 1
+        for arcs in graph.block.rows.arcs(graph.block.vertices)
+        for u, v, data in zip(*arcs)
+        if facts.directed or u <= v
+    }
+    edges = {edge: weight for theirs in comm.gather(mine) for edge, weight in theirs.items()}
+    return [ids[v] for v in range(len(ids))], edges, facts
+
+
+def read(path, ranks=1, block=None, **options):
+    return commands.on_ranks(_read, ranks, path, options, block)
+
+
+def edges(path, ranks=1, **options):
+    return read(path, ranks, **options)[1]
+
+
+def lines(graph, form):
+    return "".join(form.format(u, v, w) for u, v, w in graph.edges(data="weight"))
+
+
+def frame(graph):
+    return pd.DataFrame(list(graph.edges(data="weight")), columns=["source", "target", "weight"])
+
+
+def save_metis(graph, path):
+    rows = ("\t".join(f"{v} {data['weight']}" for v, data in graph[u].items()) + "\n" for u in sorted(graph))
+    write(path, f"% a comment\n{len(graph)} {graph.size()} 001\n{''.join(rows)}")
+
+
+def save_parts(graph, path):
+    for part in range(4):
+        write(f"{path}/part-{part}.csv.gz", gzip.compress(frame(graph)[part::4].to_csv(index=False).encode()))
+    write(f"{path}/_SUCCESS", "")
+
+
+def save_matrix(graph, path):
+    matrix = nx.to_scipy_sparse_array(graph, sorted(graph), float, format="coo")
+    scipy.io.mmwrite(path, matrix, symmetry="general" if graph.is_directed() else "symmetric")
+
+
+SAVERS = {
+    "g.txt": lambda graph, path: write(path, lines(graph, "{} {} {}\n")),
+    "g.edgelist": nx.write_edgelist,
+    "g.tsv.bz2": lambda graph, path: write(path, bz2.compress(lines(graph, "{}\t{}\t{}\r\n").encode())),
+    "g.txt.zst": lambda graph, path: write(path, pa.compress(lines(graph, "{} {} {}\n").encode(), "zstd", True)),
+    "g.csv": lambda graph, path: frame(graph).to_csv(path, sep=";", decimal=","),
+    "g.parquet": lambda graph, path: (
+        frame(graph).astype({"source": int, "target": int}).to_parquet(path, row_group_size=3)
+    ),
+    "parts": save_parts,
+    "g.gr": lambda graph, path: write(path, f"c x\np sp {len(graph)} {graph.size()}\n" + lines(graph, "a {} {} {}\n")),
+    "g.graph": save_metis,
+    "g.mtx": save_matrix,
+    "g.graphml": nx.write_graphml,
+    "g.gml": nx.write_gml,
+}
+
+
+@pytest.mark.parametrize("name", SAVERS)
+@settings(max_examples=10)
+@given(data=st.data())
+def test_random_graphs_survive_each_format_on_any_number_of_ranks(name, data):
+    graph = nx.convert_node_labels_to_integers(data.draw(graphs(False if name == "g.graph" else None)), 1)
+    nx.set_node_attributes(graph, {v: str(v) for v in graph}, "label")
+    SAVERS[name](graph, name)
+    write("vertices.txt", "".join(f"{v}\n" for v in graph))
+    listed = {"vertices": "vertices.txt"} if name in list(SAVERS)[:7] else {}
+    expected = {(u, v) if graph.is_directed() else (min(u, v), max(u, v)): w for u, v, w in graph.edges(data="weight")}
+    for ranks in (1, 2, 3):
+        assert read(name, ranks, directed=graph.is_directed(), **listed)[:2] == (sorted(graph), expected)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 2 1.5\r2 3 2\r",
+        "\ufeff  1\t 2   15e-1 1700000000 # first\n\n% remark\n2 3 +2 1700000001",
+        "1 2 1,5\n2 3 2\n",
+        "1, 2, 1.5\n2, 3, 2\n",
+        "1|2|1.5\n2|3|2\n",
+        "# source,target,weight\n1,2,1.5\n2,3,2\n",
+        "sep=;\nWeight (km);TO;From\n1,5;2;1\n2;3;2\n",
+        "Roads, as of May\n,,\nsource,target,weight\n1,2,1.5\n,,\n2,3,2,,\n",
+        "Road network\n1 2 1.5\n2 3 2\n",
+        "a b minutes\n1 2 1.5\n2 3 2\n",
+        ",0,1,2\n0,1,2,1.5\n1,2,3,2\n",
+        "id,source,target,timestamp,cost\n7,1,2,1700000000,1.5\n8,2,3,1700000001,2\n",
+        'source,target,note,weight\n1,2,"two\nlines, ""quoted""",1.5\n2,3,5" disk,2\n',
+        'source,target,weight\n1,2,"1,5"\n#9,9,9\nsource,target,weight\n2\u00a0,3,2\n',
+        "1 2 {'colour': 'a b', 'weight': np.float64(1.5)}\n2 3 {'weight': 2}\n",
+    ],
+)
+def test_one_graph_as_people_save_it(text, ranks):
+    assert edges(write("g.txt", text), ranks) == {(1, 2): 1.5, (2, 3): 2}
+
+
+@pytest.mark.parametrize("name", ["g.csv", "g.csv.gz"])
+def test_quoted_line_breaks_may_fall_on_any_boundary_between_blocks_and_ranks(name):
+    text = "source,target\n" + "".join(f'"a\n{v},\n",{v}\n' for v in range(200))
+    write(name, gzip.compress(text.encode()) if name.endswith("gz") else text)
+    assert set(read(name, 3, block=97, directed=True)[1]) == {(f"a\n{v},\n", str(v)) for v in range(200)}
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("007 7\n7 -0\n", ["-0", "007", "7"]),
+        ("-9223372036854775808 9223372036854775807\n", [-(2**63), 2**63 - 1]),
+        ("1 9223372036854775808\n", ["1", "9223372036854775808"]),
+        ("New York\tLos Angeles\nLos Angeles\tZürich\n", ["Los Angeles", "New York", "Zürich"]),
+        ("Route 1,Route 2\nRoute 2,NA\n", ["NA", "Route 1", "Route 2"]),
+        ("source,target\n#python,#java\n", ["#java", "#python"]),
+        ("% bip unweighted\n% 1 2 1\n1 1\n", ["left1", "left2", "right1"]),
+        ("%%MatrixMarket matrix coordinate pattern general\n1 2 1\n1 1\n", ["column1", "column2", "row1"]),
+    ],
+)
+def test_ids_are_kept_as_typed(text, ids):
+    assert read(write("g.txt", text), 2)[0] == ids
+
+
+@pytest.mark.parametrize(("rule", "weight"), [("min", 0.1), ("max", 200), ("sum", 0.1 + 100 + 200)])
+def test_repeats_merge_by_the_rule_and_are_counted(rule, weight):
+    _, found, facts = read(write("g.txt", "1 2 100\n2 1 200\n1 2 0.1\n3 3 1\n"), 2, repeats=rule)
+    assert (found, facts.edges, facts.repeats, facts.loops) == ({(1, 2): weight, (3, 3): 1}, 2, 2, 1)
+
+
+def test_flags_name_the_columns_and_settle_the_header():
+    path = write("g.csv", "km,end,minutes,begin\n5,b,7,a\n")
+    assert edges(path, source_column="Begin", target_column="end", weight_column="3", directed=True) == {("a", "b"): 7}
+    path = write("g.txt", "who whom\na b\n")
+    assert (len(edges(path, header=True)), len(edges(path, header=False))) == (1, 2)
+
+
+def test_metis_vertex_weights_become_columns():
+    _, found, facts = read(write("g.graph", "3 1 111 2\n1 5 6 2 9\n1 7 8 1 9\n1 0 0\n"))
+    assert (found, facts.vertex_columns) == ({(1, 2): 9}, ["size", "weight1", "weight2"])
+
+
+def test_graphml_defaults_hold_for_edges_without_a_value():
+    graph = nx.Graph([(1, 2, {"weight": 3.0}), (2, 3)], edge_default={"weight": 5.0})
+    nx.write_graphml(graph, "g.graphml")
+    assert edges("g.graphml") == {(1, 2): 3, (2, 3): 5}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("g.txt", "", "no vertices"),
+        ("g.txt", "1 2 3\r\n\r\n2 3 far\r\n", "line 3 ('2 3 far'): the weight must be a finite number"),
+        ("g.txt", "1 2 3\n2 3 inf\n", "line 2"),
+        ("g.txt", "1 2 3\n2 3 -1\n", "line 2 ('2 3 -1'): the weight is negative"),
+        ("g.txt", "1 2 3\n2 3\n3 4 5\n", "line 2 ('2 3'): it has 2 field(s)"),
+        ("g.txt", "3 2\n1 2 3\n2 3 4\n", "line 1"),
+        ("g.txt", "1 2 5km\n", "--unweighted"),
+        ("g.txt", "1 2 1,234\n2 3 5\n", "group thousands"),
+        ("g.csv", "1;2;1,5\n2;3;2.5\n", "decimal point"),
+        ("g.txt", "who whom\na b\nb c\n", "--header or --no-header"),
+        ("g.txt", "a #b\n#b c\nc a\n", "starts like a comment"),
+        ("g.csv", "source,target,km,minutes\n1,2,3,4\n", "--weight-column"),
+        ("g.csv", "source,target,weight\n1,2,3\nTotal,,3\n", "line 3 ('Total,,3'): the target is missing"),
+        ("g.csv", "source,target\n1,2\ntarget,source\n3,4\n", "another order"),
+        ("g.csv", 'source,target\n1,2\n"3,4\n5,6\n', "line 3"),
+        ("g.txt", "1 2\n2 caf\xe9\n".encode("latin-1"), "line 2"),
+        ("g.txt", "1 2\n".encode("utf-16"), "UTF-8"),
+        ("g.txt", bytes(range(256)), "binary"),
+        ("g.txt.gz", gzip.compress(b"1 2\n" * 9999)[:-20], "cannot be read"),
+        ("g.txt", "# Nodes: 3 Edges: 2\n1 2\n", "cut short"),
+        ("g.parquet", "PAR1 and no more", "Parquet"),
+        ("g.gr", "p sp 2 1\na 1 3 4\n", "line 2 ('a 1 3 4'): the target must be a whole number from 1 to 2"),
+        ("g.gr", "p sp 99999999999 1\na 1 2 4\n", "limit"),
+        ("g.gr", "p sp 2 99999999999\na 1 2 4\n", "can hold"),
+        ("g.graph", "3 1\n2\n3\n\n", "one end only"),
+        ("g.graph", "2 1\n2\n1\n1\n", "line 4"),
+        ("g.mtx", "%%MatrixMarket matrix coordinate complex general\n1 1 0\n", "complex"),
+        ("g.graphml", "<graphml><graph>", "not valid"),
+    ],
+)
+def test_a_damaged_or_ambiguous_file_is_refused_with_its_name_and_cause(name, content, cause):
+    message = commands.refused("run", "sssp", write(name, content), "--output", "out.csv")
+    assert name in message and cause in message and message.count("\n") == 1
+    assert not Path("out.csv").exists()
+
+
+def test_the_earliest_bad_line_is_reported_once_whichever_rank_meets_it():
+    write("g.txt", "1 2 3\n" * 5000 + "2 3 x\n" + "1 2 3\n" * 5000 + "2 3 y\n")
+    assert "line 5001 ('2 3 x')" in commands.refused("run", "sssp", "g.txt", ranks=3)

@@ -1,0 +1,231 @@
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import commands
+import networkx as nx
+import numpy as np
+import pytest
+
+import grape
+from grape.jobs.run import run_job
+from grape.options import Request
+from grape.recovery import checkpoints
+from grape.runtime.agreement import difference
+from grape.runtime.fixpoint import Observer
+from grape.runtime.timeline import Timeline
+from grape.transport.communicator import Communicator
+
+KEPT = Path(__file__).parent / "checkpoint-version-1"
+JOB = {"fragments": 4, "partitioner": "hash", "checkpoint": "saved", "checkpoint_every": 1}
+PATTERN = {"pattern": nx.cycle_graph(4)}
+ALGORITHMS = {
+    **{name: {} for name in ("dijkstra", "bfs", "wcc", "pagerank", "cdlp", "lcc", "triangles", "kclique", "core")},
+    "sssp": {"target": 5, "predecessors": True},
+    "betweenness": {"samples": 20},
+    "cf": {"epochs": 3},
+    "simulation": PATTERN,
+    "subgraph": PATTERN,
+    "triangles-spectral": {"eigenvalues": 3},
+}
+
+
+class Crash(Exception):
+    pass
+
+
+def interrupted(algorithm, graph, after, parameters=None, **options):
+    class Crasher(Observer):
+        def after_superstep(self, workers, flags):
+            if workers[0].query.superstep > after:
+                raise Crash
+
+    with pytest.raises(Crash):
+        run_job(Request(algorithm, graph, JOB | options, parameters or {}), Timeline(Communicator()), [Crasher()])
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_every_built_in_resumes_from_anywhere_on_other_ranks_and_coded(algorithm):
+    parameters = ALGORITHMS[algorithm]
+    expected = grape.run(algorithm, "kron:6", fragments=4, partitioner="hash", **parameters)
+    last = expected.stats["supersteps"] - 1
+    for after, ranks, shuffle in (
+        (1, 1, "plain"),
+        (min(2, last), 3, "coded"),
+        ((last + 1) // 2, 2, "plain"),
+        (last, 1, "plain"),
+    ):
+        shutil.rmtree("saved", ignore_errors=True)
+        interrupted(algorithm, "kron:6", after, parameters)
+        options = JOB | {"resume": True, "shuffle": shuffle, "checkpoint_every": 1000}
+        result = commands.run_on(ranks, algorithm, "kron:6", **options, **parameters)
+        assert (result.stats["resumed_from"], result.stats["supersteps"]) == (after, last + 1)
+        assert difference(expected._answer, result._answer, 1e-7) is None
+
+
+class Keeper(grape.Algorithm):
+    value = grape.Variable(np.int64, 0, grape.MAX, shape=2)
+    total = grape.Aggregate(np.int64)
+
+    def peval(self, g):
+        self.kept = {
+            "view": self.value[::-1, 1],
+            "whole": self.value,
+            "g": g,
+            "add": self.total.add,
+            "row": g.neighbors(0),
+        }
+        self.own = np.zeros(4)
+        self.tail, self.double = self.own[2:], lambda x: 2 * x
+        g.again()
+
+    def inceval(self, g, changed):
+        assert (
+            self.kept["g"] is g
+            and self.kept["whole"] is self.value
+            and np.shares_memory(self.kept["row"], g.neighbors(0))
+        )
+        if g.superstep <= 3:
+            self.kept["view"] += self.double(1)
+            self.tail += 1
+            self.kept["add"](1)
+            g.again()
+
+    def assemble(self, partials):
+        return self.value[0].tolist(), self.own.tolist(), self.total.value
+
+
+def test_views_and_references_come_back_as_such():
+    interrupted(Keeper, "karate", 2)
+    assert grape.run(Keeper, "karate", resume=True, **JOB).value == ([0, 6], [0, 0, 3, 3], 4)
+
+
+def test_state_that_cannot_be_saved_is_named_at_the_first_superstep():
+    class Locked(Keeper):
+        def peval(self, g):
+            self.guard = threading.Lock()
+
+    with pytest.raises(grape.GrapeError, match=r"self\.guard cannot be saved"):
+        grape.run(Locked, checkpoint="saved")
+
+
+def test_a_checkpoint_of_version_1_still_resumes():
+    shutil.copytree(KEPT, "saved")
+    result = grape.run("sssp", "karate", source=0, resume=True, checkpoint="saved", partitioner="hash")
+    assert result.stats["resumed_from"] == 2
+    assert result.to_dict() == nx.single_source_dijkstra_path_length(nx.karate_club_graph(), 0)
+
+
+def test_two_are_kept_and_a_damaged_newest_falls_back_to_the_one_before(capsys):
+    interrupted("pagerank", "karate", 5)
+    before, newest = sorted(Path("saved").glob("superstep-*"))
+    (newest / "fragment-2.pickle").write_bytes(b"damaged")
+    result = grape.run("pagerank", "karate", resume=True, **JOB)
+    assert result.stats["resumed_from"] == 4 and newest.name in capsys.readouterr().err and before.name.endswith("4")
+    assert result.to_dict() == pytest.approx(grape.run("pagerank", "karate").to_dict())
+
+
+def test_a_full_disk_in_mid_write_loses_nothing(monkeypatch):
+    interrupted("pagerank", "karate", 3)
+
+    def full(self, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(grape.GrapeError, match="No space"):
+        patch.setattr(checkpoints._Summing, "write", full)
+        grape.run("pagerank", "karate", resume=True, **JOB)
+    assert grape.run("pagerank", "karate", resume=True, **JOB).stats["resumed_from"] == 3
+
+
+def test_resuming_parses_nothing_and_refuses_another_job_by_what_differs():
+    nx.write_edgelist(nx.path_graph(9), "g.txt", data=False)
+    interrupted("sssp", "g.txt", 1, {"source": 1})
+    same = {"algorithm": "sssp", "graph": "g.txt", "source": 1, "resume": True, **JOB}
+    other = commands.write("h.txt", Path("g.txt").read_text().replace("7 8", "6 8"))
+    for name, value in {
+        "algorithm": "dijkstra",
+        "graph": other,
+        "source": 2,
+        "directed": True,
+        "fragments": 3,
+        "resume": False,
+    }.items():
+        with pytest.raises(grape.GrapeError, match=name):
+            grape.run(**same | {name: value})
+    Path("g.txt").unlink()
+    assert grape.run(**same).to_dict()[8] == 7
+
+
+def test_with_no_checkpoint_yet_it_starts_over_and_says_so():
+    assert "starts from the beginning" in commands.grape("run", "sssp", "--checkpoint", "saved", "--resume")
+    commands.grape("run", "bfs", "--checkpoint", "saved", "--checkpoint-every", 1)  # the finished job gives way
+
+
+SLOW = """
+import os, time, numpy as np, grape
+
+class Slow(grape.Algorithm):
+    steps = grape.Variable(np.int64)
+
+    def peval(self, g):
+        open(f"rank-{os.getpid()}", "w").close()
+        g.again()
+
+    def inceval(self, g, changed):
+        if os.path.exists("hurry"):
+            g.stop()
+        open("running", "w").close()
+        time.sleep(0.05)
+        self.steps[: g.inner] += 1
+        g.again()
+"""
+
+
+@pytest.fixture
+def slow_job():
+    words = ["run", commands.write("slow.py", SLOW), "--ranks", "2", "--checkpoint", "saved", "--output", "out.csv"]
+    command = [sys.executable, "-m", "grape", *words, "--restarts", "1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        try:
+            assert commands.eventually(Path("running").exists)
+            yield process, [int(path.name[5:]) for path in Path().glob("rank-*")]
+        finally:
+            process.terminate()
+
+
+def test_sigterm_saves_at_the_next_boundary_and_the_lock_dies_with_the_job(slow_job):
+    process, ranks = slow_job
+    assert "another job" in commands.refused("run", "slow.py", "--checkpoint", "saved", "--resume")
+    process.terminate()
+    assert "saved after superstep" in process.communicate(timeout=60)[0] and process.returncode == 143
+    assert commands.all_end(ranks)
+    Path("hurry").touch()
+    result = grape.run("slow.py", checkpoint="saved", resume=True)
+    assert set(result.to_dict().values()) == {result.stats["resumed_from"]}
+
+
+def test_ctrl_c_ends_all_ranks_and_leaves_no_output(slow_job):
+    process, ranks = slow_job
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=60)[0] and process.returncode == 130
+    assert commands.all_end(ranks) and not list(Path().glob("*out.csv*"))
+
+
+def test_a_killed_rank_is_restarted(slow_job):
+    process, ranks = slow_job
+    os.kill(ranks[0], signal.SIGKILL)
+    assert commands.all_end(ranks)
+    Path("hurry").touch()
+    assert "Restart 1 of 1" in process.communicate(timeout=120)[0] and process.returncode == 0
+    assert len(commands.rows("out.csv")) == 78
+
+
+def test_an_error_in_the_input_is_not_retried():
+    words = ["run", "sssp", "--source", "Nobody", "--ranks", 2, "--restarts", 3, "--checkpoint", "saved"]
+    printed, status = commands.python("-m", "grape", *words)
+    assert status == 1 and printed.count("Nobody") == 1 and "Restart" not in printed

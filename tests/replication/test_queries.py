@@ -1,0 +1,63 @@
+import random
+
+import commands
+import networkx as nx
+import pytest
+
+from grape.jobs.query import QueryOptions, query_job
+from grape.runtime.timeline import Timeline
+
+GRAPH = nx.gnm_random_graph(300, 700, seed=1, directed=True)
+_chance = random.Random(1)
+QUERIES = [
+    (int(_chance.paretovariate(0.5)) % 300, _chance.choice([0, 1, 2, 3, 10**9]), _chance.randrange(3))
+    for _ in range(300)
+]
+
+
+def _query(comm, options):
+    return query_job(GRAPH, {"partitioner": "hash", "fragments": 5}, QueryOptions("q.csv", **options), Timeline(comm))[
+        1
+    ]
+
+
+def query(ranks=3, **options):
+    commands.write("q.csv", "source,hops,window\n" + "".join("{},{},{}\n".format(*row) for row in QUERIES))
+    return commands.on_ranks(_query, ranks, {"batch": 7, "block": 8, "output": "out.csv", **options})
+
+
+def reached(source, hops):
+    return nx.single_source_shortest_path_length(GRAPH, source, hops)
+
+
+@pytest.mark.parametrize("strategy", ["never", "always", "optimal", "ski-rental", "last-partition", "last-threshold"])
+def test_answers_are_networkx_s_and_the_trace_replays_to_the_bytes_that_were_spent(strategy):
+    stats = query(replication=strategy, trace="trace.csv")
+    assert commands.rows("out.csv")[1:] == [[str(s), str(h), str(len(reached(s, h)))] for s, h, _ in QUERIES]
+    commands.grape("replicate", "trace.csv", "--strategies", strategy, "--json", "costs.json")
+    assert commands.loaded("costs.json")[strategy] == stats["cost"] == stats["payload_bytes"] < stats["bytes_sent"]
+
+
+def test_the_memory_cap_bounds_the_replicas():
+    free, capped, none = (query(replication="always", memory=megabytes) for megabytes in (1, 0.0005, 0))
+    assert free["replicas"] > capped["replicas"] > none["replicas"] == 0
+    assert none["payload_bytes"] == query(replication="never")["payload_bytes"]
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_vertices_themselves_are_listed_on_request(ranks):
+    query(ranks, neighborhoods=True)
+    listed = sorted((int(number), int(vertex)) for number, _, _, vertex in commands.rows("out.csv")[1:])
+    assert listed == [(n, v) for n, (s, h, _) in enumerate(QUERIES, 1) for v in sorted(reached(s, h))]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("source,hops\nJavert,1\nNobody,1\n", "line 3"),
+        ("Source;Hops\nJavert;-1\n", "line 2"),
+        ("source,depth\nJavert,1\n", "hops"),
+    ],
+)
+def test_a_bad_query_is_refused_before_any_work(text, cause):
+    assert cause in commands.refused("query", "lesmis", commands.write("q.csv", text))

@@ -1,0 +1,62 @@
+import os
+
+import commands
+import numpy as np
+import pytest
+
+import grape
+from grape.transport import mpi
+from grape.transport.communicator import Multicast
+
+
+def _exchange_in_chunks(comm):
+    before, mpi.CHUNK_BYTES = mpi.CHUNK_BYTES, 1000
+    try:
+        counts = [700 * comm.rank * peer for peer in range(comm.size)]
+        rows, _ = comm.route(np.concatenate([np.arange(n) + comm.rank for n in counts]), counts)
+        packet = np.arange(999 * 8, dtype=np.uint8) * np.uint8(comm.rank == 1)
+        comm.multicast([Multicast(1, (0, 2), packet)])
+        result = grape.run("triangles", "kron:9")
+    finally:
+        mpi.CHUNK_BYTES = before
+    return comm.gather((rows.tolist(), packet.tolist())), result.value
+
+
+def test_messages_past_the_chunk_size_arrive_whole():
+    received, triangles = commands.on_ranks(_exchange_in_chunks, 3)
+    for rank, (rows, packet) in enumerate(received):
+        assert rows == [item + sender for sender in range(3) for item in range(700 * sender * rank)]
+        assert packet == [byte % 256 for byte in range(999 * 8)]
+    assert triangles == grape.run("triangles", "kron:9").value
+
+
+def _prefix_sums(comm):
+    return comm.concatenate(comm.prefix_sums(np.array([[3, 1], [], [4, 1, 5]][comm.rank], np.int64))).tolist()
+
+
+def test_prefix_sums_run_across_ranks_with_an_empty_share():
+    assert commands.on_ranks(_prefix_sums, 3) == [3, 4, 8, 9, 14]
+
+
+def _fail_alone(comm):
+    with pytest.raises(KeyError, match="from the last"), comm.together():
+        if comm.rank == comm.size - 1:
+            raise KeyError("from the last")
+        comm.gather(1)
+    return comm.total(1)
+
+
+def test_one_rank_s_exception_is_raised_on_all_and_they_go_on():
+    assert commands.on_ranks(_fail_alone, 3) == 3
+
+
+def test_another_mpi_s_launcher_is_explained():
+    foreign = os.environ | {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}
+    printed, status = commands.python("-m", "grape", "run", "sssp", env=foreign)
+    assert status != 0 and "another MPI" in printed and "Traceback" not in printed
+
+
+def test_a_run_without_a_launcher_starts_no_mpi_and_help_imports_nothing_heavy():
+    script = "import sys; from grape.cli.main import execute; execute({}); print(set({}) & set(sys.modules))"
+    for words, modules in ((["run", "sssp"], ["mpi4py", "pandas"]), (["run", "--help"], ["numpy", "numba", "mpi4py"])):
+        assert commands.python("-c", script.format(words, modules))[0].endswith("set()\n")
