@@ -73,6 +73,9 @@ class Betweenness(grape.Algorithm, weights="ignored", tolerance=1e-9, bounded=Tr
     _arriving = grape.Variable(np.float64, 0, grape.SUM, shape=lambda self: self.lanes)
     _owed = grape.Variable(np.float64, 0, grape.OWNER, shape=lambda self: self.lanes)
     _found = grape.Aggregate(np.int64)
+    _forward: bool
+    _levels: list[np.ndarray]  # the frontiers that are yet to be walked back
+    _reached: list[np.ndarray]  # and those that have been
 
     def peval(self, g: grape.Fragment) -> None:
         self._sources = np.arange(g.vertices)
@@ -101,7 +104,7 @@ class Betweenness(grape.Algorithm, weights="ignored", tolerance=1e-9, bounded=Tr
     def _start(self, g: grape.Fragment) -> None:
         sources = g.local(self._sources[self._done : self._done + self.lanes])
         self._done += len(sources)
-        self._forward, self._levels, self._reached = len(sources) > 0, list[np.ndarray](), list[np.ndarray]()
+        self._forward, self._levels, self._reached = len(sources) > 0, [], []
         if self._forward:
             lanes = np.flatnonzero((sources >= 0) & (sources < g.inner))
             self._arriving[sources[lanes], lanes] = 1

@@ -11,12 +11,13 @@ import numpy as np
 
 import grape
 
+from .unsigned import u32
+
 BUCKETS = 1024
 BLOCK = 32  # entries; a chain of single ones took a cache miss for each
 # Entries of `Queue.counts` and `Queue.bounds`
 CURSOR, FREE, NEAR, FAR, TOUCHED, WORK, LATE_WORK = range(7)
 BASE, WIDTH, NEAREST = range(3)
-u32 = np.uint32  # an unsigned index needs no check for wrapping around
 
 
 class Queue(NamedTuple):

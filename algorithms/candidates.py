@@ -81,7 +81,7 @@ class Candidates(grape.Algorithm, weights="ignored", bounded=True):
             column = g.column(self.label)
             for p, label in enumerate(labels):
                 pairs[:, p] = column == comparable(label, column)
-        counted, kept = pairs.copy(), pairs.any(axis=1)
+        counted, kept = pairs.copy(), np.asarray(pairs.any(axis=1))
         row_of = np.where(kept[: g.inner], kept[: g.inner].cumsum() - 1, -1)
         counts = np.zeros((np.count_nonzero(row_of >= 0), len(self.pattern)), np.int32)
         self._arcs = nx.to_numpy_array(self.pattern, dtype=np.bool_, weight=None)

@@ -8,7 +8,7 @@ import numpy as np
 
 import grape
 
-u32 = np.uint32  # an unsigned index needs no check for wrapping around
+from .unsigned import u32
 
 
 @grape.kernel(forceinline=True)

@@ -11,9 +11,10 @@ import numpy as np
 
 import grape
 
+from .unsigned import u32, u64
+
 BATCH_ITEMS = 1 << 22  # how many list items a fragment fetches at a time
 LOW_DEGREE = 8
-u32, u64 = np.uint32, np.uint64  # an unsigned index needs no check for wrapping around
 
 
 class Oriented(NamedTuple):
@@ -106,6 +107,7 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
     _ends = grape.Aggregate(np.int64)
     _lists = grape.Lists(np.int32)
     _count = grape.Variable(np.int64, 0, grape.SUM)
+    _waiting: bool
 
     def first_batch(self, g: grape.Fragment) -> None:
         raise NotImplementedError

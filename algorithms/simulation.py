@@ -32,8 +32,7 @@ class Simulation(Candidates, version=1):
         return int(self._sizes.value.sum()) if self._sizes.value.all() else 0
 
     def listing(self, g: grape.Fragment) -> Iterator[dict[str, np.ndarray | grape.Column]]:
-        names = list(self.pattern)
-        names = np.array(names if all(type(name) is int for name in names) else [*map(str, names)])
+        names = np.array([*(self.pattern if all(type(p) is int for p in self.pattern) else map(str, self.pattern))])
         inner = self._pairs[: g.inner if self._sizes.value.all() else 0]
         for begin in range(0, len(inner) + 1, BATCH_VERTICES):
             vertices, positions = np.nonzero(inner[begin : begin + BATCH_VERTICES])

@@ -30,6 +30,7 @@ class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, versi
         seeds = g.find(self.source)
         seeds = seeds[seeds < g.inner]
         self.distance[seeds] = 0
+        g.report(seeds)
         self._advance(g, seeds, 0.0)
 
     def measure(self, g: grape.Fragment, changed: np.ndarray) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 import grape
 
 from .orientation import BATCH_ITEMS, Oriented, Orienting
+from .unsigned import u32, u64
 
-u32, u64 = np.uint32, np.uint64  # an unsigned index needs no check for wrapping around
 Lists = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 

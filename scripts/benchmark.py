@@ -100,7 +100,8 @@ def main() -> None:
                 }
                 our_evaluate, our_whole, _ = next(iter(medians.values()))
                 for name, (evaluate, whole, peak) in medians.items():
-                    figures = f"{evaluate:8.3f} {our_evaluate / evaluate:6.2f} {whole:8.2f} {our_whole / whole:6.2f} {peak:8.0f}"
+                    figures = f"{evaluate:8.3f} {our_evaluate / evaluate:6.2f}"
+                    figures += f" {whole:8.2f} {our_whole / whole:6.2f} {peak:8.0f}"
                     print(f"{case.path.stem:9} {algorithm:10} {name:38} {figures.replace('nan', '  -')}", flush=True)
                     rows.append([case.path.stem, algorithm, name, evaluate, whole, peak])
     if arguments.json:

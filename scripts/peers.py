@@ -207,13 +207,14 @@ class Gap(Contender):
             text.symlink_to(case.path.resolve())
             execute([self.folder / "converter", "-s", "-f", text, "-wb" if algorithm == "sssp" else "-b", graph])
             text.unlink()
-        command = {
+        commands: dict[str, list[Any]] = {
             "sssp": ["sssp", "-r", case.source, "-d", self.delta],
             "bfs": ["bfs", "-r", case.source],
             "wcc": ["cc"],
             "pagerank": ["pr", "-i", ITERATIONS, "-t", 0],
             "triangles": ["tc", "-a"],
-        }[algorithm]
+        }
+        command = commands[algorithm]
         program = self.folder / str(command[0])
         printed, _ = execute([program, *command[1:], "-f", graph, "-n", 1], OMP_NUM_THREADS=str(self.threads))
         count = re.findall(r"(\d+) triangles", printed)

@@ -3,9 +3,11 @@
 import networkx as nx
 from hypothesis import strategies as st
 
+WEIGHTS = st.integers(0, 9) | st.sampled_from([0.25, 1e6, 0.1])
+
 
 @st.composite
-def graphs(draw, directed=None, most=16, weights=st.integers(0, 9) | st.sampled_from([0.25, 1e6, 0.1]), labels=2):
+def graphs(draw, directed=None, most=16, weights=WEIGHTS, labels=2):
     count = draw(st.integers(1, most))
     graph = nx.DiGraph() if (draw(st.booleans()) if directed is None else directed) else nx.Graph()
     spread = draw(st.sampled_from([1, 7, -(10**15)]))

@@ -2,7 +2,7 @@
 
 import random
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -50,16 +50,15 @@ class Case:
 
 def random_graph(chance: random.Random, size: int, directed: bool, columns: tuple[str, ...]) -> Any:
     seed = chance.getrandbits(32)
-    shape = chance.choice(
-        [
-            lambda: nx.gnm_random_graph(size, size, seed),
-            lambda: nx.gnm_random_graph(size, 2 * size, seed),
-            lambda: nx.gnm_random_graph(size, 4 * size, seed),
-            lambda: nx.path_graph(size),
-            lambda: nx.grid_2d_graph(max(size // 4, 1), min(size, 4)),
-            lambda: nx.random_labeled_tree(size, seed=seed),
-        ]
-    )()
+    shapes: list[Callable[[], Any]] = [
+        lambda: nx.gnm_random_graph(size, size, seed),
+        lambda: nx.gnm_random_graph(size, 2 * size, seed),
+        lambda: nx.gnm_random_graph(size, 4 * size, seed),
+        lambda: nx.path_graph(size),
+        lambda: nx.grid_2d_graph(max(size // 4, 1), min(size, 4)),
+        lambda: nx.random_labeled_tree(size, seed=seed),
+    ]
+    shape = chance.choice(shapes)()
     ids = dict(zip(shape, chance.sample(range(1, 3 * size + 1), len(shape)), strict=True))
     graph = nx.DiGraph() if directed else nx.Graph()
     graph.add_nodes_from((v, {"label": chance.randrange(2)}) for v in sorted(ids.values()))

@@ -15,7 +15,10 @@ class Parser(argparse.ArgumentParser):
     """Raises its complaints, so that one rank reports them and not all."""
 
     def __init__(self, **settings: Any) -> None:
-        defaults = {"argument_default": argparse.SUPPRESS, "formatter_class": argparse.RawDescriptionHelpFormatter}
+        defaults: dict[str, Any] = {
+            "argument_default": argparse.SUPPRESS,
+            "formatter_class": argparse.RawDescriptionHelpFormatter,
+        }
         super().__init__(allow_abbrev=False, **(defaults | settings))
         self._negative_number_matcher = re.compile(r"-\.?\d")
 

@@ -39,7 +39,8 @@ def info_command(arguments: argparse.Namespace) -> None:
         return
     facts, degrees, data = graph.catalog.facts, graph.degrees, graph.block.rows.data
     columns = {"vertex": facts.vertex_columns, "edge": facts.edge_columns}
-    ids = f"{'text' if graph.catalog.ids.are_text else 'integers'}, {graph.catalog.ids[0]!r} to {graph.catalog.ids[len(degrees) - 1]!r}"
+    kind = "text" if graph.catalog.ids.are_text else "integers"
+    ids = "{}, {!r} to {!r}".format(kind, *graph.catalog.ids.objects(np.array([0, len(degrees) - 1])))
     spread = (
         f"least {degrees.min():,}, median {np.median(degrees):,.0f}, mean {degrees.mean():,.1f}, most {degrees.max():,}"
     )

@@ -48,9 +48,10 @@ def _by_time(rows: list[Row], algorithm: str | None) -> list[str]:
         return [f"Recommended: {once['partitioner']}. No other makes {algorithm} clearly faster."]
     best = min(paying, key=lambda row: row["evaluate_seconds"])
     return [
-        f"Recommended: {once['partitioner']} for one run of {algorithm}, and {best['partitioner']} for many. It evaluates "
-        f"{once['evaluate_seconds'] / best['evaluate_seconds']:.2f} times as fast, and has paid for its partitioning after "
-        f"{best['pays_after_runs']:,} runs. Keep it with `grape partition --output`."
+        f"Recommended: {once['partitioner']} for one run of {algorithm}, and {best['partitioner']} for many. "
+        f"It evaluates {once['evaluate_seconds'] / best['evaluate_seconds']:.2f} times as fast, "
+        f"and has paid for its partitioning after {best['pays_after_runs']:,} runs. "
+        "Keep it with `grape partition --output`."
     ]
 
 
@@ -71,12 +72,11 @@ def shuffle_advice(rows: list[Row]) -> list[str]:
     plain, *_, coded = rows
     saved, extra = plain["bytes_sent"] - coded["bytes_sent"], coded["evaluate_seconds"] - plain["evaluate_seconds"]
     if saved <= 0:
-        return [
-            "Coding sends no fewer bytes here: the lengths that it must announce outweigh what XOR saves. Use plain."
-        ]
+        return ["Coding sends no fewer bytes here: announcing the lengths outweighs what XOR saves. Use plain."]
     pays = f"is slower than {8 * saved / extra / 1e6:,.3g} Mbit/s" if extra > 0 else "has any speed"
     return [
-        f"Model, not a measurement: coding would pay if all ranks share one link that {pays}, and one transmission "
-        f"reaches all its receivers. It sends {saved:,} fewer bytes and takes {extra:+.3g} s here.",
-        "On a switched network or one machine the bytes delivered count, and coding never lowers those. Use plain there.",
+        f"Model, not a measurement: coding would pay if all ranks share one link that {pays}, "
+        f"and one transmission reaches all its receivers. "
+        f"It sends {saved:,} fewer bytes and takes {extra:+.3g} s here.",
+        "On a switched network or one machine, the bytes delivered count, and coding never lowers those.",
     ]

@@ -100,7 +100,8 @@ def compare_job(
     for options in tried:
         name = registry.title(options.partitioner)
         timeline.status = f"{name}, {options.fragments} fragments"
-        rows.append(row := {"partitioner": name, "fragments": options.fragments})
+        row: Row = {"partitioner": name, "fragments": options.fragments}
+        rows.append(row)
         try:
             with comm.together():
                 owner, count, row["seconds"] = _timed_assignment(graph, options, comm)
@@ -114,7 +115,7 @@ def compare_job(
         if drawing:
             drawing.owners[name, count] = owner.tolist()
     measured = [row for row in rows if "skipped" not in row]
-    advice = partitioner_advice(measured, trials and registry.title(request.algorithm), comm.size)
+    advice = partitioner_advice(measured, registry.title(request.algorithm) if trials else None, comm.size)
     return Comparison(graph.catalog.facts, rows, notes + advice, drawing)
 
 

@@ -33,13 +33,13 @@ def html_report(comparison: Comparison) -> str:
         )
     body = [
         f"<h1>{'Shuffles' if rows and not cut else 'Partitioners'} on {escape(facts.name)}</h1>",
-        f"<p class=quiet>{facts.vertices:,} vertices, {facts.edges:,} {'' if facts.directed else 'un'}directed edges</p>",
+        f"<p class=quiet>{facts.vertices:,} vertices, {facts.edges:,} edges</p>",
         f"<div class=advice>{''.join(f'<p>{escape(line)}</p>' for line in comparison.remarks())}</div>",
         f"<div class=scroll>{html_table(comparison.cells())}</div>",
         _section("Trade-offs", "Lower is better everywhere.", charts),
         _section(
             "Traffic between fragments",
-            "How many outer copies the fragment of a row has of the vertices of a column. Darker is more, on one scale.",
+            "The outer copies that a row's fragment has of a column's vertices. Darker is more, on one scale.",
             [
                 _heat_map(row, max(max(map(max, r["traffic"])) for r in cut if r["traffic"]))
                 for row in cut
@@ -154,7 +154,8 @@ def _drawings(drawing: Drawing, rows: list[Row]) -> list[str]:
             path = "".join("M{:.0f} {:.0f}L{:.0f} {:.0f}".format(*line) for line in ends)
             shapes.append(f"<path d='{path}' stroke='{stroke}' stroke-width=.6 />")
         shapes += (
-            _dot(*at[v], colour(owner[v]), f"{name}: fragment {owner[v]}", 3.5) for v, name in enumerate(drawing.names)
+            _dot(at[v][0], at[v][1], colour(owner[v]), f"{name}: fragment {owner[v]}", 3.5)
+            for v, name in enumerate(drawing.names)
         )
         figures.append(_figure(_label(row), 270, 270, shapes))
     return figures

@@ -45,7 +45,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("GRAPE_CACHE_DIR") or home, _digest(versions))
 
 
-class CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
+class CachedDispatcher(CPUDispatcher):
     _compiling = False  # a kernel that only other kernels call is linked into them, and needs no file
     folder: Path
 
@@ -122,7 +122,7 @@ class CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
             draft.replace(path)
 
 
-@typeof_impl.register(Kernel)  # type: ignore[untyped-decorator]
+@typeof_impl.register(Kernel)
 def _type_of_kernel(kernel: Kernel, context: Any) -> Any:
     return numba.types.Dispatcher(kernel.dispatcher())
 

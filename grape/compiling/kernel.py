@@ -70,9 +70,9 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     return Kernel(function, options, of_engine=False)
 
 
-def compiled(function: F) -> F:
+def compiled(function: F, allocates: bool = True) -> F:
     """A kernel of the engine's own, which stays compiled and unchecked in every mode."""
-    return cast(F, Kernel(function, {}, of_engine=True))
+    return cast(F, Kernel(function, {} if allocates else {"_nrt": False}, of_engine=True))
 
 
 @contextmanager

@@ -2,10 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from grape.arrays import Array
 
+# Casts for indices in hot loops. Numba checks a signed index for being negative, and an unsigned one not.
+u32: Any = np.uint32
+u64: Any = np.uint64
 
-def prefetch(array: Array, at: int) -> None:
+
+def prefetch(array: Array, at: int | np.integer[Any]) -> None:
     """In a kernel, hint that array[at] is needed soon. `at` may be out of range."""
 
 

@@ -7,13 +7,12 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.compiling.kernel import compiled
-from grape.compiling.primitives import prefetch
+from grape.compiling.primitives import prefetch, u32, u64
 from grape.reading.options import REPEATS
 from grape.transport.communicator import Communicator
 
 ROUND_ARCS = 1 << 18  # what a rank sends at a time, which bounds the buffers
 _MIN, _MAX, _SUM, _REFUSE = range(len(REPEATS))
-u32, u64 = np.uint32, np.uint64
 
 
 class Arcs(NamedTuple):

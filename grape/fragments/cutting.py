@@ -53,7 +53,7 @@ def cut(graph: Graph, owner: Array, count: int, partitioner: str, comm: Communic
 
 def rows_by_owner(block: Block, ownership: Ownership, holder: Array, comm: Communicator) -> dict[int, Adjacency]:
     """For each fragment on this rank, the rows of its inner vertices, with targets still as indices."""
-    offsets, targets, data = block.rows
+    offsets, _, data = block.rows
     lengths = comm.concatenate(np.diff(offsets).astype(np.int32))
     mine = np.flatnonzero(holder == comm.rank).tolist()
     inner = np.concatenate([np.empty(0, np.int32), *map(ownership.inner, mine)])

@@ -93,7 +93,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
     columns = {name: typed(edges.columns.pop(name, []), comm, largest=2**53) for name in names}
     pieces = []
     for number, sources in enumerate(edges.codes):
-        weight = np.ones(len(sources), np.uint8) if weights[number] is None else weights[number]
+        weight = np.ones(len(sources), np.uint8) if (given := weights[number]) is None else given
         data = [weight] * weighted + [narrowest(held[number].astype(float)) for _, held in columns.values()]
         table = np.column_stack(data) if data else np.empty((len(sources), 0), np.uint8)
         for begin in range(0, len(sources), ROUND_ARCS):
@@ -162,7 +162,7 @@ def _vertex_columns(
     columns = {}
     mine = [tuple(some.columns) for some in listed]
     groups = dict.fromkeys(group for theirs in comm.gather(mine) for group in theirs)
-    for group, column in ((group, column) for group in groups for column in group):
+    for group, column in ((names, name) for names in groups for name in names):
         if column in columns:
             continue
         some = listed[mine.index(group)] if group in mine else _Listed()

@@ -9,7 +9,7 @@ from grape.networkx_backend.graph import Graph
 from grape.networkx_backend.info import FUNCTIONS
 
 # Arguments that are supported at one value only. With any other, the call is declined.
-_ONLY = {
+_ONLY: dict[str, dict[str, Any]] = {
     "pagerank": {"personalization": None, "nstart": None, "dangling": None},
     "clustering": {"weight": None},
     "betweenness_centrality": {"k": None, "weight": None, "endpoints": False},

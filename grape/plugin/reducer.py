@@ -31,7 +31,7 @@ class _Items:
 
     @cached_property
     def hash(self) -> Array:
-        """A seeded uint64 for each item that depends on its ids alone, and for an undirected edge not on their order."""
+        """A seeded uint64 for each item that depends on its ids alone: for an undirected edge, in any order."""
         return self._makers["hash"]()
 
 

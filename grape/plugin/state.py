@@ -74,7 +74,7 @@ class Shared(Generic[T]):
         self.name = name
 
     def __get__(self, instance: Any, owner: type | None = None) -> T:
-        return self if instance is None else instance.__dict__[SEAT][self.name]  # type: ignore[return-value,no-any-return]
+        return self if instance is None else instance.__dict__[SEAT][self.name]  # type: ignore[return-value]
 
     def __set__(self, instance: Any, value: Any) -> None:
         raise AttributeError(f"{self.name} is a {type(self).__name__}: use its methods, and do not assign to it")
@@ -115,7 +115,7 @@ class Variable(_Merged[Array]):
         initial: Any = None,
         merge: Merge | Callable[..., Any] = OWNER,
         *,
-        shape: int | tuple[int, ...] | Callable[[Any], int] = (),
+        shape: int | tuple[int, ...] | Callable[[Any], int | tuple[int, ...]] = (),
         one_way: bool = False,
     ) -> None:
         self.holds_vertices = dtype is Vertex
@@ -148,7 +148,7 @@ class Aggregate(_Merged[Total]):
         initial: Any = None,
         merge: Merge | Callable[..., Any] = SUM,
         *,
-        shape: int | tuple[int, ...] | Callable[[Any], int] = (),
+        shape: int | tuple[int, ...] | Callable[[Any], int | tuple[int, ...]] = (),
     ) -> None:
         if merge is OWNER:
             raise GrapeError("an aggregate has no owner: use grape.MIN, MAX, SUM, OR or a kernel")

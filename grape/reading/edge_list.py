@@ -92,7 +92,7 @@ def _preamble(path: Path, layout: Layout) -> _Preamble:
             preamble = preamble._replace(format=f"SNAP {name}", directed=not said[1])
         elif counts := re.match(r"#\s*Nodes:\s*(\d+)\s+Edges:\s*(\d+)", text, re.IGNORECASE):
             # Some SNAP files count an edge once and list it twice, so only too few lines are a fault.
-            preamble = preamble._replace(claim=Claim(path, offset, *map(int, counts.groups()), exact=False))
+            preamble = preamble._replace(claim=Claim(path, offset, int(counts[1]), int(counts[2]), exact=False))
     return preamble
 
 
@@ -110,7 +110,8 @@ def _batches(
     for rows in table_rows(parts, layout, comm):
         count += len(rows)
         source.comments += rows.comments
-        batch = EdgeBatch(*_ends(rows, roles, preamble))
+        sources, targets = _ends(rows, roles, preamble)
+        batch = EdgeBatch(sources, targets)
         if roles.weight is not None:
             batch.weights = _weights(rows, roles.weight, weights)
         batch.columns = {name: rows.text(rows.column(column)) for name, column in roles.extras.items()}

@@ -45,7 +45,7 @@ _ONE_FILE = {"dimacs": read_dimacs, "tve": read_tve, "metis": read_metis, "mtx":
 
 def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
     """`graph` is a path, a NetworkX graph, a SciPy sparse matrix, an edge table, or a Source already."""
-    vertices = options.vertices and Path(options.vertices)
+    vertices = Path(options.vertices) if options.vertices else None
     if isinstance(graph, str | os.PathLike):
         path = Path(graph)
         source = _read_file(path, options, comm)

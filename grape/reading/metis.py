@@ -71,7 +71,7 @@ def read_metis(path: Path, options: ReadOptions, comm: Communicator) -> Source:
                 at = lines.offset + int(lines.offsets[beyond.argmax()])
                 raise files.fault(path, at, f"the header claims only {vertices:,} vertices. Correct the header")
             sources, targets = np.repeat(ids, lines.degrees), lines.targets.astype(np.int64)
-            arcs += len(targets) + np.count_nonzero(sources == targets)
+            arcs += len(targets) + int(np.count_nonzero(sources == targets))
             imbalance += _digest(sources, targets, lines.weights) - _digest(targets, sources, lines.weights)
             once = sources <= targets
             kept = None if lines.weights is None or options.unweighted else lines.weights[once]

@@ -9,7 +9,7 @@ import numpy as np
 from grape.errors import GrapeError
 from grape.reading.numbers import check_weights
 from grape.reading.options import ReadOptions
-from grape.reading.source import Cells, EdgeBatch, Source, VertexBatch, arrow, numbered, share_of, text_of
+from grape.reading.source import Batches, Cells, EdgeBatch, Source, VertexBatch, arrow, numbered, share_of, text_of
 from grape.transport.communicator import Communicator
 
 
@@ -44,7 +44,7 @@ def read_networkx(graph: Any, name: str, options: ReadOptions, comm: Communicato
     mine = share_of(len(nodes), comm)
     keys = sorted({k for _, data in graph.nodes(data=True) for k in data if isinstance(k, str)})
     columns = {k: _cells([data.get(k) for _, data in graph.nodes(data=True)])[mine] for k in keys}
-    batches = iter([VertexBatch(ids[mine], columns), batch])
+    batches: Batches = iter([VertexBatch(ids[mine], columns), batch])
     directed = graph.is_directed()
     return Source(name, "NetworkX graph", batches, weighted, directed, not directed, nodes=others)
 
@@ -62,7 +62,7 @@ def read_matrix(matrix: Any, options: ReadOptions, comm: Communicator) -> Source
     batch = EdgeBatch(sources[share].astype(np.int64), targets[share].astype(np.int64))
     if not options.unweighted:
         batch.weights = check_weights(weights[share], options.negative_weights, "the matrix", share.start + 1)
-    batches = iter([VertexBatch(numbered(matrix.shape[0], comm, first=0)), batch])
+    batches: Batches = iter([VertexBatch(numbered(matrix.shape[0], comm, first=0)), batch])
     return Source("the matrix", "sparse matrix", batches, not options.unweighted, not symmetric)
 
 
@@ -71,7 +71,7 @@ def _ids(nodes: list[Any]) -> tuple[Any, list[Any] | None]:
     kinds = set(map(type, nodes))
     if kinds == {str} and not all(node.lstrip("-").isdecimal() for node in nodes):
         return text_of(nodes), None
-    integers = all(issubclass(kind, Integral) and kind is not bool for kind in kinds)
+    integers = all(kind is not bool and issubclass(kind, Integral) for kind in kinds)
     if integers and all(-(2**63) <= node < 2**63 for node in (min(nodes, default=0), max(nodes, default=0))):
         return np.array(nodes, np.int64), None
     try:

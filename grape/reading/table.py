@@ -54,7 +54,7 @@ def _without_comments(rows: Rows) -> Rows:
         return rows
     after = rows.data[begins + 1]
     comment = marked & ((rows.widths == 1) | (after == tokens.SPACE) | (after == rows.data[begins]))
-    for row in np.flatnonzero(marked & ~comment & (after >= ord("0")) & (after <= ord("9"))):
+    for row in np.flatnonzero(marked & ~comment & (after >= ord("0")) & (after <= ord("9"))).tolist():
         first, second, *_ = rows.cells(row)
         comment[row] = bool(re.fullmatch(r"\d+", first[1:]) and second.isdecimal())  # an edge commented out
     return rows.where(~comment)
@@ -74,7 +74,7 @@ def _without_headers(rows: Rows, names: list[str]) -> Rows:
         cells = rows.text(rows.column(column)[suspects])
         suspects = suspects[numbers_of(pc.is_in(cells, text_of(names)).cast("uint8")) > 0]
     keep = np.ones(len(rows), np.bool_)
-    for row in suspects:
+    for row in suspects.tolist():
         keep[row] = rows.cells(row) != names
         if keep[row] and len(named) > 1 and sorted(rows.cells(row)) == sorted(names):
             raise rows.fault(row, "a second header, with the columns in another order. Make them agree")

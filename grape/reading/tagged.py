@@ -13,7 +13,8 @@ from grape.transport.communicator import Communicator
 def read_dimacs(path: Path, options: ReadOptions, comm: Communicator) -> Source:
     offset, start, words = header_line(path, ("c", "C"))
     is_problem = [word.lower() for word in words[:2]] == ["p", "sp"]
-    claim = Claim(path, offset, *counts(path, offset, words[2:] * is_problem, 2, "p sp VERTICES ARCS"))
+    vertices, edges = counts(path, offset, words[2:] * is_problem, 2, "p sp VERTICES ARCS")
+    claim = Claim(path, offset, vertices, edges)
 
     def batches() -> Batches:
         weights, found = NumberColumn("weight", options.negative_weights), 0
@@ -35,7 +36,8 @@ def read_dimacs(path: Path, options: ReadOptions, comm: Communicator) -> Source:
 def read_tve(path: Path, options: ReadOptions, comm: Communicator) -> Source:
     offset, start, words = header_line(path, ("#", "%"))
     is_title = words[0].lower() == "t"
-    claim = Claim(path, offset, *counts(path, offset, words[1:] * is_title, 2, "t VERTICES EDGES"))
+    vertices, edges = counts(path, offset, words[1:] * is_title, 2, "t VERTICES EDGES")
+    claim = Claim(path, offset, vertices, edges)
     claim.fits(claim.vertices, "vertices", 5)
 
     def batches() -> Batches:

@@ -8,13 +8,13 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.compiling.kernel import compiled
+from grape.compiling.primitives import u64
 
 BLANKS = 0  # as a separator: any run of spaces and tabs
 TAB, LF, CR, SPACE, QUOTE, HASH, PLUS, COMMA, MINUS, DOT, ZERO, BRACE = b'\t\n\r "#+,-.0{'
 FINE, OPEN_QUOTE, STRAY_QUOTE, CONTROL = range(4)
 _POWERS = 10.0 ** np.arange(23)  # exact as floats
 _WEIGHT_KEY = np.frombuffer(b"weight", np.uint8)
-u = np.uint64  # an unsigned index needs no check for wrapping around
 
 
 @compiled
@@ -30,7 +30,7 @@ def _blank_fields(data: Array, i: int, spans: Array, f: int) -> tuple[int, int, 
     """Record one line's fields from spans[f] on. Gives (end of line, next free span, trouble)."""
     first = f
     while True:
-        c = data[u(i)]
+        c = data[u64(i)]
         if c > SPACE:
             begin = i
             if c == QUOTE:
@@ -47,9 +47,9 @@ def _blank_fields(data: Array, i: int, spans: Array, f: int) -> tuple[int, int, 
                 spans[f, 0], spans[f, 1] = begin, i  # NetworkX's dictionary is one field
             else:
                 i += 1
-                while data[u(i)] > SPACE:
+                while data[u64(i)] > SPACE:
                     i += 1
-                spans[u(f), 0], spans[u(f), 1] = begin, i
+                spans[u64(f), 0], spans[u64(f), 1] = begin, i
             f += 1
         elif c in (SPACE, TAB):
             i += 1
@@ -60,7 +60,7 @@ def _blank_fields(data: Array, i: int, spans: Array, f: int) -> tuple[int, int, 
 @compiled
 def _padding(data: Array, i: int, separator: int) -> int:
     """The length of the space, tab or no-break space at i, else 0."""
-    c = data[u(i)]
+    c = data[u64(i)]
     if c in (SPACE, TAB) and c != separator:
         return 1
     return 2 if c == 0xC2 and data[i + 1] == 0xA0 else 0
@@ -74,7 +74,7 @@ def _separated_fields(data: Array, i: int, separator: int, spans: Array, f: int)
         while _padding(data, i, separator):
             i += _padding(data, i, separator)
         begin = end = i
-        if data[u(i)] == QUOTE:
+        if data[u64(i)] == QUOTE:
             end = _closing_quote(data, i)
             if end >= len(data):
                 return begin, f, OPEN_QUOTE
@@ -85,21 +85,21 @@ def _separated_fields(data: Array, i: int, separator: int, spans: Array, f: int)
                 return begin, f, STRAY_QUOTE
             begin += 1
         else:
-            while data[u(i)] != separator and (data[u(i)] >= SPACE or data[u(i)] == TAB):
+            while data[u64(i)] != separator and (data[u64(i)] >= SPACE or data[u64(i)] == TAB):
                 i += 1
             end = i
             while end > begin:
                 if _padding(data, end - 1, separator) == 1:
                     end -= 1
-                elif data[u(end - 1)] == 0xA0 and _padding(data, end - 2, separator) == 2:
+                elif data[u64(end - 1)] == 0xA0 and _padding(data, end - 2, separator) == 2:
                     end -= 2
                 else:
                     break
-        spans[u(f), 0], spans[u(f), 1] = begin, end
+        spans[u64(f), 0], spans[u64(f), 1] = begin, end
         f += 1
         if end > begin:
             filled = f
-        if data[u(i)] != separator:
+        if data[u64(i)] != separator:
             return i, filled, FINE if data[i] == LF or data[i] == CR else CONTROL
         i += 1
 
@@ -115,11 +115,11 @@ def split(
     i = f = r = comments = 0
     while i < len(data):
         line, first = i, f
-        while data[u(i)] == SPACE or (data[u(i)] == TAB and separator != TAB):
+        while data[u64(i)] == SPACE or (data[u64(i)] == TAB and separator != TAB):
             i += 1
-        if is_comment[data[u(i)]]:
+        if is_comment[data[u64(i)]]:
             comments += 1
-            while data[u(i)] != LF and data[u(i)] != CR:
+            while data[u64(i)] != LF and data[u64(i)] != CR:
                 i += 1
         else:
             if separator == BLANKS:
@@ -129,9 +129,9 @@ def split(
             if trouble:
                 return r, comments, line, trouble
             if f > first or keep_empty:
-                rows[0, u(r)], rows[1, u(r)], rows[2, u(r)] = first, f - first, line
+                rows[0, u64(r)], rows[1, u64(r)], rows[2, u64(r)] = first, f - first, line
                 r += 1
-        i += 2 if data[u(i)] == CR and i + 1 < len(data) and data[i + 1] == LF else 1
+        i += 2 if data[u64(i)] == CR and i + 1 < len(data) and data[i + 1] == LF else 1
     return r, comments, i, FINE
 
 
@@ -152,7 +152,7 @@ def column(spans: Array, rows: Array, number: int) -> Array:
     picked = np.zeros((rows.shape[1], 2), np.int32)
     for r in range(rows.shape[1]):
         if number < rows[1, r]:
-            f = u(rows[0, r] + number)
+            f = u64(rows[0, r] + number)
             picked[r, 0], picked[r, 1] = spans[f, 0], spans[f, 1]
     return picked
 
@@ -165,17 +165,17 @@ def integers(data: Array, spans: Array, plain: bool, out: Array) -> int:
     """
     for r in range(len(spans)):
         begin, end = spans[r, 0], spans[r, 1]
-        negative = begin < end and data[u(begin)] == MINUS
+        negative = begin < end and data[u64(begin)] == MINUS
         begin += negative
-        if not 0 < end - begin <= 19 or (plain and data[u(begin)] == ZERO and (negative or end - begin > 1)):
+        if not 0 < end - begin <= 19 or (plain and data[u64(begin)] == ZERO and (negative or end - begin > 1)):
             return r
-        value = u(0)
+        value = u64(0)
         for i in range(begin, end):
-            digit = u(data[u(i)]) - u(ZERO)
-            if digit > u(9):
+            digit = u64(data[u64(i)]) - u64(ZERO)
+            if digit > u64(9):
                 return r
-            value = value * u(10) + digit
-        if value > u(2**63 - 1) + u(negative):
+            value = value * u64(10) + digit
+        if value > u64(2**63 - 1) + u64(negative):
             return r
         out[r] = -np.int64(value) if negative else np.int64(value)
     return len(spans)
@@ -189,13 +189,13 @@ def decimals(data: Array, spans: Array, out: Array) -> None:
     """
     for r in range(len(spans)):
         begin, end = spans[r, 0], spans[r, 1]
-        negative = begin < end and data[u(begin)] == MINUS
-        value, digits, point = 0, 0, -1
+        negative = begin < end and data[u64(begin)] == MINUS
+        value, digits, point = np.int64(0), 0, -1
         for i in range(begin + negative, end):
-            digit = u(data[u(i)]) - u(ZERO)
-            if digit <= u(9):
+            digit = u64(data[u64(i)]) - u64(ZERO)
+            if digit <= u64(9):
                 value, digits = value * 10 + np.int64(digit), digits + 1
-            elif data[u(i)] == DOT and point < 0:
+            elif data[u64(i)] == DOT and point < 0:
                 point = digits
             else:
                 digits = 0
@@ -215,9 +215,9 @@ def texts(data: Array, spans: Array, out: Array, starts: Array) -> None:
         i, end = spans[r, 0], spans[r, 1]
         quoted = i > 0 and data[i - 1] == QUOTE
         while i < end:
-            out[u(n)] = data[u(i)]
+            out[u64(n)] = data[u64(i)]
             n += 1
-            i += 2 if quoted and data[u(i)] == QUOTE else 1
+            i += 2 if quoted and data[u64(i)] == QUOTE else 1
         starts[r + 1] = n
 
 

@@ -29,7 +29,7 @@ def job_identity(plugin: type[Algorithm], request: Request) -> dict[str, Any]:
     options = {**vars(picked(ReadOptions, request.options)), **vars(picked(PartitionOptions, request.options))}
     vertices = options.pop("vertices")
     options["partitioner"] = registry.title(options["partitioner"])
-    identity = {"algorithm": _plugin_identity(plugin)}
+    identity: dict[str, Any] = {"algorithm": _plugin_identity(plugin)}
     identity |= {f"--{name.replace('_', '-')}": "not given" if v is None else v for name, v in options.items()}
     identity["--fragments"] = options["fragments"]
     if names_a_graph(request):

@@ -61,7 +61,7 @@ def key_number(key: Any) -> int:
     if isinstance(key, str | bytes):
         return zlib.crc32(key.encode(errors="surrogatepass") if isinstance(key, str) else key)
     if isinstance(key, tuple | frozenset):
-        return hash((tuple if isinstance(key, tuple) else frozenset)(map(key_number, key)))  # type: ignore[call-overload]
+        return hash((tuple if isinstance(key, tuple) else frozenset)(map(key_number, key)))
     if key is None:
         return 0
     raise GrapeError(f"a key must be a number, text, None or a tuple of these, not {key!r}")

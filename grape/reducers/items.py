@@ -55,7 +55,7 @@ class GraphItems:
         if self._over == "vertices":
             makers: dict[str, Any] = {}
             if packed.lists is not None:
-                makers["upward"] = lambda: (self._standing[first], *packed.lists[:2])  # type: ignore[index]
+                makers["upward"] = lambda: (self._standing[first], *packed.lists[:2])
             return Vertices(
                 len(first),
                 id=lambda: self._objects[first],

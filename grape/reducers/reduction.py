@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -42,8 +42,9 @@ def emitted(reducer: Reducer, items: Items, turn: tuple[int, ...] = ()) -> Itera
     `turn` is the pass's number and the number of passes, for a reducer that takes them.
     """
     if reducer._shape.batched:
-        given = reducer.map(items, *turn) if len(items) else None
-        for messages in given if inspect.isgenerator(given) else [given] * (given is not None):
+        given: Any = reducer.map(items, *turn) if len(items) else None
+        runs: Any = given if inspect.isgenerator(given) else [given] * (given is not None)
+        for messages in runs:
             yield messages if reducer._shape.keyed else (None, messages)
     elif reducer._shape.keyed:
         pairs = [pair for item in items._each() for pair in reducer.map(item) or ()]
@@ -110,7 +111,7 @@ class Reduction:
         turns: list[tuple[int, ...]] = [()]
         if type(self._reducer).passes is not Reducer.passes:
             with blamed_on_plugin("in passes"):
-                mine = sum(self._reducer.passes(items.unpacked(packed)) for packed in items.packed())  # type: ignore[arg-type]
+                mine = sum(self._reducer.passes(cast(Vertices, items.unpacked(p))) for p in items.packed())
             replicas = self.schedule.cluster.replicas if self.schedule else 1
             passes = max(1, math.ceil(sum(self._comm.gather(mine)) * replicas / self._comm.size))
             turns = [(number, passes) for number in range(passes)]

@@ -38,7 +38,7 @@ def differs(a: Any, b: Any, tolerance: float, where: str = "the result") -> str 
         parts = ((a.get(key, "absent"), b.get(key, "absent"), key) for key in {**a, **b})
     elif isinstance(a, list | tuple) and isinstance(b, list | tuple) and len(a) == len(b):
         parts = ((x, y, number) for number, (x, y) in enumerate(zip(a, b, strict=True)))
-    elif type(a) is type(b) and type(a).__eq__ is object.__eq__ and hasattr(a, "__dict__"):
+    elif type(a) is type(b) and hasattr(a, "__dict__") and a.__eq__(b) is NotImplemented:
         parts = ((value, vars(b).get(name), name) for name, value in vars(a).items())
     else:
         return None if _equal(a, b, tolerance) else f"{where} is {a!r:.200} and {b!r:.200}"
@@ -46,6 +46,6 @@ def differs(a: Any, b: Any, tolerance: float, where: str = "the result") -> str 
 
 
 def _equal(a: Any, b: Any, tolerance: float) -> bool:
-    if isinstance(a, Real) and isinstance(b, Real) and float in (type(a), type(b)):
+    if float in (type(a), type(b)) and isinstance(a, Real) and isinstance(b, Real):
         return math.isclose(a, b, rel_tol=tolerance, abs_tol=tolerance * _FLOOR) or (a != a and b != b)
     return bool(a.equals(b) if hasattr(a, "equals") else a == b)

@@ -122,7 +122,7 @@ def joined(batches: list[Batch], order: Any = slice(None)) -> Batch:
 
 def flat(batch: Batch) -> Batch:
     """The batch with a column of its own for each field of a record and each entry of a vector."""
-    columns = {}
+    columns: Batch = {}
     for name, column in batch.items():
         values = column.values
         if values.dtype.names:

@@ -14,10 +14,9 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.compiling.kernel import compiled
-from grape.compiling.primitives import lowest_bit, same
+from grape.compiling.primitives import lowest_bit, same, u32, u64
 
 DENSE = -1
-u32, u64 = np.uint32, np.uint64
 
 
 class BorderKernels(NamedTuple):
@@ -43,6 +42,8 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
 
     With `resets`, a value that was sent goes back to its shadow, which stays as it is.
     """
+    # Without reference counts a call takes half as long. A user's merge may need them.
+    lean: Any = functools.partial(compiled, allocates=not merge.of_engine)
 
     @compiled
     def differs(values: Array, vertex: int, shadow: Array, slot: int) -> bool:
@@ -51,12 +52,12 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
                 return True
         return False
 
-    @compiled
+    @lean
     def collect(
         values: Array, shadow: Array, side: Any, touched: Array, scan: bool, dirty: Array, counts: Array, sizes: Array
     ) -> int:
         """List in `dirty` the slots with news, of all or of the touched vertices, and add up the messages."""
-        starts, vertices, peers, first, following, listed = side
+        starts, vertices, peers, first, following, listed, _ = side
         found = 0
         for peer in range(len(counts)):
             before = found
@@ -87,13 +88,12 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
                 sizes[peer + 1] += 8 + _padded(4 * count) + _padded(count * item)
         return found
 
-    @compiled
+    @lean
     def pack(
         values: Array, shadow: Array, side: Any, dirty: Array, counts: Array, tag: int, out: Array, cursors: Array
     ) -> None:
-        starts, vertices, peers = side[:3]
+        starts, vertices, peers, _, _, _, bodies = side
         item, words = values.itemsize * width, out.view(np.int32)
-        bodies = np.zeros(len(counts), np.int64)
         for peer, count in enumerate(counts):
             if count:
                 at, slots = cursors[peer], starts[peer + 1] - starts[peer]
@@ -125,7 +125,7 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
                         else:
                             shadow[there] = values[here]
 
-    @compiled
+    @lean
     def unpack(
         values: Array, shadow: Array, side: Any, tag: int, data: Array, cursors: Array, ends: Array, altered: Array
     ) -> int:

@@ -13,7 +13,7 @@ from grape.runtime.border import border_kernels
 TO_OWNERS, TO_COPIES = 0, 1  # the two shuffles of a superstep
 NO_VERTICES = np.empty(0, np.int32)
 SCAN_FROM_SHARE = 4  # looking up a reported vertex costs about as much as scanning this many slots
-_QUICK_MERGES = {MIN: min, MAX: max, SUM: lambda a, b: a + b, OR: lambda a, b: a | b}
+_QUICK_MERGES: dict[Merge, Any] = {MIN: min, MAX: max, SUM: lambda a, b: a + b, OR: lambda a, b: a | b}
 
 
 class Channel:
@@ -42,7 +42,7 @@ class Channel:
 class _End(NamedTuple):
     """One side of the border, with what a channel keeps for it."""
 
-    side: tuple[Array, ...]
+    side: tuple[Array, ...]  # the Side, then scratch space: a mark for each slot, and a cursor for each peer
     shadow: Array
     slots: Array  # room to list slots or vertices
     counts: Array
@@ -52,7 +52,8 @@ class _End(NamedTuple):
         """`held` has each slot's value."""
         room = np.empty(len(side.vertices) + 1, np.int32)
         listed = np.zeros(len(side.vertices), np.bool_)
-        return cls((*side, listed), held.reshape(-1), room, np.zeros(len(side.starts) - 1, np.int64))
+        counts, bodies = np.zeros((2, len(side.starts) - 1), np.int64)
+        return cls((*side, listed, bodies), held.reshape(-1), room, counts)
 
 
 def counts_twice(merge: Merge, dtype: np.dtype[Any]) -> bool:

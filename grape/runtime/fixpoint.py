@@ -49,8 +49,8 @@ def _exchange(workers: list[Worker], shuffle: Shuffle, observers: Sequence[Obser
         for observer in observers:
             mine |= observer.request()
         incoming, heard = shuffle(outgoing, mine)
-        for worker, parcels in zip(workers, incoming, strict=True):
-            worker.receive(direction, parcels, heard)
+        for number, worker in enumerate(workers):
+            worker.receive(direction, incoming[number], heard)
         flags |= heard
     for worker in workers:
         worker.settle()

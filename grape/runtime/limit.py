@@ -37,7 +37,8 @@ class Limit(Observer):
         causes = [f"{', '.join(moving)} keeps changing"] * bool(moving) + ["it keeps calling g.again()"] * bool(
             flags & AGAIN
         )
+        cause = " and ".join(causes) or "the plugin still has work"
         raise NoConvergence(
-            f"no fixpoint after {self._supersteps:,} supersteps: {' and '.join(causes) or 'the plugin still has work'}. "
+            f"no fixpoint after {self._supersteps:,} supersteps: {cause}. "
             "Values must move one way only. If the run needs more supersteps, raise --max-supersteps"
         )

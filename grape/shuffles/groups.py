@@ -11,7 +11,7 @@ def choose_groups(traffic: Array, size: int) -> list[list[int]]:
     np.fill_diagonal(both, 0)
     group_of = np.full(len(both), -1)
     for group in range(-(-len(both) // size)):
-        for member in range(min(size, np.count_nonzero(group_of < 0))):
+        for member in range(min(size, int(np.sum(group_of < 0)))):
             free = np.flatnonzero(group_of < 0)
             pull = both[np.ix_(free, group_of == group)].sum(1) if member else both[np.ix_(free, free)].max(1)
             group_of[free[pull.argmax()]] = group

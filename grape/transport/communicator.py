@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import accumulate
+from operator import sub
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -66,8 +67,7 @@ class Communicator:
 
     def exchange(self, outgoing: Parcels, flags: int = 0) -> tuple[Parcels, int]:
         data, starts = outgoing
-        counts = [end - begin for begin, end in zip(starts, starts[1:], strict=False)]
-        return self.transfer(data, starts[:-1], counts, flags)
+        return self.transfer(data, starts[:-1], list(map(sub, starts[1:], starts)), flags)
 
     def barrier(self) -> None:
         self.any(False)

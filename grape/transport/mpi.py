@@ -22,7 +22,6 @@ from grape.transport.communicator import Communicator, Multicast, Parcels
 from grape.transport.launcher import launch
 
 CHUNK_BYTES = 1 << 30  # the most that one MPI call moves: before MPI-4, counts are 32-bit
-INLINE_BYTES = 232  # messages up to this long travel in the header, which spares a superstep one collective
 KEPT_GROUPS = 512  # MPICH allows a process about 2,000 communicators
 _FAILED = -1  # in the header, in place of a length
 _YIELD_SECONDS = 0.002  # on crowded cores, a rank that has waited this long goes to sleep
@@ -33,8 +32,7 @@ class MpiCommunicator(Communicator):
         super().__init__()
         self.rank, self.size = comm.Get_rank(), comm.Get_size()
         self._comm, self._mpi, self._crowded = comm, mpi, crowded
-        self._inline = min(INLINE_BYTES, 16 * INLINE_BYTES // self.size // 8 * 8)
-        self._header = struct.Struct(f"3q{self._inline}s" * self.size)  # to each: length, longest, flags, message
+        self._header = struct.Struct(f"{3 * self.size}q")  # to each rank: its length, the longest, the flags
         self._headers = bytearray(self._header.size)
         self._groups: dict[tuple[int, ...], Any] = {}
         self._agreed: BaseException | None = None
@@ -58,31 +56,24 @@ class MpiCommunicator(Communicator):
         return cls(MPI.COMM_WORLD.Dup(), MPI, crowded)
 
     def transfer(self, data: Array, begins: list[int], counts: list[int], flags: int) -> tuple[Parcels, int]:
-        longest, fields = max(counts), list[Any]()
-        small = data.data if longest <= self._inline else b""
-        for begin, count in zip(begins, counts, strict=True):
-            fields += count, longest, flags, bytes(small[begin : begin + count])
+        fields = [0, max(counts), flags] * self.size
+        fields[::3] = counts
         headers = self._meet(fields)
-        lengths = list(headers[::4])
+        lengths = headers[::3]
         if _FAILED in lengths:
             raise self._agree(None)
-        for theirs in headers[2::4]:
+        for theirs in headers[2::3]:
             flags |= theirs
-        starts, longest = [0, *accumulate(lengths)], max(headers[1::4])
-        moved = self._header.size // self.size * (self.size - 1)
-        if longest <= self._inline:
-            messages = bytearray().join([inline[:n] for inline, n in zip(headers[3::4], lengths, strict=True)])
-            incoming = np.frombuffer(messages, np.uint8)
-        else:
-            incoming, byte = np.empty(starts[-1], np.uint8), self._mpi.BYTE
-            moved += sum(counts) - counts[self.rank]
-            if longest * self.size > CHUNK_BYTES:
-                self._transfer_in_chunks(data, begins, counts, Parcels(incoming, starts), longest)
-            else:
-                self._comm.Alltoallv([data, counts, begins, byte], [incoming, lengths, starts[:-1], byte])
+        starts, longest = [0, *accumulate(lengths)], max(headers[1::3])
+        incoming, byte = Parcels(np.empty(starts[-1], np.uint8), starts), self._mpi.BYTE
+        if longest * self.size > CHUNK_BYTES:
+            self._transfer_in_chunks(data, begins, counts, incoming, longest)
+        elif longest:
+            self._comm.Alltoallv([data, counts, begins, byte], [incoming.data, lengths, starts[:-1], byte])
+        moved = sum(counts) - counts[self.rank] + 24 * (self.size - 1)
         self.sent += moved
         self.delivered += moved
-        return Parcels(incoming, starts), flags
+        return incoming, flags
 
     def multicast(self, transmissions: Sequence[Multicast]) -> None:
         keep = not self.any(len(self._groups) + len(transmissions) > KEPT_GROUPS)
@@ -108,13 +99,13 @@ class MpiCommunicator(Communicator):
         except Exception as error:
             if error is self._agreed:
                 raise
-            self._meet([_FAILED, 0, 0, b""] * self.size)
+            self._meet([_FAILED, 0, 0] * self.size)
             agreed = self._agree(error)
             if agreed is error:
                 raise
             raise agreed from None
 
-    def _meet(self, fields: list[Any]) -> tuple[Any, ...]:
+    def _meet(self, fields: list[int]) -> tuple[int, ...]:
         mine = self._header.pack(*fields)
         began = time.perf_counter()
         if self._crowded:

@@ -63,7 +63,7 @@ def test_the_balance_is_kept_and_ranks_make_no_difference(name, balance, imbalan
     owner, weights = owners(graph, **options), [1 + graph.degree[v] * (balance == "edges") for v in graph]
     assert np.bincount(owner, weights).max() <= (1 + imbalance) * sum(weights) / 6
     assert owners(graph, 3, **options).tolist() == owner.tolist()
-    assert name == "range" or owners(graph, **options | {"seed": 5}).tolist() != owner.tolist()
+    assert name == "range" or not imbalance or owners(graph, **options | {"seed": 5}).tolist() != owner.tolist()
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def save_parts(graph, path):
 
 
 def save_matrix(graph, path):
-    matrix = nx.to_scipy_sparse_array(graph, sorted(graph), float, format="coo")
+    matrix = nx.to_scipy_sparse_array(graph, sorted(graph), float)
     scipy.io.mmwrite(path, matrix, symmetry="general" if graph.is_directed() else "symmetric")
 
 
