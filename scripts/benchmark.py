@@ -11,12 +11,13 @@ import json
 import statistics
 import sys
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from peers import ALGORITHMS, Case, Contender, Gap, Libgrape, Measured, NetworKit, Ours, SciPy, column_of, execute
+
+SCALING = ("pagerank", "cdlp", "lcc")  # these also run on one rank
 
 
 def made_cases(folder: Path, datasets: list[str], seed: int) -> Iterator[Case]:
@@ -48,18 +49,22 @@ def check_agreement(algorithm: str, name: str, ours: Measured, theirs: Measured)
 
 
 def race(case: Case, algorithm: str, ours: Ours, peers: list[Contender], repeats: int) -> dict[str, list[Measured]]:
-    """After a first round, which warms the caches, a peer goes on only in its fastest settings."""
-    reference, entrants = ours.run(case, algorithm), [ours, *[Ours(ours.scratch, 1)] * (ours.ranks > 1)]
-    results: dict[str, list[Measured]] = defaultdict(list)
+    """In the first round a peer tries all its settings, and its best time counts. It goes on in the fastest."""
+    reference = ours.run(case, algorithm)  # which also warms the caches
+    entrants: list[Contender] = [ours, *[Ours(ours.scratch, 1)] * (ours.ranks > 1 and algorithm in SCALING)]
+    results = {entrant.name: [entrant.run(case, algorithm)._replace(answer=None)] for entrant in entrants}
     for peer in peers:
         trials = [(variant, variant.run(case, algorithm)) for variant in peer.variants(algorithm, ours.ranks)]
         for variant, measured in trials:
             check_agreement(algorithm, variant.name, reference, measured)
         fastest = [min(trials, key=lambda trial: trial[1].evaluate)] if trials else []
-        if trials and algorithm == "sssp":
+        if trials and algorithm == "sssp" and trials[0][1].whole:
             fastest.append(min(trials, key=lambda trial: trial[1].whole or 0))
-        entrants += {variant.name: variant for variant, _ in fastest}.values()  # type: ignore[arg-type]
-    for _ in range(repeats):
+        for variant, measured in fastest:
+            if variant.name not in results:
+                entrants.append(variant)
+                results[variant.name] = [measured._replace(answer=None)]
+    for _ in range(repeats - 1):
         for entrant in entrants:
             measured = entrant.run(case, algorithm)
             check_agreement(algorithm, entrant.name, reference, measured)
@@ -73,6 +78,7 @@ def main() -> None:
     parser.add_argument("--graphs", type=Path, help="a folder of NAME.e, NAME.v and NAME.source, in place of datasets")
     parser.add_argument("--algorithms", nargs="+", choices=ALGORITHMS, default=ALGORITHMS)
     parser.add_argument("--libgrape", type=Path, help="libgrape-lite's run_app, built for this environment's MPI")
+    parser.add_argument("--threads-only", action="store_true", help="try its tuned programs on threads, not ranks")
     parser.add_argument("--gap", type=Path, help="the folder of the GAP benchmark suite's programs")
     parser.add_argument("--no-networkit", action="store_true")
     parser.add_argument("--ranks", type=int, default=2, help="and the peers' threads")
@@ -84,7 +90,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         peers: list[Contender] = [SciPy(), *[NetworKit()] * (not arguments.no_networkit)]
-        peers += [Libgrape(scratch, arguments.libgrape)] if arguments.libgrape else []
+        peers += [Libgrape(scratch, arguments.libgrape, arguments.threads_only)] if arguments.libgrape else []
         peers += [Gap(scratch, arguments.gap)] if arguments.gap else []
         if arguments.graphs:
             cases = found_cases(arguments.graphs, arguments.datasets)

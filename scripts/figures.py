@@ -77,7 +77,13 @@ class Figures:
             print(f"loading {name}: {stats['seconds']['load']:.2f} s, {stats['peak_rss_mb']:.0f} MB")
 
     def reducers(self) -> None:
-        jobs = [["span"], ["degrees"], ["triangles"], ["triangles-spectral"], ["triangles-spectral", "--method", "sketch"]]
+        jobs = [
+            ["span"],
+            ["degrees"],
+            ["triangles"],
+            ["triangles-spectral"],
+            ["triangles-spectral", "--method", "sketch"],
+        ]
         for graph, job in [*((self._kron, job) for job in jobs), ("kron:17", ["triangles-wedges"])]:
             stats = self._stats(2, "run", job[0], graph, *job[1:], runs=1)
             print(*job, f"{stats['seconds']['evaluate']:.3f} s, {stats['peak_rss_mb']:.0f} MB: {stats['result']!s:.80}")
@@ -87,7 +93,9 @@ class Figures:
         lengths = dict.fromkeys(range(4), 30 << 20)
         coding = Round(0, lengths, known)
         encode, decode = _timed(lambda: Round(0, lengths, known), 5), _timed(coding.message, 5)
-        print(f"XOR with 3 replicas: encodes {(30 << 20) / encode / 1e9:.1f} GB/s, decodes {(30 << 20) / decode / 1e9:.1f}")
+        print(
+            f"XOR with 3 replicas: encodes {(30 << 20) / encode / 1e9:.1f} GB/s, decodes {(30 << 20) / decode / 1e9:.1f}"
+        )
 
     def queries(self) -> None:
         random, path = np.random.default_rng(1), self._scratch / "queries.csv"
@@ -103,12 +111,16 @@ class Figures:
     def backend(self) -> None:
         nx.config.warnings_to_ignore.add("cache")
         graph, random = nx.barabasi_albert_graph(100_000, 10, seed=1), np.random.default_rng(1)
-        nx.set_edge_attributes(graph, dict(zip(graph.edges, random.integers(1, 256, graph.size()).tolist(), strict=True)), "weight")
+        nx.set_edge_attributes(
+            graph, dict(zip(graph.edges, random.integers(1, 256, graph.size()).tolist(), strict=True)), "weight"
+        )
         for function, *arguments in ([nx.pagerank], [nx.triangles], [nx.single_source_dijkstra_path_length, 0]):
             graph.__networkx_cache__.clear()
             calls = [partial(function, graph, *arguments, backend=backend) for backend in ("grape", "networkx")]
             first, cached, theirs = _timed(calls[0], 1), _timed(calls[0], 3), _timed(calls[1], 1)
-            print(f"{function.__name__}: first {first:.2f} s, cached {cached:.3f} s, NetworkX {theirs:.2f} s: {theirs / cached:.0f}x")
+            print(
+                f"{function.__name__}: first {first:.2f} s, cached {cached:.3f} s, NetworkX {theirs:.2f} s: {theirs / cached:.0f}x"
+            )
 
     def _stats(self, ranks: int, *words: Any, runs: int = 3) -> dict[str, Any]:
         """Those of the run with the median total, after one that warms the caches."""

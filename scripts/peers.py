@@ -150,6 +150,7 @@ class NetworKit(Contender):
 class Libgrape(Contender):
     scratch: Path
     program: Path
+    threads_only: bool = False
     ranks: int = 1
     threads: int = 1
     opt: bool = False
@@ -161,7 +162,7 @@ class Libgrape(Contender):
     def variants(self, algorithm: str, cores: int) -> list[Contender]:
         if algorithm == "dijkstra":  # against the same method, on as many ranks
             return [replace(self, ranks=cores, auto=True)]
-        layouts = [(cores, 1), (1, cores)] * (algorithm != "triangles")
+        layouts = [(cores, 1), (1, cores)][self.threads_only :] * (algorithm != "triangles")
         tuned: list[Contender] = [replace(self, ranks=r, threads=t, opt=o) for r, t in layouts for o in (False, True)]
         return tuned + [replace(self, ranks=cores, auto=True)] * (algorithm in ("sssp", "bfs"))
 

@@ -37,13 +37,17 @@ def main() -> None:
             chances = np.arange(1, len(ids) + 1) ** -exponent
             sources = random.choice(ids, WINDOWS * QUERIES, p=chances / chances.sum())
             windows = np.arange(len(sources)) // QUERIES
-            csv.write_csv(pa.table({"source": sources, "hops": [arguments.hops] * len(sources), "window": windows}), queries)
+            csv.write_csv(
+                pa.table({"source": sources, "hops": [arguments.hops] * len(sources), "window": windows}), queries
+            )
             for block in arguments.blocks:
                 flags = ["--ranks", 4, "--partitioner", "hash", "--batch", 50, "--block", block, "--trace", trace]
                 execute([*command, "query", arguments.graph, queries, *flags])
                 execute([*command, "replicate", trace, "--json", costs])
                 cost = json.loads(costs.read_text())
-                savings = (f"{name} {1 - spent / min(cost['never'], cost['always']):.0%}" for name, spent in cost.items())
+                savings = (
+                    f"{name} {1 - spent / min(cost['never'], cost['always']):.0%}" for name, spent in cost.items()
+                )
                 print(f"{workload}, block {block}, ski-rental {cost['ski-rental']:,.0f} bytes: {', '.join(savings)}")
 
 

@@ -20,6 +20,7 @@ HEADINGS = {
     "edge_imbalance": ("edge imb.", "{:.3f}"),
     "seconds": ("partition s", "{:.3f}"),
     "supersteps": ("supersteps", "{:,}"),
+    "message_bytes": ("message bytes", "{:,}"),
     "bytes_sent": ("bytes sent", "{:,}"),
     "bytes_delivered": ("bytes delivered", "{:,}"),
     "peak_rss_mb": ("peak MB", "{:,.0f}"),

@@ -49,7 +49,8 @@ class _Trials:
         while len(times) < 3 and sum(times) < BRIEF_SECONDS:
             partition.derived.clear()  # each run pays for its own preparation
             timeline = Timeline(self._comm)
-            evaluation = evaluate(Query(self.plugin, self.values, self._seed), partition, options, timeline)
+            query = Query(self.plugin, self.values, self._seed)
+            evaluation = evaluate(query, partition, options, timeline)
             times.append(timeline.totals()["seconds"]["evaluate"])
         answer, traits = evaluation.answer.gathered(self._comm), self.plugin._traits
         self._first = self._first or (name, answer)
@@ -57,11 +58,10 @@ class _Trials:
             raise GrapeError(
                 f"the answers with {self._first[0]} and {name} disagree: {text}. Try `grape check` on the plugin"
             )
-        return {
-            "supersteps": evaluation.supersteps,
-            "bytes_sent": evaluation.bytes_sent,
-            "evaluate_seconds": min(times),
-        } | ({"bytes_delivered": evaluation.bytes_delivered} if name in SHUFFLES else {})
+        row = {"supersteps": query.superstep, "bytes_sent": evaluation.bytes_sent, "evaluate_seconds": min(times)}
+        if name in SHUFFLES:
+            return row | {"bytes_delivered": evaluation.bytes_delivered}
+        return row | {"message_bytes": self._comm.total(query.message_bytes)}
 
 
 def compare_job(

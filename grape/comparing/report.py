@@ -18,13 +18,13 @@ th:first-child, td:first-child { text-align: left; font-weight: 600 }
 .row { display: flex; flex-wrap: wrap; gap: 1rem 1.5rem } figure { margin: .5rem 0 }
 figcaption { font-size: .85rem; font-weight: 600 } svg text { font-size: 11px; fill: #3c4352 }
 """
-_BARS = ("edge_cut", "bytes_sent", "bytes_delivered", "evaluate_seconds", "peak_rss_mb")
+_BARS = ("edge_cut", "message_bytes", "bytes_sent", "bytes_delivered", "evaluate_seconds", "peak_rss_mb")
 
 
 def html_report(comparison: Comparison) -> str:
     facts, rows, drawing = comparison.facts, comparison.measured, comparison.drawing
     cut = [row for row in rows if "partitioner" in row]
-    charts = [_bars(rows, key) for key in _BARS if rows and key in rows[0]]
+    charts = [_bars(rows, key) for key in _BARS if any(row.get(key) for row in rows)]
     if cut:
         charts.insert(0, _scatter(cut, "seconds", "communication_volume"))
     if len({row["fragments"] for row in cut}) > 1:

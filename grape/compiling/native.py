@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import from_dtype
 from numba.core import cgutils, types
-from numba.core.imputils import RefType, iternext_impl, lower_builtin, lower_getattr_generic
+from numba.core.imputils import RefType, iternext_impl, lower_builtin, lower_cast, lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, bound_function, infer_getattr, signature
 from numba.extending import NativeValue, models, overload, register_model, type_callable, unbox
 
@@ -58,6 +58,11 @@ def fragment_type(weights: np.dtype[Any]) -> FragmentType:
 
 register_model(Neighbors)(models.ArrayModel)
 register_model(NeighborIterator)(models.ArrayIterator)
+
+
+@lower_cast(Neighbors, types.Array)
+def _as_plain_array(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    return value
 
 
 @register_model(FragmentType)

@@ -14,7 +14,7 @@ from grape.fragments.ids import VertexIds
 from grape.fragments.interning import Interner
 from grape.reading.edge_list import check_comments
 from grape.reading.options import ReadOptions
-from grape.reading.source import Cells, EdgeBatch, Source
+from grape.reading.source import Cells, EdgeBatch, Source, numbers_of
 from grape.transport.communicator import Communicator
 
 WEIGHT_TYPES = ("uint8", "float32", "float64")
@@ -152,7 +152,14 @@ def _id_notes(ids: VertexIds, source: Source, comm: Communicator) -> list[str]:
 
     check_comments(source, example("^[#%]"), comm)
     odd = example(r"[^0-9-]|^-?0.") if example(r"^-?[0-9]+$") else None
-    return [f"ids are text, compared as typed, because of {odd!r}"] if odd else []
+    odd = odd or (None if example(r"[^0-9.-]") else ids[0])
+    notes = [f"ids are text, compared as typed, because of {odd!r}"] if odd else []
+    folded = ids.sorted if not pc.string_is_ascii(ids.sorted).false_count else pc.utf8_normalize(ids.sorted, "NFKC")
+    codes = numbers_of(pc.utf8_rtrim(pc.utf8_lower(folded), ". ").dictionary_encode().indices)
+    if codes.max() + 1 < len(ids):
+        alike = ids.objects(np.flatnonzero(codes == np.bincount(codes).argmax())[:2])
+        notes.append("warning: some ids look alike, and are separate vertices: {!a} and {!a}".format(*alike))
+    return notes
 
 
 def _vertex_columns(

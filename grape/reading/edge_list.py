@@ -52,6 +52,7 @@ def read_edge_list(path: Path, parts: list[Path], options: ReadOptions, comm: Co
     source = Source(str(path), preamble.format, iter(()), False, preamble.directed, notes=layout.notes)
     if not layout.sample:
         if len(parts) > 1 and layout.names:
+            list(table_rows(parts[:1], layout, Communicator()))  # it has only a header, unless it is damaged
             return read_edge_list(path, parts[1:], options, comm)
         source.batches = _batches(source, parts, layout, Roles(0, 1, None, {}), preamble, options, comm)
         return source

@@ -79,9 +79,9 @@ def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int 
         separator = _separator(path, block, is_header, narrowest, skip=bool(commented))
     # In a CSV file a line may well start with a hashtag: `table` tells comments from data there.
     dialect = Dialect(separator, b"#%" if separator == tokens.BLANKS else b"")
-    sample = _sample(path, start, block, dialect)
+    sample, end = _sample(path, start, block, dialect)
     layout = Layout(dialect, start, [], comments)
-    titles, has_header = _first_row(sample, is_header, header, narrowest)
+    titles, has_header = _first_row(path, sample, is_header, header, narrowest)
     if commented and len(sample) > 1 and len(sample[0].cells) != _usual_width([r.cells for r in sample[1:]]):
         titles, has_header = 1, False  # only a remark
     elif titles:
@@ -89,7 +89,7 @@ def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int 
     sample = sample[titles:]
     if has_header and sample:
         layout.names = sample.pop(0).cells
-    layout.start = sample[0].offset if sample else start + len(block)
+    layout.start = sample[0].offset if sample else end
     layout.sample = [row.cells for row in sample]
     if header is None and not has_header and sample:
         layout.doubtful = not any(map(is_number, sample[0].cells))
@@ -101,17 +101,19 @@ def _names_columns(comment: str, is_header: IsHeader) -> bool:
     return is_header(words) and is_header(words[:3]) and ":" not in comment
 
 
-def _sample(path: Path, start: int, block: bytes, dialect: Dialect) -> list[_Row]:
-    found, *_ = rows.split(path, start, block, dialect)
+def _sample(path: Path, start: int, block: bytes, dialect: Dialect) -> tuple[list[_Row], int]:
+    """The first rows, and where the block stops being well formed."""
+    found, used, _ = rows.split(path, start, block, dialect)
     every = (_Row(start + int(found.rows[2, row]), found.cells(row)) for row in range(len(found)))
-    return list(islice((row for row in every if not row.cells[0].startswith(("# ", "% "))), SAMPLE_ROWS))
+    kept = (row for row in every if not row.cells[0].startswith(("# ", "% ")))
+    return list(islice(kept, SAMPLE_ROWS)), start + used
 
 
 def _separator(path: Path, block: bytes, is_header: IsHeader, narrowest: int, skip: bool) -> int:
     """The first separator that cuts most lines, unless it is part of blank-separated numbers."""
 
     def cut(separator: int) -> list[list[str]]:
-        return [row.cells for row in _sample(path, 0, block, Dialect(separator, b""))[skip:]]
+        return [row.cells for row in _sample(path, 0, block, Dialect(separator, b""))[0][skip:]]
 
     def cuts_most(table: list[list[str]]) -> bool:
         headed = any(len(row) > 1 and is_header(row) for row in table[:TITLE_ROWS])
@@ -134,17 +136,26 @@ def _separator(path: Path, block: bytes, is_header: IsHeader, narrowest: int, sk
     return ord(",") if is_csv and narrowest == 1 else tokens.BLANKS
 
 
-def _first_row(sample: list[_Row], is_header: IsHeader, header: bool | None, narrowest: int) -> tuple[int, bool]:
+def _first_row(
+    path: Path, sample: list[_Row], is_header: IsHeader, header: bool | None, narrowest: int
+) -> tuple[int, bool]:
     """How many rows are a title, and whether the next one is a header."""
     table = [row.cells for row in sample]
     if header is False or not table:
         return 0, False
     width = _usual_width(table[len(table) // 2 :])
     for number, row in enumerate(table[:TITLE_ROWS]):
-        if is_header(row) and (number == 0 or len(row) >= width):
+        below = [other for other in table[number + 1 :] if sorted(other) != sorted(row)]
+        over_numbers = [_mostly_numbers(_column(below, c)) for c, cell in enumerate(row) if not is_number(cell)]
+        # Well-known names can be ids too, as in the edge `u v 3`.
+        if is_header(row) and len(row) >= width * bool(number) and (any(over_numbers) or len(over_numbers) == len(row)):
+            recurs = any(cell in other[:narrowest] for cell in row[:narrowest] for other in below if cell)
+            if recurs and not (header or any(over_numbers)):
+                cause = "this could be a header or data: its names are ids below. Pass --header or --no-header"
+                raise files.fault(path, sample[number].offset, cause)
             return number, True
-        if sum(map(bool, row)) == width > 1 and all(map(is_number, row)):
-            break
+        if sum(map(bool, row)) == width and (width < 3 or any(map(is_number, row))):
+            break  # this could be data, so nothing below it is a header
     numeric = [c for c in range(width) if _mostly_numbers(_column(table[1:], c))]
     titles = 0
     for row in table[: min(TITLE_ROWS, len(table) - 1)]:

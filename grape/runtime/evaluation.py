@@ -48,6 +48,7 @@ class Metered(Shuffle):
         result = self._shuffle(outgoing, flags)
         self._query.bytes_sent += self.comm.sent - sent
         self._query.bytes_delivered += self.comm.delivered - delivered
+        self._query.message_bytes += len(outgoing[0].data)
         return result
 
 

@@ -37,6 +37,7 @@ class Query:
     superstep: int = 0
     bytes_sent: int = 0  # by this rank
     bytes_delivered: int = 0
+    message_bytes: int = 0  # between fragments, also those on this rank
 
 
 class Seat(dict[str, Any]):

@@ -37,3 +37,35 @@ def test_one_rank_compiles_and_an_edit_in_another_file_is_never_missed():
 
 def test_kernels_run_where_no_cache_can_be_written():
     assert printed(commands.write("a-file", "") + "/cache") == ["20 compiled"]
+
+
+VARIED = """
+import numpy as np, grape
+
+@grape.kernel
+def depth(n):
+    return 0 if n == 0 else 1 + depth(n - 1)
+
+@grape.kernel
+def varied(g):
+    a, b, seen = g.neighbors(0), g.neighbors(1), {"x": 1.5}
+    np.random.seed(1)
+    either = a if len(a) < len(b) else np.sort(b)[::-1].copy()
+    shared = np.intersect1d(a, b).size + len(set(a) & set(b)) + np.searchsorted(a, a[-1]) + (a[0] in b)
+    rest = np.concatenate((a, b[1:])).size + either.size + (a + 1).size + g.index[a].size + len(list(a))
+    return shared, rest, np.dot(g.weights(0), g.weights(0)), seen["x"], depth(3), np.random.randint(1), a
+
+class Varied(grape.Algorithm):
+    def peval(self, g):
+        self.found = varied(g), varied.__wrapped__(g)
+    def partial(self, g):
+        return all(np.array_equal(*pair) for pair in zip(*self.found))
+
+print(grape.run(Varied, "karate").value)
+"""
+
+
+def test_varied_kernels_give_plain_python_s_answer_compiled_and_from_the_cache():
+    environment = os.environ | {"GRAPE_CACHE_DIR": "cache"}
+    for _ in range(2):
+        assert commands.python(commands.write("varied.py", VARIED), env=environment)[0] == "[True]\n"

@@ -140,6 +140,8 @@ def test_quoted_line_breaks_may_fall_on_any_boundary_between_blocks_and_ranks(na
         ("1 9223372036854775808\n", ["1", "9223372036854775808"]),
         ("New York\tLos Angeles\nLos Angeles\tZürich\n", ["Los Angeles", "New York", "Zürich"]),
         ("Route 1,Route 2\nRoute 2,NA\n", ["NA", "Route 1", "Route 2"]),
+        ("s u\nu v\nv t\n", ["s", "t", "u", "v"]),
+        ("u v 3\nfrom to 1\n", ["from", "to", "u", "v"]),
         ("source,target\n#python,#java\n", ["#java", "#python"]),
         ("% bip unweighted\n% 1 2 1\n1 1\n", ["left1", "left2", "right1"]),
         ("%%MatrixMarket matrix coordinate pattern general\n1 2 1\n1 1\n", ["column1", "column2", "row1"]),
@@ -160,6 +162,12 @@ def test_flags_name_the_columns_and_settle_the_header():
     assert edges(path, source_column="Begin", target_column="end", weight_column="3", directed=True) == {("a", "b"): 7}
     path = write("g.txt", "who whom\na b\n")
     assert (len(edges(path, header=True)), len(edges(path, header=False))) == (1, 2)
+
+
+@pytest.mark.parametrize(("a", "b"), [("Anna", "ANNA"), ("Zo\u00eb", "Zoe\u0308")])
+def test_ids_that_look_alike_stay_apart_with_a_warning(a, b):
+    ids, _, facts = read(write("g.csv", f"source,target\n{a},x\n{b},x\n"))
+    assert len(ids) == 3 and "look alike" in facts.notes[-1]
 
 
 def test_metis_vertex_weights_become_columns():
@@ -186,6 +194,9 @@ def test_graphml_defaults_hold_for_edges_without_a_value():
         ("g.txt", "1 2 1,234\n2 3 5\n", "group thousands"),
         ("g.csv", "1;2;1,5\n2;3;2.5\n", "decimal point"),
         ("g.txt", "who whom\na b\nb c\n", "--header or --no-header"),
+        ("g.txt", "u v\nv w\n", "--header or --no-header"),
+        ("g.csv", 'source,target\n"1"x,2\n3,4\n', "line 2"),
+        ("g.csv", "\x1b[1msource,target\n1,2\n", "control character"),
         ("g.txt", "a #b\n#b c\nc a\n", "starts like a comment"),
         ("g.csv", "source,target,km,minutes\n1,2,3,4\n", "--weight-column"),
         ("g.csv", "source,target,weight\n1,2,3\nTotal,,3\n", "line 3 ('Total,,3'): the target is missing"),
