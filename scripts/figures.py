@@ -93,9 +93,7 @@ class Figures:
         lengths = dict.fromkeys(range(4), 30 << 20)
         coding = Round(0, lengths, known)
         encode, decode = _timed(lambda: Round(0, lengths, known), 5), _timed(coding.message, 5)
-        print(
-            f"XOR with 3 replicas: encodes {(30 << 20) / encode / 1e9:.1f} GB/s, decodes {(30 << 20) / decode / 1e9:.1f}"
-        )
+        print(f"XOR, 3 replicas: encodes {lengths[0] / encode / 1e9:.1f} GB/s, decodes {lengths[0] / decode / 1e9:.1f}")
 
     def queries(self) -> None:
         random, path = np.random.default_rng(1), self._scratch / "queries.csv"
@@ -103,7 +101,7 @@ class Figures:
         csv.write_csv(pa.table({"source": (sources := random.choice(ids, 100_000)), "hops": [2] * 100_000}), path)
         graph = nx.Graph(zip(column_of(self._road, 0).tolist(), column_of(self._road, 1).tolist(), strict=True))
         theirs = _timed(lambda: [len(nx.single_source_shortest_path_length(graph, s, 2)) for s in sources.tolist()], 1)
-        del graph
+        graph.clear()
         for flags in ([], *(["--partitioner", "hash", "--batch", batch] for batch in (256, 4096, 65536))):
             ours = self._stats(2, "query", self._road, path, *flags, runs=1)["seconds"]["evaluate"]
             print(f"100,000 two-hop queries on road {flags}: {ours:.3f} s, NetworkX {theirs:.2f} s")
@@ -118,9 +116,7 @@ class Figures:
             graph.__networkx_cache__.clear()
             calls = [partial(function, graph, *arguments, backend=backend) for backend in ("grape", "networkx")]
             first, cached, theirs = _timed(calls[0], 1), _timed(calls[0], 3), _timed(calls[1], 1)
-            print(
-                f"{function.__name__}: first {first:.2f} s, cached {cached:.3f} s, NetworkX {theirs:.2f} s: {theirs / cached:.0f}x"
-            )
+            print(f"{function.__name__}: first {first:.2f} s, cached {cached:.3f} s, NetworkX {theirs:.2f} s")
 
     def _stats(self, ranks: int, *words: Any, runs: int = 3) -> dict[str, Any]:
         """Those of the run with the median total, after one that warms the caches."""

@@ -116,6 +116,8 @@ class CachedDispatcher(CPUDispatcher):
             return  # it holds an address of this process
         module = result.library._final_module
         symbols = [v.name for v in (*module.functions, *module.global_variables) if v.is_declaration]
+        if any(symbol.startswith(".numba.unresolved") for symbol in symbols):
+            return  # it calls a recursive kernel, which Numba links by address: loaded elsewhere, that crashes
         draft = path.with_suffix(f".{os.uname().nodename}-{os.getpid()}")
         with suppress(OSError):
             draft.write_bytes(serialize.dumps((symbols, result._reduce())))
@@ -137,7 +139,7 @@ def _spelled(kind: Any) -> Any:
 @functools.cache
 def _resolves(symbol: str) -> bool:
     return (
-        symbol.startswith(("llvm.", "NRT_", ".numba."))
+        symbol.startswith(("llvm.", "NRT_"))
         or llvmlite.binding.address_of_symbol(symbol) is not None
         or hasattr(ctypes.pythonapi, symbol)
     )
