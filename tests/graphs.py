@@ -3,6 +3,16 @@
 import networkx as nx
 from hypothesis import strategies as st
 
+# Every built-in algorithm, with parameters under which it ends soon on a small graph.
+ALGORITHMS = {
+    **{name: {} for name in ("dijkstra", "bfs", "wcc", "pagerank", "cdlp", "lcc", "triangles", "kclique", "core")},
+    "sssp": {"target": 5, "predecessors": True},
+    "betweenness": {"samples": 20},
+    "cf": {"epochs": 3},
+    "simulation": {"pattern": nx.cycle_graph(4)},
+    "subgraph": {"pattern": nx.cycle_graph(4)},
+    "triangles-spectral": {"eigenvalues": 3},
+}
 WEIGHTS = st.integers(0, 9) | st.sampled_from([0.25, 1e6, 0.1])
 
 

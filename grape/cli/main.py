@@ -44,9 +44,11 @@ def execute(words: list[str]) -> int:
                 command = getattr(importlib.import_module(f"grape.cli.{COMMANDS[name].module}"), f"{name}_command")
                 status = command(arguments) or 0
         return status
-    except (GrapeError, MemoryError) as error:
+    except BrokenPipeError:
+        raise
+    except (GrapeError, MemoryError, OSError) as error:
         if launch().rank == 0:
-            cause = error if isinstance(error, GrapeError) else "out of memory. Use more ranks, on more machines"
+            cause = "out of memory. Use more ranks, on more machines" if isinstance(error, MemoryError) else error
             print(f"grape: error: {cause}", file=sys.stderr, flush=True)
             record_refusal()
         return int(getattr(error, "status", 1))

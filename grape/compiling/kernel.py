@@ -33,7 +33,7 @@ class Kernel:
         return (self._runners[Kernel.mode] or self.dispatcher())(*args, **keywords)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, (self.function, self.options, self.of_engine)
+        return Kernel, (self.function, self.options, self.of_engine)
 
     def dispatcher(self) -> Any:
         """The Numba function that serves the current mode."""
@@ -46,10 +46,6 @@ class Kernel:
         if self.of_engine:
             self._runners = [self._runners[mode]] * len(Mode)
         return self._runners[mode]
-
-
-def _rebuilt(function: Callable[..., Any], options: dict[str, Any], of_engine: bool) -> Kernel:
-    return Kernel(function, options, of_engine)
 
 
 @overload

@@ -27,6 +27,8 @@ from grape.runtime.timeline import Timeline
 def run_reducer(plugin: type[Reducer], values: dict[str, Any], request: Request, timeline: Timeline) -> Outcome:
     options, comm, notes = picked(RunOptions, request.options), timeline.comm, list[str]()
     _check_options(plugin, request, options)
+    if request.options.keys() & {"partitioner", "fragments"}:
+        notes.append("a reducer needs no fragments, so the partitioning flags have no effect")
     if options.stream:
         reading = picked(ReadOptions, request.options | reading_needs(plugin))
         source = source_of(request.graph, reading, comm)

@@ -50,6 +50,7 @@ def read_edge_list(path: Path, parts: list[Path], options: ReadOptions, comm: Co
     layout = detect(parts[0], is_header, options.header)
     preamble = _preamble(parts[0], layout)
     source = Source(str(path), preamble.format, iter(()), False, preamble.directed, notes=layout.notes)
+    source.comments = sum(not re.match(r"[#%]+(\s|$)", text) for _, text in layout.comments)
     if not layout.sample:
         if len(parts) > 1 and layout.names:
             list(table_rows(parts[:1], layout, Communicator()))  # it has only a header, unless it is damaged

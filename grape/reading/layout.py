@@ -143,38 +143,38 @@ def _first_row(
     table = [row.cells for row in sample]
     if header is False or not table:
         return 0, False
-    width = _usual_width(table[len(table) // 2 :])
+    body = table[len(table) // 2 :]
+    width, numbered = _usual_width(body), all(_mostly_numbers(_column(body, c)) for c in range(narrowest))
     for number, row in enumerate(table[:TITLE_ROWS]):
-        below = [other for other in table[number + 1 :] if sorted(other) != sorted(row)]
-        over_numbers = [_mostly_numbers(_column(below, c)) for c, cell in enumerate(row) if not is_number(cell)]
+        over_numbers, recurs = _contrast(row, table[number + 1 :], narrowest)
         # Well-known names can be ids too, as in the edge `u v 3`.
-        if is_header(row) and len(row) >= width * bool(number) and (any(over_numbers) or len(over_numbers) == len(row)):
-            recurs = any(cell in other[:narrowest] for cell in row[:narrowest] for other in below if cell)
-            if recurs and not (header or any(over_numbers)):
+        if is_header(row) and len(row) >= width * bool(number) and (over_numbers or not any(map(is_number, row))):
+            if recurs and not (header or over_numbers):
                 cause = "this could be a header or data: its names are ids below. Pass --header or --no-header"
                 raise files.fault(path, sample[number].offset, cause)
             return number, True
-        if sum(map(bool, row)) == width and (width < 3 or any(map(is_number, row))):
-            break  # this could be data, so nothing below it is a header
-    numeric = [c for c in range(width) if _mostly_numbers(_column(table[1:], c))]
+        could_be_data = all(map(is_number, row[:narrowest])) if numbered else width < 3 or any(map(is_number, row))
+        if could_be_data and sum(map(bool, row)) == width:
+            break  # so nothing below it is a header
     titles = 0
     for row in table[: min(TITLE_ROWS, len(table) - 1)]:
         # A line that could be a broken edge is not taken for a title.
-        lone = sum(map(bool, row)) < narrowest or (len(row) != width and {0, 1} <= set(numeric))
-        later = {cell for other in table[titles + 1 :] for cell in other}
-        if not lone or is_number(row[0]) or row[0] in later:
+        lone = sum(map(bool, row)) < narrowest or (len(row) != width and numbered and narrowest > 1)
+        if not lone or is_number(row[0]) or any(row[0] in other for other in table[titles + 1 :]):
             break
         titles += 1
-    first, below = table[titles], table[titles + 1 :]
-    if header:
+    first = table[titles]
+    if header or (first[0] == "" and first[1:] == [str(c) for c in range(len(first) - 1)]):  # as pandas numbers them
         return titles, True
-    if first[0] == "" and first[1:] == [str(c) for c in range(len(first) - 1)]:
-        return titles, True  # as pandas names columns that have no names
-    if any(map(is_number, first)):
-        return titles, False
-    over_numbers = any(_mostly_numbers(_column(below, c)) for c in range(len(first)))
-    recurs = any(cell in row[:narrowest] for cell in first[:narrowest] for row in below if cell)
-    return titles, over_numbers and not recurs
+    over_numbers, recurs = _contrast(first, table[titles + 1 :], narrowest)
+    return titles, over_numbers and not recurs and not any(map(is_number, first))
+
+
+def _contrast(row: list[str], below: list[list[str]], ids: int) -> tuple[bool, bool]:
+    """Whether the row has text above a column of numbers, and whether its first cells are ids below."""
+    below = [other for other in below if sorted(other) != sorted(row)]
+    over_numbers = any(_mostly_numbers(_column(below, c)) for c, cell in enumerate(row) if not is_number(cell))
+    return over_numbers, any(cell in other[:ids] for cell in row[:ids] for other in below if cell)
 
 
 def _column(table: list[list[str]], column: int) -> list[str]:

@@ -18,7 +18,8 @@ _ENDS = [
     ("u", "v"),
 ]
 _WEIGHTS = ["(edge)?weights?", "cost|distance|dist|length|rating|w|wt", "value|score|capacity|count"]
-_NOT_WEIGHTS = "|.*id|key|index|no|nr|row|unnamed.*|.*(timestamp|date|year)|ts|time|type|label|class"
+_NOT_WEIGHTS = "|(edge|row|user|node)?id|key|index|no|nr|row|unnamed.*|.*(timestamp|date|year)|ts|type|label|class"
+_KEY_ENDING = r".*([\W_](?i:id)|I[Dd])"
 _VERTEX_IDS = "(vertex|node)(id)?|id"
 
 
@@ -95,8 +96,8 @@ def edge_roles(
     elif weight is None and not headed:
         weight = rest[0] if rest else None
     elif weight is None:
-        found = [c for c in rest if is_numeric(c) and not re.fullmatch(_NOT_WEIGHTS, plain_name(names[c]))]
-        if len(found) > 1:
+        found = [c for c in rest if is_numeric(c) and _could_weigh(names[c])]
+        if len(found) > 1 or (found and plain_name(names[found[0]]) == "time"):  # a duration, or a date
             raise _unclear_weight(names, found, where)
         weight = found[0] if found else None
     if options.edge_columns is None:
@@ -104,6 +105,10 @@ def edge_roles(
     else:
         extras = {name: find_column(names, name, where) for name in options.edge_columns}
     return Roles(source, target, weight, extras)
+
+
+def _could_weigh(name: str) -> bool:
+    return not (re.fullmatch(_NOT_WEIGHTS, plain_name(name)) or re.fullmatch(_KEY_ENDING, name))
 
 
 def _unclear_weight(names: Sequence[str], found: list[int], where: object) -> GrapeError:

@@ -26,6 +26,7 @@ def test_the_headline_command_on_eight_ranks():
         ("run ssp", "Did you mean 'sssp'"),
         ("rum sssp", "Did you mean 'run'"),
         ("run sssp absent.txt", "absent.txt: no such file"),
+        ("run sssp " + "x" * 300, "name too long"),
         ("run sssp --source Nobody", "Nobody is not a vertex"),
         ("run sssp --partitioner metiss", "Did you mean 'metis'"),
         ("run sssp --fragments 0", "--fragments must be"),

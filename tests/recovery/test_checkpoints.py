@@ -11,6 +11,7 @@ import commands
 import networkx as nx
 import numpy as np
 import pytest
+from graphs import ALGORITHMS
 
 import grape
 from grape.jobs.run import run_job
@@ -23,16 +24,6 @@ from grape.transport.communicator import Communicator
 
 KEPT = Path(__file__).parent / "checkpoint-version-1"
 JOB = {"fragments": 4, "partitioner": "hash", "checkpoint": "saved", "checkpoint_every": 1}
-PATTERN = {"pattern": nx.cycle_graph(4)}
-ALGORITHMS = {
-    **{name: {} for name in ("dijkstra", "bfs", "wcc", "pagerank", "cdlp", "lcc", "triangles", "kclique", "core")},
-    "sssp": {"target": 5, "predecessors": True},
-    "betweenness": {"samples": 20},
-    "cf": {"epochs": 3},
-    "simulation": PATTERN,
-    "subgraph": PATTERN,
-    "triangles-spectral": {"eigenvalues": 3},
-}
 
 
 class Crash(Exception):

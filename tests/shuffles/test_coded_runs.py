@@ -1,26 +1,15 @@
 import os
 
 import commands
-import networkx as nx
 import numpy as np
 import pytest
+from graphs import ALGORITHMS
 
 import grape
 from grape.jobs.coding import execute
 from grape.runtime import evaluation
 from grape.runtime.agreement import difference
 from grape.shuffles.tradeoff import Cluster
-
-PATTERN = {"pattern": nx.cycle_graph(3)}
-ALGORITHMS = {
-    **{name: {} for name in ("dijkstra", "bfs", "wcc", "pagerank", "cdlp", "lcc", "triangles", "kclique", "core")},
-    "sssp": {"target": 5, "predecessors": True},
-    "betweenness": {"samples": 20},
-    "cf": {"epochs": 3},
-    "simulation": PATTERN,
-    "subgraph": PATTERN,
-    "triangles-spectral": {"eigenvalues": 3},
-}
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
