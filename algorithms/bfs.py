@@ -3,16 +3,20 @@
 A small frontier pushes along its out-edges. When it has a large share of the remaining edges, it is
 cheaper for each unreached vertex to look through its in-edges, and stop at the first that comes
 from the frontier. All fragments decide from the same totals, so they agree on the direction.
+
+A search that is still going after many levels is on a graph of large diameter. Its frontiers are too
+small to be worth an exchange each, so it goes on in `bands` of several levels.
 """
 
 import numpy as np
 
 import grape
 
-from .routes import Routes
+from .bands import Banded
 
 UNREACHED = np.iinfo(np.int32).max
 PULL_FROM_SHARE = 15  # pull once the frontier has 1/15 of the edges that are left, as Beamer et al. measured
+BANDS_FROM_LEVEL = 32
 PULL_COST = 4  # a vertex that must be looked at costs about as much as this many edges
 
 
@@ -53,7 +57,7 @@ def edges_of(g: grape.Fragment, vertices: np.ndarray) -> float:
     return edges * len(vertices) / inner if inner else float(len(vertices))
 
 
-class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=1):
+class Bfs(Banded, edges="both", weights="ignored", bounded=True, version=1):
     """Hops from a source, and on request predecessors or a path."""
 
     hops = grape.Variable(np.int32, UNREACHED, grape.MIN)
@@ -70,6 +74,16 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=1):
         g.again()
 
     def measure(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        if g.superstep < BANDS_FROM_LEVEL:
+            self._next_level(g, changed)
+        elif g.superstep == BANDS_FROM_LEVEL:
+            seeds = np.concatenate((self._frontier, changed))
+            self.open_bands(1.0, BANDS_FROM_LEVEL - 1.0)
+            self.advance(g, seeds[seeds < g.inner], BANDS_FROM_LEVEL - 1.0)
+        else:
+            self.advance(g, changed[changed < g.inner], self._nearest.value)
+
+    def _next_level(self, g: grape.Fragment, changed: np.ndarray) -> None:
         level, ahead = g.superstep, self._frontier_edges.value
         self._explored += ahead
         if ahead > max(self._edges.value - self._explored, 0) / PULL_FROM_SHARE + g.vertices / PULL_COST:

@@ -61,7 +61,10 @@ class Figures:
     def loading(self) -> None:
         options = csv.ReadOptions(autogenerate_column_names=True, use_threads=False), csv.ParseOptions(delimiter=" ")
         print(f"a read: {_timed(lambda: csv.read_csv(self._kron, *options), 3):.2f} s")
-        table, plain = csv.read_csv(self._kron, *options), csv.WriteOptions(False, delimiter=" ", quoting_style="none")
+        table, plain = (
+            csv.read_csv(self._kron, *options),
+            csv.WriteOptions(include_header=False, delimiter=" ", quoting_style="none"),
+        )
         ends = [table[0].to_numpy(), table[1].to_numpy()]
         variants = {
             "large ids": [ids * 10**12 + 10**18 for ids in ends],

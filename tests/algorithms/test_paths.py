@@ -45,6 +45,14 @@ def test_sssp_is_exact_for_any_spread_of_weights_and_a_queue_that_must_grow(spre
     assert list(found.values()) == dijkstra(matrix, indices=0).tolist()
 
 
+@pytest.mark.parametrize("partitioner", ["range", "hash"])
+@pytest.mark.parametrize("length", [30, 31, 32, 33, 1500])
+def test_bfs_is_right_where_it_goes_on_in_bands(partitioner, length):
+    graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(length, 2))
+    result = grape.run("bfs", graph, source=0, target=len(graph) - 1, fragments=3, partitioner=partitioner)
+    assert result.to_dict() == lengths(graph, 0, None) and len(result.value["path"]) == length + 1
+
+
 @pytest.mark.parametrize("directed", [False, True])
 def test_bfs_is_right_on_a_graph_dense_enough_to_pull(directed):
     graph = nx.gnm_random_graph(2000, 30_000, seed=1, directed=directed)
