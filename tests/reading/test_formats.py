@@ -209,7 +209,7 @@ def test_graphml_defaults_hold_for_edges_without_a_value():
         ("g.txt", "1 2\n2 caf\xe9\n".encode("latin-1"), "line 2"),
         ("g.txt", "1 2\n".encode("utf-16"), "UTF-8"),
         ("g.txt", bytes(range(256)), "binary"),
-        ("g.txt.gz", gzip.compress(b"1 2\n" * 9999)[:-20], "cannot be read"),
+        ("g.txt.gz", gzip.compress(b"1 2\n" * 9999, mtime=0)[:-20], "cannot be read"),
         ("g.txt", "# Nodes: 3 Edges: 2\n1 2\n", "cut short"),
         ("g.parquet", "PAR1 and no more", "Parquet"),
         ("g.gr", "p sp 2 1\na 1 3 4\n", "line 2 ('a 1 3 4'): the target must be a whole number from 1 to 2"),
