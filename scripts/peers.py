@@ -67,9 +67,14 @@ class Case:
     def matrix(self) -> Any:
         number = np.zeros(self.ids[-1] + 1, np.int32)
         number[self.ids] = np.arange(len(self.ids))
-        ends = number[column_of(self.path, 0)], number[column_of(self.path, 1)]
-        half = scipy.sparse.csr_array((column_of(self.path, 2, "float64"), ends), shape=(len(self.ids),) * 2)
-        return half + half.T
+        a, b, weights = (
+            number[column_of(self.path, 0)],
+            number[column_of(self.path, 1)],
+            column_of(self.path, 2, "float64"),
+        )
+        # Adding a matrix to its transpose would drop the edges of weight 0.
+        entries = np.r_[weights, weights], (np.r_[a, b], np.r_[b, a])
+        return scipy.sparse.csr_array(entries, shape=(len(self.ids),) * 2)
 
     @cached_property
     def networkit(self) -> Any:

@@ -27,7 +27,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("graph")
     parser.add_argument("--hops", type=int, default=2)
-    parser.add_argument("--blocks", type=int, nargs="+", default=[16])
+    parser.add_argument("--blocks", type=int, nargs="+", default=[4])
     arguments, random = parser.parse_args(), np.random.default_rng(1)
     ids = random.permutation(list(grape.run("wcc", arguments.graph).to_dict()))
     command = [sys.executable, "-m", "grape"]

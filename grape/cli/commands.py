@@ -111,7 +111,7 @@ def _query(parser: Parser) -> None:
     parser.add_argument("--replication", metavar="STRATEGY", help=text)
     parser.add_argument("--factor", type=float, metavar="F", help="a replica costs its size times F; default: 1")
     parser.add_argument("--batch", type=int, metavar="QUERIES", help="served by one round of messages; default: 4096")
-    parser.add_argument("--block", type=int, metavar="VERTICES", help="replicated together; default: 16")
+    parser.add_argument("--block", type=int, metavar="VERTICES", help="replicated together; default: 4")
     parser.add_argument("--memory", type=float, metavar="MB", help="the cap on a rank's replicas; default: 1024")
     parser.add_argument("--neighborhoods", action="store_true", help="list the reached vertices, and not their count")
     parser.add_argument("--trace", metavar="FILE.csv", help="write the requests, for `grape replicate`")

@@ -30,7 +30,7 @@ class QueryOptions:
     replication: Any = "ski-rental"
     factor: float = 1.0
     batch: int = 4096
-    block: int = 16
+    block: int = 4
     memory: float = 1024.0
     neighborhoods: bool = False
     seed: int = 0

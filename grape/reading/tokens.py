@@ -1,7 +1,7 @@
 """Kernels that cut lines into fields and read numbers from them.
 
 Arrow's CSV reader takes neither runs of blanks nor comments, and cannot name the line of a bad
-value. These kernels do, and read an edge list faster than it does (docs/performance.md).
+value. These kernels do, at about its speed on one thread.
 """
 
 import numpy as np

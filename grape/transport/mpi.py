@@ -24,6 +24,7 @@ from grape.transport.launcher import launch
 CHUNK_BYTES = 1 << 30  # the most that one MPI call moves: before MPI-4, counts are 32-bit
 KEPT_GROUPS = 512  # MPICH allows a process about 2,000 communicators
 _FAILED = -1  # in the header, in place of a length
+_REPORT_SECONDS = 2  # for the first rank to print an error, before another's exit makes the launcher end it
 _YIELD_SECONDS = 0.002  # on crowded cores, a rank that has waited this long goes to sleep
 
 
@@ -41,14 +42,20 @@ class MpiCommunicator(Communicator):
     def world(cls) -> "MpiCommunicator":
         import mpi4py
 
-        mpi4py.rc.thread_level = "funneled"  # spares MPI its locks: only the main thread calls it
+        mpi4py.rc(initialize=False, finalize=True)
         from mpi4py import MPI
 
-        if MPI.COMM_WORLD.Get_size() != launch().size:
-            library = " ".join(MPI.Get_library_version().splitlines()[0].split())
+        # Under Open MPI's launcher, another library aborts as it starts. Under others, each process is alone.
+        vendor = MPI.get_vendor()[0]
+        foreign = "OMPI_COMM_WORLD_SIZE" in os.environ and vendor == "MPICH"
+        if not (foreign or MPI.Is_initialized()):
+            MPI.Init_thread(MPI.THREAD_FUNNELED)  # spares MPI its locks: only the main thread calls it
+        if foreign or MPI.COMM_WORLD.Get_size() != launch().size:
+            time.sleep(_REPORT_SECONDS * (launch().rank > 0))
             raise GrapeError(
-                f"the launcher started {launch().size} processes, but each is alone: it belongs to another "
-                f"MPI than the library in use ({library}). Use that library's own mpirun, or --ranks"
+                f"the launcher belongs to another MPI than the library in use ({vendor}), so its {launch().size} "
+                "processes cannot reach each other. Use the library's own mpirun, or --ranks. To use the "
+                "launcher's library instead, run: pip uninstall mpich"
             )
         hosts = MPI.COMM_WORLD.allgather((os.uname().nodename, _cores()))
         here = [cores for host, cores in hosts if host == os.uname().nodename]
