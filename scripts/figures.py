@@ -36,7 +36,7 @@ class Figures:
 
     def startup(self) -> None:
         (baseline := self._scratch / "baseline.py").write_text(BASELINE)
-        commands = [[sys.executable, "-m", "grape", "run", "sssp"], [sys.executable, baseline]]
+        commands: list[list[Any]] = [[sys.executable, "-m", "grape", "run", "sssp"], [sys.executable, baseline]]
         ours, theirs = np.median([[execute(command)[1] for command in commands] for _ in range(6)], axis=0)
         print(f"a warm run {ours:.2f} s, the bare imports {theirs:.2f} s: {ours / theirs:.2f}")
 
@@ -115,7 +115,8 @@ class Figures:
         nx.set_edge_attributes(
             graph, dict(zip(graph.edges, random.integers(1, 256, graph.size()).tolist(), strict=True)), "weight"
         )
-        for function, *arguments in ([nx.pagerank], [nx.triangles], [nx.single_source_dijkstra_path_length, 0]):
+        jobs: list[Any] = [[nx.pagerank], [nx.triangles], [nx.single_source_dijkstra_path_length, 0]]
+        for function, *arguments in jobs:
             graph.__networkx_cache__.clear()
             calls = [partial(function, graph, *arguments, backend=backend) for backend in ("grape", "networkx")]
             first, cached, theirs = _timed(calls[0], 1), _timed(calls[0], 3), _timed(calls[1], 1)
