@@ -1,19 +1,23 @@
 """Tables as CSV, LDBC text, JSON or Parquet. All ranks format their batches, and the first writes them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from grape.errors import GrapeError
-from grape.fragments.ids import VertexIds
 from grape.options import Place
-from grape.plugin.algorithm import Column
 from grape.reading.source import arrow, text_of
 from grape.transport.communicator import Communicator
 from grape.writing.whole import whole_file
+
+if TYPE_CHECKING:
+    from grape.fragments.ids import VertexIds
+    from grape.plugin.algorithm import Column
 
 SUFFIXES = (".csv", ".txt", ".json", ".parquet")
 _INFINITE_INTEGER = {".csv": "inf", ".txt": str(2**63 - 1), ".json": '"inf"'}
