@@ -8,7 +8,7 @@ import numpy as np
 from grape.arrays import Array
 from grape.fragments.ids import VertexIds
 from grape.plugin.state import MAX, MIN, OR, OWNER
-from grape.runtime.channels import VariableChannel
+from grape.runtime.channels import TO_COPIES, VariableChannel
 from grape.runtime.worker import Seat, Worker
 
 
@@ -36,7 +36,9 @@ def watch(worker: Worker, ids: VertexIds, tell: Callable[[Breach], None]) -> Non
                 moved = f"{name} of vertex {ids[seat.g.index[v]]!r} went from {old[v]} to {new[v]} {where}"
                 tell(Breach("direction", name, method, f"{moved}, against its merge rule {channel.variable.merge}"))
             if seat.reported is not None:
-                missed = np.setdiff1d(np.intersect1d(written, seat.g.border), seat.reported)
+                # Where values go only to the owner, a write to an inner vertex is never sent.
+                sent = written if TO_COPIES in channel.directions else written[written >= seat.g.inner]
+                missed = np.setdiff1d(np.intersect1d(sent, seat.g.border), seat.reported)
                 if len(missed):
                     what = f"{name} of border vertex {ids[seat.g.index[missed[0]]]!r} was written {where}"
                     tell(Breach("unreported", name, method, f"{what}, but left out of g.report"))
