@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import linecache
 import os
 import re
 import sys
@@ -81,6 +82,7 @@ def _from_file(path: Path, name: str | None, kind: str, base: type) -> Any:
 
 def _executed(path: Path) -> types.ModuleType:
     """Run the file as it is now. Bytecode is neither read nor left: it can hide an edit made within a second."""
+    linecache.checkcache()  # else an error would quote the lines as they were
     for name in _siblings:
         sys.modules.pop(name, None)
     module = types.ModuleType(FILE_MODULES + re.sub(r"\W", "_", path.stem))
