@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from grape.errors import GrapeError, unknown
-from grape.fragments.graph import Catalog, load_graph
+from grape.fragments.graph import Catalog, Facts, load_graph
 from grape.fragments.ids import NodeNumber
 from grape.jobs.loading import source_of
 from grape.plugin.algorithm import Plugin
 from grape.plugin.faults import blamed_on_plugin
-from grape.plugin.parameters import REQUIRED, Pattern, Vertex, parameters_of
+from grape.plugin.parameters import REQUIRED, Pattern, Vertex, parameters_of, uninitialised
 from grape.reading.options import ReadOptions
 from grape.transport.communicator import Communicator
 
@@ -24,7 +24,12 @@ def reading_needs(plugin: type[Plugin]) -> dict[str, Any]:
 
 
 def bind(plugin: type[Plugin], values: dict[str, Any], catalog: Catalog, notes: list[str]) -> dict[str, Any]:
-    facts, traits, bound = catalog.facts, plugin._traits, dict(values)
+    return validated(plugin, found_vertices(plugin, values, catalog, notes), catalog.facts)
+
+
+def found_vertices(plugin: type[Plugin], values: dict[str, Any], catalog: Catalog, notes: list[str]) -> dict[str, Any]:
+    """The values, with each vertex as the graph spells its id."""
+    facts, bound = catalog.facts, dict(values)
     for name, parameter in parameters_of(plugin).items():
         value = values[name]
         if parameter.kind is Vertex and value is REQUIRED:
@@ -36,17 +41,22 @@ def bind(plugin: type[Plugin], values: dict[str, Any], catalog: Catalog, notes: 
                 examples = ", ".join(map(repr, catalog.ids.objects(np.arange(min(3, facts.vertices)))))
                 raise GrapeError(f"{parameter.flag} {value} is not a vertex of {facts.name}. Its ids start {examples}")
             bound[name] = value if isinstance(value, NodeNumber) else catalog.ids[index]
-        elif parameter.kind is Pattern and value is not None:
-            bound[name] = read_pattern(value, facts.directed)
+    return bound
+
+
+def validated(plugin: type[Plugin], values: dict[str, Any], facts: Facts) -> dict[str, Any]:
+    """The values with their patterns read, once the plugin has accepted the graph."""
+    traits, bound = plugin._traits, dict(values)
+    for name, parameter in parameters_of(plugin).items():
+        if parameter.kind is Pattern and values[name] is not None:
+            bound[name] = read_pattern(values[name], facts.directed)
     if facts.lightest < 0 and not traits.negative_weights:
         raise GrapeError(f"{facts.name} has the negative weight {facts.lightest:g}, which this algorithm refuses")
     for column in traits.edge_columns:
         if column not in facts.edge_columns and facts.edges:
             raise unknown("edge column", column, facts.edge_columns)
-    judge = plugin.__new__(plugin)
-    judge.__dict__.update(bound)
     with blamed_on_plugin("in validate"):
-        judge.validate(facts)
+        uninitialised(plugin, bound).validate(facts)
     return bound
 
 

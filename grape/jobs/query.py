@@ -19,7 +19,7 @@ from grape.replication.queries import Queries, Server, read_queries
 from grape.replication.replay import COLUMNS
 from grape.runtime.answer import BATCH_ROWS, Batch
 from grape.runtime.timeline import Timeline
-from grape.transport.communicator import Communicator
+from grape.transport.communicator import Communicator, Meter
 from grape.writing.tables import table_format, write_table
 from grape.writing.whole import check_writable, write_json
 
@@ -72,14 +72,12 @@ def query_job(
                 rehearsal.prepare(sources[mine], queries.hops[mine])
             future = rehearsal.trace
             notes.append("optimal knows the future from a rehearsal, whose bytes are not counted")
-        server, sent = Server(blocks, ledger, options.factor, options.memory * 1e6, comm), 0
+        server, traffic = Server(blocks, ledger, options.factor, options.memory * 1e6, comm), Meter()
 
         def answered() -> Iterator[Batch]:
-            nonlocal sent
             for batch in server.windows(queries, options.batch, future):
-                mine, before = batch[blocks.rank_of[sources[batch]] == comm.rank], comm.sent
-                server.prepare(sources[mine], queries.hops[mine])
-                sent += comm.sent - before
+                mine = batch[blocks.rank_of[sources[batch]] == comm.rank]
+                traffic.counting(comm, server.prepare, sources[mine], queries.hops[mine])
                 counts[mine] = server.count(sources[mine], queries.hops[mine])
                 if options.neighborhoods:
                     yield from _neighborhoods(server, batch, mine, sources, queries, counts, comm)
@@ -98,14 +96,14 @@ def query_job(
             write_table(options.trace, _trace(server.trace if comm.rank == 0 else []), None, comm)
     if refused := comm.total(ledger.refused):
         notes.append(f"--memory refused a replica {refused:,} time(s), so a replay of the trace will differ")
-    sent = comm.total(sent)
+    sent, delivered = traffic.totals(comm)
     stats = {
         "ranks": comm.size,
         "fragments": partition.ownership.fragments,
         "queries": len(sources),
         **{name: getattr(facts, name) for name in ("vertices", "edges", "directed")},
         "bytes_sent": sent,
-        "bytes_delivered": sent,
+        "bytes_delivered": delivered,
         "payload_bytes": comm.total(server.lists.payload),
         "cost": sum(comm.gather(ledger.cost)),
         "replicas": comm.total(server.replicas),

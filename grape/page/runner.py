@@ -55,7 +55,7 @@ class Live(Observer):
             return
         framed = self.arcs is not None and worker.query.superstep <= EVERY_SUPERSTEP_UP_TO
         values = {v: x for seat in worker.seats if framed for v, x in _values(seat).items()}
-        everyone = comm.gather((worker.query.bytes_sent, len(worker.changed), values), on=0)
+        everyone = comm.gather((worker.query.traffic.sent, len(worker.changed), values), on=0)
         if self._events:
             frame = {v: x for *_, theirs in everyone for v, x in theirs.items()}
             event = {

@@ -111,10 +111,16 @@ def bound(plugin: type, given: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def instance_of(plugin: type[T], attributes: Mapping[str, Any]) -> T:
-    """An instance whose `__init__`, if it has one, already sees the attributes."""
+def uninitialised(plugin: type[T], attributes: Mapping[str, Any]) -> T:
+    """An instance with just these attributes, for methods that are called before there is a fragment."""
     instance = plugin.__new__(plugin)
     instance.__dict__.update(attributes)
+    return instance
+
+
+def instance_of(plugin: type[T], attributes: Mapping[str, Any]) -> T:
+    """An instance whose `__init__`, if it has one, already sees the attributes."""
+    instance = uninitialised(plugin, attributes)
     plugin.__init__(instance)
     return instance
 

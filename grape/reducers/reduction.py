@@ -21,7 +21,7 @@ from grape.reducers.items import GraphItems, Packed
 from grape.shuffles.oneshot import shuffle_on_ranks
 from grape.shuffles.schedule import Schedule, Value
 from grape.shuffles.tradeoff import Cluster
-from grape.transport.communicator import Communicator, Parcels
+from grape.transport.communicator import Communicator, Meter, Parcels
 
 Items = Edges | Vertices
 FILES_A_SET = 4  # under a budget, so that a group has several rounds to split in different ways
@@ -101,7 +101,8 @@ class Reduction:
             check_count("replicas", replicas, 1, comm.size)
             files = math.comb(comm.size, replicas) * (FILES_A_SET if options.budget else 1)
             self.schedule = Schedule(Cluster(comm.size, replicas, files, comm.size), options.budget)
-        self.sent = self.delivered = self.computations = self.passes = 0
+        self.traffic = Meter()
+        self.computations = self.passes = 0
         self._parts: list[Any] = []
 
     def of_stream(self, batches: Iterable[Items]) -> None:
@@ -137,7 +138,7 @@ class Reduction:
                     np.frombuffer(parcel, np.uint8)
                     for parcel in map(bag.parcels(self._comm.size), range(self._comm.size))
                 ]
-            incoming = self._metered(lambda: self._comm.exchange(Parcels.joining(outgoing))[0])
+            incoming, _ = self.traffic.counting(self._comm, self._comm.exchange, Parcels.joining(outgoing))
             del outgoing
             bag = self._absorbed(incoming.of(rank).data for rank in range(self._comm.size))
         self._finish(bag)
@@ -152,7 +153,8 @@ class Reduction:
             with blamed_on_plugin("sending its messages, which must be picklable"):
                 return parcels(value.file)(value.function)
 
-        done = self._metered(lambda: shuffle_on_ranks(schedule, compute, self._comm, self._options.shuffle == "coded"))
+        xor = self._options.shuffle == "coded"
+        done = self.traffic.counting(self._comm, shuffle_on_ranks, schedule, compute, self._comm, xor)
         parcels.cache_clear()
         values = done.values[self._comm.rank]
         self._finish(self._absorbed(values.pop(value) for value in sorted(values)))
@@ -167,13 +169,6 @@ class Reduction:
     def _finish(self, bag: Bag) -> None:
         self._parts.append(finished(self._reducer, bag))
         self.passes += 1
-
-    def _metered(self, shuffle: Any) -> Any:
-        sent, delivered = self._comm.sent, self._comm.delivered
-        result = shuffle()
-        self.sent += self._comm.sent - sent
-        self.delivered += self._comm.delivered - delivered
-        return result
 
     def _placed(self, items: GraphItems, schedule: Schedule) -> dict[int, list[Items]]:
         """Send each item to the ranks that store its file, which a hash chooses."""

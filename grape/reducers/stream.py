@@ -20,9 +20,13 @@ from grape.transport.communicator import Communicator
 class Stream:
     """One pass over a source. Vertices can only be mapped at its end, when their degrees are known."""
 
-    def __init__(self, source: Source, directed: bool, over: str, seed: int, comm: Communicator) -> None:
+    def __init__(
+        self, source: Source, directed: bool, over: str, seed: int, sought: list[Any], comm: Communicator
+    ) -> None:
         self._source, self._directed, self._over, self._seed, self._comm = source, directed, over, seed, comm
         self.lines = self.listed = 0
+        self._sought = [id_hashes(text_of([str(vertex)]), seed)[0] for vertex in sought]
+        self.seen = [False] * len(sought)  # whether this rank has met each of those ids
 
     def __iter__(self) -> Iterator[Edges | Vertices]:
         counted: list[tuple[Array, Array]] = [(np.empty(0, np.int64), np.empty((0, 1), np.int64))]
@@ -32,6 +36,8 @@ class Stream:
             ends = (batch.sources, batch.targets) if isinstance(batch, EdgeBatch) else (batch.ids,)
             self.lines += is_edges * len(ends[0])
             self.listed += len(ends[0])
+            for number, sought in enumerate(self._sought):
+                self.seen[number] = self.seen[number] or any(sought in id_hashes(ids, self._seed) for ids in ends)
             if self._over == "edges":
                 if isinstance(batch, EdgeBatch):
                     yield self._edges(batch.sources, batch.targets, batch.weights)

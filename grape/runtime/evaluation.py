@@ -44,12 +44,8 @@ class Metered(Shuffle):
         self._shuffle, self._query, self.comm = shuffle, query, shuffle.comm
 
     def __call__(self, outgoing: list[Parcels], flags: int) -> tuple[list[Parcels], int]:
-        sent, delivered = self.comm.sent, self.comm.delivered
-        result = self._shuffle(outgoing, flags)
-        self._query.bytes_sent += self.comm.sent - sent
-        self._query.bytes_delivered += self.comm.delivered - delivered
         self._query.message_bytes += len(outgoing[0].data)
-        return result
+        return self._query.traffic.counting(self.comm, self._shuffle, outgoing, flags)
 
 
 def evaluate(
@@ -79,9 +75,7 @@ def evaluate(
             tables = [(seat.g.index[: seat.g.inner], table_of(seat)) for seat in seats]
     with timeline.stage("assemble"):
         answer = _assemble(query, seats, partials, tables, partition, comm)
-    return Evaluation(
-        answer, query.superstep, comm.total(query.bytes_sent), comm.total(query.bytes_delivered), shuffle.notes
-    )
+    return Evaluation(answer, query.superstep, *query.traffic.totals(comm), shuffle.notes)
 
 
 def _bundle(partition: Partition, edges: str, halo: int, comm: Communicator) -> Bundle:

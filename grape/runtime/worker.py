@@ -1,7 +1,7 @@
 """Evaluating one bundle: calling the plugin on each of its fragments, and making and taking its messages."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
@@ -14,12 +14,12 @@ from grape.fragments.cutting import Partition
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.faults import blamed_on_plugin, plugin_fault
 from grape.plugin.fragment import Fragment
-from grape.plugin.parameters import instance_of
+from grape.plugin.parameters import instance_of, uninitialised
 from grape.plugin.state import OWNER, SEAT, Aggregate, Lists, Variable, declared
 from grape.runtime.border import in_order, marks_for
 from grape.runtime.channels import NO_VERTICES, TO_COPIES, TO_OWNERS, AggregateChannel, Channel, VariableChannel
 from grape.runtime.shelves import ListsChannel
-from grape.transport.communicator import Parcels
+from grape.transport.communicator import Meter, Parcels
 
 # The flags that travel with a shuffle. Above them is a bit for each channel that has news.
 RAN, AGAIN, STOP, PHASE, NEWS, SAVE, QUIT, PULSE = (1 << bit for bit in range(8))
@@ -35,8 +35,7 @@ class Query:
     parameters: dict[str, Any]
     seed: int
     superstep: int = 0
-    bytes_sent: int = 0  # by this rank
-    bytes_delivered: int = 0
+    traffic: Meter = field(default_factory=Meter)  # of this rank's shuffles
     message_bytes: int = 0  # between fragments, also those on this rank
 
 
@@ -182,8 +181,7 @@ def channels_of(query: Query, bundle: Bundle, partition: Partition) -> dict[str,
     shared = declared(query.plugin)
     if len(shared) > MAX_CHANNELS:
         raise GrapeError(f"a plugin can have {MAX_CHANNELS} variables at most. Join some into a vector or a record")
-    sizer = query.plugin.__new__(query.plugin)
-    sizer.__dict__.update(query.parameters)
+    sizer = uninitialised(query.plugin, query.parameters)
     # Aggregates ride on a shuffle that takes place anyway.
     merges = {item.merge for item in shared.values() if isinstance(item, Variable)}
     riding = TO_COPIES if OWNER in merges else TO_OWNERS

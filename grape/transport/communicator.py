@@ -1,7 +1,7 @@
 """Collectives, all built on one primitive, `transfer`. This base class is the lone process."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import accumulate
@@ -125,6 +125,23 @@ class Communicator:
     def _collect(self, data: Array, on: int | None) -> Parcels:
         counts = [len(data) if on in (None, rank) else 0 for rank in range(self.size)]
         return self.transfer(data, [0] * self.size, counts, 0)[0]
+
+
+class Meter:
+    """The bytes of some of a communicator's work: of the shuffles, say, and not of what observers do."""
+
+    sent = delivered = 0
+
+    def counting(self, comm: Communicator, work: Callable[..., T], *arguments: Any) -> T:
+        sent, delivered = comm.sent, comm.delivered
+        result = work(*arguments)
+        self.sent += comm.sent - sent
+        self.delivered += comm.delivered - delivered
+        return result
+
+    def totals(self, comm: Communicator) -> tuple[int, int]:
+        """Sent and delivered, over all ranks."""
+        return comm.total(self.sent), comm.total(self.delivered)
 
 
 @cache

@@ -87,6 +87,22 @@ def test_a_stream_sees_repeated_lines_as_they_are():
     assert commands.run_on(3, "degrees", "g.txt", stream=True).value == {1: 1, 2: 1, 3: 1}
 
 
+class Touching(grape.Reducer):
+    vertex: grape.Vertex
+    merge = grape.SUM
+
+    def map(self, edge):
+        return int(self.vertex in (edge.source, edge.target))
+
+
+def test_a_stream_takes_a_vertex_as_typed_and_refuses_one_that_it_never_met():
+    commands.write("g.txt", "1 2\n2 3\n3 x\n")
+    assert [commands.run_on(3, Touching, "g.txt", vertex=v, stream=True).value for v in ("2", 3, "x")] == [2, 2, 1]
+    for flags, cause in (({"vertex": "02"}, "02 is not a vertex"), ({}, "--vertex is needed")):
+        with pytest.raises(grape.GrapeError, match=cause):
+            commands.run_on(3, Touching, "g.txt", stream=True, **flags)
+
+
 @pytest.mark.parametrize("over", ["edges", "vertices"])
 def test_a_sample_is_of_distinct_items_uniform_and_the_same_anywhere(over):
     commands.write("g.txt", "1 2\n2 1\n" * 200 + "2 3\n3 4\n4 1\n")
