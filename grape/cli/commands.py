@@ -78,7 +78,7 @@ def _partition(parser: Parser) -> None:
 
 
 def _compare(parser: Parser) -> None:
-    parser.add_argument("graph", help=GRAPH_HELP)
+    parser.add_argument("graph", nargs="?", default=None, help=GRAPH_HELP)
     parser.add_argument("--algorithm", metavar="NAME", help="also run this on each partition, with its own flags")
     flags.add_parameters(parser)
     parser.add_argument("--shuffles", action="store_true", help="compare the shuffles and not the partitioners")

@@ -6,6 +6,7 @@ from grape.cli import flags, text
 from grape.comparing.measure import compare_job
 from grape.comparing.report import html_report
 from grape.errors import GrapeError
+from grape.jobs.loading import inputs_of
 from grape.options import Request
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
@@ -16,12 +17,18 @@ from grape.writing.whole import check_writable, whole_file, write_json
 def compare_command(arguments: argparse.Namespace) -> None:
     timeline, given = Timeline(world()), flags.engine_options(arguments)
     json, report = getattr(arguments, "json", None), getattr(arguments, "report", None)
-    counts = _listed(",".join(given.pop("fragments", ())))
+    words = given.pop("fragments", [])
+    if arguments.graph is None and len(words) < 2:
+        raise GrapeError("name the graph to compare on. See `grape compare --help`")
+    arguments.graph = arguments.graph or words.pop()  # --fragments takes all the words that follow it
+    counts = _listed(",".join(words))
     if not all(map(str.isdecimal, counts)):
         raise GrapeError(f"--fragments takes whole numbers, as in 4 or 2,4,8, not {' '.join(counts)!r}")
-    check_writable([json, report], [arguments.graph, given.get("vertices")], timeline.comm)
-    request = Request(getattr(arguments, "algorithm", None), arguments.graph, given, flags.plugin_parameters(arguments))
+    if report and not report.lower().endswith((".html", ".htm")):
+        raise GrapeError(f"{report}: cannot be written: the name must end in .html")
     partitioners = _listed(getattr(arguments, "partitioners", ""))
+    check_writable([json, report], [*inputs_of(arguments.graph, given), *partitioners], timeline.comm)
+    request = Request(getattr(arguments, "algorithm", None), arguments.graph, given, flags.plugin_parameters(arguments))
     with showing_progress(timeline):
         comparison = compare_job(request, timeline, [*map(int, counts)], partitioners, hasattr(arguments, "shuffles"))
     if not comparison.measured:

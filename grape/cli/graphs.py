@@ -11,7 +11,7 @@ from grape.comparing.quality import Ruler
 from grape.errors import GrapeError, unknown
 from grape.fragments.graph import Graph
 from grape.fragments.store import check_store_folder, save_store
-from grape.jobs.loading import graph_of
+from grape.jobs.loading import graph_of, inputs_of
 from grape.options import PartitionOptions, picked
 from grape.plugin import registry
 from grape.plugin.algorithm import Column
@@ -88,7 +88,7 @@ def partition_command(arguments: argparse.Namespace) -> None:
     find_partitioner(options.partitioner)
     if assignment:
         table_format(assignment)
-    check_writable([assignment], [arguments.graph, given.get("vertices")], comm)
+    check_writable([assignment], inputs_of(arguments.graph, given), comm)
     if store:
         check_store_folder(Path(store))
     with showing_progress(timeline):

@@ -10,11 +10,11 @@ from grape.arrays import Array, narrowest
 from grape.errors import GrapeError
 from grape.fragments.adjacency import ROUND_ARCS, Arcs, Block, collect
 from grape.fragments.columns import ColumnType, typed
+from grape.fragments.doubts import notes_on_ids, notes_on_listed
 from grape.fragments.ids import VertexIds
 from grape.fragments.interning import Interner
-from grape.reading.edge_list import check_comments
 from grape.reading.options import ReadOptions
-from grape.reading.source import Cells, EdgeBatch, Source, numbers_of
+from grape.reading.source import Cells, EdgeBatch, Source
 from grape.transport.communicator import Communicator
 
 WEIGHT_TYPES = ("uint8", "float32", "float64")
@@ -85,7 +85,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
     if not len(ids):
         raise GrapeError(f"{source.name}: the graph has no vertices. The file is empty, or has no edge in it")
     directed = bool(source.directed if options.directed is None else options.directed)
-    notes = [direction_note(directed, source, options), *source.notes, *_id_notes(ids, source, comm)]
+    notes = [direction_note(directed, source, options), *source.notes, *notes_on_ids(ids, source, comm)]
     vertex_columns = _vertex_columns(list(listed.values()), ids, source.name, comm)
 
     weighted = source.weighted or (options.repeats == "sum" and not options.unweighted)
@@ -113,9 +113,12 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
         )
 
     degrees = degrees_of(block, len(ids), directed, tally.loops > 0, comm)
+    notes += notes_on_listed([codes for some in listed.values() for codes in some.codes], ids, degrees, source, comm)
     values = block.rows.data[:, 0] if weighted else np.ones(min(1, len(block.rows.targets)))
     extremes = comm.concatenate(np.array([values.min(), values.max()] if len(values) else [], float))
     lightest, heaviest = (float(extremes.min()), float(extremes.max())) if len(extremes) else (1.0, 1.0)
+    if not np.isfinite(extremes).all():
+        raise GrapeError(f"{source.name}: the weights of a repeated edge add up to infinity. Pass --repeats min or max")
     counts = (len(ids), int(degrees.sum()) // 2, directed, weighted, tally.loops, tally.repeats)
     facts = Facts(source.name, source.format, *counts, lightest, heaviest, [*vertex_columns], names, notes)
     return Graph(Catalog(facts, ids, vertex_columns, edge_columns), block, degrees)
@@ -139,27 +142,6 @@ def direction_note(directed: bool, source: Source, options: ReadOptions) -> str:
     if options.directed is not None:
         return f"{kind}, as asked"
     return f"{kind}, as the input says" if source.directed is not None else f"{kind}, since --directed was not given"
-
-
-def _id_notes(ids: VertexIds, source: Source, comm: Communicator) -> list[str]:
-    if not ids.are_text:
-        return []
-    import pyarrow.compute as pc
-
-    def example(pattern: str) -> str | None:
-        found = ids.sorted.filter(pc.match_substring_regex(ids.sorted, pattern))
-        return found[0].as_py() if len(found) else None
-
-    check_comments(source, example("^[#%]"), comm)
-    odd = example(r"[^0-9-]|^-?0.") if example(r"^-?[0-9]+$") else None
-    odd = odd or (None if example(r"[^0-9.-]") else ids[0])
-    notes = [f"ids are text, compared as typed, because of {odd!r}"] if odd else []
-    folded = ids.sorted if not pc.string_is_ascii(ids.sorted).false_count else pc.utf8_normalize(ids.sorted, "NFKC")
-    codes = numbers_of(pc.utf8_rtrim(pc.utf8_lower(folded), ". ").dictionary_encode().indices)
-    if codes.max() + 1 < len(ids):
-        alike = ids.objects(np.flatnonzero(codes == np.bincount(codes).argmax())[:2])
-        notes.append("warning: some ids look alike, and are separate vertices: {!a} and {!a}".format(*alike))
-    return notes
 
 
 def _vertex_columns(

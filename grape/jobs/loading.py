@@ -13,7 +13,7 @@ from grape.fragments.views import uncut
 from grape.options import DEFAULT_GRAPH, PartitionOptions, names_of, picked
 from grape.plugin import registry
 from grape.plugin.dataset import is_dataset, read_dataset
-from grape.reading.formats import read
+from grape.reading.formats import read, vertices_beside
 from grape.reading.options import ReadOptions
 from grape.reading.source import Source
 from grape.runtime.partitioning import find_partitioner, partitioned
@@ -36,6 +36,12 @@ def source_of(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
         if ":" in graph and not Path(graph).suffix and os.sep not in graph:
             raise unknown("dataset", graph.partition(":")[0], registry.names("dataset"))
     return read(graph, options, comm)
+
+
+def inputs_of(graph: Any, given: dict[str, Any]) -> list[Any]:
+    """All that loading may read, which no output may replace."""
+    beside = vertices_beside(Path(graph)) if isinstance(graph, str | os.PathLike) else None
+    return [graph, given.get("vertices") or beside, given.get("partitioner")]
 
 
 def graph_of(graph: Any, given: dict[str, Any], timeline: Timeline, needs: dict[str, Any] | None = None) -> Graph:

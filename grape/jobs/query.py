@@ -10,7 +10,7 @@ import numpy as np
 from grape.arrays import Array, spans, starts_of
 from grape.errors import GrapeError
 from grape.fragments.graph import Facts
-from grape.jobs.loading import partition_of
+from grape.jobs.loading import inputs_of, partition_of
 from grape.options import Place, check_count
 from grape.plugin.algorithm import Column
 from grape.replication.ledger import Ledger, check_factor
@@ -56,7 +56,7 @@ def query_job(
 ) -> tuple[Facts, dict[str, Any], list[tuple[Any, int, int]], list[str]]:
     """Gives the graph's facts, the statistics, the first answers and notes."""
     comm, ledger, notes = timeline.comm, Ledger(options.replication, options.seed), list[str]()
-    check_writable([options.output, options.trace, options.stats], [graph, options.queries], comm)
+    check_writable([options.output, options.trace, options.stats], [*inputs_of(graph, given), options.queries], comm)
     with timeline.stage("load"):
         queries = read_queries(Path(options.queries))
     partition = partition_of(graph, given, timeline, {"unweighted": True, "edge_columns": ()})

@@ -13,7 +13,7 @@ from grape.compiling.kernel import Mode, running
 from grape.errors import GrapeError
 from grape.fragments.graph import Facts
 from grape.jobs.binding import bind, reading_needs
-from grape.jobs.loading import partition_of
+from grape.jobs.loading import inputs_of, partition_of
 from grape.jobs.outcome import Outcome
 from grape.options import DEFAULT_REPLICAS, Request, RunOptions, picked
 from grape.plugin import registry
@@ -47,7 +47,7 @@ def run_job(request: Request, timeline: Timeline, observers: Sequence[Observer] 
         raise GrapeError("--debug runs in one process. Leave out mpirun and --ranks, and use --fragments")
     if options.output:
         table_format(options.output)
-    inputs = [request.graph, request.options.get("vertices"), request.parameters.get("pattern")]
+    inputs = [*inputs_of(request.graph, request.options), request.algorithm, *request.parameters.values()]
     check_writable([options.output, options.stats, options.profile], inputs, comm)
     if issubclass(plugin, Algorithm):
         outcome = _run_algorithm(plugin, values, request, timeline, observers)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from grape.errors import GrapeError
+from grape.reading.names import vertex_id_column
 from grape.reading.numbers import check_weights
 from grape.reading.options import ReadOptions
-from grape.reading.roles import edge_roles, vertex_id_column
+from grape.reading.roles import edge_roles
 from grape.reading.source import Batches, Cells, EdgeBatch, Ids, Source, VertexBatch, numbers_of, share_of
 from grape.transport.communicator import Communicator
 

@@ -12,6 +12,8 @@ from grape.errors import GrapeError
 BLOCK_BYTES = 1 << 20  # small enough to stay in the processor's cache between passes
 MAX_LINE_BYTES = 1 << 30
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
+_UNREAD = dict.fromkeys((".zip", ".xz", ".7z", ".tar", ".tgz"), "Unpack it first")
+_UNREAD |= dict.fromkeys((".xlsx", ".xls", ".ods", ".json", ".gexf"), "Save it as CSV")
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 
 
@@ -34,7 +36,8 @@ def parts_of(path: Path) -> list[Path]:
     parts = sorted(part for part in path.iterdir() if not part.name.startswith(("_", ".")))
     if not parts:
         raise GrapeError(f"{path}: the folder has no part files")
-    if any(part.is_dir() for part in parts) or len({uncompressed_name(p).suffix.lower() for p in parts}) > 1:
+    kinds = {uncompressed_name(part).suffix.lower().rstrip("0123456789") for part in parts}
+    if any(part.is_dir() for part in parts) or len(kinds) > 1:
         raise GrapeError(f"{path}: the folder must hold only part files of one kind. Name one file instead")
     return [part for part in parts if part.stat().st_size] or parts[:1]
 
@@ -97,6 +100,8 @@ def decoded(path: Path, offset: int, block: bytes) -> str:
 
 def head(path: Path) -> tuple[int, bytes]:
     """The first lines of a text file, as (offset, lines), past any byte order mark."""
+    if advice := _UNREAD.get(uncompressed_name(path).suffix.lower()):
+        raise GrapeError(f"{path}: this kind of file is not read. {advice}")
     _, block = next(blocks(path), (0, b""))
     if b"\0" in block:
         raise GrapeError(f"{path}: this is a binary file, or text that is not UTF-8. Save it as UTF-8 text")

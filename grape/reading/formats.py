@@ -34,7 +34,7 @@ _BY_EXTENSION = {
     ".tsv": "csv",
 }
 _BY_FIRST_LINES = {
-    "mtx": rb"\A\s*%%MatrixMarket\s",
+    "mtx": rb"\A\s*%+MatrixMarket\s",
     "graphml": rb"\A\s*(<\?xml|<graphml|<!--)",
     "gml": rb"\A((#|Creator |Version ).*\n)*graph\s*\[",
     "dimacs": rb"\A(c.*\n)*p\s+sp\s+\d+\s+\d+",
@@ -53,7 +53,7 @@ def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
     else:
         source = graph if isinstance(graph, Source) else _read_object(graph, options, comm)
     if vertices:
-        source.batches = chain(read_vertices(vertices, source.notes, comm), source.batches)
+        source.batches = chain(read_vertices(vertices, source, comm), source.batches)
     return source
 
 
@@ -81,8 +81,10 @@ def _read_file(path: Path, options: ReadOptions, comm: Communicator) -> Source:
 
 def _format_of(path: Path) -> str:
     named = _BY_EXTENSION.get(files.uncompressed_name(path).suffix.lower())
+    if named == "parquet":  # also as .parquet.gzip, where it is the columns that are compressed
+        return named
     with files.opened(path) as file:
-        if file.read(4) == b"PAR1" or named == "parquet":
+        if file.read(4) == b"PAR1":
             return "parquet"
     if named in ("graphml", "csv"):
         return named

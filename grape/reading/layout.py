@@ -19,12 +19,16 @@ TITLE_ROWS = 20  # how far down a header is looked for
 SEPARATORS = {tokens.TAB: "tabs", ord(";"): "semicolons", ord("|"): "bars", ord(","): "commas"}
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+([.,]\d+)*[.,]?|[.,]\d+)([eE][-+]?\d+)?|\{.*")
 
+_RULE = re.compile(r":?[-=][-=+]{2,}:?|")  # under a header, as databases and Markdown print it
+
 IsHeader = Callable[[list[str]], bool]
 
 
 class _Row(NamedTuple):
     offset: int
     cells: list[str]
+    fields: int  # with the empty ones at its end
+    quoted: bool  # its first field
 
 
 @dataclass
@@ -32,14 +36,11 @@ class Layout:
     dialect: Dialect
     start: int  # the offset of the first row of data
     sample: list[list[str]]  # the first rows of data
+    width: int
     comments: list[tuple[int, str]]  # those above the table, with their offsets
     names: list[str] | None = None
     doubtful: bool = False  # the first row is all text, and may be a header
     notes: list[str] = field(default_factory=list)
-
-    @property
-    def width(self) -> int:
-        return len(self.names) if self.names else _usual_width(self.sample)
 
     def cells(self, column: int) -> list[str]:
         return _column(self.sample, column)
@@ -54,8 +55,8 @@ def is_number(cell: str) -> bool:
 
 
 def plain_name(name: str) -> str:
-    """A column's name without its case, punctuation and unit."""
-    return re.sub(r"[\W_]+", "", re.sub(r"(?<=.)[(\[].*", "", name)).casefold()
+    """A column's name without its case, punctuation, unit and type."""
+    return re.sub(r"[\W_]+", "", re.sub(r"(?<=.)([(\[].*|:(int|long|float|double)$)", "", name)).casefold()
 
 
 def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int = 2) -> Layout:
@@ -65,55 +66,86 @@ def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int 
     for begin, _, line in files.lines_of(offset, block):
         if re.fullmatch(r"sep=[;,|\t]", line):  # Excel's hint
             separator = ord(line[-1])
-        elif line.lstrip().startswith(("#", "%")) and not _names_columns(line, is_header):
+        elif line.lstrip().startswith(("#", "%")):
             comments.append((begin, line.strip()))
         elif line.strip():
             start = begin
             break
-    block = block[start - offset :]
-    # A header behind a comment mark, as SNAP and NumPy write it. A spreadsheet's "#" column is none.
-    commented = re.match(rb"[ \t]*[#%]+[ \t]*(?![,;|#%])", block)
-    if commented:
-        start, block, header = start + commented.end(), block[commented.end() :], None
     if separator is None:
-        separator = _separator(path, block, is_header, narrowest, skip=bool(commented))
+        separator = _separator(path, block[start - offset :] or block, is_header, narrowest)
     # In a CSV file a line may well start with a hashtag: `table` tells comments from data there.
     dialect = Dialect(separator, b"#%" if separator == tokens.BLANKS else b"")
-    sample, end = _sample(path, start, block, dialect)
-    layout = Layout(dialect, start, [], comments)
-    titles, has_header = _first_row(path, sample, is_header, header, narrowest)
-    if commented and len(sample) > 1 and len(sample[0].cells) != _usual_width([r.cells for r in sample[1:]]):
-        titles, has_header = 1, False  # only a remark
-    elif titles:
-        layout.notes.append(f"skipped the title {' '.join(sample[0].cells).strip()[:60]!r}")
-    sample = sample[titles:]
-    if has_header and sample:
-        layout.names = sample.pop(0).cells
-    layout.start = sample[0].offset if sample else end
-    layout.sample = [row.cells for row in sample]
-    if header is None and not has_header and sample:
-        layout.doubtful = not any(map(is_number, sample[0].cells))
-    return layout
+    sample, end = _sample(path, start, block[start - offset :], dialect)
+    while comments and _is_row(comments[-1][1], separator, sample, is_header):
+        start = comments.pop()[0]
+    if not sample or start < sample[0].offset:
+        sample, end = _sample(path, start, block[start - offset :], dialect)
+    titles, names = _heading(path, sample, is_header, header, narrowest)
+    notes = [f"skipped the title {' '.join(sample[0].cells).strip()[:60]!r}"] if titles else []
+    body = sample[titles + bool(names) :]
+    if names and body and all(_RULE.fullmatch(cell) for cell in body[0].cells):
+        body = body[1:]
+    # A column that is empty in most rows is one still, if the rows have room for it.
+    width = min(_usual([row.fields for row in body]), max((len(row.cells) for row in body), default=0))
+    if not names and header is not False:
+        names = _commented_names(path, comments, separator, width, is_header, header)
+    table = [row.cells for row in body]
+    doubtful = header is None and not names and bool(table) and not any(map(is_number, table[0]))
+    return Layout(
+        dialect, body[0].offset if body else end, table, len(names or ()) or width, comments, names, doubtful, notes
+    )
 
 
-def _names_columns(comment: str, is_header: IsHeader) -> bool:
-    words = re.split(r"[\s,;|]+", comment.strip("#% \t"))
-    return is_header(words) and is_header(words[:3]) and ":" not in comment
+def _is_row(comment: str, separator: int, below: list[_Row], is_header: IsHeader) -> bool:
+    """Whether a marked line above a table is its header or an edge, as `#,from,to` and `#python,#java` are."""
+    cells = comment.split(chr(separator))
+    if separator == tokens.BLANKS or len(cells) < 2 or re.match(r"[#%]([ #%]|\d+\W\d)", comment):
+        return False
+    if not below:
+        return True
+    if is_header(below[0].cells) or len(cells) != _usual([row.fields for row in below]):
+        return False
+    return not (any(map(is_number, cells)) and _mostly_numbers([row.cells[0] for row in below]))
+
+
+def _commented_names(
+    path: Path, comments: list[tuple[int, str]], separator: int, width: int, is_header: IsHeader, header: bool | None
+) -> list[str] | None:
+    """A header behind a comment mark, as SNAP and NumPy write it."""
+    for offset, comment in reversed(comments):
+        text = comment.lstrip("#% \t")
+        cells = [cell.strip() for cell in text.split(None if separator == tokens.BLANKS else chr(separator))]
+        if len(cells) != width or ":" in text or any(is_number(cell) or not plain_name(cell) for cell in cells):
+            continue
+        if is_header(cells[:2]) or (is_header(cells) and (header or separator != tokens.BLANKS)):
+            return cells
+        if is_header(cells):
+            raise files.fault(path, offset, "this could be a header or a remark. Pass --header or --no-header")
+    return None
 
 
 def _sample(path: Path, start: int, block: bytes, dialect: Dialect) -> tuple[list[_Row], int]:
     """The first rows, and where the block stops being well formed."""
     found, used, _ = rows.split(path, start, block, dialect)
-    every = (_Row(start + int(found.rows[2, row]), found.cells(row)) for row in range(len(found)))
-    kept = (row for row in every if not row.cells[0].startswith(("# ", "% ")))
+    mark = bytes([dialect.separator])
+    padding = re.compile(b'(?:[ "]|%s)*' % re.escape(mark))
+
+    def row_at(row: int) -> _Row:
+        first, width, offset = found.rows[:, row].tolist()
+        rest = padding.match(block, int(found.spans[first + width - 1, 1]))
+        empty = rest[0].count(mark) if rest else 0
+        return _Row(start + offset, found.cells(row), width + empty, block.startswith(b'"', offset))
+
+    every = map(row_at, range(len(found)))
+    kept = (row for row in every if row.quoted or not row.cells[0].startswith(("# ", "% ")))
     return list(islice(kept, SAMPLE_ROWS)), start + used
 
 
-def _separator(path: Path, block: bytes, is_header: IsHeader, narrowest: int, skip: bool) -> int:
+def _separator(path: Path, block: bytes, is_header: IsHeader, narrowest: int) -> int:
     """The first separator that cuts most lines, unless it is part of blank-separated numbers."""
 
     def cut(separator: int) -> list[list[str]]:
-        return [row.cells for row in _sample(path, 0, block, Dialect(separator, b""))[0][skip:]]
+        return [row.cells for row in _sample(path, 0, block, Dialect(separator, b""))[0]]
 
     def cuts_most(table: list[list[str]]) -> bool:
         headed = any(len(row) > 1 and is_header(row) for row in table[:TITLE_ROWS])
@@ -128,6 +160,8 @@ def _separator(path: Path, block: bytes, is_header: IsHeader, narrowest: int, sk
             continue
         if separator == tokens.TAB:
             spaced = all(all(map(is_number, row)) for row in data) and all(map(all, table))
+            aligned = len({len(row) for row in blank}) == 1 and any(row[0] and row[1:2] == [""] for row in table)
+            spaced = spaced or (aligned and [[*filter(None, row)] for row in table] == blank)
         else:
             inside = all(mark not in cell or is_number(cell) for row in data for cell in row[2:])
             spaced = inside and all(len(row) > 2 and mark not in row[0] + row[1] for row in data)
@@ -136,26 +170,21 @@ def _separator(path: Path, block: bytes, is_header: IsHeader, narrowest: int, sk
     return ord(",") if is_csv and narrowest == 1 else tokens.BLANKS
 
 
-def _first_row(
+def _heading(
     path: Path, sample: list[_Row], is_header: IsHeader, header: bool | None, narrowest: int
-) -> tuple[int, bool]:
-    """How many rows are a title, and whether the next one is a header."""
+) -> tuple[int, list[str] | None]:
+    """How many rows are a title, and the next one if it is a header."""
     table = [row.cells for row in sample]
-    if header is False or not table:
-        return 0, False
+    if not table:
+        return 0, None
     body = table[len(table) // 2 :]
-    width, numbered = _usual_width(body), all(_mostly_numbers(_column(body, c)) for c in range(narrowest))
-    for number, row in enumerate(table[:TITLE_ROWS]):
-        over_numbers, recurs = _contrast(row, table[number + 1 :], narrowest)
-        # Well-known names can be ids too, as in the edge `u v 3`.
-        if is_header(row) and len(row) >= width * bool(number) and (over_numbers or not any(map(is_number, row))):
-            if recurs and not (header or over_numbers):
-                cause = "this could be a header or data: its names are ids below. Pass --header or --no-header"
-                raise files.fault(path, sample[number].offset, cause)
-            return number, True
-        could_be_data = all(map(is_number, row[:narrowest])) if numbered else width < 3 or any(map(is_number, row))
-        if could_be_data and sum(map(bool, row)) == width:
-            break  # so nothing below it is a header
+    width, numbered = _usual([*map(len, body)]), all(_mostly_numbers(_column(body, c)) for c in range(narrowest))
+    if header is not False:
+        if _has_row_names(sample, width):
+            return 0, ["", *table[0]]
+        known = _known_header(path, sample, is_header, header, narrowest, width, numbered)
+        if known is not None:
+            return known, table[known]
     titles = 0
     for row in table[: min(TITLE_ROWS, len(table) - 1)]:
         # A line that could be a broken edge is not taken for a title.
@@ -164,10 +193,44 @@ def _first_row(
             break
         titles += 1
     first = table[titles]
-    if header or (first[0] == "" and first[1:] == [str(c) for c in range(len(first) - 1)]):  # as pandas numbers them
-        return titles, True
-    over_numbers, recurs = _contrast(first, table[titles + 1 :], narrowest)
-    return titles, over_numbers and not recurs and not any(map(is_number, first))
+    if header is None:
+        over_numbers, recurs = _contrast(first, table[titles + 1 :], narrowest)
+        by_pandas = first[0] == "" and first[1:] == [str(c) for c in range(len(first) - 1)]
+        header = by_pandas or (over_numbers and not recurs and not any(map(is_number, first)))
+    return titles, first if header else None
+
+
+def _has_row_names(sample: list[_Row], width: int) -> bool:
+    """R's write.table starts each row with its quoted number, and gives that column no name."""
+    head, *body = sample
+    named = head.quoted and len(head.cells) == width - 1 and not any(map(is_number, head.cells))
+    return named and bool(body) and all(row.quoted and row.cells[0].isdecimal() for row in body)
+
+
+def _known_header(
+    path: Path, sample: list[_Row], is_header: IsHeader, header: bool | None, ids: int, width: int, numbered: bool
+) -> int | None:
+    """The row with well-known names, unless these are ids, as in the edges `u v 3` and `v1 v2`."""
+    table, below_data = [row.cells for row in sample], False
+    for number, row in enumerate(table[:TITLE_ROWS]):
+        below = table[number + 1 :]
+        over_numbers, recurs = _contrast(row, below, ids)
+        named = is_header(row) and len(row) >= width * bool(number) and (over_numbers or not any(map(is_number, row)))
+        if named and below and not (header or over_numbers):
+            named = [re.sub(r"\d+", "0", cell) for cell in row] != [re.sub(r"\d+", "0", cell) for cell in below[0]]
+        if named and below_data:  # a title can look like an edge, but its words are not ids
+            strangers = not any(_contrast(above, table[at + 1 :], ids)[1] for at, above in enumerate(table[:number]))
+            named = header or (strangers and not recurs and not numbered and len(row[0]) > 2)
+        if named:
+            if recurs and ids > 1 and not (header or over_numbers):
+                cause = "this could be a header or data: its names are ids below. Pass --header or --no-header"
+                raise files.fault(path, sample[number].offset, cause)
+            return number
+        could_be_data = all(map(is_number, row[:ids])) if numbered else width < 3 or any(map(is_number, row))
+        below_data |= could_be_data and sum(map(bool, row)) == width
+        if below_data and (numbered or ids == 1):
+            break
+    return None
 
 
 def _contrast(row: list[str], below: list[list[str]], ids: int) -> tuple[bool, bool]:
@@ -185,5 +248,5 @@ def _mostly_numbers(cells: list[str]) -> bool:
     return 10 * sum(map(is_number, cells)) >= 8 * len(cells) > 0
 
 
-def _usual_width(table: list[list[str]]) -> int:
-    return Counter(map(len, table)).most_common(1)[0][0] if table else 0
+def _usual(widths: list[int]) -> int:
+    return Counter(widths).most_common(1)[0][0] if widths else 0

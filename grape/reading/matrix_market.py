@@ -12,7 +12,12 @@ from grape.reading.rows import Dialect, scan
 from grape.reading.source import Batches, EdgeBatch, Source, VertexBatch, as_text, numbered
 from grape.transport.communicator import Communicator
 
-_SUPPORTED = (("matrix",), ("coordinate",), ("pattern", "real", "integer", "double"), ("general", "symmetric"))
+_SUPPORTED = (
+    ("matrix",),
+    ("coordinate",),
+    ("pattern", "real", "integer", "unsigned-integer", "double"),
+    ("general", "symmetric"),
+)
 
 
 def read_matrix_market(path: Path, options: ReadOptions, comm: Communicator) -> Source:

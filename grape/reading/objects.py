@@ -20,7 +20,7 @@ def read_networkx(graph: Any, name: str, options: ReadOptions, comm: Communicato
     key = options.weight_column or "weight"
     edges = list(graph.edges(data=True))
     weighted = not options.unweighted and any(key in data for *_, data in edges)
-    if options.weight_column and not weighted and edges:
+    if options.weight_column and edges and not (weighted or options.unweighted):
         raise GrapeError(f"{name}: no edge has the attribute {key!r}")
     wanted = options.edge_columns
     if wanted is None:

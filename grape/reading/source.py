@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,6 +49,7 @@ class Source:
     symmetric: bool = False  # each edge stands for both of its arcs, also when read as directed
     notes: list[str] = field(default_factory=list)  # how the input was understood
     nodes: list[Any] | None = None  # the Python objects that the ids 0, 1, ... stand for
+    doubtful_vertex: tuple[Path, str] | None = None  # the first id of a vertex file, if it may be a header
     comments: int = 0  # comment lines that this rank skipped among the rows
 
 

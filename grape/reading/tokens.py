@@ -12,9 +12,9 @@ from grape.compiling.primitives import u64
 
 BLANKS = 0  # as a separator: any run of spaces and tabs
 TAB, LF, CR, SPACE, QUOTE, HASH, PLUS, COMMA, MINUS, DOT, ZERO, BRACE = b'\t\n\r "#+,-.0{'
+APOSTROPHE = ord("'")
 FINE, OPEN_QUOTE, STRAY_QUOTE, CONTROL = range(4)
 _POWERS = 10.0 ** np.arange(23)  # exact as floats
-_WEIGHT_KEY = np.frombuffer(b"weight", np.uint8)
 
 
 @compiled
@@ -69,7 +69,7 @@ def _padding(data: Array, i: int, separator: int) -> int:
 @compiled
 def _separated_fields(data: Array, i: int, separator: int, spans: Array, f: int) -> tuple[int, int, int]:
     """As `_blank_fields`, for CSV. Empty fields at the end of the line are dropped."""
-    filled = f
+    first = filled = f
     while True:
         while _padding(data, i, separator):
             i += _padding(data, i, separator)
@@ -84,6 +84,10 @@ def _separated_fields(data: Array, i: int, separator: int, spans: Array, f: int)
             if data[i] != separator and data[i] != LF and data[i] != CR:
                 return begin, f, STRAY_QUOTE
             begin += 1
+        elif data[u64(i)] == BRACE and f - first == 2 and data[i + 1] == APOSTROPHE:  # NetworkX's dictionary
+            while data[i] != LF and data[i] != CR:
+                i += 1
+            end = i
         else:
             while data[u64(i)] != separator and (data[u64(i)] >= SPACE or data[u64(i)] == TAB):
                 i += 1
@@ -115,6 +119,10 @@ def split(
     i = f = r = comments = 0
     while i < len(data):
         line, first = i, f
+        if (
+            data[u64(i)] == 0xEF and data[i + 1] == 0xBB and data[i + 2] == 0xBF
+        ):  # files joined with their byte order marks
+            i += 3
         while data[u64(i)] == SPACE or (data[u64(i)] == TAB and separator != TAB):
             i += 1
         if is_comment[data[u64(i)]]:
@@ -222,17 +230,17 @@ def texts(data: Array, spans: Array, out: Array, starts: Array) -> None:
 
 
 @compiled
-def dictionary_weights(data: Array, spans: Array) -> Array:
+def dictionary_weights(data: Array, spans: Array, name: Array) -> Array:
     """Narrow each {'weight': 2} or {'weight': np.float64(2.0)} to its number. Marks those with none."""
     absent = np.zeros(len(spans), np.bool_)
     for r in range(len(spans)):
         begin, end = spans[r, 0], spans[r, 1]
         if begin < end and data[begin] == BRACE:
             absent[r] = True
-            for i in range(begin + 2, end - 8):
-                key = data[i - 1] in (QUOTE, ord("'")) and data[i + 7] == ord(":")
-                if key and data[i] == _WEIGHT_KEY[0] and (data[i : i + 6] == _WEIGHT_KEY).all():
-                    first = last = i + 8
+            for i in range(begin + 2, end - len(name) - 2):
+                key = data[i - 1] in (QUOTE, APOSTROPHE) and data[i + len(name) + 1] == ord(":")
+                if key and data[i] == name[0] and (data[i : i + len(name)] == name).all():
+                    first = last = i + len(name) + 2
                     while last < end and data[last] not in (COMMA, ord("}"), ord(")")):
                         last += 1
                         if data[last - 1] in (SPACE, ord("(")):

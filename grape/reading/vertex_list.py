@@ -5,15 +5,15 @@ from pathlib import Path
 from grape.reading import files
 from grape.reading.columnar import parquet_vertices
 from grape.reading.layout import detect
-from grape.reading.roles import names_vertices, vertex_id_column
-from grape.reading.source import Batches, VertexBatch
+from grape.reading.names import names_vertices, vertex_id_column
+from grape.reading.source import Batches, Source, VertexBatch
 from grape.reading.table import table_rows
 from grape.transport.communicator import Communicator
 
 
-def read_vertices(path: Path, notes: list[str], comm: Communicator) -> Batches:
+def read_vertices(path: Path, source: Source, comm: Communicator) -> Batches:
     """Without a header the second column is `label`, and later ones are `column3`, `column4`, ..."""
-    parts = files.parts_of(path)
+    parts, notes = files.parts_of(path), source.notes
     if parts[0].suffix.lower() == ".parquet":
         notes.append(f"vertices from {path}")
         yield from parquet_vertices(parts, comm)
@@ -21,6 +21,7 @@ def read_vertices(path: Path, notes: list[str], comm: Communicator) -> Batches:
     layout = detect(parts[0], names_vertices, None, narrowest=1)
     if layout.names and not names_vertices(layout.names):
         notes.append(f"took {' '.join(layout.names)!r} in {path} for a header")
+    source.doubtful_vertex = (path, layout.sample[0][0]) if layout.doubtful and len(layout.sample) > 1 else None
     names = layout.names or ["id", "label", *(f"column{c + 1}" for c in range(2, layout.width))][: layout.width]
     first = vertex_id_column(names)
     columns = {name: column for column, name in enumerate(names) if name and column != first}

@@ -31,7 +31,7 @@ class Trace:
 
 def read_trace(path: Path) -> Trace:
     records = Records(path, COLUMNS)
-    numbers = {name: NumberColumn(name, False, records.layout.dialect.separator) for name in COLUMNS[2:]}
+    numbers = {name: NumberColumn(name, negative=False) for name in COLUMNS[2:]}
     read: dict[str, list[Any]] = {name: [] for name in COLUMNS}
     for rows in records:
         for name, column in records.columns.items():

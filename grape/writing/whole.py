@@ -53,12 +53,17 @@ def sync_folder(folder: Path) -> None:
 
 
 def check_writable(places: list[Place | None], inputs: list[Any], comm: Communicator) -> None:
-    """Refuse, before the work starts, outputs that could not be written or would replace an input."""
-    taken = {Path(given).resolve() for given in inputs if isinstance(given, str | os.PathLike)}
+    """Refuse, before the work starts, outputs that could not be written or would replace an input, the graph first."""
+    taken = {
+        Path(given).resolve() for given in inputs if isinstance(given, str | os.PathLike) and os.path.exists(given)
+    }
+    folders = {Path(graph).resolve() for graph in inputs[:1] if isinstance(graph, str | os.PathLike)} & taken
     for place in filter(None, places if comm.rank == 0 else ()):
         path = Path(place).resolve()
         if path in taken:
             raise GrapeError(f"{place}: this file is already an input or an output of the run. Choose another name")
+        if path.parent in folders:
+            raise GrapeError(f"{place}: in this folder it would become a part of the input. Choose another folder")
         taken.add(path)
         if not path.parent.is_dir():
             raise GrapeError(f"{place}: cannot be written: the folder {path.parent} does not exist. Make it first")

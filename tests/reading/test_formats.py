@@ -119,6 +119,27 @@ def test_random_graphs_survive_each_format_on_any_number_of_ranks(name, data):
         "id,source,target,timestamp,cost\n7,1,2,1700000000,1.5\n8,2,3,1700000001,2\n",
         'source,target,note,weight\n1,2,"two\nlines, ""quoted""",1.5\n2,3,5" disk,2\n',
         'source,target,weight\n1,2,"1,5"\n#9,9,9\nsource,target,weight\n2\u00a0,3,2\n',
+        "#,name,source,target,km\n7,x,1,2,1.5\n8,y,2,3,2\n",
+        "# of calls,caller,callee\n1.5,1,2\n2,2,3\n",
+        '"# of calls",source,target\n1.5,1,2\n2,2,3\n',
+        "# source -> target\n1 2 1.5\n2 3 2\n",
+        "# roads,2020,May\n#9,9,9\n1,2,1.5\n2,3,2\n",
+        "1 -> 2 1.5\n2 -> 3 2\n",
+        "trip_id,to_stop_id,from_stop_id,km\n7,2,1,1.5\n8,3,2,2\n",
+        "hash,Source airport,Destination airport,start_time,end_time,value\nx,1,2,5,6,1.5\ny,2,3,5,6,2\n",
+        "timestamp,who,whom,amount\n99,1,2,1.5\n99,2,3,2\n",
+        "id,person1,person2,calls\n7,1,2,1.5\n8,2,3,2\n",
+        "Nr;Gewicht;Von;Nach\n7;1,5;1;2\n8;2;2;3\n",
+        "source,target,osmid,created_at,km\n1,2,7,99,1.5\n2,3,8,99,2\n",
+        ":START_ID,:END_ID,weight:float,since:int\n1,2,1.5,1999\n2,3,2,2001\n",
+        '"who" "whom" "n"\n"1" 1 2 1.5\n"2" 2 3 2\n',
+        "| from | to | cost |\n|---|---|---:|\n| 1 | 2 | 1.5 |\n| 2 | 3 | 2 |\n",
+        "\ufeffsource,target,weight\n1,2,1.5\n\ufeffSource,Target,Weight\n\ufeff2,3,2\n",
+        "1,2,1.5,\n2,3,2,a note\n",
+        "1,2,{'colour': 'a', 'Weight': 1.5}\n2,3,{'Weight': 2}\n",
+        "graph [ node [ id 1 ] node [ id 2 ] node [ id 3 ] edge [ source 1 target 2 weight 15e-1 ]\n"
+        "edge [ source 2 target 3 weight 2 ] ]",
+        "%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 1.5\n2 3 2\n",
         "1 2 {'colour': 'a b', 'weight': np.float64(1.5)}\n2 3 {'weight': 2}\n",
     ],
 )
@@ -144,6 +165,13 @@ def test_quoted_line_breaks_may_fall_on_any_boundary_between_blocks_and_ranks(na
         ("Survey 2024\nsource target\n1 2\n2 3\n", [1, 2, 3]),
         ("s u\nu v\nv t\n", ["s", "t", "u", "v"]),
         ("u v 3\nfrom to 1\n", ["from", "to", "u", "v"]),
+        ("#go,al,3\n#c,bo,2\nsql,bo,1\n", ["#c", "#go", "al", "bo", "sql"]),
+        ("#a,#b\n#b,#c\n", ["#a", "#b", "#c"]),
+        ("Report,2020\n\nsource,target\nx,y\ny,z\n", ["x", "y", "z"]),
+        ("My graph\nfrom to\na b\nb c\n", ["a", "b", "c"]),
+        ("come from\nfrom to\nto come\n", ["come", "from", "to"]),
+        ("Al\t\tBo\nBernadette\tAl\n", ["Al", "Bernadette", "Bo"]),
+        ("Total,Shell\nShell,BP\nTotal,BP\n", ["BP", "Shell", "Total"]),
         ("source,target\n#python,#java\n", ["#java", "#python"]),
         ("% bip unweighted\n% 1 2 1\n1 1\n", ["left1", "left2", "right1"]),
         ("%%MatrixMarket matrix coordinate pattern general\n1 2 1\n1 1\n", ["column1", "column2", "row1"]),
@@ -166,10 +194,51 @@ def test_flags_name_the_columns_and_settle_the_header():
     assert (len(edges(path, header=True)), len(edges(path, header=False))) == (1, 2)
 
 
-@pytest.mark.parametrize(("a", "b"), [("Anna", "ANNA"), ("Zo\u00eb", "Zoe\u0308")])
+@pytest.mark.parametrize(("a", "b"), [("Anna", "ANNA"), ("2", "2.0"), ("@al", "'@al"), ("Zo\u00eb", "Zoe\u0308")])
 def test_ids_that_look_alike_stay_apart_with_a_warning(a, b):
     ids, _, facts = read(write("g.csv", f"source,target\n{a},x\n{b},x\n"))
     assert len(ids) == 3 and "look alike" in facts.notes[-1]
+
+
+def test_a_first_edge_that_is_named_like_a_header_is_kept():
+    text = "".join(f"v{v} v{v + 1}\n" for v in range(1, 600, 2)) + "v600 v1\n"
+    assert len(edges(write("g.txt", text), 2)) == 301
+
+
+@pytest.mark.parametrize(("comment", "directed"), [("Directed graph", True), ("directed: false", False)])
+def test_a_comment_says_the_direction(comment, directed):
+    assert read(write("g.txt", f"# {comment}\n1 2\n"))[2].directed == directed
+
+
+def test_a_flag_names_the_weight_in_networkx_s_dictionaries():
+    assert edges(write("g.txt", "1 2 {'weight': 9, 'length': 4}\n"), weight_column="length") == {(1, 2): 4}
+
+
+@pytest.mark.parametrize(
+    ("graph", "vertices", "warning"),
+    [
+        ("Al,Bo\nBo,Al\n", "Person,City\nAl,X\nBo,Y\n", "'Person', the first vertex"),
+        ("Al,Bo\nBo,Al\n", ",name\n0,Al\n1,Bo\n", "no listed vertex"),
+        ("user,item,rating\n1,2,5\n2,1,1\n", None, "--directed"),
+        ("Source,Target,Type\n1,2,Directed\n", None, "--directed"),
+        ("source,target\n1.23457E+15,2\n", None, "shortened"),
+    ],
+)
+def test_a_likely_misunderstanding_gets_a_warning(graph, vertices, warning):
+    notes = read(write("g.csv", graph), 2, vertices=vertices and write("v.csv", vertices))[2].notes
+    assert [note for note in notes if note.startswith("warning") and warning in note]
+
+
+def test_parts_may_be_empty_or_numbered_but_must_hold_one_table():
+    write("a/edges.0.gz", gzip.compress(b""))
+    write("a/edges.1.gz", gzip.compress(b"1 2\n"))
+    assert edges("a", 2) == {(1, 2): 1}
+    write("b/edges.csv", "source,target\n1,2\n")
+    write("b/nodes.csv", "id,age\n1,30\n")
+    assert "nodes.csv, line 1" in commands.refused("info", "b")
+    write("c/part-0", "fan,idol\n")
+    write("c/part-1", "fan,idol\n1,2\n")
+    assert "--header" in commands.refused("info", "c")
 
 
 def test_metis_vertex_weights_become_columns():
@@ -181,6 +250,8 @@ def test_graphml_defaults_hold_for_edges_without_a_value():
     graph = nx.Graph([(1, 2, {"weight": 3.0}), (2, 3)], edge_default={"weight": 5.0})
     nx.write_graphml(graph, "g.graphml")
     assert edges("g.graphml") == {(1, 2): 3, (2, 3): 5}
+    write("all.graphml", Path("g.graphml").read_text().replace('for="edge"', 'for="all"'))
+    assert edges("all.graphml") == {(1, 2): 3, (2, 3): 5}
 
 
 @pytest.mark.parametrize(
@@ -199,11 +270,29 @@ def test_graphml_defaults_hold_for_edges_without_a_value():
         ("g.txt", "u v\nv w\n", "--header or --no-header"),
         ("g.csv", 'source,target\n"1"x,2\n3,4\n', "line 2"),
         ("g.csv", "\x1b[1msource,target\n1,2\n", "control character"),
-        ("g.csv", "#a,#b\n#b,c\nc,#a\nc,d\n", "starts like a comment"),
+        ("g.txt", "# Format source target\n1 2 3\n", "a header or a remark"),
+        ("g.csv", "hash,buyer,seller\nx1,al,bo\nx2,bo,cy\n", "Pass --header if"),
+        ("g.csv", "hash,buyer,seller,amount\nx1,al,bo,3\n", "--source-column"),
+        ("g.csv", "id,friend,calls\n1,2,3\n", "--source-column"),
+        ("g.csv", "sale_id,shop_id,part_id\n1,2,3\n", "--source-column"),
+        ("g.csv", "from_id,from_name,to_id,to_name\n1,a,2,b\n", "--source-column"),
+        ("g.csv", "1,2,5\n2,3,3,4,6\n4,5,7\n", "line 2"),
+        ("g.csv", "1,2,5\n2,3\n3,4\n", "line 1"),
+        ("g.csv", "1,2,5\n2,3,\n3,4,\n", "line 2 ('2,3,'): the weight is missing"),
+        ("g.csv", "source,target\n1,2\n2,NA\n3,NA\n", "line 3 ('2,NA'): the target is missing"),
+        ("g.txt", "1 2\n2 3\n(2 rows)\n", "line 3"),
+        ("g.csv", "from,to,cost\na,b,5\nGrand Total,-,5\n", "line 3 ('Grand Total,-,5'): this looks like a total"),
+        ("g.txt", "0 1 0 1\n1 0 1 0\n0 1 0 1\n1 0 1 0\n", "adjacency matrix"),
+        ("g.csv", ",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", "adjacency matrix"),
+        ("g.txt", "(1,2)\n(2,3)\n", "brackets"),
+        ("g.xlsx", "PK", "Save it as CSV"),
+        ("g.gml", "graph [ node 1 ]", "not valid"),
+        ("g.graphml", "<graphml><graph><node id='a'><graph/></node></graph></graphml>", "nested"),
+        ("g.graphml", "<graphml><graph><edge source='a'/></graph></graphml>", "its target"),
         ("g.csv", "source,target,time\n1,2,3\n", "--weight-column"),
         ("g.txt", "a #b\n#b c\nc a\n", "starts like a comment"),
         ("g.csv", "source,target,km,minutes\n1,2,3,4\n", "--weight-column"),
-        ("g.csv", "source,target,weight\n1,2,3\nTotal,,3\n", "line 3 ('Total,,3'): the target is missing"),
+        ("g.csv", "source,target,weight\n1,2,3\nTotal,,3\n", "line 3 ('Total,,3'): this looks like a total"),
         ("g.csv", "source,target\n1,2\ntarget,source\n3,4\n", "another order"),
         ("g.csv", 'source,target\n1,2\n"3,4\n5,6\n', "line 3"),
         ("g.txt", "1 2\n2 caf\xe9\n".encode("latin-1"), "line 2"),

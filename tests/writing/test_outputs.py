@@ -58,3 +58,18 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else():
 )
 def test_an_output_that_cannot_be_written_is_refused_before_the_graph_is_read(output, cause):
     assert cause in commands.refused("run", "sssp", commands.write("g.txt", "damaged"), "--output", output)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["run", "wcc", "g.e", "--stats", "g.v"],
+        ["run", "wcc", "g.e", "--partitioner", "other.csv", "--output", "other.csv"],
+        ["query", "g.e", "q.csv", "--vertices", "other.csv", "--output", "other.csv"],
+        ["run", "wcc", "parts", "--output", "parts/out.csv"],
+    ],
+)
+def test_an_output_never_replaces_or_joins_an_input(words):
+    for name in ("g.e", "g.v", "q.csv", "other.csv", "parts/0.csv"):
+        commands.write(name, "1,1\n")
+    assert "input" in commands.refused(*words)
