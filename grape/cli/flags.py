@@ -105,7 +105,7 @@ def add_plugin_flags(parser: Parser, wanted: str) -> None:
             lines.append(f"{parameter.flag} is the engine's flag: set the plugin's by --param {parameter.name}=VALUE")
         else:
             flags.append(parameter)
-    group = parser.add_argument_group(wanted, "\n".join(lines).replace("%", "%%"))
+    group = parser.add_argument_group(wanted, "\n".join(lines).replace("%(prog)", "% (prog)"))
     for parameter in flags:
         unset = "default: the smallest id" if parameter.kind is Vertex else "needed"
         default = unset if parameter.default is REQUIRED else f"default: {parameter.default}"

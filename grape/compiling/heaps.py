@@ -8,8 +8,10 @@ import heapq
 import types as python_types
 from typing import Any
 
+import numpy as np
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
+from numba.np.numpy_support import as_dtype
 
 
 def heappush(heap: Any, item: Any) -> None:
@@ -36,6 +38,14 @@ def _is_plain(heap: Any) -> bool:
         return False
     parts = heap.dtype if isinstance(heap.dtype, types.BaseTuple) else [heap.dtype]
     return all(isinstance(part, types.Integer | types.Float) for part in parts)
+
+
+def _fits(item: Any, held: Any) -> bool:
+    """Without loss, as a neighbour's int32 does where the heap began with an int64."""
+    if isinstance(item, types.BaseTuple) and isinstance(held, types.BaseTuple):
+        return len(item) == len(held) and all(map(_fits, item, held))
+    numbers = isinstance(item, types.Number) and isinstance(held, types.Number)
+    return numbers and np.can_cast(as_dtype(types.unliteral(item)), as_dtype(held))
 
 
 def _list(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -98,7 +108,7 @@ def _push_in_kernels(heap: Any, item: Any) -> Any:
             at = (at - 1) >> 1
         _put(heap, at, new)
 
-    return push if _is_plain(heap) and heap.dtype == item else lambda heap, item: heapq.heappush(heap, item)
+    return push if _is_plain(heap) and _fits(item, heap.dtype) else lambda heap, item: heapq.heappush(heap, item)
 
 
 @overload(heappop, strict=False)

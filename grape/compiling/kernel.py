@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast, overload
 
+from grape.errors import GrapeError
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -61,6 +63,12 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """
     if function is None:
         return functools.partial(kernel, **options)
+    function = getattr(function, "py_func", function)  # if it is Numba's already
+    if function.__code__.co_varnames[: function.__code__.co_argcount][:1] == ("self",):
+        raise GrapeError(f"{function.__qualname__}: a kernel cannot take `self`. Make it a function of g and arrays")
+    if function.__kwdefaults__:
+        raise GrapeError(f"{function.__qualname__}: Numba takes no default for a keyword-only argument. Remove the *")
+    options.pop("cache", None)  # every kernel is cached
     if not options.pop("allocates", True):
         options["_nrt"] = False
     return Kernel(function, options, of_engine=False)

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -138,10 +138,11 @@ def _value_rows(value: Any) -> dict[str, Column]:
     """A value as a table: a row for each entry of a dictionary or list, else one row."""
 
     def column(items: list[Any]) -> Column:
-        if all(type(item) in (int, float) and abs(item) < 2**63 for item in items):
+        if all(type(item) is float or (type(item) is int and abs(item) < 2**63) for item in items):
             return Column(np.array(items))
         return Column(np.array([i if isinstance(i, str) else json.dumps(json_ready(i)) for i in items], str))
 
+    value = asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
     if isinstance(value, dict):
         return {"key": column(list(value)), "value": column(list(value.values()))}
     return {"value": column(value if isinstance(value, list) else [value])}

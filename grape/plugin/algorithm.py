@@ -1,5 +1,6 @@
 """The base class of graph algorithms."""
 
+import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -69,6 +70,12 @@ class Algorithm(Plugin):
 
     Only `peval` and `inceval` are needed.
     """
+
+    def __init_subclass__(cls, **traits: Any) -> None:
+        super().__init_subclass__(**traits)
+        for method in (cls.peval, cls.inceval, cls.next_phase):
+            if inspect.isgeneratorfunction(method) or inspect.iscoroutinefunction(method):
+                raise GrapeError(f"{method.__qualname__} must be a plain method: with yield or async it never runs")
 
     def peval(self, g: "Fragment") -> None:
         """Solve the problem on this fragment, as if it were the whole graph."""

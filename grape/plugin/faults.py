@@ -25,7 +25,9 @@ def plugin_fault(error: BaseException, doing: str) -> BaseException:
     ]
     cause = _COLOURS.sub("", "".join(traceback.format_exception_only(error))).rstrip()
     if type(error).__module__.startswith("numba"):
-        cause = f"A kernel could not be compiled. --debug runs it as plain Python.\n{_shortened(cause)}"
+        helper = re.search(r"Untyped global name '(\w+)':.*<class 'function'>", cause)
+        hint = f"Put @grape.kernel on {helper[1]} too" if helper else "--debug runs it as plain Python"
+        cause = f"A kernel could not be compiled. {hint}.\n{_shortened(cause)}"
     fault = PluginError(f"the plugin failed while {doing}:\n{''.join(traceback.format_list(frames))}{cause}")
     fault.__cause__ = error
     return fault

@@ -1,6 +1,8 @@
 """A plugin's parameters: its annotated class attributes."""
 
 import ast
+import copy
+import enum
 import inspect
 import math
 import numbers
@@ -52,7 +54,7 @@ class Parameter:
             value = self._converted(value)
         except (ValueError, TypeError, KeyError, SyntaxError):
             wanted = {int: "a whole number", float: "a number", bool: "true or false"}.get(self.kind, self.kind)
-            choices = typing.get_origin(self.kind) is Literal and ", ".join(map(str, typing.get_args(self.kind)))
+            choices = ", ".join(self._choices())
             raise GrapeError(
                 f"{self.flag} must be {f'one of {choices}' if choices else wanted}, not {value!r}"
             ) from None
@@ -64,9 +66,16 @@ class Parameter:
             raise GrapeError(f"{self.flag} must be at most {self.high}, not {value}")
         return value
 
+    def _choices(self) -> dict[str, Any]:
+        if isinstance(self.kind, enum.EnumType):
+            return dict(self.kind.__members__)
+        literals = typing.get_args(self.kind) if typing.get_origin(self.kind) is Literal else ()
+        return {str(choice): choice for choice in literals}
+
     def _converted(self, value: Any) -> Any:
-        if typing.get_origin(self.kind) is Literal:
-            return {str(choice): choice for choice in typing.get_args(self.kind)}[str(value)]
+        if choices := self._choices():
+            values = {str(getattr(choice, "value", choice)): choice for choice in choices.values()}
+            return (values | choices)[value.name if isinstance(value, enum.Enum) else str(value)]
         if self.kind is bool:
             return _BOOLEANS[str(value).lower()]
         if self.kind is int and not isinstance(value, str | numbers.Integral):
@@ -119,9 +128,11 @@ def uninitialised(plugin: type[T], attributes: Mapping[str, Any]) -> T:
 
 
 def instance_of(plugin: type[T], attributes: Mapping[str, Any]) -> T:
-    """An instance whose `__init__`, if it has one, already sees the attributes."""
-    instance = uninitialised(plugin, attributes)
-    plugin.__init__(instance)
+    """An instance whose `__init__`, if it has one, already sees the attributes, and is passed those that it names."""
+    own = {name: copy.deepcopy(v) if type(v) in (list, dict, set) else v for name, v in attributes.items()}
+    instance = uninitialised(plugin, own)
+    named = inspect.signature(plugin.__init__).parameters if inspect.isfunction(plugin.__init__) else ()
+    plugin.__init__(instance, **{name: own[name] for name in named if name in own})
     return instance
 
 
@@ -137,5 +148,6 @@ def _evaluated(annotation: Any, owner: type) -> Any:
 
 def _without_none(kind: Any) -> Any:
     if typing.get_origin(kind) in (typing.Union, types.UnionType):
-        return next(option for option in typing.get_args(kind) if option is not type(None))
+        options = [option for option in typing.get_args(kind) if option is not type(None)]
+        return float if set(options) == {int, float} else options[0]
     return kind

@@ -18,6 +18,7 @@ T = TypeVar("T")
 GROUPS = {"algorithm": "algorithms", "partitioner": "partitioners", "dataset": "datasets", "strategy": "strategies"}
 FILE_MODULES = "grape_plugin_"  # how the name of a module that was loaded from a user's file starts
 _siblings: set[str] = set()  # modules that such a file imported from its own folder
+_folders: list[str] = []  # those that were added to the search path for them, the latest first
 
 
 @functools.cache
@@ -88,8 +89,7 @@ def _executed(path: Path) -> types.ModuleType:
     module = types.ModuleType(FILE_MODULES + re.sub(r"\W", "_", path.stem))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
+    _search_also(str(path.parent))
     before, writes, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
     try:
         with blamed_on_plugin(f"loading {path.name}"):
@@ -97,5 +97,15 @@ def _executed(path: Path) -> types.ModuleType:
     finally:
         sys.dont_write_bytecode = writes
         files = {name: getattr(sys.modules[name], "__file__", None) for name in set(sys.modules) - before}
-        _siblings.update(name for name, file in files.items() if file and Path(file).parent == path.parent)
+        for name, file in files.items():
+            top = path.parent / name.partition(".")[0]
+            if file and (top.with_suffix(".py") == Path(file) or top in Path(file).parents):
+                _siblings.add(name)
     return module
+
+
+def _search_also(folder: str) -> None:
+    """After what is installed, and before the folders of earlier plugins, whose modules may have the same names."""
+    others = [entry for entry in sys.path if entry not in _folders]
+    _folders[:] = [entry for entry in dict.fromkeys([folder, *_folders]) if entry not in others]
+    sys.path[:] = others + _folders

@@ -94,6 +94,14 @@ class _Merged(Shared[T]):
             raise GrapeError(f"{merge} cannot merge values of {self.dtype}")
         self.merge = merge
         self.initial = _identity(self.dtype, merge) if initial is None else initial
+        try:
+            with np.errstate(invalid="ignore"):
+                held = np.array(self.initial, self.dtype)
+            fits = self.dtype.kind not in "iu" or bool(np.all(held == self.initial))
+        except (ValueError, TypeError, OverflowError):
+            fits = False
+        if not fits:
+            raise GrapeError(f"{self.dtype} cannot hold the initial value {initial!r}. Change one of the two")
 
     def shape_for(self, plugin: Any) -> tuple[int, ...]:
         shape = self.shape(plugin) if callable(self.shape) else self.shape
@@ -106,7 +114,8 @@ class Variable(_Merged[Array]):
     `dtype` is a NumPy type, perhaps a record, or `grape.Vertex` for an index that is output as an id.
     `initial` defaults to the value that `merge` ignores. `shape` makes each value a vector: a length,
     or a function that takes the plugin and gives one. With `one_way` a copy tells its owner and is
-    told nothing, which halves the messages.
+    told nothing, which halves the messages. `idempotent` says whether your own `merge(x, x)` is x,
+    which is otherwise found by trying small numbers.
     """
 
     def __init__(
@@ -117,6 +126,7 @@ class Variable(_Merged[Array]):
         *,
         shape: int | tuple[int, ...] | Callable[[Any], int | tuple[int, ...]] = (),
         one_way: bool = False,
+        idempotent: bool | None = None,
     ) -> None:
         self.holds_vertices = dtype is Vertex
         if self.holds_vertices and initial is None and merge is not MIN:
@@ -124,7 +134,7 @@ class Variable(_Merged[Array]):
         super().__init__(np.int64 if self.holds_vertices else dtype, initial, merge, shape)
         if one_way and merge is OWNER:
             raise GrapeError("one_way sends from copies to owners, so it cannot go with grape.OWNER")
-        self.one_way = one_way
+        self.one_way, self.idempotent = one_way, idempotent
 
     def __set__(self, instance: Any, value: Any) -> None:
         values = self.__get__(instance)
@@ -179,8 +189,7 @@ def declared(plugin: type) -> dict[str, Shared[Any]]:
 
 
 def _as_kernel(function: Any) -> Any:
-    plain = getattr(function, "py_func", function)
-    return kernel(plain if hasattr(plain, "__code__") else lambda held, new: function(held, new))
+    return kernel(function if hasattr(function, "__code__") else lambda held, new: function(held, new))
 
 
 def _identity(dtype: np.dtype[Any], merge: Merge) -> Any:

@@ -1,13 +1,13 @@
 """What makes two runs the same job, so that one may resume the other."""
 
-import dataclasses
+import ast
 import inspect
 import os
 import zlib
 from pathlib import Path
 from typing import Any
 
-from grape.compiling.fingerprint import file_digest, fingerprint
+from grape.compiling.fingerprint import fingerprint
 from grape.errors import GrapeError
 from grape.fragments.store import MANIFEST, is_store
 from grape.options import DEFAULT_GRAPH, PartitionOptions, Request, picked
@@ -41,7 +41,7 @@ def parameter_identity(parameters: dict[str, Any]) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         if hasattr(value, "adjacency"):  # a pattern
             return f"the pattern {zlib.crc32(repr((list(value.nodes(data=True)), list(value.edges))).encode()):08x}"
-        return dataclasses.astuple(value) if dataclasses.is_dataclass(value) and not isinstance(value, type) else value
+        return value
 
     return json_ready({f"--{name.replace('_', '-')} of the plugin": plain(value) for name, value in parameters.items()})
 
@@ -61,8 +61,23 @@ def _plugin_identity(plugin: type[Algorithm]) -> str:
     if plugin._traits.version is not None:
         return f"{plugin.__name__}, version {plugin._traits.version}"
     code = [tuple(value for value in vars(base).values() if inspect.isfunction(value)) for base in plugin.__mro__[:-3]]
-    file = getattr(inspect.getmodule(plugin), "__file__", None)
-    return f"{plugin.__name__}, with source {(file_digest(file) if file else fingerprint(tuple(code)))[:12]}"
+    file = Path(getattr(inspect.getmodule(plugin), "__file__", None) or "")
+    sources = [path.read_bytes() for path in sorted(_with_siblings(file, file.parent, set()))]
+    return f"{plugin.__name__}, with source {fingerprint(tuple(sources or code))[:12]}"
+
+
+def _with_siblings(file: Path, folder: Path, found: set[Path]) -> set[Path]:
+    """The file, and those in its folder that it imports, however indirectly."""
+    if file.suffix == ".py" and file.is_file() and file not in found:
+        found.add(file)
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                base = file.parent if getattr(node, "level", 0) else folder
+                for alias in node.names:
+                    top = base / (getattr(node, "module", None) or alias.name).partition(".")[0]
+                    for sibling in (top.with_name(f"{top.name}.py"), *top.glob("**/*.py")):
+                        _with_siblings(sibling, folder, found)
+    return found
 
 
 def _graph_identity(name: str, vertices: Any) -> str | None:

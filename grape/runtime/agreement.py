@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -33,12 +33,13 @@ def difference(a: Gathered, b: Gathered, tolerance: float) -> str | None:
 
 
 def differs(a: Any, b: Any, tolerance: float, where: str = "the result") -> str | None:
+    a, b = (dict(value.todok()) if hasattr(value, "todok") else value for value in (a, b))  # SciPy's sparse arrays
     a, b = (value.tolist() if isinstance(value, np.ndarray | np.generic) else value for value in (a, b))
     if isinstance(a, Mapping) and isinstance(b, Mapping):
         parts = ((a.get(key, "absent"), b.get(key, "absent"), key) for key in {**a, **b})
     elif isinstance(a, list | tuple) and isinstance(b, list | tuple) and len(a) == len(b):
         parts = ((x, y, number) for number, (x, y) in enumerate(zip(a, b, strict=True)))
-    elif type(a) is type(b) and hasattr(a, "__dict__") and a.__eq__(b) is NotImplemented:
+    elif type(a) is type(b) and hasattr(a, "__dict__") and (is_dataclass(a) or a.__eq__(b) is NotImplemented):
         parts = ((value, vars(b).get(name), name) for name, value in vars(a).items())
     else:
         return None if _equal(a, b, tolerance) else f"{where} is {a!r:.200} and {b!r:.200}"

@@ -1,7 +1,9 @@
 """A run's answer: spread over the ranks, or gathered."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -106,13 +108,23 @@ def batch_of(table: Table, rows: int | None = None) -> Batch:
     batch = {}
     for name, given in table.items():
         column = given if isinstance(given, Column) else Column(given)
-        values = np.asarray(column.values)
-        values = values.astype(str) if values.dtype.hasobject else values
+        values = _plain_array(column.values, name)
         rows = len(values) if rows is None else rows
         if values.ndim == 0 or len(values) < rows:
             raise ValueError(f"the column {name!r} needs {rows} values")
         batch[str(name)] = replace(column, values=values[:rows])
     return batch
+
+
+def _plain_array(given: Any, name: str) -> Array:
+    with suppress(ValueError):
+        values = np.asarray(given)
+        if not values.dtype.hasobject:
+            return values
+        plain = np.array(values.tolist())
+        if plain.dtype.kind in "biufc" or all(isinstance(item, str) for item in values.flat):
+            return plain
+    raise TypeError(f"the column {name!r} must hold numbers, or text, or rows of one length. A missing number is NaN")
 
 
 def joined(batches: list[Batch], order: Any = slice(None)) -> Batch:
@@ -150,8 +162,17 @@ def resolved(value: Any, ids: VertexIds) -> Any:
     if isinstance(value, Column):
         found = python_values(replace(value, values=np.atleast_1d(value.values)), ids)
         return found if np.ndim(value.values) else found[0]
-    if type(value) is dict:
-        return {resolved(key, ids): resolved(item, ids) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(resolved(item, ids) for item in value)
+    if isinstance(value, dict):
+        same_kind = copy.copy(value)
+        same_kind.clear()
+        for key, item in value.items():
+            same_kind[resolved(key, ids)] = resolved(item, ids)
+        return same_kind
+    if type(value) in (list, tuple) or hasattr(value, "_make"):
+        return getattr(value, "_make", type(value))(resolved(item, ids) for item in value)
+    if is_dataclass(value) and not isinstance(value, type):
+        record = copy.copy(value)
+        for field in fields(value):
+            object.__setattr__(record, field.name, resolved(getattr(value, field.name), ids))
+        return record
     return value.item() if isinstance(value, np.generic) else value

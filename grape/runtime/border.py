@@ -15,6 +15,7 @@ import numpy as np
 from grape.arrays import Array
 from grape.compiling.kernel import compiled
 from grape.compiling.primitives import lowest_bit, same, u32, u64
+from grape.errors import GrapeError
 
 DENSE = -1
 
@@ -43,7 +44,8 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
     With `resets`, a value that was sent goes back to its shadow, which stays as it is.
     """
     # Without reference counts a call takes half as long. A user's merge may need them.
-    lean: Any = functools.partial(compiled, allocates=not merge.of_engine)
+    foreign = not merge.of_engine
+    lean: Any = functools.partial(compiled, allocates=foreign)
 
     @compiled
     def differs(values: Array, vertex: int, shadow: Array, slot: int) -> bool:
@@ -68,7 +70,7 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
         if not scan:
             for vertex in touched:
                 if not 0 <= vertex < len(first):
-                    raise IndexError("g.report was given a number that is not a local vertex")
+                    raise GrapeError("g.report was given a number that is not a local vertex")
                 slot = first[u32(vertex)]
                 while slot >= 0:
                     if not listed[u32(slot)] and differs(values, vertex, shadow, slot):
@@ -132,6 +134,7 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
         """Merge this channel's sections, and list in `altered` the vertices whose value that changes."""
         starts, vertices = side[:2]
         item, words, found = values.itemsize * width, data.view(np.int32), 0
+        spare = values[:1].copy() if foreign else values  # a user's merge may write to the record that it is given
         for peer in range(len(ends)):
             at = cursors[peer]
             if at == ends[peer] or words[at // 4] != tag:
@@ -149,7 +152,9 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
                     here, new = u64(vertex * width + j), body[u64(i * width + j)]
                     if not resets:
                         shadow[u64(slot * width + j)] = new
-                    merged = merge(values[here], new)
+                    if foreign:
+                        spare[0] = values[here]
+                    merged = merge(spare[0] if foreign else values[here], new)
                     moved |= not same(merged, values[here])
                     values[here] = merged
                 altered[u64(found)] = vertex

@@ -9,6 +9,7 @@ from grape.arrays import Array
 from grape.fragments.bundle import Bundle, Side
 from grape.plugin.state import MAX, MIN, OR, OWNER, SUM, Aggregate, Merge, Variable
 from grape.runtime.border import border_kernels
+from grape.runtime.merging import counts_twice
 
 TO_OWNERS, TO_COPIES = 0, 1  # the two shuffles of a superstep
 NO_VERTICES = np.empty(0, np.int32)
@@ -56,21 +57,12 @@ class _End(NamedTuple):
         return cls((*side, listed, bodies), held.reshape(-1), room, counts)
 
 
-def counts_twice(merge: Merge, dtype: np.dtype[Any]) -> bool:
-    """Whether merging a value with itself changes it, as with a sum. Such a value must be sent only once."""
-    if merge in (MIN, MAX, OR, OWNER, SUM):
-        return merge is SUM
-    probes = np.zeros(3, dtype)
-    probes[:] = [1, 2, 5] if dtype.kind != "V" else [np.ones((), dtype), np.full((), 2, dtype), np.full((), 5, dtype)]
-    return any(np.array(merge.function(probe, probe), dtype) != probe for probe in probes)
-
-
 class VariableChannel(Channel):
     """Its memory is taken at the first use, so a variable that a run does not need costs nothing."""
 
     def __init__(self, variable: Variable, shape: tuple[int, ...], tag: int, bundle: Bundle) -> None:
         self.variable, self._shape, self._tag, self._bundle = variable, shape, tag, bundle
-        self.resets = counts_twice(variable.merge, variable.dtype)
+        self.resets = counts_twice(variable)
         one_way = self.resets or variable.one_way
         self.directions = (TO_COPIES,) if variable.merge is OWNER else (TO_OWNERS,) if one_way else (0, 1)
         self._merging = variable.merge, OWNER  # in each direction
@@ -155,23 +147,23 @@ class AggregateChannel(Channel):
         self._sizes = np.r_[0, ones] * (8 + -(-self._initial.nbytes // 8) * 8)
         self._out.counts[:] = 1
         self._kernels = border_kernels(aggregate.merge.function, self._initial.size, False)
-        self._part: Any = None
+        self._added = False
         self.value = self._exposed(self._initial)
 
     def add(self, value: Any) -> None:
-        if self._part is None:
-            self._part = value if self._quick else self._filled(value)
+        if not self._added:
+            self._pair[0], self._added = value, True
         elif self._quick:
-            self._part = self._quick(self._part, value)
+            held, self._pair[0] = self._flat.item(0), value
+            self._pair[0] = self._quick(held, self._flat.item(0))
         else:
-            held, new = self._part.reshape(-1), self._filled(value).reshape(-1)
-            for j in range(len(held)):
-                held[j] = self._merge.function(held[j], new[j])
+            for j, new in enumerate(self._filled(value).reshape(-1)):
+                self._flat[j] = self._merge.function(self._flat[j], new)
 
     def measure(self, direction: int, touched: Array | None, sizes: Array) -> bool:
-        if self._part is None:
+        if not self._added:
             return False
-        self._pair[0], self._part = self._part, None
+        self._added = False
         sizes += self._sizes
         return True
 

@@ -1,5 +1,6 @@
 """One plugin on one partition, from the fragments to the answer."""
 
+import pickle
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from typing import Any
 
 from grape.arrays import Array
 from grape.compiling.kernel import Kernel, Mode
+from grape.errors import GrapeError
 from grape.fragments.bundle import Bundle, bundle_of
 from grape.fragments.cutting import Partition
 from grape.fragments.views import is_as_stored, view
@@ -114,6 +116,8 @@ def table_of(seat: Seat) -> Batch | None:
     else:
         shown = {n: v for n, v in declared(plugin).items() if isinstance(v, Variable) and not n.startswith("_")}
         table = {name: Column(seat[name], ids=variable.holds_vertices) for name, variable in shown.items()} or None
+    if table and "vertex" in table:
+        raise GrapeError("the name `vertex` is taken by the column of ids. Give your variable or column another")
     return None if table is None else batch_of(table, seat.g.inner)
 
 
@@ -132,6 +136,8 @@ def _assemble(
     if defines(query.plugin, "partial") or defines(query.plugin, "assemble"):
         home = int(partition.holder[0])
         with blamed_on_plugin("sending the partials, which must be picklable"):
+            if Kernel.mode is not Mode.COMPILED:  # a check on one rank should find what would fail on two
+                pickle.dumps(partials)
             everyone = comm.gather(partials, on=home)
         if comm.rank == home:
             ordered = dict(pair for theirs in everyone for pair in theirs)

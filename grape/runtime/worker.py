@@ -15,7 +15,7 @@ from grape.plugin.algorithm import Algorithm
 from grape.plugin.faults import blamed_on_plugin, plugin_fault
 from grape.plugin.fragment import Fragment
 from grape.plugin.parameters import instance_of, uninitialised
-from grape.plugin.state import OWNER, SEAT, Aggregate, Lists, Variable, declared
+from grape.plugin.state import OWNER, SEAT, Aggregate, Lists, Shared, Variable, declared
 from grape.runtime.border import in_order, marks_for
 from grape.runtime.channels import NO_VERTICES, TO_COPIES, TO_OWNERS, AggregateChannel, Channel, VariableChannel
 from grape.runtime.shelves import ListsChannel
@@ -49,6 +49,9 @@ class Seat(dict[str, Any]):
         self.reported: Array | None = None
         self.g = Fragment(worker.bundle.fragments[number], partition, worker.query.plugin._traits.weights, self)
         self.plugin = instance_of(worker.query.plugin, {**worker.query.parameters, SEAT: self})
+        for name, value in vars(self.plugin).items():
+            if isinstance(value, Shared):
+                raise GrapeError(f"{name}: declare a {type(value).__name__} in the class body, and not in __init__")
 
     def __missing__(self, name: str) -> Any:
         channel = self._worker.channels[name]

@@ -1,5 +1,6 @@
 """Files that appear complete or not at all, even if the process is killed while writing."""
 
+import dataclasses
 import json
 import math
 import os
@@ -79,6 +80,8 @@ class _Probed(Exception):
 
 def json_ready(value: Any) -> Any:
     """Plain JSON values. JSON has no infinity or NaN, so those become the strings "inf", "-inf" and "nan"."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return json_ready(dataclasses.asdict(value))
     if isinstance(value, dict):
         return {str(json_ready(key)): json_ready(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):

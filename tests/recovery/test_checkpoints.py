@@ -220,3 +220,13 @@ def test_an_error_in_the_input_is_not_retried():
     words = ["run", "sssp", "--source", "Nobody", "--ranks", 2, "--restarts", 3, "--checkpoint", "saved"]
     printed, status = commands.python("-m", "grape", *words)
     assert status == 1 and printed.count("Nobody") == 1 and "Restart" not in printed
+
+
+def test_an_edit_to_a_file_that_the_plugin_imports_outdates_its_checkpoints():
+    commands.grape("new", "mine.py")
+    commands.write("mine.py", Path("mine.py").read_text() + "\nfrom aid import STEP\n")
+    commands.write("aid.py", "STEP = 1")
+    interrupted("mine.py", "karate", 1)
+    commands.write("aid.py", "STEP = 2")
+    with pytest.raises(grape.GrapeError, match="another job: algorithm"):
+        grape.run("mine.py", "karate", resume=True, **JOB)
