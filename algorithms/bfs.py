@@ -61,6 +61,8 @@ class Bfs(Banded, edges="both", weights="ignored", bounded=True, version=1):
     """Hops from a source, and on request predecessors or a path."""
 
     hops = grape.Variable(np.int32, UNREACHED, grape.MIN)
+    _banded_hops = grape.Variable(np.int32, UNREACHED, grape.MIN, one_way=True)  # bands never pull from a copy
+    _in_bands = False
     _frontier_edges = grape.Aggregate(np.float64)
     _edges = grape.Aggregate(np.int64)
 
@@ -78,10 +80,11 @@ class Bfs(Banded, edges="both", weights="ignored", bounded=True, version=1):
             self._next_level(g, changed)
         elif g.superstep == BANDS_FROM_LEVEL:
             seeds = np.concatenate((self._frontier, changed))
+            self._banded_hops[: g.inner], self._in_bands = self.hops[: g.inner], True
             self.open_bands(1.0, BANDS_FROM_LEVEL - 1.0)
             self.advance(g, seeds[seeds < g.inner], BANDS_FROM_LEVEL - 1.0)
         else:
-            self.advance(g, changed[changed < g.inner], self._nearest.value)
+            self.advance(g, changed, self._nearest.value)
 
     def _next_level(self, g: grape.Fragment, changed: np.ndarray) -> None:
         level, ahead = g.superstep, self._frontier_edges.value
@@ -97,7 +100,7 @@ class Bfs(Banded, edges="both", weights="ignored", bounded=True, version=1):
             g.again()
 
     def lengths(self) -> np.ndarray:
-        return self.hops
+        return self._banded_hops if self._in_bands else self.hops
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
-        return {"hops": grape.Column(self.hops, infinite=UNREACHED), **self.predecessor_column()}
+        return {"hops": grape.Column(self.lengths(), infinite=UNREACHED), **self.predecessor_column()}

@@ -1,5 +1,6 @@
 import math
 
+import commands
 import networkx as nx
 import numpy as np
 import pytest
@@ -51,6 +52,13 @@ def test_bfs_is_right_where_it_goes_on_in_bands(partitioner, length):
     graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(length, 2))
     result = grape.run("bfs", graph, source=0, target=len(graph) - 1, fragments=3, partitioner=partitioner)
     assert result.to_dict() == lengths(graph, 0, None) and len(result.value["path"]) == length + 1
+
+
+def test_bfs_reports_all_that_it_writes_in_bands():
+    path = commands.write("path.txt", "".join(f"{v} {v + 1}\n" for v in range(50)))
+    assert (
+        "g.report" not in commands.attempt("run", "bfs", path, "--debug", "--fragments", 3, "--partitioner", "hash")[0]
+    )
 
 
 @pytest.mark.parametrize("directed", [False, True])
