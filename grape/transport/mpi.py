@@ -4,9 +4,11 @@ Every collective opens with the same small header exchange. A rank that has fail
 one with a mark, so all ranks learn of the failure at once, raise the same error and end cleanly.
 """
 
+import io
 import os
 import pickle
 import struct
+import sys
 import time
 import traceback
 from collections.abc import Iterator, Sequence
@@ -57,6 +59,7 @@ class MpiCommunicator(Communicator):
                 "processes cannot reach each other. Use the library's own mpirun, or --ranks. To use the "
                 "launcher's library instead, run: pip uninstall mpich"
             )
+        _keep_lines_whole()
         hosts = MPI.COMM_WORLD.allgather((os.uname().nodename, _cores()))
         here = [cores for host, cores in hosts if host == os.uname().nodename]
         crowded = MPI.COMM_WORLD.allreduce(len(here) > len(set().union(*here)), MPI.LOR)
@@ -163,6 +166,13 @@ class MpiCommunicator(Communicator):
         chosen.Free()
         everyone.Free()
         return group
+
+
+def _keep_lines_whole() -> None:
+    """Under PYTHONUNBUFFERED, which containers often set, `print` writes word by word, and the ranks' words mix."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.write_through:
+            stream.reconfigure(line_buffering=True, write_through=False)
 
 
 def _cores() -> set[int]:

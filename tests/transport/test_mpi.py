@@ -60,3 +60,10 @@ def test_a_run_without_a_launcher_starts_no_mpi_and_help_imports_nothing_heavy()
     script = "import sys; from grape.cli.main import execute; execute({}); print(set({}) & set(sys.modules))"
     for words, modules in ((["run", "sssp"], ["mpi4py", "pandas"]), (["run", "--help"], ["numpy", "numba", "mpi4py"])):
         assert commands.python("-c", script.format(words, modules))[0].endswith("set()\n")
+
+
+def test_lines_printed_by_several_ranks_stay_whole_when_python_is_unbuffered():
+    script = "import grape\ngrape.run('degrees', 'kron:4')\nfor _ in range(500):\n    print(*'abcdefgh')"
+    printed, status = commands.python("-u", "-c", script, ranks=3)
+    assert status == 0, printed
+    assert printed.splitlines() == ["a b c d e f g h"] * 1500
