@@ -72,7 +72,6 @@ def collect(
     starts = np.r_[0, comm.concatenate(comm.prefix_sums(comm.reduce_to_shares(lengths)))]
     work = starts + np.arange(vertices + 1)
     cuts = np.searchsorted(work, np.arange(comm.size + 1) * work[-1] // comm.size)
-    holder = np.repeat(np.arange(comm.size, dtype=np.int32), np.diff(cuts))
     first, last = cuts[comm.rank : comm.rank + 2].tolist()
     offsets = starts[first : last + 1] - starts[first]
     del lengths, starts, work
@@ -83,7 +82,7 @@ def collect(
     for _ in range(max(comm.gather(len(pieces)))):
         piece = pieces.pop() if pieces else nothing
         carried = np.require(piece.data, empty.dtype, ["C", "W"])
-        ends, carried, counts = _deal(piece.sources, piece.targets, carried, both_ways, holder, comm.size)
+        ends, carried, counts = _deal(piece.sources, piece.targets, carried, both_ways, cuts)
         ends, _ = comm.route(ends, counts)
         carried = comm.route(carried, counts)[0] if empty.shape[1] else np.empty((len(ends), 0), empty.dtype)
         _place(ends, carried, first, cursors, targets, data)
@@ -98,29 +97,44 @@ def collect(
 @compiled
 def _count(sources: Array, targets: Array, both_ways: bool, lengths: Array) -> None:
     for i in range(len(sources)):
+        soon = min(i + 32, len(sources) - 1)
+        prefetch(lengths, sources[soon])
+        prefetch(lengths, targets[soon])
         lengths[u32(sources[i])] += 1
         lengths[u32(targets[i])] += both_ways and sources[i] != targets[i]
 
 
 @compiled
-def _deal(
-    sources: Array, targets: Array, data: Array, both_ways: bool, holder: Array, ranks: int
-) -> tuple[Array, Array, Array]:
+def _holders(vertices: Array, cuts: Array) -> Array:
+    """Rank r holds the rows from cuts[r] on. This searches without a branch: at five million vertices, a table
+    with each one's rank misses the cache, and makes `_deal` seven times as slow."""
+    holders, left = np.zeros(len(vertices), np.uint32), len(cuts) - 1
+    while left > 1:
+        half = u32(left // 2)
+        for i in range(len(vertices)):
+            holders[i] += half * (cuts[holders[i] + half] <= vertices[i])
+        left -= half
+    return holders
+
+
+@compiled
+def _deal(sources: Array, targets: Array, data: Array, both_ways: bool, cuts: Array) -> tuple[Array, Array, Array]:
     """Group the arcs by the rank that holds their source's row."""
+    ranks, of_sources, of_targets = len(cuts) - 1, _holders(sources, cuts), _holders(targets, cuts)
     counts = np.zeros(ranks, np.int64)
     for i in range(len(sources)):
-        counts[u32(holder[u32(sources[i])])] += 1
-        counts[u32(holder[u32(targets[i])])] += both_ways and sources[i] != targets[i]
+        counts[of_sources[i]] += 1
+        counts[of_targets[i]] += both_ways and sources[i] != targets[i]
     cursors, total = np.empty(ranks, np.int64), 0
     for rank in range(ranks):
         cursors[rank] = total
         total += counts[rank]
     ends, carried = np.empty((total, 2), np.int32), np.empty((total, data.shape[1]), data.dtype)
     for backwards in range(1 + both_ways):
-        tails, heads = (targets, sources) if backwards else (sources, targets)
+        tails, heads, holders = (targets, sources, of_targets) if backwards else (sources, targets, of_sources)
         for i in range(len(tails)):
             if not (backwards and tails[i] == heads[i]):
-                rank = u32(holder[u32(tails[i])])
+                rank = holders[i]
                 at = u64(cursors[rank])
                 cursors[rank] += 1
                 ends[at, 0], ends[at, 1] = tails[i], heads[i]

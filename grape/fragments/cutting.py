@@ -7,6 +7,7 @@ import numpy as np
 
 from grape.arrays import Array, grouped, starts_of
 from grape.compiling.kernel import compiled
+from grape.compiling.primitives import prefetch
 from grape.fragments.adjacency import Adjacency, Block
 from grape.fragments.graph import Catalog, Graph
 from grape.fragments.interning import translate
@@ -163,7 +164,8 @@ def _copy_runs(
 
 @compiled
 def _discover(targets: Array, local: Array, found: Array, count: int) -> int:
-    for target in targets:
+    for i, target in enumerate(targets):
+        prefetch(local, targets[min(i + 48, len(targets) - 1)])
         if local[np.uint32(target)] < 0:
             local[target] = 0
             found[count] = target
