@@ -95,17 +95,18 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
         values: Array, shadow: Array, side: Any, dirty: Array, counts: Array, tag: int, out: Array, cursors: Array
     ) -> None:
         starts, vertices, peers, _, _, _, bodies = side
-        item, words = values.itemsize * width, out.view(np.int32)
+        item, words, listings = values.itemsize * width, out.view(np.int32), 0
         for peer, count in enumerate(counts):
             if count:
                 at, slots = cursors[peer], starts[peer + 1] - starts[peer]
                 dense = _is_dense(count, slots, item)
                 words[at // 4], words[at // 4 + 1] = tag, DENSE if dense else count
                 bodies[peer] = 0 if dense else at // 4 + 2
+                listings += not dense
                 cursors[peer] = (
                     at + 8 + (_padded(slots * item) if dense else _padded(4 * count) + _padded(count * item))
                 )
-        for slot in dirty:
+        for slot in dirty[: len(dirty) if listings else 0]:
             peer = u32(peers[u32(slot)])
             if bodies[peer]:
                 words[u64(bodies[peer])] = slot - starts[peer]
@@ -130,10 +131,13 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
     @lean
     def unpack(
         values: Array, shadow: Array, side: Any, tag: int, data: Array, cursors: Array, ends: Array, altered: Array
-    ) -> int:
-        """Merge this channel's sections, and list in `altered` the vertices whose value that changes."""
+    ) -> tuple[int, int]:
+        """Merge this channel's sections, and list in `altered` the vertices whose value that changes.
+
+        Gives how many those are, and how many values arrived.
+        """
         starts, vertices = side[:2]
-        item, words, found = values.itemsize * width, data.view(np.int32), 0
+        item, words, found, arrived = values.itemsize * width, data.view(np.int32), 0, 0
         spare = values[:1].copy() if foreign else values  # a user's merge may write to the record that it is given
         for peer in range(len(ends)):
             at = cursors[peer]
@@ -145,6 +149,7 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
             begin = at + 8 + (0 if dense else _padded(4 * count))
             body = data[begin : begin + sent * item].view(values.dtype)
             cursors[peer] = begin + _padded(sent * item)
+            arrived += sent
             for i in range(sent):
                 slot = starts[peer] + (i if dense else words[u64(listing + i)])
                 vertex, moved = vertices[u64(slot)], False
@@ -159,7 +164,7 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
                     values[here] = merged
                 altered[u64(found)] = vertex
                 found += moved
-        return found
+        return found, arrived
 
     @compiled
     def restore(values: Array, shadow: Array, side: Any, dirty: Array) -> None:

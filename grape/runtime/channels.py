@@ -67,6 +67,7 @@ class VariableChannel(Channel):
         self.directions = (TO_COPIES,) if variable.merge is OWNER else (TO_OWNERS,) if one_way else (0, 1)
         self._merging = variable.merge, OWNER  # in each direction
         self.in_use, self.settles = False, variable.merge is OWNER
+        self._arrived = 0  # values, in the latest exchange
 
     @cached_property
     def values(self) -> Array:
@@ -93,7 +94,7 @@ class VariableChannel(Channel):
 
     def measure(self, direction: int, touched: Array | None, sizes: Array) -> bool:
         if direction == self.directions[0]:
-            self.altered = NO_VERTICES
+            self.altered, self._arrived = NO_VERTICES, 0
         elif touched is not None and len(self.altered):
             touched = np.concatenate((touched, self.altered))
         return self.in_use and self._collect(direction, touched, sizes) > 0
@@ -105,12 +106,13 @@ class VariableChannel(Channel):
     def read(self, direction: int, data: Array, cursors: Array, ends: Array) -> None:
         flat = self._flat if self.in_use else self.values.reshape(-1)
         side, shadow, altered, _ = self._ends[1 - direction]
-        found = self._kernels[direction].unpack(flat, shadow, side, self._tag, data, cursors, ends, altered)
+        unpack = self._kernels[direction].unpack
+        found, self._arrived = unpack(flat, shadow, side, self._tag, data, cursors, ends, altered)
         self.altered = np.concatenate((self.altered, altered[:found])) if len(self.altered) else altered[:found].copy()
 
     def settle(self, touched: Array | None) -> None:
         """The owner's value overwrites what a plugin wrote to a copy, also when the owner has no news."""
-        if self.in_use:
+        if self.in_use and self._arrived < len(self._bundle.copies.vertices):
             side, shadow, slots, counts = self._ends[TO_OWNERS]
             if found := self._collect(TO_OWNERS, touched, np.zeros(len(counts) + 1, np.int64)):
                 self._kernels[1].restore(self._flat, shadow, side, slots[:found])

@@ -158,7 +158,8 @@ class Worker:
         self.changed = NO_VERTICES if every is None else in_order(every, self.marks)
 
     def _call_each(self, calls: list[tuple[Seat, tuple[Any, ...]]], method: str) -> list[Any]:
-        returned, reports = [], list[Array]()
+        returned = []
+        reports: list[Array] = []
         for seat, arguments in calls:
             seat.reported = None
             try:

@@ -93,6 +93,28 @@ def test_all_copies_agree_and_changed_is_exactly_what_the_exchange_altered(graph
     assert grape.run(Contract, graph, **cut).value == len(graph)
 
 
+class Scribbler(grape.Algorithm):
+    """Writes to its copies in every superstep, while all owners have news, then none, then some."""
+
+    told = grape.Variable(np.int64, 0, grape.OWNER)
+
+    def peval(self, g):
+        self.inceval(g, None)
+
+    def inceval(self, g, changed):
+        values = [0, 1, 1, 1 + g.index % 2]
+        assert (self.told == values[g.superstep]).all()
+        if g.superstep < 3:
+            self.told = values[g.superstep + 1]
+            self.told[g.inner :] = -1
+            g.again()
+
+
+@given(graph=graphs(), cut=cuts)
+def test_a_write_to_an_owned_copy_never_lasts(graph, cut):
+    assert grape.run(Scribbler, graph, **cut).stats["supersteps"] == 4
+
+
 @given(graph=graphs(), cut=cuts, hops=st.integers(0, 3))
 def test_a_halo_holds_all_edges_within_its_hops(graph, cut, hops):
     class Reach(Passive, edges="undirected", halo=hops):
