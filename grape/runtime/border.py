@@ -95,22 +95,23 @@ def border_kernels(merge: Any, width: int, resets: bool) -> BorderKernels:
         values: Array, shadow: Array, side: Any, dirty: Array, counts: Array, tag: int, out: Array, cursors: Array
     ) -> None:
         starts, vertices, peers, _, _, _, bodies = side
-        item, words, listings = values.itemsize * width, out.view(np.int32), 0
+        item, words, any_sparse = values.itemsize * width, out.view(np.int32), False
         for peer, count in enumerate(counts):
             if count:
                 at, slots = cursors[peer], starts[peer + 1] - starts[peer]
                 dense = _is_dense(count, slots, item)
                 words[at // 4], words[at // 4 + 1] = tag, DENSE if dense else count
                 bodies[peer] = 0 if dense else at // 4 + 2
-                listings += not dense
+                any_sparse |= not dense
                 cursors[peer] = (
                     at + 8 + (_padded(slots * item) if dense else _padded(4 * count) + _padded(count * item))
                 )
-        for slot in dirty[: len(dirty) if listings else 0]:
-            peer = u32(peers[u32(slot)])
-            if bodies[peer]:
-                words[u64(bodies[peer])] = slot - starts[peer]
-                bodies[peer] += 1
+        if any_sparse:
+            for slot in dirty:
+                peer = u32(peers[u32(slot)])
+                if bodies[peer]:
+                    words[u64(bodies[peer])] = slot - starts[peer]
+                    bodies[peer] += 1
         for peer, count in enumerate(counts):
             if count:
                 dense = not bodies[peer]
