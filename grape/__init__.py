@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from grape.api.functions import check, compare, load, run
     from grape.api.loaded import LoadedGraph
     from grape.api.result import Result
-    from grape.chance import uniform
     from grape.compiling.kernel import kernel
     from grape.compiling.primitives import prefetch
     from grape.errors import GrapeError, PluginError
@@ -22,13 +21,14 @@ if TYPE_CHECKING:
     from grape.plugin.partitioner import Partitioner, Unpartitioned
     from grape.plugin.reducer import Edges, Reducer, Vertices
     from grape.plugin.state import MAX, MIN, OR, OWNER, SUM, Aggregate, Lists, Variable
+    from grape.random import uniform
     from grape.replication.strategies import Strategy
 
 _HOMES = {
     "api.functions": "check compare load run",
     "api.loaded": "LoadedGraph",
     "api.result": "Result",
-    "chance": "uniform",
+    "random": "uniform",
     "compiling.kernel": "kernel",
     "compiling.primitives": "prefetch",
     "errors": "GrapeError PluginError",

@@ -10,7 +10,8 @@ import zlib
 
 import numpy as np
 
-from grape.transport.communicator import Multicast, world
+from grape.transport.communicator import Multicast
+from grape.transport.mpi import world
 
 BYTES = 2**31 + 2**28
 
@@ -19,8 +20,8 @@ if comm.size != 2:
     sys.exit("run this on two ranks")
 with comm.together():
     message = np.arange(BYTES // 8 if comm.rank == 0 else 0).view(np.uint8)
-    digest, began = comm.broadcast(zlib.crc32(message.data)), time.perf_counter()
-    received, _ = comm.route(message, [0, len(message)])
+    digest, began = comm.bcast(zlib.crc32(message.data)), time.perf_counter()
+    received, _ = comm.alltoallv(message, [0, len(message)])
     sound = comm.rank == 0 or (len(received) == BYTES and zlib.crc32(received.data) == digest)
     received[:] = 0
     comm.multicast([Multicast(0, (1,), message if comm.rank == 0 else received)])

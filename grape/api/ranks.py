@@ -14,8 +14,9 @@ from typing import Any, TypeVar
 
 from grape.errors import GrapeError
 from grape.options import check_count
-from grape.transport.communicator import Communicator, world
+from grape.transport.communicator import Communicator
 from grape.transport.launcher import MAX_RANKS, launch, mpirun
+from grape.transport.mpi import world
 
 T = TypeVar("T")
 Held = dict[str, Any]  # what a rank keeps between calls

@@ -6,10 +6,10 @@ from typing import Any
 from grape.cli import text
 from grape.jobs.coding import execute
 from grape.shuffles.tradeoff import Cluster
-from grape.transport.communicator import world
+from grape.transport.mpi import world
+from grape.writing.atomic import check_writable, write_json
 from grape.writing.display import aligned
 from grape.writing.plots import check_plot, write_plot
-from grape.writing.whole import check_writable, write_json
 
 _SCHEMES = {"cdc_fit": "CDC-fit", "split_cdc": "Split-CDC", "lower_bound": "lower bound"}
 

@@ -10,8 +10,8 @@ from grape.jobs.loading import inputs_of
 from grape.options import Request
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
-from grape.transport.communicator import world
-from grape.writing.whole import check_writable, whole_file, write_json
+from grape.transport.mpi import world
+from grape.writing.atomic import atomic_file, check_writable, write_json
 
 
 def compare_command(arguments: argparse.Namespace) -> None:
@@ -37,7 +37,7 @@ def compare_command(arguments: argparse.Namespace) -> None:
         if json:
             write_json(json, comparison.rows)
         if report:
-            with whole_file(report) as file:
+            with atomic_file(report) as file:
                 file.write(html_report(comparison).encode(errors="replace"))
         print(*text.described(comparison.facts), "", comparison, sep="\n")
 

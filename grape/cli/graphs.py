@@ -21,10 +21,11 @@ from grape.runtime.answer import Batch
 from grape.runtime.partitioning import find_partitioner, partitioned
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
-from grape.transport.communicator import Communicator, world
+from grape.transport.communicator import Communicator
+from grape.transport.mpi import world
+from grape.writing.atomic import check_writable
 from grape.writing.display import aligned
 from grape.writing.tables import table_format, write_table
-from grape.writing.whole import check_writable
 
 # What a rank holds at its peak, fitted to runs of sssp on the benchmark graphs.
 IDLE_BYTES, BYTES_PER_VERTEX, COPIES_OF_ARCS = 170e6, 70, 2.6
@@ -126,7 +127,7 @@ def _edges(graph: Graph, comm: Communicator) -> Iterator[Batch]:
     """The ranks take turns, so that the file is the same for any number of them."""
     facts, pieces = graph.catalog.facts, graph.block.rows.arcs(graph.block.vertices)
     nothing = np.empty(0, np.int32), np.empty(0, np.int32), graph.block.rows.data[:0]
-    for rank, count in enumerate(comm.gather(len(graph.block.rows.rounds()))):
+    for rank, count in enumerate(comm.allgather(len(graph.block.rows.rounds()))):
         for _ in range(count):
             sources, targets, data = next(pieces) if rank == comm.rank else nothing
             once = facts.directed | (sources <= targets)

@@ -57,7 +57,7 @@ def execute(words: list[str]) -> int:
 def _together() -> AbstractContextManager[None]:
     if launch().size == 1:
         return nullcontext()
-    from grape.transport.communicator import world
+    from grape.transport.mpi import world
 
     return world().together()
 

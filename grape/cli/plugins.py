@@ -9,7 +9,7 @@ from grape.cli import flags
 from grape.errors import GrapeError
 from grape.plugin import registry
 from grape.plugin.dataset import usage
-from grape.transport.communicator import world
+from grape.transport.mpi import world
 from grape.writing.display import aligned
 
 _NEXT_STEPS = {

@@ -13,10 +13,10 @@ from grape.replication.ledger import check_factor
 from grape.replication.replay import read_trace, replay
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
-from grape.transport.communicator import world
+from grape.transport.mpi import world
+from grape.writing.atomic import check_writable, write_json
 from grape.writing.display import aligned
 from grape.writing.plots import check_plot, write_plot
-from grape.writing.whole import check_writable, write_json
 
 _BASELINES = ["never", "always", "optimal"]
 

@@ -8,7 +8,8 @@ from grape.options import Request
 from grape.runtime.answer import resolved
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
-from grape.transport.communicator import Communicator, world
+from grape.transport.communicator import Communicator
+from grape.transport.mpi import world
 from grape.writing.display import aligned, shown
 
 SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 5, 6, 400

@@ -61,7 +61,7 @@ class _Trials:
         row = {"supersteps": query.superstep, "bytes_sent": evaluation.bytes_sent, "evaluate_seconds": min(times)}
         if name in SHUFFLES:
             return row | {"bytes_delivered": evaluation.bytes_delivered}
-        return row | {"message_bytes": self._comm.total(query.message_bytes)}
+        return row | {"message_bytes": self._comm.sum(query.message_bytes)}
 
 
 def compare_job(
@@ -125,7 +125,7 @@ def _timed_assignment(graph: Graph, options: PartitionOptions, comm: Communicato
         comm.barrier()
         began, compiling = time.perf_counter(), Kernel.seconds
         owner, count = assign(graph, options, comm)
-        seconds, compiling = np.max(comm.gather((time.perf_counter() - began, Kernel.seconds - compiling)), axis=0)
+        seconds, compiling = np.max(comm.allgather((time.perf_counter() - began, Kernel.seconds - compiling)), axis=0)
         times.append(max(float(seconds - compiling), 0.0))
     return owner, count, min(times)
 
@@ -138,7 +138,7 @@ def _shuffle_rows(partition: Partition, trials: _Trials, replicas: int | None, t
         row = trials.run(
             partition, RunOptions(shuffle=shuffle, replicas=None if shuffle == "plain" else replicas), shuffle
         )
-        rows.append({"shuffle": shuffle, **row, "peak_rss_mb": max(timeline.comm.gather(peak_megabytes()))})
+        rows.append({"shuffle": shuffle, **row, "peak_rss_mb": max(timeline.comm.allgather(peak_megabytes()))})
     return rows
 
 
@@ -152,4 +152,4 @@ def _drawing(graph: Graph, comm: Communicator) -> Drawing | None:
         for pair in zip(a.tolist(), b.tolist(), strict=True)
     ]
     names = [str(name) for name in graph.catalog.ids.objects(np.arange(facts.vertices))]
-    return Drawing(names, sorted({edge for theirs in comm.gather(mine) for edge in theirs}))
+    return Drawing(names, sorted({edge for theirs in comm.allgather(mine) for edge in theirs}))

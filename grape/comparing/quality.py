@@ -23,7 +23,7 @@ class Ruler:
     def measure(self, partition: Partition) -> dict[str, Any]:
         graph, comm, ownership = self._graph, self._comm, partition.ownership
         facts, count, rows = graph.catalog.facts, ownership.fragments, graph.block.rows
-        cut = comm.total(_crossings(rows.offsets, rows.targets, graph.block.first, ownership.owner, count)[0])
+        cut = comm.sum(_crossings(rows.offsets, rows.targets, graph.block.first, ownership.owner, count)[0])
         cut //= 1 if facts.directed else 2
         first, simple = self._simple
         copies = np.zeros((count, count) if count <= MAPPED_FRAGMENTS else 0, np.int64)
@@ -33,12 +33,12 @@ class Ruler:
         return {
             "edge_cut": cut,
             "cut_share": cut / max(facts.edges, 1),
-            "communication_volume": comm.total(_crossings(*simple[:2], first, ownership.owner, count)[1]),
-            "outer_per_vertex": comm.total(sum(len(f.indices) - f.inner for f in partition.fragments)) / facts.vertices,
+            "communication_volume": comm.sum(_crossings(*simple[:2], first, ownership.owner, count)[1]),
+            "outer_per_vertex": comm.sum(sum(len(f.indices) - f.inner for f in partition.fragments)) / facts.vertices,
             "vertex_imbalance": float(np.diff(ownership.starts).max() * count / facts.vertices),
             "edge_imbalance": float(partition.weights.max() * count / partition.weights.sum()),
-            "largest_fragment": max(comm.gather(max(works, default=0))),
-            "traffic": comm.reduce(copies.reshape(-1)).reshape(copies.shape).tolist(),
+            "largest_fragment": max(comm.allgather(max(works, default=0))),
+            "traffic": comm.allreduce(copies.reshape(-1)).reshape(copies.shape).tolist(),
         }
 
     @cached_property

@@ -69,7 +69,7 @@ def collect(
     lengths = np.zeros(vertices, np.int64)
     for piece in pieces:
         _count(piece.sources, piece.targets, both_ways, lengths)
-    starts = np.r_[0, comm.concatenate(comm.prefix_sums(comm.reduce_to_shares(lengths)))]
+    starts = np.r_[0, comm.allgatherv(comm.scan(comm.reduce_scatter(lengths)))]
     work = starts + np.arange(vertices + 1)
     cuts = np.searchsorted(work, np.arange(comm.size + 1) * work[-1] // comm.size)
     first, last = cuts[comm.rank : comm.rank + 2].tolist()
@@ -79,16 +79,16 @@ def collect(
     cursors = offsets[:-1].copy()
     nothing = Arcs(np.empty(0, np.int32), np.empty(0, np.int32), empty)
     pieces.reverse()
-    for _ in range(max(comm.gather(len(pieces)))):
+    for _ in range(max(comm.allgather(len(pieces)))):
         piece = pieces.pop() if pieces else nothing
         carried = np.require(piece.data, empty.dtype, ["C", "W"])
         ends, carried, counts = _deal(piece.sources, piece.targets, carried, both_ways, cuts)
-        ends, _ = comm.route(ends, counts)
-        carried = comm.route(carried, counts)[0] if empty.shape[1] else np.empty((len(ends), 0), empty.dtype)
+        ends, _ = comm.alltoallv(ends, counts)
+        carried = comm.alltoallv(carried, counts)[0] if empty.shape[1] else np.empty((len(ends), 0), empty.dtype)
         _place(ends, carried, first, cursors, targets, data)
     rule = REPEATS.index(repeats)
     loops, extra, source, target = _tidy(offsets, targets, data, first, both_ways, rule, vertices.bit_length())
-    tallies = comm.gather(Tally(loops, extra, (source, target) if extra else None))
+    tallies = comm.allgather(Tally(loops, extra, (source, target) if extra else None))
     example = next((tally.repeated for tally in tallies if tally.repeated), None)
     block = Block(first, Adjacency(offsets, targets[: offsets[-1]], data[: offsets[-1]]))
     return block, Tally(sum(t.loops for t in tallies), sum(t.repeats for t in tallies), example)

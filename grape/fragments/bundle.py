@@ -49,7 +49,7 @@ def bundle_of(fragments: list[FragmentArrays], partition: Partition, comm: Commu
     outer = np.concatenate([nothing, *(fragment.indices[fragment.inner :] for fragment in fragments)])
     copies = [np.arange(base + f.inner, base + len(f.indices)) for base, f in zip(bases, fragments, strict=False)]
     order, counts = grouped(partition.holder[partition.ownership.locate(outer)[0]], comm.size)
-    copied, their_counts = comm.route(outer[order], counts)
+    copied, their_counts = comm.alltoallv(outer[order], counts)
     base_of = np.zeros(partition.ownership.fragments, np.int64)
     base_of[[fragment.number for fragment in fragments]] = bases[:-1]
     owners, numbers = partition.ownership.locate(copied)

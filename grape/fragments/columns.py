@@ -34,7 +34,7 @@ class ColumnType:
 
 def typed(pieces: list[Cells], comm: Communicator, largest: int = 2**63 - 1) -> tuple[ColumnType, list[Array]]:
     """Integers beyond `largest` stay text, so that none is rounded. Code 0 is the empty text."""
-    fits = set.intersection(*comm.gather(set.intersection(set(_PATTERNS), *(_fits(p, largest) for p in pieces))))
+    fits = set.intersection(*comm.allgather(set.intersection(set(_PATTERNS), *(_fits(p, largest) for p in pieces))))
     if "integer" in fits:
         return ColumnType(integral=True), [_numbers(piece, "int64") for piece in pieces]
     if "point" in fits or ("comma" in fits and "grouped" not in fits):
@@ -44,7 +44,7 @@ def typed(pieces: list[Cells], comm: Communicator, largest: int = 2**63 - 1) -> 
 
     texts = [as_text(piece) for piece in pieces]
     mine = pa.chunked_array(texts, pa.large_string()).unique().to_pylist()
-    words = sorted({""}.union(*comm.gather(mine)))
+    words = sorted({""}.union(*comm.allgather(mine)))
     known = pa.array(words, pa.large_string())
     return ColumnType(words=tuple(words)), [numbers_of(pc.index_in(text, known)) for text in texts]
 

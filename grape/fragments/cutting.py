@@ -55,7 +55,7 @@ def cut(graph: Graph, owner: Array, count: int, partitioner: str, comm: Communic
 def rows_by_owner(block: Block, ownership: Ownership, holder: Array, comm: Communicator) -> dict[int, Adjacency]:
     """For each fragment on this rank, the rows of its inner vertices, with targets still as indices."""
     offsets, _, data = block.rows
-    lengths = comm.concatenate(np.diff(offsets).astype(np.int32))
+    lengths = comm.allgatherv(np.diff(offsets).astype(np.int32))
     mine = np.flatnonzero(holder == comm.rank).tolist()
     inner = np.concatenate([np.empty(0, np.int32), *map(ownership.inner, mine)])
     starts = starts_of(lengths[inner])
@@ -63,14 +63,14 @@ def rows_by_owner(block: Block, ownership: Ownership, holder: Array, comm: Commu
     start_of[inner] = starts[:-1]
     held = Adjacency(starts, np.empty(starts[-1], np.int32), np.empty((starts[-1], data.shape[1]), data.dtype))
     rounds = block.rows.rounds()
-    for number in range(max(comm.gather(len(rounds)))):
+    for number in range(max(comm.allgather(len(rounds)))):
         span = rounds[number] if number < len(rounds) else slice(0, 0)
         vertices = np.arange(block.first + span.start, block.first + span.stop)
         ranks = holder[ownership.owner[vertices]]
         stay, leave = vertices[ranks == comm.rank], vertices[ranks != comm.rank]
         copy_rows(block.rows, stay - block.first, held, start_of[stay])
         order, counts = grouped(ranks[ranks != comm.rank], comm.size)
-        arrived, _ = comm.route(leave[order], counts)
+        arrived, _ = comm.alltoallv(leave[order], counts)
         rows = route_rows(picked_rows(block.rows, leave[order] - block.first), counts, comm)
         copy_rows(rows, np.arange(len(arrived)), held, start_of[arrived])
     fragments, row = {}, 0
@@ -97,9 +97,9 @@ def copy_rows(rows: Adjacency, picks: Array, into: Adjacency, starts: Array) -> 
 def route_rows(rows: Adjacency, counts: Array, comm: Communicator) -> Adjacency:
     """Send consecutive runs of rows to ranks 0, 1, ..."""
     arcs = np.diff(rows.offsets[starts_of(counts)])
-    lengths, _ = comm.route(np.diff(rows.offsets), counts)
-    targets, _ = comm.route(rows.targets, arcs)
-    data = comm.route(rows.data, arcs)[0] if rows.data.shape[1] else np.empty((len(targets), 0), rows.data.dtype)
+    lengths, _ = comm.alltoallv(np.diff(rows.offsets), counts)
+    targets, _ = comm.alltoallv(rows.targets, arcs)
+    data = comm.alltoallv(rows.data, arcs)[0] if rows.data.shape[1] else np.empty((len(targets), 0), rows.data.dtype)
     return Adjacency(starts_of(lengths), targets, data)
 
 

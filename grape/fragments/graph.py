@@ -89,7 +89,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
     vertex_columns = _vertex_columns(list(listed.values()), ids, source.name, comm)
 
     weighted = source.weighted or (options.repeats == "sum" and not options.unweighted)
-    names = next((names for names in comm.gather(list(edges.columns)) if names), [])
+    names = next((names for names in comm.allgather(list(edges.columns)) if names), [])
     columns = {name: typed(edges.columns.pop(name, []), comm, largest=2**53) for name in names}
     pieces = []
     for number, sources in enumerate(edges.codes):
@@ -115,7 +115,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
     degrees = degrees_of(block, len(ids), directed, tally.loops > 0, comm)
     notes += notes_on_listed([codes for some in listed.values() for codes in some.codes], ids, degrees, source, comm)
     values = block.rows.data[:, 0] if weighted else np.ones(min(1, len(block.rows.targets)))
-    extremes = comm.concatenate(np.array([values.min(), values.max()] if len(values) else [], float))
+    extremes = comm.allgatherv(np.array([values.min(), values.max()] if len(values) else [], float))
     lightest, heaviest = (float(extremes.min()), float(extremes.max())) if len(extremes) else (1.0, 1.0)
     if not np.isfinite(extremes).all():
         raise GrapeError(f"{source.name}: the weights of a repeated edge add up to infinity. Pass --repeats min or max")
@@ -125,7 +125,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
 
 
 def _widest(arrays: list[Array], comm: Communicator) -> Any:
-    return WEIGHT_TYPES[max(comm.gather(max((WEIGHT_TYPES.index(a.dtype.name) for a in arrays), default=0)))]
+    return WEIGHT_TYPES[max(comm.allgather(max((WEIGHT_TYPES.index(a.dtype.name) for a in arrays), default=0)))]
 
 
 def degrees_of(block: Block, vertices: int, directed: bool, has_loops: bool, comm: Communicator) -> Array:
@@ -134,7 +134,7 @@ def degrees_of(block: Block, vertices: int, directed: bool, has_loops: bool, com
     if directed or has_loops:
         for sources, targets, _ in block.rows.arcs(block.vertices):
             np.add.at(degrees, targets if directed else targets[sources == targets], 1)
-    return comm.reduce(degrees)
+    return comm.allreduce(degrees)
 
 
 def direction_note(directed: bool, source: Source, options: ReadOptions) -> str:
@@ -150,15 +150,15 @@ def _vertex_columns(
     """Where the graph and a vertex file both have a column, the vertex file's, which is read first, holds."""
     columns = {}
     mine = [tuple(some.columns) for some in listed]
-    groups = dict.fromkeys(group for theirs in comm.gather(mine) for group in theirs)
+    groups = dict.fromkeys(group for theirs in comm.allgather(mine) for group in theirs)
     for group, column in ((names, name) for names in groups for name in names):
         if column in columns:
             continue
         some = listed[mine.index(group)] if group in mine else _Listed()
         kind, held = typed(some.columns[column], comm)
         dtype = np.int64 if kind.integral or kind.words else np.float64
-        indices = comm.concatenate(np.concatenate([np.empty(0, np.int32), *some.codes]))
-        given = comm.concatenate(np.concatenate([np.empty(0, dtype), *held], dtype=dtype))
+        indices = comm.allgatherv(np.concatenate([np.empty(0, np.int32), *some.codes]))
+        given = comm.allgatherv(np.concatenate([np.empty(0, dtype), *held], dtype=dtype))
         if kind.integral and not np.bincount(indices, minlength=len(ids)).all():
             kind, dtype = ColumnType(), np.float64  # a missing number is NaN
         values = np.full(len(ids), np.nan if dtype is np.float64 else 0, dtype)

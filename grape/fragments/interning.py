@@ -91,7 +91,7 @@ class Interner:
         known = self._known[: self._count]
         if comm.any(bool(self._encoded)):
             return self._finish_text(known, name, comm)
-        ids = distinct(comm.concatenate(known))
+        ids = distinct(comm.allgatherv(known))
         check_size(len(ids), name)
         index_of = np.empty(self._count, np.int32)
         _locate(ids, self._table, self._shift, index_of)
@@ -128,7 +128,7 @@ class Interner:
 
         groups = [(as_text(integers), self._integer_codes), *self._encoded]
         mine = pa.concat_arrays([words for words, _ in groups])
-        words = pa.concat_arrays(comm.gather(mine.unique())).unique()
+        words = pa.concat_arrays(comm.allgather(mine.unique())).unique()
         check_size(len(words), name)
         ids = _as_integers(words)
         ids = words.sort() if ids is None else np.sort(ids)

@@ -21,7 +21,7 @@ from grape.fragments.ownership import Ownership
 from grape.fragments.placement import place
 from grape.reading.source import arrow_text
 from grape.transport.communicator import Communicator, as_bytes
-from grape.writing.whole import read_sealed, sync_folder, whole_file, write_sealed
+from grape.writing.atomic import atomic_file, read_sealed, sync_folder, write_sealed
 
 VERSION = 1
 MANIFEST = "grape-store.json"
@@ -43,7 +43,7 @@ def check_store_folder(path: Path) -> None:
 
 def save_store(partition: Partition, path: Path, comm: Communicator) -> None:
     """The arrays go to a new subfolder, and replacing the manifest then switches to them in one step."""
-    data = path / comm.broadcast(f"{_DATA}{uuid.uuid4().hex[:12]}")
+    data = path / comm.bcast(f"{_DATA}{uuid.uuid4().hex[:12]}")
     is_new = not comm.any(path.exists())
     try:
         with comm.together():
@@ -51,7 +51,7 @@ def save_store(partition: Partition, path: Path, comm: Communicator) -> None:
             files = dict(_save(data / f"fragment-{f.number}.bin", _fragment_arrays(f)) for f in partition.fragments)
             if comm.rank == 0:
                 files.update([_save(data / "vertices.bin", _vertex_arrays(partition))])
-            files = {name: entry for theirs in comm.gather(files) for name, entry in theirs.items()}
+            files = {name: entry for theirs in comm.allgather(files) for name, entry in theirs.items()}
             if comm.rank == 0:
                 sync_folder(path)
                 write_sealed(path / MANIFEST, VERSION, _description(partition) | {"data": data.name, "files": files})
@@ -96,7 +96,7 @@ def open_store(path: Path, comm: Communicator) -> Partition:
 def checksum(partition: Partition, comm: Communicator) -> int:
     """A digest of the whole partition, the same on any number of ranks."""
     mine = sum(_digest(_fragment_arrays(fragment)) for fragment in partition.fragments)
-    return comm.total(mine) + _digest(_vertex_arrays(partition))
+    return comm.sum(mine) + _digest(_vertex_arrays(partition))
 
 
 def _digest(arrays: dict[str, Array]) -> int:
@@ -145,7 +145,7 @@ def _description(partition: Partition) -> dict[str, Any]:
 
 def _save(path: Path, arrays: dict[str, Array]) -> tuple[str, dict[str, Any]]:
     listed, size, digest = {}, 0, 0
-    with whole_file(path) as file:
+    with atomic_file(path) as file:
         for name, array in arrays.items():
             listed[name] = {"type": array.dtype.str, "shape": array.shape, "offset": size}
             for data in (as_bytes(array).data, bytes(_ALIGNMENT - array.nbytes % _ALIGNMENT)):

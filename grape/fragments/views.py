@@ -106,7 +106,7 @@ def _grow(
         if not comm.any(len(asked) > 0):
             break
         order, counts = grouped(partition.holder[ownership.owner[asked]], comm.size)
-        requests, counts = comm.route(asked[order], counts)
+        requests, counts = comm.alltoallv(asked[order], counts)
         owners, numbers = ownership.locate(requests)
         replies = route_rows(picked_rows(own, first_row[owners] + numbers), counts, comm)
         reply_of = np.split(np.argsort(order), np.cumsum([len(vertices) for vertices in wanted]))

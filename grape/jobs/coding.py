@@ -34,12 +34,12 @@ def execute(cluster: Cluster, budget: int, comm: Communicator) -> dict[str, floa
         )
         if right != needed:
             raise AssertionError(f"server {server} has {right} right values of the {needed} that it needs")
-    sent = comm.total(done.packet_bytes)
+    sent = comm.sum(done.packet_bytes)
     return {
         "load": sent / (cluster.values * VALUE_BYTES),
-        "computations": comm.total(calls),
+        "computations": comm.sum(calls),
         "bytes_sent": sent,
-        "verified": comm.total(sum(map(len, done.values.values()))),
+        "verified": comm.sum(sum(map(len, done.values.values()))),
     }
 
 

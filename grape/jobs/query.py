@@ -20,8 +20,8 @@ from grape.replication.replay import COLUMNS
 from grape.runtime.answer import BATCH_ROWS, Batch
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator, Meter
+from grape.writing.atomic import check_writable, write_json
 from grape.writing.tables import table_format, write_table
-from grape.writing.whole import check_writable, write_json
 
 
 @dataclass(frozen=True)
@@ -87,14 +87,14 @@ def query_job(
         else:
             list(answered())
     with timeline.stage("assemble"):
-        counts = comm.reduce(counts)
+        counts = comm.allreduce(counts)
     with timeline.stage("write"):
         if options.output and not options.neighborhoods:
             table = {"source": Column(sources, ids=True), "hops": Column(queries.hops), "reached": Column(counts)}
             notes += write_table(options.output, iter([table] * (comm.rank == 0)), ids, comm, options.exact_ids)
         if options.trace:
             write_table(options.trace, _trace(server.trace if comm.rank == 0 else []), None, comm)
-    if refused := comm.total(ledger.refused):
+    if refused := comm.sum(ledger.refused):
         notes.append(f"--memory refused a replica {refused:,} time(s), so a replay of the trace will differ")
     sent, delivered = traffic.totals(comm)
     stats = {
@@ -104,9 +104,9 @@ def query_job(
         **{name: getattr(facts, name) for name in ("vertices", "edges", "directed")},
         "bytes_sent": sent,
         "bytes_delivered": delivered,
-        "payload_bytes": comm.total(server.lists.payload),
-        "cost": sum(comm.gather(ledger.cost)),
-        "replicas": comm.total(server.replicas),
+        "payload_bytes": comm.sum(server.lists.payload),
+        "cost": sum(comm.allgather(ledger.cost)),
+        "replicas": comm.sum(server.replicas),
         **timeline.totals(),
     }
     if options.stats and comm.rank == 0:
@@ -123,11 +123,11 @@ def _neighborhoods(
     server: Server, batch: Array, mine: Array, sources: Array, queries: Queries, counts: Array, comm: Communicator
 ) -> Iterator[Batch]:
     """The batch's vertices on the first rank, query by query and nearest first, a bounded number at a time."""
-    sizes = comm.reduce(counts[batch])
+    sizes = comm.allreduce(counts[batch])
     for some in np.split(batch, np.flatnonzero(np.diff(starts_of(sizes)[:-1] // BATCH_ROWS)) + 1):
         here = some[np.isin(some, mine)]
-        vertices = comm.concatenate(server.reach(sources[here], queries.hops[here], counts[here]), on=0)
-        numbers, lengths = comm.concatenate(here, on=0), comm.concatenate(counts[here], on=0)
+        vertices = comm.gatherv(server.reach(sources[here], queries.hops[here], counts[here]), root=0)
+        numbers, lengths = comm.gatherv(here, root=0), comm.gatherv(counts[here], root=0)
         order = numbers.argsort()
         rows = np.repeat(numbers[order], lengths[order])
         yield {

@@ -53,8 +53,8 @@ def run_reducer(plugin: type[Reducer], values: dict[str, Any], request: Request,
         if options.stream:
             stream = Stream(source, directed, reducer.over, options.seed, [vertex for _, vertex in named], comm)
             reduction.of_stream(stream)
-            facts.edges = comm.total(stream.lines)
-            if not comm.total(stream.listed):
+            facts.edges = comm.sum(stream.lines)
+            if not comm.sum(stream.listed):
                 raise GrapeError(f"{source.name}: the graph has no vertices. The file is empty, or has no edge in it")
             for (parameter, vertex), seen in zip(named, stream.seen, strict=True):
                 if not comm.any(seen):
@@ -67,7 +67,7 @@ def run_reducer(plugin: type[Reducer], values: dict[str, Any], request: Request,
     if options.stream:
         stats |= dict.fromkeys(("vertices", "loops", "repeats"))  # a stream does not count these
     if reduction.schedule:
-        stats["computations"] = comm.total(reduction.computations) // reduction.passes
+        stats["computations"] = comm.sum(reduction.computations) // reduction.passes
         cluster = reduction.schedule.cluster
         notes.append(
             f"{cluster.files} files on {cluster.replicas} ranks each, {stats['computations']} computations a pass"

@@ -27,8 +27,8 @@ from grape.runtime.fixpoint import Observer
 from grape.runtime.timeline import Timeline
 from grape.runtime.worker import Query, Worker
 from grape.shuffles.replicated import check_replicas
+from grape.writing.atomic import check_writable, json_ready, write_json
 from grape.writing.tables import table_format, write_table
-from grape.writing.whole import check_writable, json_ready, write_json
 
 
 @dataclass

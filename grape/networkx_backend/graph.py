@@ -10,7 +10,7 @@ import grape
 from grape.api.shipping import Shipment
 from grape.arrays import Array
 from grape.reading.source import EdgeBatch, Source, VertexBatch
-from grape.transport.communicator import world
+from grape.transport.mpi import world
 
 
 class Graph:

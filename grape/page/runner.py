@@ -25,10 +25,11 @@ from grape.runtime.evaluation import table_of
 from grape.runtime.fixpoint import Observer
 from grape.runtime.timeline import Timeline
 from grape.runtime.worker import PULSE, Seat, Worker
-from grape.transport.communicator import Communicator, world
+from grape.transport.communicator import Communicator
+from grape.transport.mpi import world
+from grape.writing.atomic import json_ready, write_json
 from grape.writing.display import shown
 from grape.writing.drawing import DRAWN_EDGES, DRAWN_VERTICES, colour, positions
-from grape.writing.whole import json_ready, write_json
 
 EVERY_SUPERSTEP_UP_TO = 200  # later ones are reported a few times a second
 SHOWN_ROWS = 100
@@ -55,7 +56,7 @@ class Live(Observer):
             return
         framed = self.arcs is not None and worker.query.superstep <= EVERY_SUPERSTEP_UP_TO
         values = {v: x for seat in worker.seats if framed for v, x in _values(seat).items()}
-        everyone = comm.gather((worker.query.traffic.sent, len(worker.changed), values), on=0)
+        everyone = comm.gather((worker.query.traffic.sent, len(worker.changed), values), root=0)
         if self._events:
             frame = {v: x for *_, theirs in everyone for v, x in theirs.items()}
             event = {
@@ -68,7 +69,7 @@ class Live(Observer):
         self._due = time.perf_counter() + 0.2
 
     def _take_graph(self, seats: list[Seat]) -> None:
-        sizes = self._comm.concatenate(
+        sizes = self._comm.allgatherv(
             np.array([(s.g.inner, s.g.offsets[s.g.inner]) for s in seats], int).reshape(-1, 2)
         )
         if sizes[:, 0].sum() <= DRAWN_VERTICES and sizes[:, 1].sum() <= 2 * DRAWN_EDGES:
@@ -77,7 +78,7 @@ class Live(Observer):
                 for s in seats
                 for u in range(s.g.inner)
             ]
-            rows = [row for theirs in self._comm.gather(rows) for row in theirs]
+            rows = [row for theirs in self._comm.allgather(rows) for row in theirs]
             self.owner = {u: fragment for fragment, u, _ in rows}
             self.arcs = sorted({(min(u, v), max(u, v)) for _, u, targets in rows for v in targets if u != v})
 

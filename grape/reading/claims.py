@@ -38,7 +38,7 @@ class Claim:
             )
 
     def verify(self, found_here: int, comm: Communicator) -> None:
-        self.compare(self.edges, comm.total(found_here), "edges")
+        self.compare(self.edges, comm.sum(found_here), "edges")
 
     def compare(self, claimed: int, found: int, things: str) -> None:
         if found < claimed or (found > claimed and self.exact):

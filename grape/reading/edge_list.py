@@ -159,7 +159,7 @@ def _batches(
     weights.finish(comm)
     if preamble.claim:
         preamble.claim.verify(count, comm)
-    if layout.doubtful and not comm.total(mentions):
+    if layout.doubtful and not comm.sum(mentions):
         cause = "this could be a header or an edge: its names appear nowhere else. Pass --header or --no-header"
         raise files.fault(parts[0], layout.start, cause)
     if preamble.bipartite:
@@ -201,7 +201,7 @@ def _mentions(batch: EdgeBatch, names: list[str]) -> int:
 
 def check_comments(source: Source, marked_id: str | None, comm: Communicator) -> None:
     """An id that starts like a comment means that the skipped lines may have been edges."""
-    if marked_id is not None and comm.total(source.comments):
+    if marked_id is not None and comm.sum(source.comments):
         raise GrapeError(
             f"{source.name}: the id {marked_id!r} starts like a comment, and lines that start so were skipped. "
             "Put such ids in double quotes, or remove the comments"

@@ -24,7 +24,7 @@ def read_markup(path: Path, kind: str, options: ReadOptions, comm: Communicator)
         source = read_networkx(graph, str(path), replace(options, weight_column=weight), Communicator())
         source.format = "GML" if kind == "gml" else "GraphML"
         source.notes += [f"weights from the attribute {weight!r}"] * source.weighted
-    empty: Source = comm.broadcast(source and replace(source, batches=iter(())))
+    empty: Source = comm.bcast(source and replace(source, batches=iter(())))
     return source or empty
 
 

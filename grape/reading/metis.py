@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grape.arrays import Array, spans
-from grape.chance import mix
+from grape.random import mix
 from grape.reading import files
 from grape.reading.claims import Claim, counts, header_line
 from grape.reading.numbers import NumberColumn
@@ -60,7 +60,7 @@ def read_metis(path: Path, options: ReadOptions, comm: Communicator) -> Source:
 
     def batches() -> Batches:
         mine = [parse(rows) for rows in scan([path], start, Dialect(comments=b"%", keep_empty=True), comm)]
-        sizes = sorted(size for theirs in comm.gather([(m.offset, len(m.degrees)) for m in mine]) for size in theirs)
+        sizes = sorted(size for theirs in comm.allgather([(m.offset, len(m.degrees)) for m in mine]) for size in theirs)
         firsts = dict(zip((o for o, _ in sizes), np.cumsum([1, *(n for _, n in sizes)]).tolist(), strict=False))
         claim.compare(vertices, min(vertices, sum(n for _, n in sizes)), "vertices")
         arcs = imbalance = 0
@@ -78,9 +78,9 @@ def read_metis(path: Path, options: ReadOptions, comm: Communicator) -> Source:
             yield EdgeBatch(sources[once], targets[once], kept)
             yield VertexBatch(ids[ids <= vertices], {n: c[ids <= vertices] for n, c in lines.columns.items()})
         weights.finish(comm)
-        if comm.total(imbalance) % 2**64:
+        if comm.sum(imbalance) % 2**64:
             raise claim.fault("some edge is listed from one end only, or with two weights. List it from both")
-        claim.compare(edges, comm.total(arcs) // 2, "edges")
+        claim.compare(edges, comm.sum(arcs) // 2, "edges")
 
     return Source(str(path), "METIS", batches(), has_weights and not options.unweighted, False, symmetric=True)
 

@@ -38,7 +38,7 @@ class NumberColumn:
 
     def finish(self, comm: Communicator) -> None:
         """Refuse a column whose commas, read as decimal ones, might have grouped thousands."""
-        seen = set().union(*comm.gather(set(self._first)))
+        seen = set().union(*comm.allgather(set(self._first)))
         fix = "Write the numbers with a decimal point and no thousands separator"
         doubt = None
         if "point" in seen and seen & {"comma", "grouped"}:

@@ -50,7 +50,7 @@ def read_tve(path: Path, options: ReadOptions, comm: Communicator) -> Source:
             last = claim.vertices - 1
             yield VertexBatch(v.integers(v.column(1), "id", 0, last), {"label": v.text(v.column(2))})
             yield EdgeBatch(e.integers(e.column(1), "source", 0, last), e.integers(e.column(2), "target", 0, last))
-        claim.compare(claim.vertices, comm.total(vertices), "vertices")
+        claim.compare(claim.vertices, comm.sum(vertices), "vertices")
         claim.verify(edges, comm)
 
     return Source(str(path), "t/v/e", batches(), weighted=False)

@@ -22,7 +22,7 @@ from grape.recovery.identity import check_same, job_identity, names_a_graph, par
 from grape.runtime.fixpoint import Observer
 from grape.runtime.timeline import Timeline
 from grape.runtime.worker import AGAIN, NEWS, QUIT, SAVE, STOP, Query, Worker
-from grape.writing.whole import NewerVersion, read_sealed, sync_folder, whole_file, write_sealed
+from grape.writing.atomic import NewerVersion, atomic_file, read_sealed, sync_folder, write_sealed
 
 VERSION = 1
 LEAST_SECONDS = 10.0  # between checkpoints that go by time
@@ -63,7 +63,7 @@ class Recovery(Observer):
         with self._exits:
             if self._comm.rank == 0:
                 self._claim_folder()
-            self._identity = self._comm.broadcast(self._comm.rank or job_identity(self._plugin, self._request))
+            self._identity = self._comm.bcast(self._comm.rank or job_identity(self._plugin, self._request))
             if self._options.resume and (self._folder / _JOB).exists():
                 self._job = read_sealed(self._folder / _JOB, VERSION, "checkpoint")
                 check_same(self._job, self._identity, self._folder)
@@ -108,7 +108,7 @@ class Recovery(Observer):
 
     def restore(self, workers: list[Worker]) -> int | None:
         """Gives the flags of the checkpoint's last exchange, or None to start from the beginning."""
-        for step in self._comm.broadcast(self._steps()[::-1] if self._job else []):
+        for step in self._comm.bcast(self._steps()[::-1] if self._job else []):
             manifest = self._sound(step, workers)
             if manifest is not None:
                 for worker in workers:
@@ -167,7 +167,7 @@ class Recovery(Observer):
             raise
         except (GrapeError, OSError) as error:
             damage = str(error)
-        damage = next(filter(None, self._comm.gather(damage)), None)
+        damage = next(filter(None, self._comm.allgather(damage)), None)
         if damage and self._comm.rank == 0:
             print(f"grape: warning: {step} is damaged, so an earlier state is used: {damage}", file=sys.stderr)
         return None if damage else manifest
@@ -183,10 +183,10 @@ class Recovery(Observer):
         self._comm.barrier()
         sums = {}
         for seat in worker.seats:
-            with whole_file(_part(step, seat.g.number)) as file:
+            with atomic_file(_part(step, seat.g.number)) as file:
                 state.save(summing := _Summing(file), worker, seat)
             sums[str(seat.g.number)] = summing.crc32
-        sums = {number: crc32 for theirs in self._comm.gather(sums) for number, crc32 in theirs.items()}
+        sums = {number: crc32 for theirs in self._comm.allgather(sums) for number, crc32 in theirs.items()}
         if self._comm.rank == 0:
             kept = {name: bool(flags & flag) for name, flag in _KEPT_FLAGS.items()}
             write_sealed(step / _MANIFEST, VERSION, {"superstep": superstep, "crc32": sums, **kept})

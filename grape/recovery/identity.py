@@ -17,7 +17,7 @@ from grape.plugin.dataset import is_dataset
 from grape.reading.files import parts_of
 from grape.reading.formats import vertices_beside
 from grape.reading.options import ReadOptions
-from grape.writing.whole import json_ready
+from grape.writing.atomic import json_ready
 
 
 def names_a_graph(request: Request) -> bool:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array, grouped
-from grape.chance import mix
 from grape.compiling.kernel import compiled
 from grape.compiling.primitives import prefetch
 from grape.plugin.state import Merge
+from grape.random import mix
 from grape.reducers.hashes import key_number
 
 WAITING_MESSAGES = 1 << 20  # numeric messages are merged when this many wait, or as many as there are keys

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.chance import mix
 from grape.compiling.kernel import compiled
 from grape.errors import GrapeError
+from grape.random import mix
 from grape.reading import tokens
 from grape.reading.source import Ids
 

@@ -21,7 +21,7 @@ from grape.reducers.items import GraphItems, Packed
 from grape.shuffles.oneshot import shuffle_on_ranks
 from grape.shuffles.schedule import Schedule, Value
 from grape.shuffles.tradeoff import Cluster
-from grape.transport.communicator import Communicator, Meter, Parcels
+from grape.transport.communicator import Communicator, Meter, PackedMessages
 
 Items = Edges | Vertices
 FILES_A_SET = 4  # under a budget, so that a group has several rounds to split in different ways
@@ -114,7 +114,7 @@ class Reduction:
             with blamed_on_plugin("in passes"):
                 mine = sum(self._reducer.passes(cast(Vertices, items.unpacked(p))) for p in items.packed())
             replicas = self.schedule.cluster.replicas if self.schedule else 1
-            passes = max(1, math.ceil(sum(self._comm.gather(mine)) * replicas / self._comm.size))
+            passes = max(1, math.ceil(sum(self._comm.allgather(mine)) * replicas / self._comm.size))
             turns = [(number, passes) for number in range(passes)]
         if self.schedule:
             files = self._placed(items, self.schedule)
@@ -128,7 +128,7 @@ class Reduction:
 
     def result(self) -> Any:
         with blamed_on_plugin("sending its results, which must be picklable"):
-            everyone = self._comm.gather(self._parts)
+            everyone = self._comm.allgather(self._parts)
         return assembled(self._reducer, [part for theirs in everyone for part in theirs])
 
     def _plain(self, bag: Bag) -> None:
@@ -138,7 +138,7 @@ class Reduction:
                     np.frombuffer(parcel, np.uint8)
                     for parcel in map(bag.parcels(self._comm.size), range(self._comm.size))
                 ]
-            incoming, _ = self.traffic.counting(self._comm, self._comm.exchange, Parcels.joining(outgoing))
+            incoming, _ = self.traffic.counting(self._comm, self._comm.exchange, PackedMessages.joining(outgoing))
             del outgoing
             bag = self._absorbed(incoming.of(rank).data for rank in range(self._comm.size))
         self._finish(bag)
@@ -181,7 +181,7 @@ class Reduction:
             file_of = (items.unpacked(packed).hash % np.uint64(count)).astype(np.int32)
             order, counts = grouped(holders[file_of].reshape(-1), comm.size)
             picks = order // holders.shape[1]
-            file_of, *columns = (comm.route(column[picks], counts)[0] for column in (file_of, *packed.columns))
+            file_of, *columns = (comm.alltoallv(column[picks], counts)[0] for column in (file_of, *packed.columns))
             lists = packed.lists and route_rows(picked_rows(packed.lists, picks), counts, comm)
             order, counts = grouped(file_of, count)
             for file, picks in enumerate(np.split(order, np.cumsum(counts)[:-1])):

@@ -85,11 +85,11 @@ class Stream:
 
     def _vertices(self, counted: tuple[Array, Array], named: Counter[Any]) -> Vertices:
         totals = Counter[Any]()
-        for theirs in self._comm.gather(named):
+        for theirs in self._comm.allgather(named):
             totals.update(theirs)
         numbers = [(key, count) for key, count in totals.items() if isinstance(key, int)]
         extra = np.array(numbers, np.int64).reshape(-1, 2)
-        everyone = (self._comm.concatenate(counted[0]), self._comm.concatenate(counted[1]))
+        everyone = (self._comm.allgatherv(counted[0]), self._comm.allgatherv(counted[1]))
         ids, degrees = merged_by_key([everyone, (extra[:, 0], extra[:, 1:])], SUM)
         words = sorted(key for key in totals if isinstance(key, str))
         hashes = np.concatenate(

@@ -24,7 +24,7 @@ class Blocks:
         self.block_of = np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))[self.position]
         self.own = _own_rows(partition)
         self.mine = self.order[self._firsts[comm.rank] : self._firsts[comm.rank + 1]]
-        lengths = comm.concatenate(np.diff(self.own.offsets))
+        lengths = comm.allgatherv(np.diff(self.own.offsets))
         self.lengths = lengths[self.position].astype(np.int32)
         self.bytes = ITEM * (1 + np.diff(starts_of(1 + lengths)[self.starts]))  # the request, each length, each item
 
@@ -60,12 +60,12 @@ class Lists:
         ranks = blocks.rank_of[np.r_[vertices, blocks.order[blocks.starts[replicas]]]]
         order, counts = grouped(ranks, comm.size)
         asked = np.r_[vertices, ~replicas].astype(np.int32)[order]  # a block is asked for by its complement
-        requests, counts = comm.route(asked, counts)
+        requests, counts = comm.alltoallv(asked, counts)
         wanted, _ = self._expanded(requests)
         ends = starts_of(self._sizes(requests))[starts_of(counts)]
         rows = blocks.rows_of(wanted, comm.rank)
-        lengths, _ = comm.route(np.diff(rows.offsets).astype(np.int32), np.diff(ends))
-        items, _ = comm.route(rows.targets, np.diff(rows.offsets[ends]))
+        lengths, _ = comm.alltoallv(np.diff(rows.offsets).astype(np.int32), np.diff(ends))
+        items, _ = comm.alltoallv(rows.targets, np.diff(rows.offsets[ends]))
         self.payload += asked.nbytes + lengths.nbytes + items.nbytes
         arrived, are_replicas = self._expanded(asked)
         self._push(arrived, starts_of(lengths), items)

@@ -67,7 +67,7 @@ class Server:
                 yield window[begin : begin + batch]
                 self.lists.end_batch()
             self.lists.end_window()
-            self.trace.append(self._comm.concatenate(np.concatenate(self._requests)))
+            self.trace.append(self._comm.allgatherv(np.concatenate(self._requests)))
             self.ledger.close(self._window(self.trace[-1]))
 
     def prepare(self, sources: Array, hops: Array) -> None:

@@ -26,7 +26,7 @@ class VertexTable:
         self._vertices, self._comm = vertices, comm
         # An empty fragment may not know its columns' types, and a rank may have no fragment at all.
         shapes = [{n: replace(c, values=c.values[:0]) for n, c in batch.items()} for at, batch in parts if len(at)]
-        shapes = [shape for theirs in comm.gather(shapes) for shape in theirs]
+        shapes = [shape for theirs in comm.allgather(shapes) for shape in theirs]
         if any(list(shape) != list(shapes[0]) for shape in shapes):
             raise GrapeError("table() must give the same columns on every fragment")
         indices = np.concatenate([np.empty(0, np.int64), *(at for at, _ in parts)])
@@ -46,12 +46,12 @@ class VertexTable:
             bounds = np.minimum(begin + step * np.arange(ranks + 1), rows)
             cuts = np.searchsorted(self._indices, bounds)
             mine, counts = slice(cuts[0], cuts[-1]), np.diff(cuts)
-            arrived, _ = self._comm.route(self._indices[mine], counts)
+            arrived, _ = self._comm.alltoallv(self._indices[mine], counts)
             order = np.empty(len(arrived), np.int64)
             order[arrived - bounds[self._comm.rank]] = np.arange(len(arrived))
             batch = {"vertex": Column(arrived[order], ids=True)}
             for name, column in self._columns.items():
-                batch[name] = replace(column, values=self._comm.route(column.values[mine], counts)[0][order])
+                batch[name] = replace(column, values=self._comm.alltoallv(column.values[mine], counts)[0][order])
             yield batch
 
 
@@ -67,15 +67,15 @@ class Answer:
         """The table's headings, and then its first rows as Python values."""
         if self.table is None:
             return []
-        first = flat(joined(comm.gather(joined(list(self.table.batches(count))))))
+        first = flat(joined(comm.allgather(joined(list(self.table.batches(count))))))
         return [list(first), *zip(*(python_values(column, self.ids) for column in first.values()), strict=True)]
 
     def gathered(self, comm: Communicator, listing: bool = False) -> "Gathered":
         whole = Gathered(self.ids, self.value)
         if self.table:
-            whole.table = joined([batch for mine in self.table.batches() for batch in comm.gather(mine)])
+            whole.table = joined([batch for mine in self.table.batches() for batch in comm.allgather(mine)])
         if listing and self.listing:
-            whole.listing = joined([batch for theirs in comm.gather(list(self.listing())) for batch in theirs])
+            whole.listing = joined([batch for theirs in comm.allgather(list(self.listing())) for batch in theirs])
         return whole
 
 

@@ -27,7 +27,7 @@ from grape.runtime.timeline import Profile, Timeline
 from grape.runtime.worker import Query, Seat, Worker, channels_of
 from grape.shuffles.plain import Shuffle
 from grape.shuffles.replicated import ReplicatedShuffle
-from grape.transport.communicator import Communicator, Parcels
+from grape.transport.communicator import Communicator, PackedMessages
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Metered(Shuffle):
     def __init__(self, shuffle: Shuffle, query: Query) -> None:
         self._shuffle, self._query, self.comm = shuffle, query, shuffle.comm
 
-    def __call__(self, outgoing: list[Parcels], flags: int) -> tuple[list[Parcels], int]:
+    def __call__(self, outgoing: list[PackedMessages], flags: int) -> tuple[list[PackedMessages], int]:
         self._query.message_bytes += len(outgoing[0].data)
         return self._query.traffic.counting(self.comm, self._shuffle, outgoing, flags)
 
@@ -138,12 +138,12 @@ def _assemble(
         with blamed_on_plugin("sending the partials, which must be picklable"):
             if Kernel.mode is not Mode.COMPILED:  # a check on one rank should find what would fail on two
                 pickle.dumps(partials)
-            everyone = comm.gather(partials, on=home)
+            everyone = comm.gather(partials, root=home)
         if comm.rank == home:
             ordered = dict(pair for theirs in everyone for pair in theirs)
             with blamed_on_plugin("in assemble"):
                 answer.value = seats[0].plugin.assemble([ordered[number] for number in sorted(ordered)])
-        answer.value = comm.broadcast(answer.value, home)
+        answer.value = comm.bcast(answer.value, home)
         answer.has_value = answer.value is not None
 
     def listing() -> Iterator[Batch]:

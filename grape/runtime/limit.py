@@ -31,7 +31,7 @@ class Limit(Observer):
         moving = []
         for tag, (name, channel) in enumerate(worker.channels.items()):
             if flags >> FIRST_CHANNEL_BIT + tag & 1 and channel.is_news:
-                altered = self._comm.concatenate(indices[channel.altered[:1]])
+                altered = self._comm.allgatherv(indices[channel.altered[:1]])
                 shown = isinstance(channel, VariableChannel) and len(altered)
                 moving.append(f"{name} (at vertex {self._ids[altered[0]]!r})" if shown else name)
         causes = [f"{', '.join(moving)} keeps changing"] * bool(moving) + ["it keeps calling g.again()"] * bool(

@@ -55,7 +55,7 @@ def assign(graph: Graph, options: PartitionOptions, comm: Communicator) -> tuple
     total = int(weights.sum())
     capacity = max(math.floor((1 + options.imbalance) * total / count), -(-total // count), int(weights.max()))
     block = functools.cache(lambda: simple_block(graph, comm))
-    join: Any = comm.concatenate
+    join: Any = comm.allgatherv
     if not plugin.distributed:
         _check_memory(name, plugin, graph)
         whole = _gathered(block(), comm)
@@ -66,8 +66,8 @@ def assign(graph: Graph, options: PartitionOptions, comm: Communicator) -> tuple
         with blamed_on_plugin("partitioning"):
             owner = _validated(plugin().assign(g), name, graph, count)
     if not plugin.distributed:
-        return comm.concatenate(owner), count
-    if len(set(comm.gather(zlib.crc32(owner.data)))) > 1:
+        return comm.allgatherv(owner), count
+    if len(set(comm.allgather(zlib.crc32(owner.data)))) > 1:
         raise GrapeError(f"the partitioner {name} gave different assignments on different ranks. Use g.seed and g.join")
     return owner, count
 
@@ -82,8 +82,8 @@ def _check_memory(name: str, plugin: type[Partitioner], graph: Graph) -> None:
 
 
 def _gathered(block: Block, comm: Communicator) -> Block:
-    offsets = starts_of(comm.concatenate(np.diff(block.rows.offsets), on=0))
-    return Block(0, block.rows._replace(offsets=offsets, targets=comm.concatenate(block.rows.targets, on=0)))
+    offsets = starts_of(comm.gatherv(np.diff(block.rows.offsets), root=0))
+    return Block(0, block.rows._replace(offsets=offsets, targets=comm.gatherv(block.rows.targets, root=0)))
 
 
 def _validated(given: Any, name: str, graph: Graph, count: int) -> Array:

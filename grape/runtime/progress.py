@@ -49,6 +49,6 @@ class Pulse(Observer):
 
     def after_superstep(self, workers: list[Worker], flags: int) -> None:
         if flags & PULSE:
-            active = self._timeline.comm.total(len(workers[0].changed))
+            active = self._timeline.comm.sum(len(workers[0].changed))
             self._timeline.status = f"evaluate, superstep {workers[0].query.superstep:,}, {active:,} active vertices"
             self._due = time.perf_counter() + PULSE_SECONDS

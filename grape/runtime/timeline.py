@@ -46,7 +46,7 @@ class Timeline:
     def totals(self) -> dict[str, Any]:
         """Seconds by stage, with compiling taken out of each, and how unevenly the ranks were busy."""
         seconds, busy = dict.fromkeys(STAGES, 0.0), defaultdict[str, list[float]](lambda: [0.0] * self.comm.size)
-        everyone = self.comm.gather([span for span in self.spans if span.name in STAGES])
+        everyone = self.comm.allgather([span for span in self.spans if span.name in STAGES])
         for spans in zip(*everyone, strict=True):
             compiling = max(span.details["compiling"] for span in spans)
             seconds[spans[0].name] += max(0.0, max(span.seconds for span in spans) - compiling)
@@ -56,13 +56,13 @@ class Timeline:
         return {
             "seconds": seconds | {"total": sum(seconds.values())},
             "imbalance": {name: max(b) * len(b) / sum(b) for name, b in busy.items() if name != "compile"},
-            "peak_rss_mb": max(self.comm.gather(peak_megabytes())),
+            "peak_rss_mb": max(self.comm.allgather(peak_megabytes())),
         }
 
     def trace(self) -> dict[str, Any]:
         """Chrome's trace format, with a process for each rank. Complete on rank 0 alone."""
         events: list[dict[str, Any]] = []
-        for rank, spans in enumerate(self.comm.gather(self.spans, on=0)):
+        for rank, spans in enumerate(self.comm.gather(self.spans, root=0)):
             place = {"pid": rank, "tid": 0}
             events.append({"ph": "M", "name": "process_name", "args": {"name": f"rank {rank}"}, **place})
             events += (

@@ -19,7 +19,7 @@ from grape.plugin.state import OWNER, SEAT, Aggregate, Lists, Shared, Variable, 
 from grape.runtime.border import in_order, marks_for
 from grape.runtime.channels import NO_VERTICES, TO_COPIES, TO_OWNERS, AggregateChannel, Channel, VariableChannel
 from grape.runtime.shelves import ListsChannel
-from grape.transport.communicator import Meter, Parcels
+from grape.transport.communicator import Meter, PackedMessages
 
 # The flags that travel with a shuffle. Above them is a bit for each channel that has news.
 RAN, AGAIN, STOP, PHASE, NEWS, SAVE, QUIT, PULSE = (1 << bit for bit in range(8))
@@ -127,19 +127,19 @@ class Worker:
         if any(self._call_each([(seat, ()) for seat in self.seats], "next_phase")):
             self.flags |= PHASE
 
-    def outgoing(self, direction: int) -> Parcels:
+    def outgoing(self, direction: int) -> PackedMessages:
         sizes = np.zeros(self.peers + 1, np.int64)
         sending = [(c, bit) for c, bit in self._flowing[direction] if c.measure(direction, self._touched, sizes)]
         if not sending:
-            return Parcels(_NO_BYTES, [0] * len(sizes))
+            return PackedMessages(_NO_BYTES, [0] * len(sizes))
         starts = list(accumulate(sizes.tolist()))
         out, cursors = np.zeros(starts[-1], np.uint8), np.array(starts)  # replicas must agree on the padding too
         for channel, bit in sending:
             channel.write(direction, out, cursors)
             self.flags |= bit | NEWS * channel.is_news
-        return Parcels(out, starts)
+        return PackedMessages(out, starts)
 
-    def receive(self, direction: int, incoming: Parcels, flags: int) -> None:
+    def receive(self, direction: int, incoming: PackedMessages, flags: int) -> None:
         if flags >> FIRST_CHANNEL_BIT:
             cursors = np.array(incoming.starts)
             ends = cursors[1:].copy()

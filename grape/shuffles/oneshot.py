@@ -11,7 +11,7 @@ from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.shuffles.codec import Round
 from grape.shuffles.schedule import Exchange, Schedule, Value
-from grape.transport.communicator import Communicator, Parcels
+from grape.transport.communicator import Communicator, PackedMessages
 
 Compute = Callable[[int, Value], bytes]  # takes the server too
 
@@ -73,7 +73,7 @@ def _round(server: int, known: dict[int, list[bytes]], sizes: dict[int, list[int
 
 
 def _split(message: Array, values: list[Value], sizes: list[int]) -> Iterator[tuple[Value, bytes]]:
-    parcels = Parcels(message, [0, *accumulate(sizes)])
+    parcels = PackedMessages(message, [0, *accumulate(sizes)])
     return ((value, parcels.of(number).tobytes()) for number, value in enumerate(values))
 
 
@@ -83,7 +83,7 @@ def _announce(exchanges: list[Exchange], computed: list[dict[int, list[bytes]]],
     for known in computed:
         for member, values in known.items():
             notices[member] += (number for value in values for number in (len(value), zlib.crc32(value)))
-    heard, _ = comm.exchange(Parcels.joining([np.array(notice, np.uint32).view(np.uint8) for notice in notices]))
+    heard, _ = comm.exchange(PackedMessages.joining([np.array(notice, np.uint32).view(np.uint8) for notice in notices]))
     streams = [iter(heard.of(rank).view(np.uint32).tolist()) for rank in range(comm.size)]
     lengths = []
     for exchange in exchanges:

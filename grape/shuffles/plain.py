@@ -1,7 +1,7 @@
 """The interface of a shuffle, and the plain one."""
 
 from grape.fragments.bundle import Bundle
-from grape.transport.communicator import Communicator, Parcels
+from grape.transport.communicator import Communicator, PackedMessages
 
 
 class Shuffle:
@@ -12,7 +12,7 @@ class Shuffle:
         self.bundles = [bundle]  # those that this rank evaluates, its own first
         self.notes: list[str] = []
 
-    def __call__(self, outgoing: list[Parcels], flags: int) -> tuple[list[Parcels], int]:
+    def __call__(self, outgoing: list[PackedMessages], flags: int) -> tuple[list[PackedMessages], int]:
         """From each bundle's messages by receiver to each bundle's by sender, with the OR of all flags."""
         incoming, flags = self.comm.exchange(outgoing[0], flags)
         return [incoming], flags

@@ -16,7 +16,7 @@ from grape.fragments.bundle import Bundle
 from grape.shuffles.codec import Round
 from grape.shuffles.groups import choose_groups
 from grape.shuffles.plain import Shuffle
-from grape.transport.communicator import Communicator, Multicast, Parcels
+from grape.transport.communicator import Communicator, Multicast, PackedMessages
 
 _NOTHING = np.empty(0, np.uint8)
 
@@ -33,7 +33,7 @@ class ReplicatedShuffle(Shuffle):
     def __init__(self, bundle: Bundle, comm: Communicator, replicas: int, xor: bool) -> None:
         super().__init__(bundle, comm)
         self._xor = xor
-        links = comm.concatenate(np.diff(bundle.copies.starts)).reshape(comm.size, comm.size)
+        links = comm.allgatherv(np.diff(bundle.copies.starts)).reshape(comm.size, comm.size)
         groups = choose_groups(links, replicas + 1)
         self._group = next(group for group in groups if comm.rank in group)
         self._lacked = {rank: group[i - 1] for group in groups if len(group) > 1 for i, rank in enumerate(group)}
@@ -51,7 +51,7 @@ class ReplicatedShuffle(Shuffle):
         if len(groups[-1]) <= replicas:
             self.notes.append(f"the leftover group {groups[-1]} has {max(1, len(groups[-1]) - 1)} replica(s)")
 
-    def __call__(self, outgoing: list[Parcels], flags: int) -> tuple[list[Parcels], int]:
+    def __call__(self, outgoing: list[PackedMessages], flags: int) -> tuple[list[PackedMessages], int]:
         me = self.comm.rank
         computed = {bundle.number: parcels for bundle, parcels in zip(self.bundles, outgoing, strict=True)}
         lengths, flags = self._announce(computed, flags)
@@ -70,12 +70,12 @@ class ReplicatedShuffle(Shuffle):
         self.comm.multicast(transmissions + (coding.transmissions if coding else []))
         if coding:
             lacked, held = self._lacked[me], self._held[me]
-            decoded = Parcels(coding.message(), [0, *accumulate(lengths[lacked][b] for b in held)])
+            decoded = PackedMessages(coding.message(), [0, *accumulate(lengths[lacked][b] for b in held)])
             messages.update({(lacked, b): decoded.of(i) for i, b in enumerate(held)})
         senders = range(self.comm.size)
-        return [Parcels.joining([messages[a, b] for a in senders]) for b in computed], flags
+        return [PackedMessages.joining([messages[a, b] for a in senders]) for b in computed], flags
 
-    def _round(self, computed: dict[int, Parcels], lengths: list[dict[int, int]]) -> Round | None:
+    def _round(self, computed: dict[int, PackedMessages], lengths: list[dict[int, int]]) -> Round | None:
         if len(self._group) == 1:
             return None
         wanted = {rank: (self._lacked[rank], self._held[rank]) for rank in self._group}
@@ -87,7 +87,7 @@ class ReplicatedShuffle(Shuffle):
         sizes = {rank: sum(lengths[a][b] for b in held) for rank, (a, held) in wanted.items()}
         return Round(self.comm.rank, sizes, known, self._xor)
 
-    def _announce(self, computed: dict[int, Parcels], flags: int) -> tuple[list[dict[int, int]], int]:
+    def _announce(self, computed: dict[int, PackedMessages], flags: int) -> tuple[list[dict[int, int]], int]:
         """Tell each rank the lengths that it needs of this rank's own messages, and the replicas their digest.
 
         A replica that disagrees raises here, and the other ranks learn of it before any packet is sent.
@@ -97,7 +97,7 @@ class ReplicatedShuffle(Shuffle):
             [_digest(own)] if rank in self._holders[me] else [len(own.of(b)) for b in self._held[rank]]
             for rank in range(self.comm.size)
         ]
-        parcels = Parcels.joining([np.array(notice, np.int64).view(np.uint8) for notice in notices])
+        parcels = PackedMessages.joining([np.array(notice, np.int64).view(np.uint8) for notice in notices])
         heard, flags = self.comm.exchange(parcels, flags)
         lengths = []
         for a in range(self.comm.size):
@@ -122,5 +122,5 @@ class ReplicatedShuffle(Shuffle):
         return [pickle.loads(incoming.of(rank).data) for rank in range(self.comm.size) if len(incoming.of(rank))]
 
 
-def _digest(parcels: Parcels) -> int:
+def _digest(parcels: PackedMessages) -> int:
     return zlib.crc32(parcels.data.data, zlib.crc32(np.array(parcels.starts).data))

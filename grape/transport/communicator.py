@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from itertools import accumulate
 from operator import sub
 from typing import Any, NamedTuple, TypeVar
@@ -11,12 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from grape.arrays import Array
-from grape.transport.launcher import launch
 
 T = TypeVar("T")
 
 
-class Parcels(NamedTuple):
+class PackedMessages(NamedTuple):
     """One message for each peer, back to back: peer p's is data[starts[p]:starts[p + 1]]."""
 
     data: Array
@@ -26,7 +24,7 @@ class Parcels(NamedTuple):
         return self.data[self.starts[peer] : self.starts[peer + 1]]
 
     @classmethod
-    def joining(cls, messages: Sequence[Array]) -> "Parcels":
+    def joining(cls, messages: Sequence[Array]) -> "PackedMessages":
         return cls(np.concatenate(messages), [0, *accumulate(map(len, messages))])
 
 
@@ -53,9 +51,9 @@ class Communicator:
         self.delivered = 0  # the same bytes, counted for every receiver
         self.waited = 0.0  # seconds spent waiting for other ranks to arrive
 
-    def transfer(self, data: Array, begins: list[int], counts: list[int], flags: int) -> tuple[Parcels, int]:
+    def transfer(self, data: Array, begins: list[int], counts: list[int], flags: int) -> tuple[PackedMessages, int]:
         """Send counts[p] bytes from begins[p] to each rank p. Also gives the OR of all `flags`."""
-        return Parcels(data[begins[0] : begins[0] + counts[0]], [0, counts[0]]), flags
+        return PackedMessages(data[begins[0] : begins[0] + counts[0]], [0, counts[0]]), flags
 
     def multicast(self, transmissions: Sequence[Multicast]) -> None:
         """Carry out the transmissions that involve this rank, listed in an order that all share."""
@@ -65,7 +63,7 @@ class Communicator:
         """Within this block, an exception on any rank is raised on all of them."""
         yield
 
-    def exchange(self, outgoing: Parcels, flags: int = 0) -> tuple[Parcels, int]:
+    def exchange(self, outgoing: PackedMessages, flags: int = 0) -> tuple[PackedMessages, int]:
         data, starts = outgoing
         return self.transfer(data, starts[:-1], list(map(sub, starts[1:], starts)), flags)
 
@@ -76,53 +74,67 @@ class Communicator:
         nothing = [0] * self.size
         return bool(self.transfer(np.empty(0, np.uint8), nothing, nothing, int(condition))[1])
 
-    def route(self, rows: Array, counts: Sequence[int] | Array) -> tuple[Array, Array]:
+    def alltoallv(self, rows: Array, counts: Sequence[int] | Array) -> tuple[Array, Array]:
         """Send consecutive runs of `rows` to ranks 0, 1, ...; gives the rows received, and their counts."""
         width = rows.dtype.itemsize * int(np.prod(rows.shape[1:]))
         starts = [0, *accumulate(int(count) * width for count in counts)]
-        incoming, _ = self.exchange(Parcels(as_bytes(rows), starts))
+        incoming, _ = self.exchange(PackedMessages(as_bytes(rows), starts))
         return incoming.data.view(rows.dtype).reshape(-1, *rows.shape[1:]), np.diff(incoming.starts) // width
 
-    def concatenate(self, rows: Array, on: int | None = None) -> Array:
-        """All ranks' rows in rank order: everywhere, or on rank `on` alone and empty elsewhere."""
-        return self._collect(as_bytes(rows), on).data.view(rows.dtype).reshape(-1, *rows.shape[1:])
+    def allgatherv(self, rows: Array) -> Array:
+        """All ranks' rows in rank order, on every rank."""
+        return self._collect(as_bytes(rows), None).data.view(rows.dtype).reshape(-1, *rows.shape[1:])
 
-    def reduce(self, values: Array, merge: np.ufunc = np.add) -> Array:
-        """The element-wise merge of all ranks' vectors, in rank order, on every rank."""
-        return self.concatenate(self.reduce_to_shares(values, merge))
+    def gatherv(self, rows: Array, root: int = 0) -> Array:
+        """All ranks' rows in rank order on `root`, and no rows elsewhere."""
+        return self._collect(as_bytes(rows), root).data.view(rows.dtype).reshape(-1, *rows.shape[1:])
 
-    def reduce_to_shares(self, values: Array, merge: np.ufunc = np.add) -> Array:
-        """As `reduce`, but each rank gets only its consecutive share of the result."""
+    def allreduce(self, values: Array, merge: np.ufunc = np.add) -> Array:
+        """The element-wise merge of all ranks' vectors, on every rank."""
+        return self.allgatherv(self.reduce_scatter(values, merge))
+
+    def reduce_scatter(self, values: Array, merge: np.ufunc = np.add) -> Array:
+        """As `allreduce`, but each rank gets only its consecutive share of the result."""
         if self.size == 1:
             return values
-        slices, _ = self.route(values, np.diff(np.arange(self.size + 1) * len(values) // self.size))
+        slices, _ = self.alltoallv(values, np.diff(np.arange(self.size + 1) * len(values) // self.size))
         return merge.reduce(slices.reshape(self.size, -1), dtype=values.dtype)
 
-    def prefix_sums(self, share: Array) -> Array:
+    def scan(self, share: Array) -> Array:
         """This rank's share of the running totals of all ranks' shares, in one round.
 
         As in "Mapreduce With Parallelizable Reduce": sum each share, then offset it by those before it.
         """
         sums = np.cumsum(share)
-        totals = self.concatenate(sums[-1:] if len(sums) else np.zeros(1, sums.dtype))
+        totals = self.allgatherv(sums[-1:] if len(sums) else np.zeros(1, sums.dtype))
         return sums + totals[: self.rank].sum()
 
-    def gather(self, value: T, on: int | None = None) -> list[T]:
-        """All ranks' Python values: everywhere, or on rank `on` alone. Not for use in a superstep."""
+    def allgather(self, value: T) -> list[T]:
+        """All ranks' Python values, on every rank. Not for use in a superstep."""
+        return self._collect_objects(value, None)
+
+    def gather(self, value: T, root: int = 0) -> list[T]:
+        """All ranks' Python values on `root`, and an empty list elsewhere."""
+        return self._collect_objects(value, root)
+
+    def bcast(self, value: Any, root: int = 0) -> Any:
+        return self.allgather(value if self.rank == root else None)[root]
+
+    def sum(self, count: int) -> int:
+        return sum(self.allgather(int(count)))
+
+    def max(self, count: int) -> int:
+        return max(self.allgather(int(count)))
+
+    def _collect_objects(self, value: T, root: int | None) -> list[T]:
         if self.size == 1:
             return [value]
-        incoming = self._collect(np.frombuffer(pickle.dumps(value, 5), np.uint8), on)
-        if on not in (None, self.rank):
+        incoming = self._collect(np.frombuffer(pickle.dumps(value, 5), np.uint8), root)
+        if root not in (None, self.rank):
             return []
         return [pickle.loads(incoming.of(rank).data) for rank in range(self.size)]
 
-    def broadcast(self, value: Any, root: int = 0) -> Any:
-        return self.gather(value if self.rank == root else None)[root]
-
-    def total(self, count: int) -> int:
-        return sum(self.gather(int(count)))
-
-    def _collect(self, data: Array, on: int | None) -> Parcels:
+    def _collect(self, data: Array, on: int | None) -> PackedMessages:
         counts = [len(data) if on in (None, rank) else 0 for rank in range(self.size)]
         return self.transfer(data, [0] * self.size, counts, 0)[0]
 
@@ -141,14 +153,4 @@ class Meter:
 
     def totals(self, comm: Communicator) -> tuple[int, int]:
         """Sent and delivered, over all ranks."""
-        return comm.total(self.sent), comm.total(self.delivered)
-
-
-@cache
-def world() -> Communicator:
-    """All the ranks of this job. MPI starts only if a launcher started several."""
-    if launch().size == 1:
-        return Communicator()
-    from grape.transport.mpi import MpiCommunicator
-
-    return MpiCommunicator.world()
+        return comm.sum(self.sent), comm.sum(self.delivered)

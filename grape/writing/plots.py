@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grape.errors import GrapeError
 from grape.options import Place
-from grape.writing.whole import whole_file
+from grape.writing.atomic import atomic_file
 
 
 def check_plot(place: Place | None) -> None:
@@ -27,5 +27,5 @@ def write_plot(place: Place, xs: Sequence[float], lines: Mapping[str, Sequence[f
     chart.set(**axes)
     chart.grid(alpha=0.3)
     chart.legend()
-    with whole_file(place) as file:
+    with atomic_file(place) as file:
         figure.savefig(file, format=Path(place).suffix[1:].lower(), dpi=150)

@@ -13,7 +13,7 @@ from grape.errors import GrapeError
 from grape.options import Place
 from grape.reading.source import arrow, text_of
 from grape.transport.communicator import Communicator
-from grape.writing.whole import whole_file
+from grape.writing.atomic import atomic_file
 
 if TYPE_CHECKING:
     from grape.fragments.ids import VertexIds
@@ -64,18 +64,18 @@ def write_table(
     suffix = suffix or table_format(place)
     formatter, started, parquet = _Formatter(suffix, exact), False, None
     with ExitStack() as stack:
-        file: Any = stack.enter_context(whole_file(place)) if comm.rank == 0 else None
+        file: Any = stack.enter_context(atomic_file(place)) if comm.rank == 0 else None
         while comm.any((batch := next(batches, None)) is not None):
             columns = {name: arrow_column(column, ids) for name, column in (batch or {}).items()}
             if suffix == ".parquet":
-                for table in comm.gather(pa.table(columns) if columns else None, on=0):
+                for table in comm.gather(pa.table(columns) if columns else None, root=0):
                     if table is not None and (len(table) or not started):
                         parquet, started = parquet or stack.enter_context(_parquet_writer(file, table)), True
                         parquet.write_table(table)
                 continue
             text = formatter.lines(columns, batch) if batch else np.empty(0, np.uint8)
-            names = next(filter(None, comm.gather(list(columns))))
-            text = comm.concatenate(text, on=0)
+            names = next(filter(None, comm.allgather(list(columns))))
+            text = comm.gatherv(text, root=0)
             if file and suffix == ".json" and len(text):
                 file.write(text.data if started else b"[" + text[1:].tobytes())
                 started = True
@@ -87,7 +87,7 @@ def write_table(
             file.write(b"\n]\n" if started else b"[]\n")
         if file and suffix == ".parquet" and not started:
             _parquet_writer(file, pa.table({})).close()
-    if escaped := comm.total(formatter.escaped):
+    if escaped := comm.sum(formatter.escaped):
         return [
             f"{escaped:,} text value(s) that a spreadsheet would run as a formula start with ' in {place}. "
             "Pass --exact-ids to write them as they are"

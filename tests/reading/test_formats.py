@@ -32,7 +32,7 @@ def _read(comm, path, options, block):
         for u, v, data in zip(*arcs)
         if facts.directed or u <= v
     }
-    edges = {edge: weight for theirs in comm.gather(mine) for edge, weight in theirs.items()}
+    edges = {edge: weight for theirs in comm.allgather(mine) for edge, weight in theirs.items()}
     return [ids[v] for v in range(len(ids))], edges, facts
 
 

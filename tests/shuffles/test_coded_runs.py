@@ -74,7 +74,7 @@ def _spied_run(comm, options):
         stats = grape.run("sssp", "kron:10", **options).stats
     finally:
         evaluation.fixpoint = fixpoint
-    return [stats["bytes_sent"], stats["bytes_delivered"]], comm.reduce(tally).tolist()
+    return [stats["bytes_sent"], stats["bytes_delivered"]], comm.allreduce(tally).tolist()
 
 
 @pytest.mark.parametrize("shuffle", ["plain", "replicated", "coded"])

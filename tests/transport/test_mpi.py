@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import grape
-from grape.transport import mpi
+from grape.transport import mpi_communicator as mpi
 from grape.transport.communicator import Multicast
 
 
@@ -14,13 +14,13 @@ def _exchange_in_chunks(comm):
     before, mpi.CHUNK_BYTES = mpi.CHUNK_BYTES, 1000
     try:
         counts = [700 * comm.rank * peer for peer in range(comm.size)]
-        rows, _ = comm.route(np.concatenate([np.arange(n) + comm.rank for n in counts]), counts)
+        rows, _ = comm.alltoallv(np.concatenate([np.arange(n) + comm.rank for n in counts]), counts)
         packet = np.arange(999 * 8, dtype=np.uint8) * np.uint8(comm.rank == 1)
         comm.multicast([Multicast(1, (0, 2), packet)])
         result = grape.run("triangles", "kron:9")
     finally:
         mpi.CHUNK_BYTES = before
-    return comm.gather((rows.tolist(), packet.tolist())), result.value
+    return comm.allgather((rows.tolist(), packet.tolist())), result.value
 
 
 def test_messages_past_the_chunk_size_arrive_whole():
@@ -32,7 +32,7 @@ def test_messages_past_the_chunk_size_arrive_whole():
 
 
 def _prefix_sums(comm):
-    return comm.concatenate(comm.prefix_sums(np.array([[3, 1], [], [4, 1, 5]][comm.rank], np.int64))).tolist()
+    return comm.allgatherv(comm.scan(np.array([[3, 1], [], [4, 1, 5]][comm.rank], np.int64))).tolist()
 
 
 def test_prefix_sums_run_across_ranks_with_an_empty_share():
@@ -43,8 +43,8 @@ def _fail_alone(comm):
     with pytest.raises(KeyError, match="from the last"), comm.together():
         if comm.rank == comm.size - 1:
             raise KeyError("from the last")
-        comm.gather(1)
-    return comm.total(1)
+        comm.allgather(1)
+    return comm.sum(1)
 
 
 def test_one_rank_s_exception_is_raised_on_all_and_they_go_on():

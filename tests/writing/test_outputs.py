@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import grape
-from grape.writing.whole import whole_file
+from grape.writing.atomic import atomic_file
 
 IDS = sorted(["a,b", 'say "hi"', "two\nlines", " padded ", "=1+1", "-5", "@x", "#tag", "東京", "back\\slash"])
 
@@ -47,7 +47,7 @@ def test_rows_stay_in_order_across_batches(monkeypatch):
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else():
     commands.write("out.csv", "old")
-    with pytest.raises(KeyError), whole_file("out.csv") as file:
+    with pytest.raises(KeyError), atomic_file("out.csv") as file:
         file.write(b"new")
         raise KeyError
     assert [path.read_text() for path in Path().iterdir()] == ["old"]

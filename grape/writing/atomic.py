@@ -21,7 +21,7 @@ class NewerVersion(GrapeError):
 
 
 @contextmanager
-def whole_file(place: Place) -> Iterator[IO[bytes]]:
+def atomic_file(place: Place) -> Iterator[IO[bytes]]:
     """The data has no name until it is complete. Where the file system cannot do that, it has a hidden one."""
     path = Path(place).resolve()
     draft = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.draft")
@@ -70,7 +70,7 @@ def check_writable(places: list[Place | None], inputs: list[Any], comm: Communic
             raise GrapeError(f"{place}: cannot be written: the folder {path.parent} does not exist. Make it first")
         if path.exists() and not path.is_file():
             raise GrapeError(f"{place}: cannot be written: it is a folder or a device. Name a file")
-        with suppress(_Probed), whole_file(place):
+        with suppress(_Probed), atomic_file(place):
             raise _Probed
 
 
@@ -94,13 +94,13 @@ def json_ready(value: Any) -> Any:
 
 
 def write_json(place: Place, value: Any) -> None:
-    with whole_file(place) as file:
+    with atomic_file(place) as file:
         file.write(json.dumps(json_ready(value), indent=1).encode() + b"\n")
 
 
 def write_sealed(path: Path, version: int, content: dict[str, Any]) -> None:
     """A JSON file with a format version and a checksum."""
-    with whole_file(path) as file:
+    with atomic_file(path) as file:
         file.write(json.dumps({"version": version, "crc32": _seal(content), "content": content}).encode())
 
 
