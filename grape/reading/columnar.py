@@ -19,6 +19,21 @@ BATCH_ROWS = 1 << 18
 _Piece = tuple[str, int, Any]  # a record batch, with the name of its file and its first row's number there
 
 
+def is_table(value: Any) -> bool:
+    """Whether it is a table of pandas, Arrow, Polars, DuckDB or another library with Arrow's interface."""
+    return hasattr(value, "__arrow_c_stream__")
+
+
+def as_arrow(table: Any) -> Any:
+    """Such a table as an Arrow table, which can be pickled and read more than once."""
+    import pyarrow as pa
+
+    try:
+        return pa.table(table)
+    except (ValueError, TypeError) as error:
+        raise GrapeError(f"the table: each column must have one type: {error}") from None
+
+
 def read_parquet(path: Path, parts: list[Path], options: ReadOptions, comm: Communicator) -> Source:
     import pyarrow.parquet as pq
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from grape.errors import GrapeError
 from grape.reading import files
-from grape.reading.columnar import read_parquet, read_table
+from grape.reading.columnar import as_arrow, is_table, read_parquet, read_table
 from grape.reading.edge_list import read_edge_list
 from grape.reading.markup import read_markup
 from grape.reading.matrix_market import read_matrix_market
@@ -100,14 +100,8 @@ def _read_object(graph: Any, options: ReadOptions, comm: Communicator) -> Source
         return read_networkx(graph, str(graph.name or "the NetworkX graph"), options, comm)
     if hasattr(graph, "tocoo"):
         return read_matrix(graph, options, comm)
-    if hasattr(graph, "__arrow_c_stream__"):
-        import pyarrow as pa
-
-        try:
-            table = pa.table(graph)
-        except (ValueError, TypeError) as error:
-            raise GrapeError(f"the table: each column must have one type: {error}") from None
-        return read_table(table, options, comm)
+    if is_table(graph):
+        return read_table(as_arrow(graph), options, comm)
     raise GrapeError(
         f"cannot read a graph from a {type(graph).__name__}. Pass a path, a NetworkX graph, "
         "a SciPy sparse matrix, or a pandas or Arrow table of edges"

@@ -1,6 +1,5 @@
 """What every reader gives: a description of the input, and this rank's batches of it."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
+from grape.reading.limits import memory_limit
 from grape.transport.communicator import Communicator
 
 MAX_VERTICES = 2**31 - 2  # vertices are numbered in 32 bits
@@ -17,7 +17,12 @@ BYTES_PER_VERTEX = 64  # what loading needs on every rank, for each vertex of th
 BYTES_PER_EDGE = 24  # and for each of the rank's own undirected edges
 
 Ids: TypeAlias = Any  # a NumPy int64 array, or an Arrow large_string array
-Cells: TypeAlias = Any  # a column of further data: a NumPy array of numbers, or an Arrow large_string array
+Cells: TypeAlias = Any  # a further column: a NumPy array of numbers or of TIME, or an Arrow large_string array
+TIME = np.dtype("datetime64[us]")  # dates and times, in UTC if they have a zone, and NaT where one is missing
+WARNING = "warning: "  # starts a note on something that the user may not have meant
+
+_DATE_AND_TIME = r"^(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?ZONE)?)?$"
+_ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
 
 
 @dataclass
@@ -39,7 +44,7 @@ Batches: TypeAlias = Iterator[EdgeBatch | VertexBatch]
 
 @dataclass
 class Source:
-    """`batches` may hold collectives, so every rank must run it to its end."""
+    """`batches` may hold collectives, so every rank must run it to its end. Only then is `notes` complete."""
 
     name: str
     format: str
@@ -51,10 +56,20 @@ class Source:
     nodes: list[Any] | None = None  # the Python objects that the ids 0, 1, ... stand for
     doubtful_vertex: tuple[Path, str] | None = None  # the first id of a vertex file, if it may be a header
     comments: int = 0  # comment lines that this rank skipped among the rows
+    text_ids: bool = False  # the input types its ids as text, so they stay text even if all look like integers
+    repeats: str | None = None  # how the format itself merges a repeated edge, if it says
+
+    def check_comments(self, marked_id: str | None, comm: Communicator) -> None:
+        """An id that starts like a comment means that the skipped lines may have been edges. Collective."""
+        if marked_id is not None and comm.sum(self.comments):
+            raise GrapeError(
+                f"{self.name}: the id {marked_id!r} starts like a comment, and lines that start so were skipped. "
+                "Put such ids in double quotes, or remove the comments"
+            )
 
 
 def machine_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return memory_limit()
 
 
 def check_size(vertices: int, where: str, edges_here: int = 0) -> None:
@@ -87,6 +102,35 @@ def as_text(ids: Ids, prefix: str = "") -> Any:
     if not prefix:
         return text
     return pc.binary_join_element_wise(text_of([prefix])[0], text, text_of([""])[0])
+
+
+def as_times(cells: Cells) -> Array | None:
+    """The cells as TIME, if they are times already or text that is all ISO 8601 dates, times and blanks."""
+    if isinstance(cells, np.ndarray):
+        return cells if cells.dtype == TIME else None
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    for zone, pattern in ((None, ""), ("UTC", _ZONE)):
+        form = _DATE_AND_TIME.replace("ZONE", pattern)
+        # Most columns of text fail at their first cell.
+        if not any(pc.match_substring_regex(some, form).false_count for some in (cells[:1], cells)):
+            filled = pc.if_else(pc.binary_length(cells).cast("bool"), cells, pa.nulls(len(cells), cells.type))
+            try:
+                return times_of(filled.cast(pa.timestamp("us", zone)))
+            except ValueError:  # such as a 30th of February
+                continue
+    return None
+
+
+def times_of(values: Any) -> Array:
+    """An Arrow array of dates or timestamps as TIME."""
+    import pyarrow as pa
+
+    ticks = values.cast(pa.timestamp("us", getattr(values.type, "tz", None)), safe=False).cast("int64")
+    if ticks.null_count:
+        ticks = ticks.fill_null(arrow(np.array(["NaT"], TIME).view(np.int64))[0])
+    return numbers_of(ticks).view(TIME)
 
 
 def arrow(values: Array) -> Any:
