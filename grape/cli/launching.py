@@ -1,65 +1,63 @@
-"""`--ranks` and `--restarts`: starting the same command under mpirun, and again when a rank is killed."""
+"""`--ranks` and `--restarts`: running a command on ranks started for it, and again when one of them is killed."""
 
 import argparse
-import os
 import signal
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
 
 from grape.errors import GrapeError
 from grape.options import check_count
-from grape.transport.launcher import MAX_RANKS, launch, mpirun
+from grape.ranks.supervisor import RankDied, Started
+from grape.transport.launcher import MAX_RANKS, in_mpi_job
 
-_LAUNCHED = "GRAPE_LAUNCHED"  # names a file that the job makes if it ends with an error of its own
-
-
-def record_refusal() -> None:
-    if _LAUNCHED in os.environ:
-        Path(os.environ[_LAUNCHED]).touch()
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def relaunch(words: list[str], arguments: argparse.Namespace) -> int | None:
-    """The exit status of the job, or None if this process is to do the work itself."""
+def ranks_to_start(arguments: argparse.Namespace) -> int:
+    """How many ranks to start for this command: 0 if this process, with any that mpirun started, does the work."""
     ranks, restarts = getattr(arguments, "ranks", None), getattr(arguments, "restarts", 0)
     check_count("ranks", ranks, 1, MAX_RANKS)
     check_count("restarts", restarts, 0)
-    if _LAUNCHED in os.environ:
-        return None
-    if launch().size > 1:
-        if restarts or ranks not in (None, launch().size):
+    if in_mpi_job():
+        from grape.transport.mpi import world
+
+        if restarts or ranks not in (None, world().size):
             raise GrapeError("--ranks and --restarts start the ranks themselves. Leave out mpirun, or these flags")
-        return None
+        return 0
     if restarts and not hasattr(arguments, "checkpoint"):
         raise GrapeError("--restarts resumes from checkpoints, so it needs --checkpoint DIR")
-    if (ranks or 1) == 1 and not restarts:
-        return None
-    command = [*(mpirun(ranks) if ranks and ranks > 1 else ()), sys.executable, "-m", "grape", *words]
-    with tempfile.TemporaryDirectory(prefix="grape-") as folder:
-        refusal = Path(folder, "refused")
-        for attempt in range(restarts + 1):
-            status, stopped = _supervised(command + ["--resume"] * (attempt > 0), refusal)
-            if status == 0 or stopped or refusal.exists() or attempt == restarts:
-                break
-            print(f"grape: a rank was killed. Restart {attempt + 1} of {restarts}", file=sys.stderr, flush=True)
-    return status
+    if restarts:
+        return ranks or 1
+    return ranks if ranks and ranks > 1 else 0
 
 
-def _supervised(command: list[str], refusal: Path) -> tuple[int, bool]:
-    """Run the job, passing on the signals that ask it to stop. Gives its status, and whether one came."""
-    received = []
-    job = subprocess.Popen(command, env=os.environ | {_LAUNCHED: str(refusal)}, stdin=subprocess.DEVNULL)
+def run_supervised(task: Callable[..., int], words: list[str], ranks: int, restarts: int) -> int:
+    """Run `task(comm, held, words)` on new ranks, and give its exit status. Errors and crashes are not retried."""
+    for restart in range(1, restarts + 1):
+        try:
+            return _run_once(task, words, ranks)
+        except RankDied:
+            print(f"grape: a rank was killed. Restart {restart} of {restarts}", file=sys.stderr, flush=True)
+            words = [*words, "--resume"]
+    return _run_once(task, words, ranks)
 
-    def pass_on(number: int, frame: Any) -> None:
-        received.append(number)
-        job.send_signal(number)
 
-    before = {number: signal.signal(number, pass_on) for number in (signal.SIGINT, signal.SIGTERM)}
-    status = job.wait()
-    for number, handler in before.items():
-        signal.signal(number, handler)
-    if received and (status or received[0] == signal.SIGINT):
-        return 128 + received[0], True
-    return status if status >= 0 else 128 - status, bool(received)
+def _run_once(task: Callable[..., int], words: list[str], ranks: int) -> int:
+    """SIGTERM is passed on, so that the ranks can save a checkpoint. Ctrl-C kills them."""
+    received: list[int] = []
+    with Started(ranks) as started:
+
+        def pass_on(number: int, frame: object) -> None:
+            received.append(number)
+            started.send_signal(signal.SIGTERM if number == signal.SIGTERM else signal.SIGKILL)
+
+        former = {number: signal.signal(number, pass_on) for number in _STOP_SIGNALS}
+        try:
+            return started.call(task, words)
+        except RankDied:
+            if received:
+                return 128 + received[0]
+            raise
+        finally:
+            for number, handler in former.items():
+                signal.signal(number, handler)

@@ -5,18 +5,22 @@ import importlib
 import os
 import signal
 import sys
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import NoReturn
 
 from grape.cli import flags
 from grape.cli.commands import COMMANDS
-from grape.cli.launching import record_refusal, relaunch
+from grape.cli.launching import ranks_to_start, run_supervised
 from grape.errors import GrapeError, unknown
-from grape.transport.launcher import launch
+from grape.ranks.signals import ERROR_PREFIX, refusing_early_exit, report_crashes
+from grape.transport.launcher import in_mpi_job, is_first_rank, launch, leave_job
+
+_ABOUT = ("-h", "--help", "help", "--version")
+_ONE_PROCESS_COMMANDS = ("list", "new", "check", "replicate", "ui")
 
 
 def main() -> NoReturn:
-    # Python would act on Ctrl-C only once a kernel or an MPI call returns. Outputs are safe: see writing.whole.
+    # Python would act on Ctrl-C only once a kernel or an MPI call returns. Outputs are written atomically.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # ranks are the parallelism, and idle threads spin
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -31,35 +35,56 @@ def main() -> NoReturn:
 
 def execute(words: list[str]) -> int:
     """Carry out a command line, and give its exit status."""
+    if _needs_no_other_rank(words):
+        if in_mpi_job() and not is_first_rank():
+            return 0
+        leave_job()
     try:
-        if not words or words[0] in ("-h", "--help", "help", "--version"):
-            _say_once(_version() if words[:1] == ["--version"] else _overview())
+        if not words or words[0] in _ABOUT:
+            print(_version() if words[:1] == ["--version"] else _overview())
             return 0
         with _together():
-            name, arguments = words[0], _parse(words[0], words[1:])
+            arguments = _parse(words[0], words[1:])
             if arguments is None:
                 return 0
-            status = relaunch(words, arguments)
-            if status is None:
-                command = getattr(importlib.import_module(f"grape.cli.{COMMANDS[name].module}"), f"{name}_command")
-                status = command(arguments) or 0
-        return status
+            if ranks := ranks_to_start(arguments):
+                return run_supervised(_on_started_rank, words, ranks, getattr(arguments, "restarts", 0))
+            report_crashes()
+            with refusing_early_exit():
+                return _carry_out(words[0], arguments)
     except BrokenPipeError:
         raise
     except (GrapeError, MemoryError, OSError) as error:
-        if launch().rank == 0:
+        if is_first_rank():
             cause = "out of memory. Use more ranks, on more machines" if isinstance(error, MemoryError) else error
-            print(f"grape: error: {cause}", file=sys.stderr, flush=True)
-            record_refusal()
+            print(f"{ERROR_PREFIX}{cause}", file=sys.stderr, flush=True)
         return int(getattr(error, "status", 1))
 
 
+def _needs_no_other_rank(words: list[str]) -> bool:
+    """Such a command never starts MPI, so that it also works as one task of a Slurm step."""
+    if not words or words[0] in (*_ABOUT, *_ONE_PROCESS_COMMANDS) or "--help" in words or "-h" in words:
+        return True
+    return not in_mpi_job() and any(word.partition("=")[0] == "--ranks" for word in words)
+
+
 def _together() -> AbstractContextManager[None]:
-    if launch().size == 1:
+    if launch() is None:
         return nullcontext()
     from grape.transport.mpi import world
 
     return world().together()
+
+
+def _on_started_rank(comm: object, held: object, words: list[str]) -> int:
+    arguments = _parse(words[0], words[1:])
+    assert arguments is not None
+    return _carry_out(words[0], arguments)
+
+
+def _carry_out(name: str, arguments: argparse.Namespace) -> int:
+    command = getattr(importlib.import_module(f"grape.cli.{COMMANDS[name].module}"), f"{name}_command")
+    return command(arguments) or 0
 
 
 def _parse(name: str, words: list[str]) -> argparse.Namespace | None:
@@ -74,7 +99,7 @@ def _parse(name: str, words: list[str]) -> argparse.Namespace | None:
     parser.usage = " ".join(["%(prog)s", *map(str, positional), "[flags]"])
     if plugin := _plugin_named(name, parser, words):
         flags.add_plugin_flags(parser, plugin)
-    with suppress(SystemExit), redirect_stdout(sys.stdout if launch().rank == 0 else None):
+    with suppress(SystemExit):
         return parser.parse_intermixed_args(words)
     return None
 
@@ -90,11 +115,6 @@ def _plugin_named(name: str, parser: flags.Parser, words: list[str]) -> str | No
     except GrapeError:
         return None
     return getattr(known, "algorithm", None)
-
-
-def _say_once(text: str) -> None:
-    if launch().rank == 0:
-        print(text)
 
 
 def _version() -> str:

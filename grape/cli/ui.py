@@ -15,14 +15,11 @@ from pathlib import Path
 from grape.errors import GrapeError
 from grape.options import check_count
 from grape.page.workbench import Workbench
-from grape.transport.launcher import launch
 
 _LOOPBACK = "127.0.0.1"
 
 
 def ui_command(arguments: argparse.Namespace) -> None:
-    if launch().size > 1:
-        raise GrapeError("the page starts its own ranks. Run `grape ui` without mpirun")
     if importlib.util.find_spec("flask") is None:
         raise GrapeError("the page needs Flask. Run: pip install flask")
     from werkzeug.serving import make_server

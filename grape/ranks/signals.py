@@ -1,6 +1,6 @@
-"""Signals that need an answer while a kernel runs: a crash, and a second request to stop.
+"""Ends that Python does not see: a crash, an early exit, and a second request to stop while a kernel runs.
 
-Python runs a signal handler only between bytecodes, so never in a kernel that has crashed or that loops. These two
+Python runs a signal handler only between bytecodes, so never in a kernel that has crashed or that loops. Our two
 handlers are therefore machine code. They call only functions that are safe in a handler, and they are written in
 LLVM's assembly because that compiles in milliseconds and needs no C compiler.
 """
@@ -8,11 +8,12 @@ LLVM's assembly because that compiles in milliseconds and needs no C compiler.
 import ctypes
 import faulthandler
 import functools
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 ERROR_PREFIX = "grape: error: "
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
@@ -73,7 +74,7 @@ end_process:
 _Action = ctypes.c_char * 256  # room for any system's `struct sigaction`
 
 # The handlers' variables.
-_crash_message = ctypes.create_string_buffer(1024)
+_crash_message = ctypes.create_string_buffer(f"{ERROR_PREFIX}a rank crashed before any plugin had run\n".encode(), 1024)
 _crash_descriptor = ctypes.c_int(2)
 _crash_pause = ctypes.c_int(0)
 _former_actions = (_Action * signal.NSIG)()
@@ -104,8 +105,6 @@ def report_crashes(descriptor: int = 2, pause_seconds: int = 0) -> bool:
     if not _catching_crashes.acquire(blocking=False):
         return False
     _crash_descriptor.value, _crash_pause.value = descriptor, pause_seconds
-    if not _crash_message.value:
-        note_plugin_call("not yet started")
     if not faulthandler.is_enabled():
         # This leaves a spare stack for signal handlers, which they need after an endless recursion.
         faulthandler.enable(descriptor)
@@ -126,6 +125,24 @@ def reporting_crashes() -> Iterator[None]:
             for number in _CRASHES:
                 _libc.sigaction(number, _former_actions[number], None)
             _catching_crashes.release()
+
+
+@contextmanager
+def refusing_early_exit() -> Iterator[None]:
+    """Within the block, `os._exit(0)` is a failure. For ranks without a supervisor: mpirun would report success."""
+    real_exit, caller = os._exit, (os.getpid(), threading.get_ident())
+
+    def checked_exit(status: int) -> NoReturn:
+        if status == 0 and (os.getpid(), threading.get_ident()) == caller:
+            os.write(2, f"{ERROR_PREFIX}a rank died before it had finished: its code called os._exit\n".encode())
+            status = 1
+        real_exit(status)
+
+    os._exit = checked_exit
+    try:
+        yield
+    finally:
+        os._exit = real_exit
 
 
 @contextmanager

@@ -5,11 +5,13 @@ import os
 import sys
 import time
 from functools import cache
+from typing import Any
 
 from grape.errors import GrapeError
 from grape.transport.communicator import Communicator
-from grape.transport.launcher import launch
+from grape.transport.launcher import Launch, launch
 from grape.transport.mpi_communicator import MpiCommunicator
+from grape.transport.supervised_links import watch_links
 
 _REPORT_SECONDS = 2  # for the first rank to print an error, before another's exit makes the launcher end it
 
@@ -17,32 +19,61 @@ _REPORT_SECONDS = 2  # for the first rank to print an error, before another's ex
 @cache
 def world() -> Communicator:
     """All the ranks of this job. MPI starts only if a launcher started several."""
-    return Communicator() if launch().size == 1 else _start_mpi()
+    job = launch()
+    if job is None:
+        return Communicator()
+    try:
+        mpi = _start_mpi(job)
+    except GrapeError:
+        if job.rank > 0:
+            time.sleep(_REPORT_SECONDS)
+        raise
+    everyone, host = mpi.COMM_WORLD, os.uname().nodename
+    if everyone.Get_size() == 1:
+        return Communicator()
+    _keep_lines_whole()
+    places = everyone.allgather((host, _cores()))
+    watch_links(everyone, [name for name, _ in places])
+    cores_here = [cores for name, cores in places if name == host]
+    crowded = everyone.allreduce(len(cores_here) > len(set().union(*cores_here)), mpi.LOR)
+    return MpiCommunicator(everyone.Dup(), mpi, crowded)
 
 
-def _start_mpi() -> MpiCommunicator:
+def _start_mpi(job: Launch) -> Any:
     import mpi4py
 
     mpi4py.rc(initialize=False, finalize=True)
-    from mpi4py import MPI
-
-    # Under Open MPI's launcher, another library aborts as it starts. Under others, each process is alone.
-    vendor = MPI.get_vendor()[0]
-    foreign = "OMPI_COMM_WORLD_SIZE" in os.environ and vendor == "MPICH"
-    if not (foreign or MPI.Is_initialized()):
-        MPI.Init_thread(MPI.THREAD_FUNNELED)  # spares MPI its locks: only the main thread calls it
-    if foreign or MPI.COMM_WORLD.Get_size() != launch().size:
-        time.sleep(_REPORT_SECONDS * (launch().rank > 0))
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
         raise GrapeError(
-            f"the launcher belongs to another MPI than the library in use ({vendor}), so its {launch().size} "
-            "processes cannot reach each other. Use the library's own mpirun, or --ranks. To use the "
-            "launcher's library instead, run: pip uninstall mpich"
+            f"the MPI library cannot be loaded ({'; '.join(str(error).splitlines())}). Set MPI4PY_LIBMPI to the path "
+            "of your MPI's libmpi.so, or unset it and run: pip install mpich"
+        ) from None
+
+    # Under Open MPI's launcher, MPICH aborts as it starts. In other mismatches, each process finds itself alone.
+    vendor = MPI.get_vendor()[0]
+    if int(os.environ.get("OMPI_COMM_WORLD_SIZE", 1)) > 1 and vendor == "MPICH":
+        raise _mismatch(job, vendor)
+    if not MPI.Is_initialized():
+        MPI.Init_thread(MPI.THREAD_FUNNELED)  # spares MPI its locks: only the main thread calls it
+    least_size = job.size or max(job.rank + 1, int(os.environ.get("MPI_LOCALNRANKS", 1)))
+    if MPI.COMM_WORLD.Get_size() < least_size:
+        raise _mismatch(job, vendor)
+    return MPI
+
+
+def _mismatch(job: Launch, vendor: str) -> GrapeError:
+    if not job.offers_mpi:
+        return GrapeError(
+            f"srun started {job.size} tasks without MPI, or for another MPI than the library in use ({vendor}). Give "
+            "srun the library's --mpi=pmix or --mpi=pmi2. To let this task work by itself instead, add --ranks"
         )
-    _keep_lines_whole()
-    hosts = MPI.COMM_WORLD.allgather((os.uname().nodename, _cores()))
-    here = [cores for host, cores in hosts if host == os.uname().nodename]
-    crowded = MPI.COMM_WORLD.allreduce(len(here) > len(set().union(*here)), MPI.LOR)
-    return MpiCommunicator(MPI.COMM_WORLD.Dup(), MPI, crowded)
+    return GrapeError(
+        f"the launcher belongs to another MPI than the library in use ({vendor}), so its processes cannot reach each "
+        "other. Use the library's own mpirun, or --ranks. To use the launcher's library instead, set MPI4PY_LIBMPI "
+        "to the path of its libmpi.so"
+    )
 
 
 def _keep_lines_whole() -> None:

@@ -1,0 +1,87 @@
+"""The program of a rank that `supervisor.Started` has started: it carries out calls until its link closes."""
+
+import fcntl
+import os
+import pickle
+import signal
+import socket
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+import cloudpickle
+
+from grape.errors import GrapeError
+from grape.ranks.signals import report_crashes
+from grape.ranks.supervisor import CRASH_PAUSE_SECONDS
+from grape.transport.launcher import is_first_rank
+
+
+def serve(address: str) -> None:
+    link, lifeline = _connect(address)
+    held: dict[str, Any] = {}
+    with suppress(EOFError, ConnectionError):
+        while True:
+            message = link.recv_bytes()
+            with _killed_when_closed(lifeline):
+                reply = _carry_out(message, held, lifeline)
+            link.send_bytes(reply)
+
+
+def _connect(address: str) -> tuple[Connection, int]:
+    """Gives the link and the lifeline. What this rank prints goes past the launcher from now on."""
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(address)
+        lifeline, output, errors = socket.recv_fds(client, 1, 3)[1]
+        link = Connection(client.detach())
+    os.set_inheritable(lifeline, False)
+    for stream, descriptor in ((sys.stdout, output), (sys.stderr, errors)):
+        os.dup(stream.fileno())  # the launcher's pipe stays open, or it would take this rank for ended
+        os.dup2(descriptor, stream.fileno())
+        os.close(descriptor)
+        stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    link.send(os.getpid())
+    return link, lifeline
+
+
+@contextmanager
+def _killed_when_closed(lifeline: int) -> Iterator[None]:
+    """A supervisor that was killed must not leave ranks computing for no one.
+
+    With O_ASYNC the system sends SIGIO when the lifeline closes, and that ends the process even inside a kernel.
+    """
+    flags = fcntl.fcntl(lifeline, fcntl.F_GETFL)
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, flags | os.O_ASYNC)
+    if wait([lifeline], 0):  # it was closed already
+        signal.raise_signal(signal.SIGKILL)
+    yield
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, flags)
+
+
+def _carry_out(message: bytes, held: dict[str, Any], lifeline: int) -> bytes:
+    """The first rank's reply says whether the call succeeded, and has its value or error. The others' are empty."""
+    from grape.transport.mpi import world
+
+    try:
+        comm = world()
+        report_crashes(lifeline, CRASH_PAUSE_SECONDS)  # after MPI has installed its own handlers
+        with comm.together():
+            folder, sys.path[:], call = pickle.loads(message)
+            os.chdir(folder)
+            task, arguments = pickle.loads(call)
+            value = task(comm, held, *arguments)
+            sys.stdout.flush()
+            return cloudpickle.dumps((True, value)) if comm.rank == 0 else b""
+    except Exception as error:
+        if not isinstance(error, GrapeError):  # a pickle has no traceback
+            error.add_note(f"In the ranks:\n{''.join(traceback.format_tb(error.__traceback__))}")
+        return cloudpickle.dumps((False, error)) if is_first_rank() else b""
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1])

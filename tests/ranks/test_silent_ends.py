@@ -1,0 +1,175 @@
+"""However a rank ends before it has finished, the job fails, says why, and leaves no process behind."""
+
+import atexit
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import commands
+import pytest
+
+import grape
+from grape.ranks.supervisor import RankDied, Started
+
+PLUGIN = """
+import os, numpy as np, grape
+
+@grape.kernel
+def write_at(values, index):
+    values[index] = 1
+
+@grape.kernel
+def loop(flag):
+    while flag[0] == 0:
+        flag[1] += 1
+
+class Faulty(grape.Algorithm):
+    fault: str
+    marks = grape.Variable(np.int64)
+
+    def peval(self, g):
+        g.again()
+
+    def inceval(self, g, changed):
+        if self.fault == "index":
+            write_at(self.marks, 1 << 59)
+        elif self.fault == "exit" and g.number == 0:
+            os._exit(0)
+        elif self.fault == "loop":
+            loop(np.ones(2, np.int64))
+            open(f"rank-{os.getpid()}", "w").close()
+            loop(np.zeros(2, np.int64))
+"""
+CRASH = "When last seen, the plugin was in inceval"
+
+
+@pytest.fixture(autouse=True)
+def plugin(in_scratch_folder):
+    commands.write("faulty.py", PLUGIN)
+
+
+def command_line(fault, *flags):
+    return ["-m", "grape", "run", "faulty.py", "karate", "--fault", fault, "--output", "out.csv", *flags]
+
+
+def program(fault):
+    return ["-c", f"import grape; grape.run('faulty.py', 'karate', fault={fault!r})"]
+
+
+@contextmanager
+def looping(words, ranks=1):
+    """Gives the process, and the ids of its ranks, once all of them are in the endless kernel."""
+    with subprocess.Popen([sys.executable, *words]) as process:
+        try:
+            assert commands.eventually(lambda: len(list(Path().glob("rank-*"))) == ranks)
+            time.sleep(0.2)
+            yield process, [int(path.name.removeprefix("rank-")) for path in Path().glob("rank-*")]
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize(("words", "ranks"), [(command_line("index"), 1), (program("index"), 2)])
+def test_a_crash_without_a_supervisor_names_the_method_and_debug(words, ranks):
+    printed, status = commands.python(*words, ranks=ranks)
+    assert status != 0 and CRASH in printed and "--debug" in printed
+
+
+def test_a_crash_on_started_ranks_is_one_line_and_is_not_retried():
+    printed, status = commands.python(*command_line("index", "--ranks", 2, "--restarts", 2, "--checkpoint", "saved"))
+    said = [line for line in printed.splitlines() if not re.match(r"grape: \d+ s, ", line)]  # progress lines
+    assert status != 0 and len(said) == 1 and CRASH in said[0] and "--debug" in said[0], printed
+
+
+def test_debug_finds_the_index_that_would_crash():
+    with pytest.raises(grape.PluginError, match=r"values\[index\] = 1"):
+        grape.run("faulty.py", "karate", fault="index", debug=True)
+
+
+@pytest.mark.parametrize(
+    "crash",
+    [
+        "ctypes.CDLL(None).abort()",
+        "import atexit; atexit.register(ctypes.string_at, 8)",
+        "sys.setrecursionlimit(10**8); deeper = lambda n: sum(map(deeper, [n])); deeper(0)",
+    ],
+    ids=["abort", "at exit", "stack overflow"],
+)
+def test_every_kind_of_crash_is_reported(crash):
+    setup = "import ctypes, sys; from grape.ranks import signals as s; s.report_crashes(); s.note_plugin_call('in x')"
+    printed, status = commands.python("-c", f"{setup}; {crash}")
+    assert status != 0 and printed.count("the plugin was in x.") == 1
+
+
+def test_a_program_gets_its_own_handlers_back():
+    call = "from grape.api.ranks import ranks_for; ranks_for(1).call(lambda comm, held: None)"
+    printed, status = commands.python("-X", "faulthandler", "-c", f"import ctypes; {call}; ctypes.string_at(8)")
+    assert status != 0 and "Fatal Python error" in printed and "plugin" not in printed
+
+
+@pytest.mark.parametrize(("flags", "ranks"), [(["--ranks", 2], 1), ([], 2)], ids=["--ranks", "mpirun"])
+def test_a_rank_that_exits_with_status_0_fails_the_job(flags, ranks):
+    printed, status = commands.python(*command_line("exit", *flags), ranks=ranks)
+    assert status != 0 and "a rank died before it had finished" in printed and not Path("out.csv").exists()
+
+
+def _abort_after_a_peer_is_killed(comm, held):
+    comm.barrier()
+    if comm.rank == 0:
+        os.abort()
+    time.sleep(0.05)
+    signal.raise_signal(signal.SIGKILL)
+
+
+def test_a_crash_beside_a_killed_rank_counts_as_a_kill():
+    commands.send_by_value(_abort_after_a_peer_is_killed)
+    with pytest.raises(RankDied), Started(2) as ranks:
+        ranks.call(_abort_after_a_peer_is_killed)
+
+
+def _abort_at_exit(comm, held):
+    atexit.register(os.abort)
+
+
+def test_a_rank_that_crashes_as_it_ends_is_reported():
+    ranks = Started(1)
+    commands.send_by_value(_abort_at_exit)
+    ranks.call(_abort_at_exit)
+    with pytest.raises(grape.GrapeError, match="a rank crashed"):
+        ranks.close()
+
+
+@pytest.mark.parametrize(
+    ("words", "number"),
+    [(program("loop"), signal.SIGINT), (command_line("loop", "--checkpoint", "saved"), signal.SIGTERM)],
+    ids=["Ctrl-C in Python", "SIGTERM with checkpoints"],
+)
+def test_a_second_signal_ends_a_kernel_that_loops(words, number):
+    with looping(words) as (process, _):
+        process.send_signal(number)
+        time.sleep(0.5)
+        assert process.poll() is None
+        process.send_signal(number)
+        assert process.wait(10) == -number
+
+
+def test_a_signal_that_comes_twice_at_once_is_one_request():
+    script = """
+import signal
+from grape.ranks.signals import deferring_sigterm
+with deferring_sigterm() as was_terminated:
+    signal.raise_signal(signal.SIGTERM)
+    signal.raise_signal(signal.SIGTERM)
+    print(was_terminated())
+"""
+    assert commands.python("-c", script) == ("True\n", 0)
+
+
+def test_killing_the_command_ends_ranks_that_loop():
+    with looping(command_line("loop", "--ranks", "2"), ranks=2) as (process, ranks):
+        process.kill()
+        assert commands.all_end(ranks)
