@@ -5,7 +5,8 @@ import os
 import sys
 import time
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from grape.errors import GrapeError
 from grape.transport.communicator import Communicator
@@ -14,6 +15,14 @@ from grape.transport.mpi_communicator import MpiCommunicator
 from grape.transport.supervised_links import watch_links
 
 _REPORT_SECONDS = 2  # for the first rank to print an error, before another's exit makes the launcher end it
+
+
+class _Place(NamedTuple):
+    """Where a rank runs."""
+
+    host: str
+    machine: str  # containers have their own host names, and yet share their machine's cores
+    cores: set[int]
 
 
 @cache
@@ -28,13 +37,14 @@ def world() -> Communicator:
         if job.rank > 0:
             time.sleep(_REPORT_SECONDS)
         raise
-    everyone, host = mpi.COMM_WORLD, os.uname().nodename
+    everyone = mpi.COMM_WORLD
     if everyone.Get_size() == 1:
         return Communicator()
     _keep_lines_whole()
-    places = everyone.allgather((host, _cores()))
-    watch_links(everyone, [name for name, _ in places])
-    cores_here = [cores for name, cores in places if name == host]
+    here = _place()
+    places = everyone.allgather(here)
+    watch_links(everyone, [place.host for place in places])
+    cores_here = [place.cores for place in places if place.machine == here.machine]
     crowded = everyone.allreduce(len(cores_here) > len(set().union(*cores_here)), mpi.LOR)
     return MpiCommunicator(everyone.Dup(), mpi, crowded)
 
@@ -83,5 +93,8 @@ def _keep_lines_whole() -> None:
             stream.reconfigure(line_buffering=True, write_through=False)
 
 
-def _cores() -> set[int]:
-    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+def _place() -> _Place:
+    host = os.uname().nodename
+    if sys.platform != "linux":
+        return _Place(host, host, set(range(os.cpu_count() or 1)))
+    return _Place(host, Path("/proc/sys/kernel/random/boot_id").read_text(), os.sched_getaffinity(0))

@@ -9,6 +9,7 @@ import os
 import socket
 import sys
 import threading
+import time
 from typing import Any
 
 from grape.errors import GrapeError
@@ -16,6 +17,7 @@ from grape.errors import GrapeError
 DEFAULT_SECONDS = 60
 LEAST_SECONDS = 5  # keepalive counts in whole seconds
 _PROBES = 4
+_FORWARDING_SECONDS = 0.5  # for the launcher to pass a message on before it is told to abort
 
 
 def watch_links(comm: Any, hosts: list[str]) -> None:
@@ -29,7 +31,7 @@ def watch_links(comm: Any, hosts: list[str]) -> None:
     listener = socket.create_server(("", 0), backlog=len(hosts)) if hosts.index(here) == comm.Get_rank() else None
     ports = comm.allgather(listener.getsockname()[1] if listener else None)
     address = (following, ports[hosts.index(following)])
-    threading.Thread(target=_watch, args=(here, address, seconds, listener), daemon=True).start()
+    threading.Thread(target=_watch, args=(comm, here, address, seconds, listener), daemon=True).start()
 
 
 def _timeout_seconds() -> int:
@@ -39,7 +41,7 @@ def _timeout_seconds() -> int:
     return int(text)
 
 
-def _watch(here: str, address: tuple[str, int], seconds: int, listener: socket.socket | None) -> None:
+def _watch(comm: Any, here: str, address: tuple[str, int], seconds: int, listener: socket.socket | None) -> None:
     """Runs as long as the process, and keeps `listener` open. Every rank watches, as any may be busy in a kernel."""
     try:
         link = socket.create_connection(address, timeout=seconds)
@@ -51,7 +53,8 @@ def _watch(here: str, address: tuple[str, int], seconds: int, listener: socket.s
         if _is_cut(link, seconds):
             message = f"{here} has had no answer from {address[0]} for {seconds} seconds: a host or the network is down"
             print(f"grape: error: {message}. A job with --checkpoint can --resume", file=sys.stderr, flush=True)
-            os._exit(1)  # the main thread is waiting inside MPI
+            time.sleep(_FORWARDING_SECONDS)
+            comm.Abort(1)  # after a plain exit, MPICH's launcher would still wait for the lost host
     threading.Event().wait()
 
 
