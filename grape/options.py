@@ -1,12 +1,21 @@
-"""The options of a run, for the command line, the Python API and the page alike. Imports nothing heavy."""
+"""The options of the jobs, each declared once, for the command line, the Python API and the page alike.
 
+An option is a field of a frozen dataclass, made with `option`. The declaration gives the flag, its line of `--help`,
+the Python keyword and the check of its value. This module imports nothing heavy.
+"""
+
+# ruff: noqa: RUF009
+
+import functools
 import math
+import numbers
 import os
+import typing
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeAlias, TypeVar
 
 from grape.errors import GrapeError, unknown
-from grape.reading.options import ReadOptions
 
 T = TypeVar("T")
 Place: TypeAlias = str | os.PathLike[str]
@@ -15,80 +24,177 @@ BALANCES = ("edges", "vertices")
 SHUFFLES = ("plain", "replicated", "coded")
 DEFAULT_REPLICAS = 2
 MAX_FRAGMENTS = 65_536
+MAX_SEED = 2**63 - 1
+
+# A plugin's parameter that has one of these names is set with `--param`. An option of any other name came after the
+# first release, and gives way to a parameter, so that the plugins written before it keep their flags and keywords.
+RESERVED_NAMES = frozenset({
+    "directed", "format", "vertices", "header", "unweighted", "repeats", "source_column", "target_column",
+    "weight_column", "edge_columns", "seed", "partitioner", "fragments", "balance", "imbalance", "max_supersteps",
+    "debug", "shuffle", "replicas", "budget", "stream", "checkpoint", "checkpoint_every", "resume", "output",
+    "exact_ids", "stats", "profile", "listing",
+})  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Option:
+    """How an option is shown and checked."""
+
+    help: str
+    metavar: str | None = None
+    choices: tuple[str, ...] = ()
+    low: float | None = None  # the least number that is allowed
+    high: float = math.inf
+    opposite: str | None = None  # the flag that sets a switch to False, as --undirected does for --directed
+    python_only: bool = False
+
+
+def option(default: Any, help: str, metavar: str | None = None, **details: Any) -> Any:
+    """Declare a field as an option. `details` are the further fields of `Option`."""
+    return field(default=default, metadata={"option": Option(help, metavar, **details)})
+
+
+def declared_options(*groups: Any) -> dict[str, Option]:
+    """The options of these dataclasses by name. A field that is not made with `option` is the engine's own."""
+    return {item.name: item.metadata["option"] for group in groups for item in fields(group) if item.metadata}
+
+
+@functools.cache
+def value_type(group: Any, name: str) -> type:
+    """bool, int or float if the option is annotated as one, and else str."""
+    annotation = typing.get_type_hints(group)[name]
+    alternatives = typing.get_args(annotation) or (annotation,)
+    return next((kind for kind in (bool, int, float) if kind in alternatives), str)
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def from_keywords(group: type[T], keywords: Mapping[str, Any], **others: Any) -> T:
+    """One group of options, from all that a door was given. Only the doors call this."""
+    return group(**{name: keywords[name] for name in declared_options(group) if name in keywords}, **others)
+
+
+def check_options(options: Any) -> None:
+    """Check each value against its declaration."""
+    for name, declared in declared_options(options).items():
+        value, flag = getattr(options, name), flag_of(name)
+        if value is None:
+            continue
+        if declared.choices and value not in declared.choices:
+            raise unknown(f"value of {flag}", str(value), declared.choices)
+        if declared.low is None:
+            continue
+        if value_type(type(options), name) is int:
+            check_count(flag.removeprefix("--"), value, int(declared.low), declared.high)
+        elif not (isinstance(value, numbers.Real) and declared.low <= float(value) <= declared.high):
+            raise GrapeError(f"{flag} must be a number {_range_text(declared.low, declared.high)}, not {value!r}")
 
 
 def check_count(name: str, value: Any, low: int, high: float = math.inf) -> None:
     if value is not None and not (hasattr(value, "__index__") and low <= value <= high):
-        span = f"at least {low}" if high == math.inf else f"from {low} to {high:,}"
-        raise GrapeError(f"--{name} must be a whole number {span}, not {value!r}")
+        raise GrapeError(f"--{name} must be a whole number {_range_text(low, high)}, not {value!r}")
+
+
+def _range_text(low: float, high: float) -> str:
+    return f"from {low} up" if high == math.inf else f"from {low} to {high:,}"
+
+
+def seed_option() -> Any:
+    """`--seed` belongs to every group that makes random choices."""
+    return option(0, "for all that is random; default: 0", "N", low=0, high=MAX_SEED)
 
 
 @dataclass(frozen=True)
 class PartitionOptions:
-    partitioner: Any = "range"
-    fragments: int | None = None
-    balance: str = "edges"
-    imbalance: float = 0.03
-    seed: int = 0
+    """How the graph is cut into fragments."""
+
+    partitioner: Any = option(
+        "range", "a name from `list`, NAME:PARAMETER=VALUE, FILE.py or an assignment file; default: range", "NAME"
+    )
+    fragments: int | None = option(None, "default: one for each rank", "K", low=1, high=MAX_FRAGMENTS)
+    balance: str = option("edges", "a vertex weighs 1 + degree (default), or 1", choices=BALANCES)
+    imbalance: float = option(0.03, "how much heavier a fragment may be; default: 0.03, for 3%", "F", low=0, high=100)
+    seed: int = seed_option()
 
     def __post_init__(self) -> None:
-        check_count("fragments", self.fragments, 1, MAX_FRAGMENTS)
-        check_count("seed", self.seed, 0, 2**63 - 1)
-        if self.balance not in BALANCES:
-            raise unknown("balance", self.balance, BALANCES)
-        if not 0 <= self.imbalance <= 100:
-            raise GrapeError(f"--imbalance must be from 0 to 100, as in 0.03 for 3%, not {self.imbalance}")
+        check_options(self)
 
 
 @dataclass(frozen=True)
 class RunOptions:
-    seed: int = 0
-    max_supersteps: int | None = None
-    debug: bool = False
-    shuffle: str = "plain"
-    replicas: int | None = None
-    budget: int | None = None
-    stream: bool = False
-    checkpoint: Place | None = None
-    checkpoint_every: int | None = None
-    resume: bool = False
-    output: Place | None = None
-    exact_ids: bool = False
-    stats: Place | None = None
-    profile: Place | None = None
-    listing: bool = False
+    """How a plugin is evaluated."""
+
+    seed: int = seed_option()
+    max_supersteps: int | None = option(None, "default: 10,000 plus 10 for each vertex", "N", low=1)
+    debug: bool = option(False, "run kernels as plain Python, and watch merge rules")
+    profile: Place | None = option(None, "write each rank's stages and supersteps, as a Chrome trace", "FILE.json")
+    stream: bool = option(False, "run a reducer in one pass, without building the graph")
+    shuffle: str = option("plain", "default: plain", choices=SHUFFLES)
+    replicas: int | None = option(None, "ranks that evaluate each fragment; default: 2", "R", low=1)
+    budget: int | None = option(None, "for a keyed reducer, the most map computations", "C", low=1)
+    checkpoint: Place | None = option(None, "save the run's state there now and then", "DIR")
+    checkpoint_every: int | None = option(None, "default: by elapsed time", "SUPERSTEPS", low=1)
+    resume: bool = option(False, "go on from the newest checkpoint")
 
     def __post_init__(self) -> None:
-        check_count("max-supersteps", self.max_supersteps, 1)
-        check_count("replicas", self.replicas, 1)
-        check_count("budget", self.budget, 1)
-        check_count("checkpoint-every", self.checkpoint_every, 1)
-        if self.shuffle not in SHUFFLES:
-            raise unknown("shuffle", self.shuffle, SHUFFLES)
+        check_options(self)
         if self.shuffle == "plain" and (self.budget or (self.replicas or 1) > 1):
             raise GrapeError("--replicas and --budget go with --shuffle coded or --shuffle replicated")
         if self.checkpoint is None and (self.resume or self.checkpoint_every):
             raise GrapeError("--resume and --checkpoint-every need --checkpoint DIR")
 
 
+def exact_ids_option() -> Any:
+    return option(False, "in CSV, do not escape text that looks like a formula")
+
+
+def stats_option() -> Any:
+    return option(None, "counts, bytes, memory and seconds by stage", "FILE.json")
+
+
+@dataclass(frozen=True)
+class ResultOptions:
+    """What becomes of a run's result."""
+
+    output: Place | None = option(None, "the result, as .csv, .txt (LDBC), .json or .parquet", "FILE")
+    exact_ids: bool = exact_ids_option()
+    stats: Place | None = stats_option()
+    listing: bool = option(False, "keep the plugin's listing for `to_pandas`", python_only=True)
+
+
+@dataclass(frozen=True)
+class QueryOptions:
+    """How a file of k-hop queries is answered."""
+
+    queries: Place
+    replication: Any = option("ski-rental", "a strategy from `grape list`, or FILE.py; default: ski-rental", "STRATEGY")
+    factor: float = option(1.0, "a replica costs its size times F; default: 1", "F", low=0)
+    batch: int = option(4096, "served by one round of messages; default: 4096", "QUERIES", low=1)
+    block: int = option(4, "replicated together; default: 4", "VERTICES", low=1, high=2**31)
+    memory: float = option(1024.0, "the cap on a rank's replicas; default: 1024", "MB", low=0)
+    neighborhoods: bool = option(False, "list the reached vertices, and not their count")
+    seed: int = seed_option()
+    trace: Place | None = option(None, "write the requests, for `grape replicate`", "FILE.csv")
+    output: Place | None = option(None, "the answers, as .csv, .txt, .json or .parquet", "FILE")
+    exact_ids: bool = exact_ids_option()
+    stats: Place | None = stats_option()
+
+    def __post_init__(self) -> None:
+        check_options(self)
+        if self.neighborhoods and not self.output:
+            raise GrapeError("--neighborhoods lists the vertices in a file, so it needs --output")
+
+
+# BRIDGE: what follows goes once its callers have moved to grape.jobs.request.
 @dataclass(frozen=True)
 class Request:
-    """One run, as asked for. `options` holds only what the user gave."""
-
     algorithm: Any
     graph: Any = None
     options: dict[str, Any] = field(default_factory=dict)
     parameters: dict[str, Any] = field(default_factory=dict)
 
 
-def names_of(*kinds: Any) -> set[str]:
-    return {item.name for kind in kinds for item in fields(kind)}
-
-
 def picked(kind: type[T], options: dict[str, Any]) -> T:
-    """The options of one kind, out of a mixed lot."""
-    return kind(**{name: value for name, value in options.items() if name in names_of(kind)})
-
-
-LOAD_OPTIONS = names_of(ReadOptions, PartitionOptions) - {"negative_weights"}
-ENGINE_OPTIONS = LOAD_OPTIONS | names_of(RunOptions)
+    return kind(**{item.name: options[item.name] for item in fields(kind) if item.name in options})  # type: ignore

@@ -6,17 +6,20 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from grape.api.loaded import LoadedGraph
-from grape.api.ranks import Held, Here, Started, ranks_for
+from grape.api.ranks import Held, Ranks, Started, ranks_for
 from grape.api.result import Result
 from grape.api.shipping import numbered_vertices, shipped, unpacked
-from grape.errors import GrapeError, unknown
+from grape.errors import GrapeError
 from grape.fragments.graph import Facts
-from grape.jobs.binding import reading_needs
-from grape.jobs.loading import partition_of
+from grape.jobs.bridge import given_of
+from grape.jobs.loading import load_fragments
+from grape.jobs.request import GRAPH_OPTIONS, RUN_OPTIONS, CompareRequest, GraphRequest, RunRequest
 from grape.jobs.run import run_job
-from grape.options import ENGINE_OPTIONS, LOAD_OPTIONS, Request
+from grape.options import RESERVED_NAMES, Request
 from grape.plugin import registry
 from grape.plugin.algorithm import Plugin
+from grape.plugin.parameters import parameters_of
+from grape.reading.options import ReadOptions
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 
@@ -42,11 +45,12 @@ def run(
     >>> run("sssp", source="Valjean").to_dict()["Javert"]
     2.0
     """
-    given, parameters = _split(options, ENGINE_OPTIONS, params)
-    needs = reading_needs(registry.find("algorithm", algorithm, Plugin))
-    with _placed(graph, ranks, given | needs) as (where, graph, nodes):
-        request = Request(algorithm, graph, given, numbered_vertices(algorithm, parameters, nodes))
-        result = where.call(_run, request)
+    plugin = registry.find("algorithm", algorithm, Plugin)
+    given, parameters = _options_and_parameters(options, RUN_OPTIONS, plugin)
+    request = RunRequest.of(algorithm, graph, parameters | dict(params or {}), **given)
+    with _placed(graph, ranks, request.graph.for_plugin(plugin).reading) as (where, source, nodes):
+        numbered = numbered_vertices(algorithm, dict(request.parameters), nodes)
+        result = where.call(_run, replace(request, parameters=numbered, graph=replace(request.graph, source=source)))
     if nodes is not None:
         result._answer.ids = replace(result._answer.ids, nodes=nodes)
     return result
@@ -54,15 +58,13 @@ def run(
 
 def load(graph: Any = None, *, ranks: int | None = None, **options: Any) -> LoadedGraph:
     """Read and partition a graph once, to pass to `run` many times. Keywords are the command line's flags."""
-    given, others = _split(options, LOAD_OPTIONS)
-    if others:
-        raise unknown("option", next(iter(others)), LOAD_OPTIONS)
+    request = GraphRequest.of(graph, **{name: value for name, value in options.items() if value is not None})
     if isinstance(graph, LoadedGraph):
         raise GrapeError("this graph is loaded already")
     where = ranks_for(ranks)
     try:
-        graph, nodes = shipped(graph, given) if isinstance(where, Started) else (graph, None)
-        return LoadedGraph(where, *where.call(_load, graph, given), nodes)
+        source, nodes = shipped(graph, request.reading) if isinstance(where, Started) else (graph, None)
+        return LoadedGraph(where, *where.call(_load, replace(request, source=source)), nodes)
     except BaseException:
         where.close()
         raise
@@ -83,12 +85,17 @@ def compare(
 
     The result has `rows`, `recommendation` and `to_pandas()`.
     """
-    given, parameters = _split(options, LOAD_OPTIONS | {"replicas"}, params)
+    plugin = None if algorithm is None else registry.find("algorithm", algorithm, Plugin)
+    given, parameters = _options_and_parameters(options, GRAPH_OPTIONS | {"replicas"}, plugin)
+    replicas = given.pop("replicas", None)
+    wanted = GraphRequest.of(graph, **given)
     counts = [] if fragments is None else list(fragments) if isinstance(fragments, Iterable) else [fragments]
     names = partitioners.split(",") if isinstance(partitioners, str) else list(partitioners or ())
-    with _placed(graph, ranks, given) as (where, graph, nodes):
-        request = Request(algorithm, graph, given, numbered_vertices(algorithm, parameters, nodes))
-        return where.call(_compare, request, counts, names, shuffles)
+    with _placed(graph, ranks, wanted.reading) as (where, source, nodes):
+        numbered = numbered_vertices(algorithm, parameters | dict(params or {}), nodes)
+        wanted = replace(wanted, source=source)
+        request = CompareRequest(wanted, algorithm, numbered, tuple(counts), tuple(names), shuffles, replicas)
+        return where.call(_compare, request)
 
 
 def check(
@@ -110,15 +117,18 @@ def check(
     check_plugin(algorithm, parameters | dict(params or {}), graphs, seed, directed, oracle)
 
 
-def _split(
-    options: dict[str, Any], known: set[str], params: Mapping[str, Any] | None = None
+def _options_and_parameters(
+    keywords: dict[str, Any], known: frozenset[str], plugin: type[Plugin] | None
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    given = {name: value for name, value in options.items() if name in known and value is not None}
-    return given, {name: value for name, value in options.items() if name not in known} | dict(params or {})
+    """Sort a call's keywords into the engine's and the plugin's. An option that is None counts as not given."""
+    if plugin is not None:
+        known -= parameters_of(plugin).keys() - RESERVED_NAMES
+    options = {name: value for name, value in keywords.items() if name in known and value is not None}
+    return options, {name: value for name, value in keywords.items() if name not in known}
 
 
 @contextmanager
-def _placed(graph: Any, ranks: int | None, options: dict[str, Any]) -> Iterator[tuple[Here, Any, list[Any] | None]]:
+def _placed(graph: Any, ranks: int | None, options: ReadOptions) -> Iterator[tuple[Ranks, Any, list[Any] | None]]:
     """The ranks for one call, the graph as they are to get it, and the nodes that stay behind."""
     if isinstance(graph, LoadedGraph):
         if ranks is not None:
@@ -129,21 +139,26 @@ def _placed(graph: Any, ranks: int | None, options: dict[str, Any]) -> Iterator[
             yield (where, *shipped(graph, options)) if isinstance(where, Started) else (where, graph, None)
 
 
-def _arrived(request: Request, comm: Communicator, held: Held) -> Request:
-    return replace(request, graph=held["partition"] if request.graph is LoadedGraph else unpacked(request.graph, comm))
+def _arrived(request: GraphRequest, comm: Communicator, held: Held) -> GraphRequest:
+    return replace(request, source=held["graph"] if request.source is LoadedGraph else unpacked(request.source, comm))
 
 
-def _run(comm: Communicator, held: Held, request: Request) -> Result:
-    report = run_job(_arrived(request, comm, held), Timeline(comm))
-    return Result(report, comm, bool(request.options.get("listing")))
+def _run(comm: Communicator, held: Held, request: RunRequest) -> Result:
+    report = run_job(replace(request, graph=_arrived(request.graph, comm, held)), Timeline(comm))
+    return Result(report, comm, request.results.listing)
 
 
-def _load(comm: Communicator, held: Held, graph: Any, given: dict[str, Any]) -> tuple[Facts, int]:
-    partition = held["partition"] = partition_of(unpacked(graph, comm), given, Timeline(comm))
-    return partition.catalog.facts, partition.ownership.fragments
+def _load(comm: Communicator, held: Held, request: GraphRequest) -> tuple[Facts, int]:
+    graph = held["graph"] = load_fragments(_arrived(request, comm, held), Timeline(comm))
+    return graph.facts, graph.fragments
 
 
-def _compare(comm: Communicator, held: Held, request: Request, *choices: Any) -> "Comparison":
+def _compare(comm: Communicator, held: Held, request: CompareRequest) -> "Comparison":
     from grape.comparing.measure import compare_job
 
-    return compare_job(_arrived(request, comm, held), Timeline(comm), *choices)
+    request = replace(request, graph=_arrived(request.graph, comm, held))
+    if "CompareRequest" not in str(compare_job.__annotations__):  # BRIDGE
+        given = given_of(request.graph) | {"replicas": request.replicas}
+        old = Request(request.algorithm, request.graph.source, given, dict(request.parameters))
+        return compare_job(old, Timeline(comm), list(request.fragments), list(request.partitioners), request.shuffles)
+    return compare_job(request, Timeline(comm))

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from grape.api.ranks import Here
+from grape.api.ranks import Ranks
 from grape.errors import GrapeError
 from grape.fragments.graph import Facts
 
@@ -10,9 +10,9 @@ from grape.fragments.graph import Facts
 class LoadedGraph:
     """What `grape.load` gives. Its ranks end when it is closed or collected, or when Python exits."""
 
-    def __init__(self, ranks: Here, facts: Facts, fragments: int, nodes: list[Any] | None) -> None:
+    def __init__(self, ranks: Ranks, facts: Facts, fragments: int, nodes: list[Any] | None) -> None:
         self.facts, self.fragments = facts, fragments
-        self._open: Here | None = ranks
+        self._open: Ranks | None = ranks
         self._nodes = nodes
 
     def close(self) -> None:
@@ -31,7 +31,7 @@ class LoadedGraph:
         return f"<LoadedGraph {self.facts.name}: {size}{'' if self._open else ', closed'}>"
 
     @property
-    def _ranks(self) -> Here:
+    def _ranks(self) -> Ranks:
         if self._open is None:
             raise GrapeError("this graph was closed. Load it again")
         return self._open

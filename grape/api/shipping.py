@@ -6,10 +6,9 @@ from typing import Any
 
 from grape.errors import GrapeError
 from grape.fragments.ids import NodeNumber, VertexIds
-from grape.options import picked
 from grape.plugin import registry
 from grape.plugin.algorithm import Plugin
-from grape.plugin.parameters import Vertex, parameters_of
+from grape.plugin.parameters import parameters_of
 from grape.reading.objects import read_networkx
 from grape.reading.options import ReadOptions
 from grape.reading.source import EdgeBatch, Source, VertexBatch, share_of
@@ -22,12 +21,12 @@ class Shipment:
     batches: list[EdgeBatch | VertexBatch]
 
 
-def shipped(graph: Any, options: dict[str, Any]) -> tuple[Any, list[Any] | None]:
+def shipped(graph: Any, options: ReadOptions) -> tuple[Any, list[Any] | None]:
     """What to send in place of the graph, and the nodes if they must stay here."""
     if "networkx" not in sys.modules or not isinstance(graph, sys.modules["networkx"].Graph):
         return graph, None
     name = str(graph.name or "the NetworkX graph")
-    source = read_networkx(graph, name, picked(ReadOptions, options), Communicator())
+    source = read_networkx(graph, name, options, Communicator())
     names = source.nodes and [str(node) for node in source.nodes]
     return Shipment(replace(source, batches=iter(()), nodes=names), list(source.batches)), source.nodes
 
@@ -52,9 +51,13 @@ def numbered_vertices(algorithm: Any, parameters: dict[str, Any], nodes: list[An
         return parameters
     ids, numbered = VertexIds(range(len(nodes)), nodes), dict(parameters)
     for name, parameter in parameters_of(registry.find("algorithm", algorithm, Plugin)).items():
-        if parameter.kind is Vertex and parameters.get(name) is not None:
-            index = ids.find(parameters[name])
+        if not parameter.names_vertices or parameters.get(name) is None:
+            continue
+        numbers = []
+        for node in parameter.vertices(parameter.parsed(parameters[name])):
+            index = ids.find(node)
             if index is None:
-                raise GrapeError(f"{parameter.flag} {parameters[name]!r} is not a vertex of the graph")
-            numbered[name] = NodeNumber(index)
+                raise GrapeError(f"{parameter.flag} {node!r} is not a vertex of the graph")
+            numbers.append(NodeNumber(index))
+        numbered[name] = parameter.with_vertices(numbers)
     return numbered

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from grape.cli import flags
 from grape.cli.flags import GRAPH_HELP, Parser
+from grape.options import PartitionOptions, QueryOptions, ResultOptions, RunOptions
 
 
 class Command(NamedTuple):
@@ -14,26 +15,21 @@ class Command(NamedTuple):
     add_arguments: Callable[[Parser], None]
 
 
+def _reading_and_partitioning(parser: Parser) -> None:
+    flags.add_reading(parser)
+    group = parser.add_argument_group("partitioning")
+    flags.add_options(group, PartitionOptions, leave_out=("seed",))
+    flags.add_ranks(group)
+
+
 def _run(parser: Parser) -> None:
     parser.add_argument("algorithm", help="a name from `grape list`, or FILE.py; with --help, shows its flags")
     parser.add_argument("graph", nargs="?", default=None, help=f"{GRAPH_HELP}; default: Les Misérables")
     flags.add_parameters(parser)
-    group = parser.add_argument_group("results")
-    group.add_argument("--output", metavar="FILE", help="the result, as .csv, .txt (LDBC), .json or .parquet")
-    flags.add_exact_ids(group)
-    group.add_argument("--stats", metavar="FILE.json", help="counts, bytes, memory and seconds by stage")
-    group.add_argument("--profile", metavar="FILE.json", help="each rank's stages and supersteps, as a Chrome trace")
-    flags.add_reading(parser)
-    flags.add_partitioning(parser)
+    flags.add_options(parser.add_argument_group("results"), ResultOptions)
+    _reading_and_partitioning(parser)
     group = parser.add_argument_group("running")
-    group.add_argument("--max-supersteps", type=int, metavar="N", help="default: 10,000 plus 10 for each vertex")
-    group.add_argument("--debug", action="store_true", help="run kernels as plain Python, and watch merge rules")
-    group.add_argument("--stream", action="store_true", help="run a reducer in one pass, without building the graph")
-    flags.add_shuffling(parser)
-    group = parser.add_argument_group("surviving failures")
-    group.add_argument("--checkpoint", metavar="DIR", help="save the run's state there now and then")
-    group.add_argument("--checkpoint-every", type=int, metavar="SUPERSTEPS", help="default: by elapsed time")
-    group.add_argument("--resume", action="store_true", help="go on from the newest checkpoint")
+    flags.add_options(group, RunOptions, leave_out=("seed",))
     group.add_argument(
         "--restarts", type=int, metavar="N", help="with --ranks, resume up to N times if a rank is killed"
     )
@@ -72,9 +68,8 @@ def _partition(parser: Parser) -> None:
     parser.add_argument("graph", help=GRAPH_HELP)
     parser.add_argument("--output", metavar="DIR", help="write a store, which `run` takes in place of the file")
     parser.add_argument("--assignment", metavar="FILE.csv", help="write each vertex's fragment")
-    flags.add_exact_ids(parser)
-    flags.add_reading(parser)
-    flags.add_partitioning(parser)
+    flags.add_options(parser, ResultOptions, only=("exact_ids",))
+    _reading_and_partitioning(parser)
 
 
 def _compare(parser: Parser) -> None:
@@ -86,7 +81,11 @@ def _compare(parser: Parser) -> None:
     parser.add_argument("--json", metavar="FILE", help="write the rows")
     parser.add_argument("--report", metavar="FILE.html", help="write a page with charts that works offline")
     flags.add_reading(parser)
-    flags.add_partitioning(parser, several=True)
+    group = parser.add_argument_group("partitioning")
+    group.add_argument("--partitioners", "--partitioner", metavar="A,B", help="default: all that `list` shows")
+    group.add_argument("--fragments", nargs="+", metavar="K", help="one count or several, as in 2,4,8")
+    flags.add_options(group, PartitionOptions, leave_out=("partitioner", "fragments", "seed"))
+    flags.add_ranks(group)
 
 
 def _coding(parser: Parser) -> None:
@@ -107,19 +106,8 @@ def _coding(parser: Parser) -> None:
 def _query(parser: Parser) -> None:
     parser.add_argument("graph", help=GRAPH_HELP)
     parser.add_argument("queries", metavar="QUERIES.csv", help="columns source, hops and perhaps window")
-    text = "a strategy from `grape list`, or FILE.py; default: ski-rental"
-    parser.add_argument("--replication", metavar="STRATEGY", help=text)
-    parser.add_argument("--factor", type=float, metavar="F", help="a replica costs its size times F; default: 1")
-    parser.add_argument("--batch", type=int, metavar="QUERIES", help="served by one round of messages; default: 4096")
-    parser.add_argument("--block", type=int, metavar="VERTICES", help="replicated together; default: 4")
-    parser.add_argument("--memory", type=float, metavar="MB", help="the cap on a rank's replicas; default: 1024")
-    parser.add_argument("--neighborhoods", action="store_true", help="list the reached vertices, and not their count")
-    parser.add_argument("--trace", metavar="FILE.csv", help="write the requests, for `grape replicate`")
-    parser.add_argument("--output", metavar="FILE", help="the answers, as .csv, .txt, .json or .parquet")
-    flags.add_exact_ids(parser)
-    parser.add_argument("--stats", metavar="FILE.json", help="counts, bytes, memory and seconds by stage")
-    flags.add_reading(parser)
-    flags.add_partitioning(parser)
+    flags.add_options(parser, QueryOptions, leave_out=("seed",))
+    _reading_and_partitioning(parser)
 
 
 def _replicate(parser: Parser) -> None:

@@ -1,12 +1,16 @@
-"""The flags that several commands share. A flag that is not given leaves no trace, so defaults live in one place."""
+"""Flags from the declarations of the options and of a plugin's parameters, and requests from the parsed flags.
+
+A flag that is not given leaves no trace, so defaults live only in the declarations.
+"""
 
 import argparse
 import re
 from typing import Any, NoReturn
 
 from grape.errors import GrapeError
-from grape.options import BALANCES, ENGINE_OPTIONS, SHUFFLES
-from grape.reading.options import FORMATS, REPEATS
+from grape.jobs.request import GRAPH_OPTIONS, RUN_OPTIONS, GraphRequest, RunRequest
+from grape.options import RESERVED_NAMES, declared_options, flag_of, value_type
+from grape.reading.options import FORMATS, REPEATS, ReadOptions
 
 GRAPH_HELP = "a file, a folder of parts, a store, or a dataset such as kron:20"
 
@@ -19,14 +23,35 @@ class Parser(argparse.ArgumentParser):
             "argument_default": argparse.SUPPRESS,
             "formatter_class": argparse.RawDescriptionHelpFormatter,
         }
-        super().__init__(allow_abbrev=False, **(defaults | settings))
+        super().__init__(allow_abbrev=False, conflict_handler="resolve", **(defaults | settings))
         self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
         raise GrapeError(f"{message}. See `{self.prog} --help`")
 
 
+def add_options(section: Any, group: type, leave_out: tuple[str, ...] = (), only: tuple[str, ...] = ()) -> None:
+    """Give a parser, or a section of its help, a flag for each option of a dataclass."""
+    for name, option in declared_options(group).items():
+        if option.python_only or name in leave_out or (only and name not in only):
+            continue
+        flag, text, kind = flag_of(name), option.help.replace("%", "%%"), value_type(group, name)
+        if option.opposite:
+            either = section.add_mutually_exclusive_group()
+            either.add_argument(flag, dest=name, action="store_true")
+            either.add_argument(option.opposite, dest=name, action="store_false", help=text)
+        elif kind is bool:
+            section.add_argument(flag, action="store_true", help=text)
+        elif option.choices:
+            section.add_argument(flag, type=str.lower, choices=option.choices, metavar=option.metavar, help=text)
+        else:
+            section.add_argument(flag, type=kind, metavar=option.metavar, help=text)
+
+
 def add_reading(parser: Parser) -> None:
+    if declared_options(ReadOptions):
+        return add_options(parser.add_argument_group("reading the graph"), ReadOptions)
+    # BRIDGE
     group = parser.add_argument_group("reading the graph")
     for name, yes, no, text in (
         ("directed", "--directed", "--undirected", "default: as the file says, else undirected"),
@@ -41,32 +66,13 @@ def add_reading(parser: Parser) -> None:
     group.add_argument("--repeats", type=str.lower, choices=REPEATS, help="a repeated edge's weight; default: min")
     for role in ("source", "target", "weight"):
         group.add_argument(f"--{role}-column", metavar="NAME", help=f"the {role}'s column, by name or number from 1")
+    group.add_argument("--bipartite", action=argparse.BooleanOptionalAction)
+    group.add_argument("--missing-id", metavar="TEXT")
     group.add_argument("--seed", type=int, metavar="N", help="for all that is random; default: 0")
-
-
-def add_partitioning(parser: Parser, several: bool = False) -> None:
-    group = parser.add_argument_group("partitioning")
-    if several:
-        group.add_argument("--partitioners", "--partitioner", metavar="A,B", help="default: all that `list` shows")
-        group.add_argument("--fragments", nargs="+", metavar="K", help="one count or several, as in 2,4,8")
-    else:
-        text = "a name from `list`, a .py file or an assignment file; default: range"
-        group.add_argument("--partitioner", metavar="NAME", help=text)
-        group.add_argument("--fragments", type=int, metavar="K", help="default: one for each rank")
-    group.add_argument("--balance", type=str.lower, choices=BALANCES, help="a vertex weighs 1 + degree (default), or 1")
-    group.add_argument("--imbalance", type=float, metavar="F", help="how much heavier a fragment may be; default: 0.03")
-    add_ranks(group)
 
 
 def add_ranks(group: Any) -> None:
     group.add_argument("--ranks", type=int, metavar="N", help="start N ranks, in place of typing mpirun -n N")
-
-
-def add_shuffling(parser: Parser) -> None:
-    group = parser.add_argument_group("shuffling")
-    group.add_argument("--shuffle", type=str.lower, choices=SHUFFLES, help="default: plain")
-    group.add_argument("--replicas", type=int, metavar="R", help="ranks that evaluate each fragment; default: 2")
-    group.add_argument("--budget", type=int, metavar="C", help="for a keyed reducer, the most map computations")
 
 
 def add_parameters(parser: Parser) -> None:
@@ -74,12 +80,21 @@ def add_parameters(parser: Parser) -> None:
     parser.add_argument("--param", action="append", metavar="NAME=VALUE", help=text)
 
 
-def add_exact_ids(group: Any) -> None:
-    group.add_argument("--exact-ids", action="store_true", help="in CSV, do not escape text that looks like a formula")
+def engine_options(arguments: argparse.Namespace) -> dict[str, Any]:  # BRIDGE
+    return _given(arguments, RUN_OPTIONS)
 
 
-def engine_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {name: value for name, value in vars(arguments).items() if name in ENGINE_OPTIONS}
+def graph_request(arguments: argparse.Namespace) -> GraphRequest:
+    return GraphRequest.of(arguments.graph, **_given(arguments, GRAPH_OPTIONS))
+
+
+def run_request(arguments: argparse.Namespace) -> RunRequest:
+    options = _given(arguments, RUN_OPTIONS)
+    return RunRequest.of(arguments.algorithm, arguments.graph, plugin_parameters(arguments), **options)
+
+
+def _given(arguments: argparse.Namespace, names: frozenset[str]) -> dict[str, Any]:
+    return {name: value for name, value in vars(arguments).items() if name in names}
 
 
 def plugin_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -96,21 +111,21 @@ def add_plugin_flags(parser: Parser, wanted: str) -> None:
     """Give the parser a flag for each parameter of the plugin. Their destinations start with a dot."""
     from grape.plugin import registry
     from grape.plugin.algorithm import Plugin
-    from grape.plugin.parameters import REQUIRED, Vertex, parameters_of
+    from grape.plugin.parameters import parameters_of
 
     plugin = registry.find("algorithm", wanted, Plugin)
     lines, flags = [registry.summary(plugin)], []
     for parameter in parameters_of(plugin).values():
-        if parameter.flag in parser._option_string_actions:
+        if parameter.flag in parser._option_string_actions and parameter.name not in RUN_OPTIONS - RESERVED_NAMES:
             lines.append(f"{parameter.flag} is the engine's flag: set the plugin's by --param {parameter.name}=VALUE")
         else:
             flags.append(parameter)
     group = parser.add_argument_group(wanted, "\n".join(lines).replace("%(prog)", "% (prog)"))
     for parameter in flags:
-        unset = "default: the smallest id" if parameter.kind is Vertex else "needed"
-        default = unset if parameter.default is REQUIRED else f"default: {parameter.default}"
-        text = "; ".join(filter(None, (parameter.help, default * (parameter.default is not None)))).replace("%", "%%")
-        opposite = f"--no-{parameter.flag[2:]}" in parser._option_string_actions
-        switch = "store_true" if opposite else argparse.BooleanOptionalAction
-        how: Any = {"action": switch} if parameter.kind is bool else {"metavar": parameter.name.upper()}
-        group.add_argument(parameter.flag, dest=f".{parameter.name}", help=text, **how)
+        how: dict[str, Any] = {"metavar": "ID,ID,..." if parameter.is_vertex_list else parameter.name.upper()}
+        if parameter.kind is bool:
+            opposite_is_taken = f"--no-{parameter.flag[2:]}" in parser._option_string_actions
+            how = {"action": "store_true" if opposite_is_taken else argparse.BooleanOptionalAction}
+        group.add_argument(
+            parameter.flag, dest=f".{parameter.name}", help=parameter.help_line.replace("%", "%%"), **how
+        )

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,7 @@ from grape.comparing.quality import Ruler
 from grape.errors import GrapeError, unknown
 from grape.fragments.graph import Graph
 from grape.fragments.store import check_store_folder, save_store
-from grape.jobs.loading import graph_of, inputs_of
-from grape.options import PartitionOptions, picked
+from grape.jobs.loading import input_files, read_graph
 from grape.plugin import registry
 from grape.plugin.algorithm import Column
 from grape.plugin.dataset import is_dataset
@@ -35,7 +35,7 @@ _GRAPH_FILES = {".csv": ".csv", ".parquet": ".parquet", ".txt": ".txt", ".e": ".
 def info_command(arguments: argparse.Namespace) -> None:
     timeline = Timeline(world())
     with showing_progress(timeline):
-        graph = graph_of(arguments.graph, flags.engine_options(arguments), timeline)
+        graph = read_graph(flags.graph_request(arguments), timeline)
     if timeline.comm.rank > 0:
         return
     facts, degrees, data = graph.catalog.facts, graph.degrees, graph.block.rows.data
@@ -59,7 +59,7 @@ def info_command(arguments: argparse.Namespace) -> None:
 
 
 def generate_command(arguments: argparse.Namespace) -> None:
-    timeline, path = Timeline(world()), Path(arguments.output)
+    request, timeline, path = flags.graph_request(arguments), Timeline(world()), Path(arguments.output)
     comm, suffix = timeline.comm, _GRAPH_FILES.get(path.suffix.lower())
     if not is_dataset(arguments.graph):
         raise unknown("dataset", arguments.graph.partition(":")[0], registry.names("dataset"))
@@ -68,7 +68,7 @@ def generate_command(arguments: argparse.Namespace) -> None:
     vertices = path.with_suffix(".v") if path.suffix.lower() == ".e" else None
     check_writable([path, vertices], [], comm)
     with showing_progress(timeline):
-        graph = graph_of(arguments.graph, flags.engine_options(arguments), timeline, {"edge_columns": ()})
+        graph = read_graph(replace(request, reading=replace(request.reading, edge_columns=())), timeline)
         ids, isolated = graph.catalog.ids, np.count_nonzero(graph.degrees == 0)
         with timeline.stage("write"):
             if vertices:
@@ -83,17 +83,17 @@ def generate_command(arguments: argparse.Namespace) -> None:
 
 
 def partition_command(arguments: argparse.Namespace) -> None:
-    timeline, given = Timeline(world()), flags.engine_options(arguments)
-    comm, store, assignment = timeline.comm, given.pop("output", None), getattr(arguments, "assignment", None)
-    options = picked(PartitionOptions, given)
+    request, timeline = flags.graph_request(arguments), Timeline(world())
+    comm, store, assignment = timeline.comm, getattr(arguments, "output", None), getattr(arguments, "assignment", None)
+    options = request.partitioning
     find_partitioner(options.partitioner)
     if assignment:
         table_format(assignment)
-    check_writable([assignment], inputs_of(arguments.graph, given), comm)
+    check_writable([assignment], input_files(request), comm)
     if store:
         check_store_folder(Path(store))
     with showing_progress(timeline):
-        graph, notes = graph_of(arguments.graph, given, timeline), []
+        graph, notes = read_graph(request, timeline), []
         with timeline.stage("partition"):
             partition = partitioned(graph, options, comm)
         with timeline.stage("evaluate"):
@@ -104,7 +104,7 @@ def partition_command(arguments: argparse.Namespace) -> None:
             if assignment:
                 rows = _every_vertex(len(graph.degrees), comm)
                 rows["fragment"] = Column(partition.ownership.owner[rows["vertex"].values])
-                notes = write_table(assignment, iter([rows]), graph.catalog.ids, comm, given.get("exact_ids", False))
+                notes = write_table(assignment, iter([rows]), graph.catalog.ids, comm, "exact_ids" in arguments)
     stats = {"ranks": comm.size, **timeline.totals()}
     if comm.rank == 0:
         found = (

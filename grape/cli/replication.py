@@ -6,8 +6,9 @@ from pathlib import Path
 
 from grape.cli import flags, text
 from grape.errors import GrapeError, PluginError
-from grape.jobs.query import QueryOptions, query_job
-from grape.options import LOAD_OPTIONS, picked
+from grape.jobs.bridge import given_of
+from grape.jobs.query import query_job
+from grape.options import QueryOptions, from_keywords
 from grape.plugin import registry
 from grape.replication.ledger import check_factor
 from grape.replication.replay import read_trace, replay
@@ -22,10 +23,13 @@ _BASELINES = ["never", "always", "optimal"]
 
 
 def query_command(arguments: argparse.Namespace) -> None:
-    options, timeline = picked(QueryOptions, vars(arguments)), Timeline(world())
-    given = {name: value for name, value in flags.engine_options(arguments).items() if name in LOAD_OPTIONS}
+    options = from_keywords(QueryOptions, vars(arguments), queries=arguments.queries)
+    graph, timeline = flags.graph_request(arguments), Timeline(world())
     with showing_progress(timeline):
-        facts, stats, first, notes = query_job(arguments.graph, given, options, timeline)
+        old = "GraphRequest" not in str(query_job.__annotations__)  # BRIDGE
+        facts, stats, first, notes = query_job(
+            *((graph.source, given_of(graph)) if old else (graph,)), options, timeline
+        )
     if timeline.comm.rank == 0:
         work = f"{text.counted(stats['queries'], 'query', 'queries')} on {text.counted(stats['ranks'], 'rank')}"
         spent = (

@@ -4,7 +4,7 @@ import argparse
 
 from grape.cli import flags, text
 from grape.jobs.run import Report, run_job
-from grape.options import Request
+from grape.options import Place
 from grape.runtime.answer import resolved
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
@@ -16,11 +16,10 @@ SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 5, 6, 400
 
 
 def run_command(arguments: argparse.Namespace) -> None:
-    options, parameters = flags.engine_options(arguments), flags.plugin_parameters(arguments)
-    timeline = Timeline(world())
-    with showing_progress(timeline, shown=not options.get("debug")):
-        report = run_job(Request(arguments.algorithm, arguments.graph, options, parameters), timeline)
-    result = _result(report, options.get("output"), timeline.comm)
+    request, timeline = flags.run_request(arguments), Timeline(world())
+    with showing_progress(timeline, shown=not request.running.debug):
+        report = run_job(request, timeline)
+    result = _result(report, request.results.output, timeline.comm)
     if timeline.comm.rank == 0:
         stats = report.stats
         where = f"{text.counted(stats['ranks'], 'rank')}"
@@ -31,7 +30,7 @@ def run_command(arguments: argparse.Namespace) -> None:
         print("\n".join([*text.described(report.facts), *run, *result, *text.timings(stats)]))
 
 
-def _result(report: Report, output: str | None, comm: Communicator) -> list[str]:
+def _result(report: Report, output: Place | None, comm: Communicator) -> list[str]:
     answer, lines = report.answer, []
     if answer.has_value:
         lines.append(_shortened(shown(repr(resolved(answer.value, answer.ids)))))

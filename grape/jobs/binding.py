@@ -17,7 +17,7 @@ from grape.transport.communicator import Communicator
 MAX_PATTERN_VERTICES = 1000
 
 
-def reading_needs(plugin: type[Plugin]) -> dict[str, Any]:
+def reading_needs(plugin: type[Plugin]) -> dict[str, Any]:  # BRIDGE
     traits = plugin._traits
     needs = {"negative_weights": traits.negative_weights, "edge_columns": tuple(traits.edge_columns)}
     return needs | ({"unweighted": True} if traits.weights == "ignored" else {})
@@ -29,19 +29,22 @@ def bind(plugin: type[Plugin], values: dict[str, Any], catalog: Catalog, notes: 
 
 def found_vertices(plugin: type[Plugin], values: dict[str, Any], catalog: Catalog, notes: list[str]) -> dict[str, Any]:
     """The values, with each vertex as the graph spells its id."""
-    facts, bound = catalog.facts, dict(values)
+    bound = dict(values)
     for name, parameter in parameters_of(plugin).items():
-        value = values[name]
-        if parameter.kind is Vertex and value is REQUIRED:
+        if parameter.kind is Vertex and values[name] is REQUIRED:
             bound[name] = catalog.ids[0]
             notes.append(f"{parameter.flag} was not given, so it is the smallest id, {bound[name]!r}")
-        elif parameter.kind is Vertex and value is not None:
-            index = catalog.ids.find(value)
-            if index is None:
-                examples = ", ".join(map(repr, catalog.ids.objects(np.arange(min(3, facts.vertices)))))
-                raise GrapeError(f"{parameter.flag} {value} is not a vertex of {facts.name}. Its ids start {examples}")
-            bound[name] = value if isinstance(value, NodeNumber) else catalog.ids[index]
+        elif given := parameter.vertices(values[name]):
+            bound[name] = parameter.with_vertices([_found(vertex, parameter.flag, catalog) for vertex in given])
     return bound
+
+
+def _found(vertex: Any, flag: str, catalog: Catalog) -> Any:
+    index, facts = catalog.ids.find(vertex), catalog.facts
+    if index is None:
+        examples = ", ".join(map(repr, catalog.ids.objects(np.arange(min(3, facts.vertices)))))
+        raise GrapeError(f"{flag} {vertex} is not a vertex of {facts.name}. Its ids start {examples}")
+    return vertex if isinstance(vertex, NodeNumber) else catalog.ids[index]
 
 
 def validated(plugin: type[Plugin], values: dict[str, Any], facts: Facts) -> dict[str, Any]:

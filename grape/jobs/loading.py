@@ -1,4 +1,4 @@
-"""From what a user names as the graph to a loaded graph, or to its fragments."""
+"""From what a user names as the graph to its edges, or to its fragments."""
 
 import os
 from dataclasses import replace
@@ -7,10 +7,13 @@ from typing import Any
 
 from grape.errors import GrapeError, unknown
 from grape.fragments.cutting import Partition
-from grape.fragments.graph import Graph, degrees_of, load_graph
+from grape.fragments.graph import Facts, Graph, degrees_of, load_graph
 from grape.fragments.store import is_store, open_store
 from grape.fragments.views import uncut
-from grape.options import DEFAULT_GRAPH, PartitionOptions, names_of, picked
+from grape.jobs.bridge import typed_graph
+from grape.jobs.request import GraphRequest
+from grape.jobs.resident import ResidentGraph
+from grape.options import DEFAULT_GRAPH, PartitionOptions, declared_options
 from grape.plugin import registry
 from grape.plugin.dataset import is_dataset, read_dataset
 from grape.reading.formats import read, vertices_beside
@@ -20,8 +23,7 @@ from grape.runtime.partitioning import find_partitioner, partitioned
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 
-_RECUTTING = names_of(PartitionOptions) - {"seed"}
-_REREADING = names_of(ReadOptions) - {"seed", "negative_weights", "edge_columns", "directed"}
+_PARTITIONING = declared_options(PartitionOptions).keys() - {"seed"}
 
 
 def source_of(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
@@ -38,59 +40,86 @@ def source_of(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
     return read(graph, options, comm)
 
 
+def input_files(request: GraphRequest) -> list[Any]:
+    """All that loading may read, with the graph first. No output may replace one of these."""
+    vertices = request.reading.vertices
+    if vertices is None and isinstance(request.source, str | os.PathLike):
+        vertices = vertices_beside(Path(request.source))
+    return [request.source, vertices, request.partitioning.partitioner]
+
+
+def is_partitioned(source: Any) -> bool:
+    """Whether the graph is fragments already, in memory or in a store."""
+    return isinstance(source, ResidentGraph) or (isinstance(source, str | os.PathLike) and is_store(Path(source)))
+
+
+def read_graph(request: GraphRequest, timeline: Timeline) -> Graph:
+    """The graph before it is partitioned. Fragments, if it has them already, are joined again."""
+    comm = timeline.comm
+    with timeline.stage("load"):
+        if is_partitioned(request.source):
+            return _joined(_opened(request, comm))
+        return load_graph(source_of(request.source, request.reading, comm), request.reading, comm)
+
+
+def load_fragments(request: GraphRequest, timeline: Timeline) -> ResidentGraph:
+    """Stored or resident fragments are used as they are, unless the request asks for another partition."""
+    comm, options = timeline.comm, request.partitioning
+    find_partitioner(options.partitioner)  # a misspelt name is refused before the graph is read
+    if is_partitioned(request.source):
+        with timeline.stage("load"):
+            resident = _opened(request, comm)
+        if _is_cut_as_asked(resident, request):
+            return resident
+        request = replace(request, source=resident)
+        options = replace(options, fragments=options.fragments or resident.fragments)
+    graph = read_graph(request, timeline)
+    with timeline.stage("partition"):
+        return ResidentGraph(partitioned(graph, options, comm), comm)
+
+
+def _opened(request: GraphRequest, comm: Communicator) -> ResidentGraph:
+    resident = request.source
+    if not isinstance(resident, ResidentGraph):
+        resident = ResidentGraph(open_store(Path(request.source), comm), comm)
+        facts = resident.facts
+        facts.name, facts.format = os.fspath(request.source), f"store of {facts.name}"
+    _check_reading_is_unchanged(request, resident.facts)
+    return resident
+
+
+def _check_reading_is_unchanged(request: GraphRequest, facts: Facts) -> None:
+    changed = request.given - _PARTITIONING - {"seed", "edge_columns"}
+    if request.reading.directed == facts.directed:
+        changed -= {"directed"}
+    if changed:
+        raise GrapeError(
+            f"{facts.name} is loaded already, so {min(changed)!r} cannot change. Give it when the graph is read"
+        )
+
+
+def _is_cut_as_asked(resident: ResidentGraph, request: GraphRequest) -> bool:
+    known = {"fragments": resident.fragments, "partitioner": resident.partition.partitioner}
+    return all(known.get(name) == getattr(request.partitioning, name) for name in _PARTITIONING & request.given)
+
+
+def _joined(resident: ResidentGraph) -> Graph:
+    partition, facts, comm = resident.partition, resident.facts, resident.comm
+    block = uncut(partition, comm)
+    return Graph(partition.catalog, block, degrees_of(block, facts.vertices, facts.directed, facts.loops > 0, comm))
+
+
+# BRIDGE: what follows goes once its callers have moved.
+is_ready = is_partitioned
+
+
 def inputs_of(graph: Any, given: dict[str, Any]) -> list[Any]:
-    """All that loading may read, which no output may replace."""
-    beside = vertices_beside(Path(graph)) if isinstance(graph, str | os.PathLike) else None
-    return [graph, given.get("vertices") or beside, given.get("partitioner")]
+    return input_files(typed_graph(graph, {n: v for n, v in given.items() if n in ("vertices", "partitioner")}))
 
 
 def graph_of(graph: Any, given: dict[str, Any], timeline: Timeline, needs: dict[str, Any] | None = None) -> Graph:
-    """`given` are the user's options, and `needs` the reading options that follow from the plugin."""
-    comm = timeline.comm
-    with timeline.stage("load"):
-        ready = _ready(graph, given, comm)
-        if ready is None:
-            options = picked(ReadOptions, given | (needs or {}))
-            return load_graph(source_of(graph, options, comm), options, comm)
-        block, facts = uncut(ready, comm), ready.catalog.facts
-        return Graph(ready.catalog, block, degrees_of(block, facts.vertices, facts.directed, facts.loops > 0, comm))
+    return read_graph(typed_graph(graph, given, needs), timeline)
 
 
-def partition_of(
-    graph: Any, given: dict[str, Any], timeline: Timeline, needs: dict[str, Any] | None = None
-) -> Partition:
-    """Stored or loaded fragments are used as they are, unless the options ask for another partition."""
-    options = picked(PartitionOptions, given)
-    find_partitioner(options.partitioner)
-    with timeline.stage("load"):
-        ready = _ready(graph, given, timeline.comm)
-    if ready is not None:
-        as_is = {"fragments": ready.ownership.fragments, "partitioner": ready.partitioner}
-        if all(as_is.get(name) == given[name] for name in _RECUTTING & given.keys()):
-            return ready
-        options = replace(options, fragments=options.fragments or ready.ownership.fragments)
-    loaded = graph_of(ready or graph, given, timeline, needs)
-    with timeline.stage("partition"):
-        return partitioned(loaded, options, timeline.comm)
-
-
-def is_ready(graph: Any) -> bool:
-    """Whether it is fragments already, in memory or in a store."""
-    return isinstance(graph, Partition) or (isinstance(graph, str | os.PathLike) and is_store(Path(graph)))
-
-
-def _ready(graph: Any, given: dict[str, Any], comm: Communicator) -> Partition | None:
-    if not is_ready(graph):
-        return None
-    ready: Partition = graph
-    if not isinstance(graph, Partition):
-        ready = open_store(Path(graph), comm)
-        facts = ready.catalog.facts
-        ready.catalog.facts = replace(facts, name=os.fspath(graph), format=f"store of {facts.name}")
-    facts = ready.catalog.facts
-    fixed = sorted(_REREADING & given.keys()) + ["directed"] * (given.get("directed", facts.directed) != facts.directed)
-    if fixed:
-        raise GrapeError(
-            f"{facts.name} is loaded already, so {fixed[0]!r} cannot change. Give it when the graph is read"
-        )
-    return ready
+def partition_of(graph: Any, given: dict[str, Any], timeline: Timeline, needs: Any = None) -> Partition:
+    return load_fragments(typed_graph(graph, given, needs), timeline).partition

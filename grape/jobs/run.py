@@ -12,17 +12,19 @@ import numpy as np
 from grape.compiling.kernel import Mode, running
 from grape.errors import GrapeError
 from grape.fragments.graph import Facts
-from grape.jobs.binding import bind, reading_needs
-from grape.jobs.loading import inputs_of, partition_of
+from grape.jobs.binding import bind
+from grape.jobs.bridge import either
+from grape.jobs.loading import input_files, load_fragments
 from grape.jobs.outcome import Outcome
-from grape.options import DEFAULT_REPLICAS, Request, RunOptions, picked
+from grape.jobs.request import RunRequest
+from grape.jobs.resident import ResidentGraph
+from grape.options import DEFAULT_REPLICAS, Request, ResultOptions
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, Column, Plugin
 from grape.plugin.parameters import bound
 from grape.plugin.reducer import Reducer
 from grape.runtime.answer import Answer, flat, resolved
 from grape.runtime.conduct import Breach, watch
-from grape.runtime.evaluation import evaluate
 from grape.runtime.fixpoint import Observer
 from grape.runtime.timeline import Timeline
 from grape.runtime.worker import Query, Worker
@@ -39,28 +41,30 @@ class Report:
     notes: list[str]
 
 
-def run_job(request: Request, timeline: Timeline, observers: Sequence[Observer] = ()) -> Report:
-    comm, options = timeline.comm, picked(RunOptions, request.options)
+def run_job(request: RunRequest, timeline: Timeline, observers: Sequence[Observer] = ()) -> Report:
+    if isinstance(request, Request):  # BRIDGE
+        request = RunRequest.of(request.algorithm, request.graph, request.parameters, **request.options)
+    comm, options, results = timeline.comm, request.running, request.results
     plugin = registry.find("algorithm", request.algorithm, Plugin)
     values = bound(plugin, request.parameters)
     if options.debug and comm.size > 1:
         raise GrapeError("--debug runs in one process. Leave out mpirun and --ranks, and use --fragments")
-    if options.output:
-        table_format(options.output)
-    inputs = [*inputs_of(request.graph, request.options), request.algorithm, *request.parameters.values()]
-    check_writable([options.output, options.stats, options.profile], inputs, comm)
+    if results.output:
+        table_format(results.output)
+    inputs = [*input_files(request.graph), request.algorithm, *request.parameters.values()]
+    check_writable([results.output, results.stats, options.profile], inputs, comm)
     if issubclass(plugin, Algorithm):
         outcome = _run_algorithm(plugin, values, request, timeline, observers)
     elif issubclass(plugin, Reducer):
         from grape.jobs.reduce import run_reducer
 
-        outcome = run_reducer(plugin, values, request, timeline)
+        outcome = run_reducer(plugin, values, either(request, run_reducer), timeline)
     else:
         raise GrapeError(f"{plugin.__name__} must derive from grape.Algorithm or grape.Reducer")
     evaluation, facts, answer = outcome.evaluation, outcome.facts, outcome.evaluation.answer
     notes = outcome.notes + evaluation.notes + [plugin._traits.note] * bool(plugin._traits.note)
     with timeline.stage("write"):
-        notes += _write_answer(answer, options, timeline) if options.output else []
+        notes += _write_answer(answer, results, timeline) if results.output else []
     stats = {
         "algorithm": registry.title(request.algorithm),
         "ranks": comm.size,
@@ -74,15 +78,19 @@ def run_job(request: Request, timeline: Timeline, observers: Sequence[Observer] 
     trace = timeline.trace() if options.profile else None
     if comm.rank == 0 and options.profile:
         write_json(options.profile, trace)
-    if comm.rank == 0 and options.stats:
-        write_json(options.stats, stats | ({"result": resolved(answer.value, answer.ids)} if answer.has_value else {}))
+    if comm.rank == 0 and results.stats:
+        write_json(results.stats, stats | ({"result": resolved(answer.value, answer.ids)} if answer.has_value else {}))
     return Report(facts, answer, stats, notes)
 
 
 def _run_algorithm(
-    plugin: type[Algorithm], values: dict[str, Any], request: Request, timeline: Timeline, observers: Sequence[Observer]
+    plugin: type[Algorithm],
+    values: dict[str, Any],
+    request: RunRequest,
+    timeline: Timeline,
+    observers: Sequence[Observer],
 ) -> Outcome:
-    options, notes = picked(RunOptions, request.options), list[str]()
+    options, notes = request.running, list[str]()
     if options.stream or options.budget:
         raise GrapeError("--stream and --budget are for reducers, and this plugin is a PIE algorithm")
     if options.shuffle != "plain":
@@ -92,9 +100,12 @@ def _run_algorithm(
         if options.checkpoint:
             from grape.recovery.checkpoints import Recovery
 
-            recovery = stack.enter_context(Recovery(plugin, request, timeline, notes))
-        partition = recovery and recovery.saved_partition()
-        partition = partition or partition_of(request.graph, request.options, timeline, reading_needs(plugin))
+            recovery = stack.enter_context(Recovery(plugin, either(request, Recovery.__init__), timeline, notes))
+        saved = recovery.saved_partition() if recovery else None
+        graph = (
+            ResidentGraph(saved, timeline.comm) if saved else load_fragments(request.graph.for_plugin(plugin), timeline)
+        )
+        partition = graph.partition
         query = Query(plugin, bind(plugin, values, partition.catalog, notes), options.seed)
         if recovery:
             recovery.begin(query, partition)
@@ -112,12 +123,12 @@ def _run_algorithm(
 
         with running(Mode.INTERPRETED if options.debug else Mode.COMPILED):
             watching = [*observers, recovery] if recovery else observers
-            evaluation = evaluate(query, partition, options, timeline, watching, prepare)
+            evaluation = graph.evaluate(query, options, timeline, watching, prepare)
     stats = {"fragments": partition.ownership.fragments, "partitioner": partition.partitioner}
     return Outcome(partition.catalog.facts, evaluation, stats | (recovery.stats() if recovery else {}), notes)
 
 
-def _write_answer(answer: Answer, options: RunOptions, timeline: Timeline) -> list[str]:
+def _write_answer(answer: Answer, options: ResultOptions, timeline: Timeline) -> list[str]:
     assert options.output is not None
     comm = timeline.comm
     if answer.listing or answer.table:

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import csv
 import enum
 import inspect
 import math
@@ -9,7 +10,8 @@ import numbers
 import sys
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
@@ -22,7 +24,17 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("fa
 
 
 class Vertex:
-    """Marks a parameter that names a vertex by the user's id. The default is the smallest id."""
+    """Marks a parameter that names a vertex by the user's id. The default is the smallest id.
+
+    `list[grape.Vertex]` names several, and is typed as `--seeds a,b`. The engine checks that each is in the graph.
+
+    >>> class Seeded(grape.Algorithm):
+    ...     seeds: list[grape.Vertex]
+    ...     def peval(self, g): pass
+    >>> grape.run(Seeded, "karate", seeds=[3, 99])
+    Traceback (most recent call last):
+    grape.errors.GrapeError: --seeds 99 is not a vertex of karate. Its ids start 0, 1, 2
+    """
 
 
 if typing.TYPE_CHECKING:
@@ -46,10 +58,40 @@ class Parameter:
     def flag(self) -> str:
         return "--" + self.name.replace("_", "-")
 
+    @property
+    def help_line(self) -> str:
+        if self.default is None:
+            return self.help
+        default = f"default: {self.default}"
+        if self.default is REQUIRED:
+            default = "default: the smallest id" if self.kind is Vertex else "needed"
+        return f"{self.help}; {default}" if self.help else default
+
+    @property
+    def is_vertex_list(self) -> bool:
+        return typing.get_origin(self.kind) is list and typing.get_args(self.kind) == (Vertex,)
+
+    @property
+    def names_vertices(self) -> bool:
+        """Whether it is a `Vertex` or a list of them."""
+        return self.kind is Vertex or self.is_vertex_list
+
+    def vertices(self, value: Any) -> list[Any]:
+        """The ids in a value of this parameter."""
+        if not self.names_vertices or value is None or value is REQUIRED:
+            return []
+        return list(value) if self.is_vertex_list else [value]
+
+    def with_vertices(self, ids: list[Any]) -> Any:
+        """The value that names these ids: the inverse of `vertices`."""
+        return ids if self.is_vertex_list else ids[0]
+
     def parsed(self, value: Any) -> Any:
         """The value in the parameter's type, from that or from text. Vertices and patterns are resolved later."""
         if self.kind in (Vertex, Pattern) or (value is None and self.default is None):
             return value
+        if self.is_vertex_list:
+            return self._listed_ids(value)
         try:
             value = self._converted(value)
         except (ValueError, TypeError, KeyError, SyntaxError):
@@ -65,6 +107,24 @@ class Parameter:
         if self.high is not None and not value <= self.high:
             raise GrapeError(f"{self.flag} must be at most {self.high}, not {value}")
         return value
+
+    def _listed_ids(self, value: Any) -> list[Any]:
+        """Text is one row of CSV, as in a,b or "Smith, J.",b. A list as Python writes it is taken too."""
+        if isinstance(value, Mapping):
+            raise GrapeError(f"{self.flag} takes a list of vertices, not a dictionary")
+        if isinstance(value, set | frozenset):
+            return sorted(value, key=repr)  # a set of strings has another order in each process
+        if not isinstance(value, str):
+            return list(value) if isinstance(value, Iterable) and not isinstance(value, bytes) else [value]
+        if value.startswith("["):
+            with suppress(ValueError, SyntaxError):
+                return list(ast.literal_eval(value))
+        try:
+            return next(csv.reader([value], skipinitialspace=True, strict=True))
+        except csv.Error:
+            raise GrapeError(
+                f'{self.flag} takes ids separated by commas, as in a,b or "Smith, J.",b. It cannot read {value!r}'
+            ) from None
 
     def _choices(self) -> dict[str, Any]:
         if isinstance(self.kind, enum.EnumType):
