@@ -5,11 +5,43 @@ from collections.abc import Iterable
 
 
 class GrapeError(Exception):
-    """Bad input or a bad request. The message gives the cause and what to do about it."""
+    """Bad input or a bad request. The message gives the cause and what to do about it.
+
+    >>> grape.run("sssp", "absent.csv")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    grape.errors.GrapeError: absent.csv: no such file...
+    """
 
 
 class PluginError(GrapeError):
-    """A plugin raised or failed to compile. The message holds the plugin's own traceback."""
+    """A plugin raised or failed to compile. The message holds the plugin's own traceback.
+
+    >>> class Faulty(grape.Algorithm):
+    ...     def peval(self, g): 1 / 0
+    >>> try:
+    ...     grape.run(Faulty)
+    ... except grape.PluginError as error:
+    ...     print(str(error).splitlines()[-1])
+    ZeroDivisionError: division by zero
+    """
+
+
+class NoConvergence(GrapeError):
+    """A run did not reach its answer within its supersteps or iterations.
+
+    >>> grape.run("pagerank", max_supersteps=2)
+    Traceback (most recent call last):
+    grape.errors.NoConvergence: pagerank had not converged after 2 supersteps. Raise --max-supersteps
+    """
+
+
+class GrapeWarning(UserWarning):
+    """Something that the command line's summary warns of: the input may not have been meant as it was read.
+
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=grape.GrapeWarning):
+    ...     result = grape.run("wcc", "karate")  # a warning would now be raised
+    """
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> GrapeError:
