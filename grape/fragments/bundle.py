@@ -7,7 +7,9 @@ import numpy as np
 
 from grape.arrays import Array, grouped, starts_of
 from grape.compiling.kernel import compiled
-from grape.fragments.cutting import FragmentArrays, Partition
+from grape.fragments.directory import pack, unpack
+from grape.fragments.numbering import check_local_count
+from grape.fragments.partition import FragmentArrays, Partition
 from grape.transport.communicator import Communicator
 
 
@@ -45,14 +47,15 @@ class Bundle:
 
 def bundle_of(fragments: list[FragmentArrays], partition: Partition, comm: Communicator) -> Bundle:
     bases = starts_of(np.array([len(fragment.indices) for fragment in fragments], np.int64))
+    check_local_count(bases[-1])
     nothing = np.empty(0, np.int64)
-    outer = np.concatenate([nothing, *(fragment.indices[fragment.inner :] for fragment in fragments)])
+    addresses = np.concatenate([nothing, *(pack(f.outer_owners, f.outer_numbers) for f in fragments)])
     copies = [np.arange(base + f.inner, base + len(f.indices)) for base, f in zip(bases, fragments, strict=False)]
-    order, counts = grouped(partition.holder[partition.ownership.locate(outer)[0]], comm.size)
-    copied, their_counts = comm.alltoallv(outer[order], counts)
-    base_of = np.zeros(partition.ownership.fragments, np.int64)
+    order, counts = grouped(partition.holder[unpack(addresses)[0]], comm.size)
+    copied, their_counts = comm.alltoallv(addresses[order], counts)
+    base_of = np.zeros(partition.count, np.int64)
     base_of[[fragment.number for fragment in fragments]] = bases[:-1]
-    owners, numbers = partition.ownership.locate(copied)
+    owners, numbers = unpack(copied)
     return Bundle(
         comm.rank,
         fragments,

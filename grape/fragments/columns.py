@@ -1,65 +1,105 @@
 """Further data on vertices and edges. A column has one type, which all ranks decide together."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from grape.arrays import Array
+from grape.arrays import Array, distinct
 from grape.fragments.ids import PLAIN_INTEGER
-from grape.reading.source import Cells, as_text, numbers_of
+from grape.fragments.sorting import SortedKeys, sample_sort
+from grape.fragments.values import take
+from grape.reading.source import TIME, Cells, as_text, as_times, numbers_of, text_of
 from grape.transport.communicator import Communicator
 
+INTEGER, FLOAT, TIMES, TEXT = "integer", "float", "time", "text"
+MISSING_TIME = np.iinfo(np.int64).min  # NaT, as a number
+
 _DECIMAL = r"(?i)^([-+]?((0|[1-9]\d*)(MARK\d*)?|MARK\d+)(e[-+]?\d+)?|[-+]?inf(inity)?|nan|)$"
-_PATTERNS = {
+_NUMBER_FORMS = {
     "integer": PLAIN_INTEGER,
-    "point": _DECIMAL.replace("MARK", r"\."),
-    "comma": _DECIMAL.replace("MARK", ","),
-    "grouped": r"^(-?\d{1,3}(,\d{3})*|)$",
+    "decimal point": _DECIMAL.replace("MARK", r"\."),
+    "decimal comma": _DECIMAL.replace("MARK", ","),
+    "thousands": r"^(-?\d{1,3}(,\d{3})*|)$",
 }
+_TIME_FORM = "time"
 
 
 @dataclass(frozen=True)
 class ColumnType:
-    """How a column is held in numbers: as integers, as floats, or as codes of `words`."""
+    """How a column is held in numbers.
 
-    integral: bool = False
-    words: tuple[str, ...] | None = None
+    A time is held in microseconds. With a `dictionary`, a value is held as its index there. Text always has
+    one, in which 0 is the empty text, and so do times on edges that a float would round.
+    """
+
+    kind: str
+    dictionary: SortedKeys | None = None
+
+    def decoder(self, held: Array, comm: Communicator) -> "Decoder":
+        """What it takes to decode these numbers without other ranks. Collective."""
+        if self.dictionary is None:
+            return Decoder(self.kind)
+        codes = distinct(held).astype(np.int64)
+        return Decoder(self.kind, codes, self.dictionary.ranges.fetch(self.dictionary.share, codes, comm))
+
+
+class Decoder(NamedTuple):
+    """A column's type, with those entries of its dictionary that some values use."""
+
+    kind: str
+    codes: Array | None = None
+    entries: Any = None
 
     def decoded(self, held: Array) -> Array:
-        if self.words is not None:
-            return np.array(self.words, object)[held.astype(np.int64)]
-        return held.astype(np.int64 if self.integral else np.float64)
+        if self.codes is not None:
+            used, places = np.unique(held.astype(np.int64), return_inverse=True)
+            entries = take(self.entries, np.searchsorted(self.codes, used))
+            return (np.array(entries.tolist(), object) if self.kind == TEXT else entries.view(TIME))[places]
+        if self.kind == TIMES:
+            return held.astype(np.int64).view(TIME)
+        return held.astype(np.int64 if self.kind == INTEGER else np.float64)
 
 
 def typed(pieces: list[Cells], comm: Communicator, largest: int = 2**63 - 1) -> tuple[ColumnType, list[Array]]:
-    """Integers beyond `largest` stay text, so that none is rounded. Code 0 is the empty text."""
-    fits = set.intersection(*comm.allgather(set.intersection(set(_PATTERNS), *(_fits(p, largest) for p in pieces))))
-    if "integer" in fits:
-        return ColumnType(integral=True), [_numbers(piece, "int64") for piece in pieces]
-    if "point" in fits or ("comma" in fits and "grouped" not in fits):
-        return ColumnType(), [_numbers(piece, "float64") for piece in pieces]
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    texts = [as_text(piece) for piece in pieces]
-    mine = pa.chunked_array(texts, pa.large_string()).unique().to_pylist()
-    words = sorted({""}.union(*comm.allgather(mine)))
-    known = pa.array(words, pa.large_string())
-    return ColumnType(words=tuple(words)), [numbers_of(pc.index_in(text, known)) for text in texts]
+    """The column's type, and its pieces as numbers. No number beyond `largest` is used, so that none is rounded."""
+    mine = {*_NUMBER_FORMS, _TIME_FORM}
+    for piece in pieces:
+        mine = _forms_of(piece, mine, largest)
+    forms = set.intersection(*comm.allgather(mine))
+    if "integer" in forms:
+        return ColumnType(INTEGER), [_numbers(piece, "int64") for piece in pieces]
+    if "decimal point" in forms or ("decimal comma" in forms and "thousands" not in forms):
+        return ColumnType(FLOAT), [_numbers(piece, "float64") for piece in pieces]
+    if _TIME_FORM in forms:
+        return _times(pieces, comm, largest)
+    return _texts(pieces, comm)
 
 
-def _fits(piece: Cells, largest: int) -> set[str]:
+def _forms_of(piece: Cells, candidates: set[str], largest: int) -> set[str]:
+    """Those of the candidate forms that all the cells have."""
+    forms = candidates & _number_forms(piece, largest) if candidates - {_TIME_FORM} else set()
+    if _TIME_FORM in candidates and (not len(piece) or as_times(piece) is not None):
+        forms.add(_TIME_FORM)
+    return forms
+
+
+def _number_forms(piece: Cells, largest: int) -> set[str]:
     if isinstance(piece, np.ndarray):
+        if piece.dtype.kind == "M":
+            return set()
         if piece.dtype.kind == "f":
-            return {"point"}
-        return set(_PATTERNS) if max(int(piece.max(initial=0)), -int(piece.min(initial=0))) <= largest else set()
+            return {"decimal point"}
+        is_exact = max(int(piece.max(initial=0)), -int(piece.min(initial=0))) <= largest
+        return set(_NUMBER_FORMS) if is_exact else set()
     import pyarrow.compute as pc
 
-    fits = {name for name, form in _PATTERNS.items() if not pc.match_substring_regex(piece, form).false_count}
+    forms = {name for name, form in _NUMBER_FORMS.items() if not pc.match_substring_regex(piece, form).false_count}
+    if "integer" not in forms:
+        return forms
     try:
-        return _fits(numbers_of(piece.cast("int64")), largest) if "integer" in fits else fits
-    except ValueError:
+        return _number_forms(numbers_of(piece.cast("int64")), largest)
+    except ValueError:  # beyond 64 bits
         return set()
 
 
@@ -69,3 +109,26 @@ def _numbers(piece: Any, dtype: str) -> Array:
     import pyarrow.compute as pc
 
     return numbers_of(pc.replace_substring_regex(pc.replace_substring(piece, ",", "."), "^$", "nan").cast(dtype))
+
+
+def _times(pieces: list[Cells], comm: Communicator, largest: int) -> tuple[ColumnType, list[Array]]:
+    ticks = [np.asarray(as_times(piece) if len(piece) else [], TIME).view(np.int64) for piece in pieces]
+    if not comm.any(any(np.any(np.abs(some[some != MISSING_TIME]) > largest) for some in ticks)):
+        return ColumnType(TIMES), ticks
+    mine = distinct(np.concatenate([np.empty(0, np.int64), *ticks]))
+    dictionary, codes = sample_sort(mine, comm)
+    return ColumnType(TIMES, dictionary), [codes[np.searchsorted(mine, some)] for some in ticks]
+
+
+def _texts(pieces: list[Cells], comm: Communicator) -> tuple[ColumnType, list[Array]]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    texts = pa.chunked_array([text_of([""]), *map(as_text, pieces)], pa.large_string())
+    if texts.null_count:  # missing times among other text
+        texts = texts.fill_null("")
+    mine = texts.unique().sort()
+    dictionary, codes = sample_sort(mine, comm)
+    held = codes[numbers_of(pc.index_in(texts, mine).combine_chunks())]
+    ends = np.cumsum([1, *map(len, pieces)])
+    return ColumnType(TEXT, dictionary), np.split(held, ends)[1:-1]

@@ -1,4 +1,4 @@
-"""The user's ids, by index. A vertex's index is its position in the order of the ids."""
+"""The user's ids of some vertices, by index. A vertex's index is its position in the order of all ids."""
 
 import bisect
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.reading.source import Ids, arrow, as_text, numbers_of, text_of
+from grape.fragments.values import Values, take
+from grape.reading.source import arrow
 
 PLAIN_INTEGER = r"^(0|-?[1-9][0-9]*)$"
 
@@ -22,15 +23,21 @@ class NodeNumber:
 
 @dataclass
 class VertexIds:
-    sorted: Ids
-    nodes: list[Any] | None = None  # Python objects, where the ids only number them
+    """Ids that this rank has at hand, so no method is collective."""
+
+    sorted: Any  # int64 numbers, Arrow text, or a `range` for consecutive numbers
+    nodes: list[Any] | None = None  # all the graph's Python objects, where the ids only number them
+    indices: Array | range | None = None  # of these vertices, rising; None if they are all vertices
 
     def __len__(self) -> int:
         return len(self.sorted)
 
+    def __getitem__(self, index: int) -> Any:
+        return self.objects(np.array([index]))[0]
+
     @property
     def are_text(self) -> bool:
-        return not isinstance(self.sorted, np.ndarray)
+        return not isinstance(self.sorted, np.ndarray | range)
 
     def find(self, vertex: Any) -> int | None:
         """The index of an id, which may be given as typed on a command line."""
@@ -38,53 +45,69 @@ class VertexIds:
             return vertex.index
         if self.nodes is not None:
             return self._node_index.get(vertex) if vertex.__hash__ else None
-        if self.are_text:
-            text = str(vertex)
-            at = bisect.bisect_left(self.sorted, text, key=lambda item: item.as_py())
-            return at if at < len(self) and self.sorted[at].as_py() == text else None
-        try:
-            number = int(vertex)
-            at = int(np.searchsorted(self.sorted, np.int64(number)))
-        except (TypeError, ValueError, OverflowError):
-            return None
-        exact = number == vertex or str(number) == vertex
-        return at if exact and at < len(self) and self.sorted[at] == number else None
+        position = self._text_position(str(vertex)) if self.are_text else self._integer_position(vertex)
+        if position is None or self.indices is None:
+            return position
+        return int(self.indices[position])
 
-    def find_all(self, pieces: list[Ids]) -> list[Array]:
-        """The index of each id that a reader gave, or -1."""
-        if not self.are_text and all(isinstance(ids, np.ndarray) for ids in pieces):
-            places = (np.minimum(np.searchsorted(self.sorted, ids), len(self) - 1) for ids in pieces)
-            return [np.where(self.sorted[at] == ids, at, -1) for at, ids in zip(places, pieces, strict=True)]
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
-        asked = pa.concat_arrays([text_of([]), *map(as_text, pieces)])
-        found = numbers_of(pc.index_in(asked, as_text(self.sorted)).fill_null(-1)).astype(np.int64)
-        return np.split(found, np.cumsum([len(ids) for ids in pieces]))[:-1]
+    def values(self, indices: Array) -> Values:
+        """The ids of these indices as they are held: numbers or text."""
+        if isinstance(self.indices, np.ndarray):
+            positions = np.searchsorted(self.indices, indices.astype(self.indices.dtype))
+        else:
+            positions = indices - np.int64(0 if self.indices is None else self.indices.start)
+        if isinstance(self.sorted, range):
+            return positions + np.int64(self.sorted.start)
+        return take(self.sorted, positions)
 
     def objects(self, indices: Array) -> list[Any]:
         """The ids as Python values, with None for a negative index."""
-        known = np.maximum(indices, 0)
-        if self.nodes is not None:
-            found = [self.nodes[index] for index in known.tolist()]
-        else:
-            found = self.sorted.take(arrow(known)).to_pylist() if self.are_text else self.sorted[known].tolist()
-        for missing in np.flatnonzero(indices < 0):
-            found[missing] = None
-        return found
+        known = indices >= 0
+        return as_objects(self.values(indices[known]), known, self.nodes)
 
     def column(self, indices: Array) -> Any:
         """The ids as an Arrow array, with null for a negative index."""
-        import pyarrow as pa
+        known = indices >= 0
+        return as_column(self.values(indices[known]), known, self.nodes)
 
-        if self.nodes is not None:
-            return pa.array([None if node is None else str(node) for node in self.objects(indices)], pa.string())
-        picks = arrow(indices) if np.all(indices >= 0) else pa.array(indices, mask=indices < 0)
-        return (self.sorted if self.are_text else arrow(self.sorted)).take(picks)
+    def _text_position(self, text: str) -> int | None:
+        position = bisect.bisect_left(self.sorted, text, key=lambda item: item.as_py())
+        return position if position < len(self) and self.sorted[position].as_py() == text else None
 
-    def __getitem__(self, index: int) -> Any:
-        return self.objects(np.array([index]))[0]
+    def _integer_position(self, vertex: Any) -> int | None:
+        try:
+            number = int(vertex)
+        except (TypeError, ValueError, OverflowError):
+            return None
+        if number != vertex and str(number) != vertex:
+            return None
+        position = bisect.bisect_left(self.sorted, number, key=int)
+        return position if position < len(self) and self.sorted[position] == number else None
 
     @cached_property
     def _node_index(self) -> dict[Any, int]:
         return {node: index for index, node in enumerate(self.nodes or ())}
+
+
+def as_objects(ids: Values, known: Array, nodes: list[Any] | None) -> list[Any]:
+    """The ids as Python values in the places where `known` holds, and None in the others."""
+    found = ids.tolist()
+    if nodes is not None:
+        found = [nodes[number] for number in found]
+    if len(found) == len(known):
+        return list(found)
+    remaining = iter(found)
+    return [next(remaining) if is_known else None for is_known in known.tolist()]
+
+
+def as_column(ids: Values, known: Array, nodes: list[Any] | None) -> Any:
+    """The ids as an Arrow array in the places where `known` holds, and null in the others."""
+    import pyarrow as pa
+
+    if nodes is not None:
+        return pa.array([None if node is None else str(node) for node in as_objects(ids, known, nodes)], pa.string())
+    column = arrow(ids) if isinstance(ids, np.ndarray) else ids
+    if len(column) == len(known):
+        return column
+    valid = pa.py_buffer(np.packbits(known, bitorder="little"))
+    return column.take(pa.Array.from_buffers(pa.int64(), len(known), [valid, pa.py_buffer(np.cumsum(known) - 1)]))

@@ -1,10 +1,8 @@
 """Fragments on disk, ready to be mapped into memory. docs/storage.md has the format."""
 
 import dataclasses
-import mmap
 import shutil
 import uuid
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +10,26 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.fragments.adjacency import Adjacency
-from grape.fragments.columns import ColumnType
-from grape.fragments.cutting import FragmentArrays, Partition
-from grape.fragments.graph import Catalog, Facts
-from grape.fragments.ids import VertexIds
-from grape.fragments.ownership import Ownership
+from grape.fragments.array_files import Entry, map_arrays, read_share, save_arrays, save_share, table_length
+from grape.fragments.bridge import bridged  # bridge
+from grape.fragments.columns import FLOAT, INTEGER, TEXT, ColumnType
+from grape.fragments.directory import Directory, pack
+from grape.fragments.facts import Facts
+from grape.fragments.localising import Draft, restore
+from grape.fragments.partition import Partition
 from grape.fragments.placement import place
-from grape.reading.source import arrow_text
-from grape.transport.communicator import Communicator, as_bytes
-from grape.writing.atomic import atomic_file, read_sealed, sync_folder, write_sealed
+from grape.fragments.ranges import Ranges
+from grape.fragments.rows import Adjacency
+from grape.fragments.sorting import SortedKeys
+from grape.fragments.values import concatenate
+from grape.fragments.vertex_map import VertexMap
+from grape.reading.source import text_of
+from grape.transport.communicator import Communicator
+from grape.writing.atomic import read_sealed, sync_folder, write_sealed
 
-VERSION = 1
+VERSION = 2
 MANIFEST = "grape-store.json"
 _DATA = "grape-data-"
-_ALIGNMENT = 64
 
 
 def is_store(path: Path) -> bool:
@@ -47,12 +50,10 @@ def save_store(partition: Partition, path: Path, comm: Communicator) -> None:
     is_new = not comm.any(path.exists())
     try:
         with comm.together():
-            _make(data)
-            files = dict(_save(data / f"fragment-{f.number}.bin", _fragment_arrays(f)) for f in partition.fragments)
+            _make_folder(data)
+            everyone = comm.gather(_save_files(partition, data, comm.rank))
             if comm.rank == 0:
-                files.update([_save(data / "vertices.bin", _vertex_arrays(partition))])
-            files = {name: entry for theirs in comm.allgather(files) for name, entry in theirs.items()}
-            if comm.rank == 0:
+                files = {name: entry for theirs in everyone for name, entry in theirs.items()}
                 sync_folder(path)
                 write_sealed(path / MANIFEST, VERSION, _description(partition) | {"data": data.name, "files": files})
     except Exception:
@@ -71,95 +72,126 @@ def read_manifest(path: Path) -> dict[str, Any]:
 
 
 def open_store(path: Path, comm: Communicator) -> Partition:
+    """Each rank maps its fragments, and reads an equal share of the vertices and of each dictionary."""
     manifest = read_manifest(path)
+    folder = path / manifest["data"]
+    if "vertices.bin" in manifest["files"]:
+        manifest = _from_version_1(manifest, folder)
+    facts, files = Facts(**manifest["facts"]), manifest["files"]
+    homes = Ranges.even(facts.vertices, comm.size)
+    ids, shares = read_share(folder, files, "vertices", homes.of(comm.rank))
+    vertex_map = VertexMap.of(SortedKeys(homes, ids), None, comm)
+    del ids
+    vertex_columns = _column_types(manifest["vertex_columns"], folder, files, comm)
+    for (name, kind), share in zip(vertex_columns.items(), shares, strict=True):
+        vertex_map.columns[name] = kind, share
+    edge_columns = _column_types(manifest["edge_columns"], folder, files, comm)
 
-    def mapped(name: str) -> dict[str, Array]:
-        return _mapped(path / manifest["data"] / name, manifest["files"][name])
-
-    shared = mapped("vertices.bin")
-    ids = VertexIds(shared["ids"] if "ids" in shared else arrow_text(shared["id_bytes"], shared["id_starts"]))
-    kinds = {
-        which: {name: ColumnType(integral, words and tuple(words)) for name, integral, words in manifest[which]}
-        for which in ("vertex_columns", "edge_columns")
-    }
-    columns = {n: (kind, shared[f"column-{c}"]) for c, (n, kind) in enumerate(kinds["vertex_columns"].items())}
-    catalog = Catalog(Facts(**manifest["facts"]), ids, columns, kinds["edge_columns"])
-    ownership, holder = Ownership(shared["order"], shared["starts"]), place(shared["weights"], comm.size)
-    fragments = []
+    sizes, weights = np.array(manifest["sizes"], np.int64), np.array(manifest["weights"], np.int64)
+    holder, drafts = place(weights, comm.size), []
     for number in np.flatnonzero(holder == comm.rank).tolist():
-        arrays = mapped(f"fragment-{number}.bin")
+        arrays = map_arrays(folder / f"fragment-{number}.bin", files[f"fragment-{number}.bin"])
         rows = Adjacency(arrays["offsets"], arrays["targets"], arrays["data"])
-        fragments.append(FragmentArrays(number, len(ownership.inner(number)), arrays["indices"], rows))
-    return Partition(catalog, manifest["partitioner"], ownership, shared["weights"], holder, fragments, shared["empty"])
+        drafts.append(Draft(number, int(sizes[number]), arrays["indices"], rows))
+    directory = Directory.of(homes, _addresses(drafts, homes, comm), sizes, comm)
+    data = files["fragment-0.bin"]["arrays"]["data"]
+    empty = np.empty((0, data["shape"][1]), data["type"])
+    partition = Partition(
+        facts, vertex_map, edge_columns, manifest["partitioner"], directory, sizes, weights, holder, empty
+    )
+    partition.fragments = restore(drafts, partition, comm)
+    return bridged(partition, comm)
 
 
-def checksum(partition: Partition, comm: Communicator) -> int:
-    """A digest of the whole partition, the same on any number of ranks."""
-    mine = sum(_digest(_fragment_arrays(fragment)) for fragment in partition.fragments)
-    return comm.sum(mine) + _digest(_vertex_arrays(partition))
-
-
-def _digest(arrays: dict[str, Array]) -> int:
-    digest = 0
-    for array in arrays.values():
-        digest = zlib.crc32(as_bytes(array).data, digest)
-    return digest
-
-
-def _make(folder: Path) -> None:
+def _make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise GrapeError(f"{folder.parent}: cannot be written: {error.strerror}") from None
 
 
-def _fragment_arrays(fragment: FragmentArrays) -> dict[str, Array]:
-    return {"indices": fragment.indices, **fragment.rows._asdict()}
+def _columns(partition: Partition) -> dict[str, dict[str, ColumnType]]:
+    vertex_columns = {name: kind for name, (kind, _) in partition.vertex_map.columns.items()}
+    return {"vertex": vertex_columns, "edge": partition.edge_columns}
 
 
-def _vertex_arrays(partition: Partition) -> dict[str, Array]:
-    ids, ownership = partition.catalog.ids, partition.ownership
-    arrays = {
-        "order": ownership.order,
-        "starts": ownership.starts,
-        "weights": partition.weights,
-        "empty": partition.empty,
-    }
-    arrays |= {f"column-{c}": held for c, (_, held) in enumerate(partition.catalog.vertex_columns.values())}
-    if not ids.are_text:
-        return arrays | {"ids": ids.sorted}
-    _, starts, text = ids.sorted.buffers()
-    starts = np.frombuffer(starts, np.int64)[ids.sorted.offset :][: len(ids) + 1]
-    return arrays | {"id_starts": starts, "id_bytes": np.frombuffer(text, np.uint8)[: starts[-1]]}
+def _dictionary_table(of: str, column: int) -> str:
+    return f"{of}-dictionary-{column}"
+
+
+def _save_files(partition: Partition, folder: Path, rank: int) -> dict[str, Entry]:
+    """Write this rank's fragments, and its shares of the vertices and of the dictionaries."""
+    vertex_map = partition.vertex_map
+    shares = [share for _, share in vertex_map.columns.values()]
+    files = save_share(folder, "vertices", vertex_map.ranges.of(rank), vertex_map.share(rank), shares)
+    for of, columns in _columns(partition).items():
+        for number, kind in enumerate(columns.values()):
+            if kind.dictionary is not None:
+                ranges, entries = kind.dictionary
+                files |= save_share(folder, _dictionary_table(of, number), ranges.of(rank), entries, [])
+    for fragment in partition.fragments:
+        name = f"fragment-{fragment.number}.bin"
+        files[name] = save_arrays(folder / name, {"indices": fragment.indices, **fragment.rows._asdict()})
+    return files
 
 
 def _description(partition: Partition) -> dict[str, Any]:
-    catalog = partition.catalog
-    return {
-        "facts": dataclasses.asdict(catalog.facts),
+    description = {
+        "facts": dataclasses.asdict(partition.facts),
         "partitioner": partition.partitioner,
-        "vertex_columns": [(name, kind.integral, kind.words) for name, (kind, _) in catalog.vertex_columns.items()],
-        "edge_columns": [(name, kind.integral, kind.words) for name, kind in catalog.edge_columns.items()],
+        "sizes": partition.sizes.tolist(),
+        "weights": partition.weights.tolist(),
     }
+    for of, columns in _columns(partition).items():
+        description[f"{of}_columns"] = [
+            (name, kind.kind, None if kind.dictionary is None else _dictionary_table(of, number))
+            for number, (name, kind) in enumerate(columns.items())
+        ]
+    return description
 
 
-def _save(path: Path, arrays: dict[str, Array]) -> tuple[str, dict[str, Any]]:
-    listed, size, digest = {}, 0, 0
-    with atomic_file(path) as file:
-        for name, array in arrays.items():
-            listed[name] = {"type": array.dtype.str, "shape": array.shape, "offset": size}
-            for data in (as_bytes(array).data, bytes(_ALIGNMENT - array.nbytes % _ALIGNMENT)):
-                size += file.write(data)
-                digest = zlib.crc32(data, digest)
-    return path.name, {"bytes": size, "crc32": digest, "arrays": listed}
+def _column_types(
+    listed: list[Any], folder: Path, files: dict[str, Entry], comm: Communicator
+) -> dict[str, ColumnType]:
+    """A column is listed as (name, kind, dictionary): a table's name, or in version 1 the words themselves."""
+    types = {}
+    for name, kind, dictionary in listed:
+        if dictionary is None:
+            types[name] = ColumnType(kind)
+            continue
+        is_table = isinstance(dictionary, str)
+        ranges = Ranges.even(table_length(files, dictionary) if is_table else len(dictionary), comm.size)
+        mine = ranges.of(comm.rank)
+        if is_table:
+            entries, _ = read_share(folder, files, dictionary, mine)
+        else:
+            entries = text_of(dictionary[mine.start : mine.stop])
+        types[name] = ColumnType(kind, SortedKeys(ranges, entries))
+    return types
 
 
-def _mapped(path: Path, entry: dict[str, Any]) -> dict[str, Array]:
-    try:
-        with path.open("rb") as file:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-    except (OSError, ValueError) as error:
-        raise GrapeError(f"{path}: the store is damaged: {getattr(error, 'strerror', error)}. Write it again") from None
-    if len(data) != entry["bytes"] or zlib.crc32(data) != entry["crc32"]:
-        raise GrapeError(f"{path}: the store is damaged: this file's checksum is wrong. Write the store again")
-    return {n: np.ndarray(a["shape"], a["type"], data, a["offset"]) for n, a in entry["arrays"].items()}
+def _addresses(drafts: list[Draft], homes: Ranges, comm: Communicator) -> Array:
+    """The fragments tell each vertex's home where it is."""
+    nothing = [np.empty(0, np.int64)]
+    indices = concatenate([draft.indices[: draft.inner] for draft in drafts] or nothing)
+    told = concatenate([pack(draft.number, np.arange(draft.inner, dtype=np.int32)) for draft in drafts] or nothing)
+    addresses = np.empty(len(homes.of(comm.rank)), np.int64)
+    for places, arrived in homes.deliver(indices, told, comm):
+        addresses[places] = arrived
+    return addresses
+
+
+def _from_version_1(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Version 1 has all vertices in one file, together with the fragments' starts and weights."""
+    entry = manifest["files"]["vertices.bin"]
+    arrays = map_arrays(folder / "vertices.bin", entry)
+    entry |= {"table": "vertices", "rows": [0, manifest["facts"]["vertices"]]}
+    for which in ("vertex_columns", "edge_columns"):
+        manifest[which] = [
+            (name, TEXT if words else INTEGER if is_integral else FLOAT, words)
+            for name, is_integral, words in manifest[which]
+        ]
+    return manifest | {"sizes": np.diff(arrays["starts"]).tolist(), "weights": arrays["weights"].tolist()}
+
+
+from grape.fragments.checksum import checksum  # noqa  # bridge

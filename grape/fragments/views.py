@@ -1,116 +1,158 @@
 """Fragments with more than their out-edges: in-edges, no direction, or a halo. Made when a plugin asks."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from grape.arrays import Array, grouped, starts_of
+from grape.arrays import Array, starts_of
 from grape.compiling.kernel import compiled
-from grape.fragments.adjacency import Adjacency, Arcs, Block, collect
-from grape.fragments.cutting import (
-    FragmentArrays,
-    Localiser,
-    Partition,
-    joined_rows,
-    picked_rows,
-    route_rows,
-    rows_by_owner,
-)
-from grape.fragments.graph import Graph
+from grape.fragments.adjacency import ArcList, Block, collect, row_lengths
+from grape.fragments.bridge import bridged  # bridge
+from grape.fragments.cutting import by_fragment
+from grape.fragments.graph import Graph, degrees_of, rows_of
+from grape.fragments.localising import Draft, localise
+from grape.fragments.numbering import Numbering, translated
+from grape.fragments.partition import FragmentArrays, Partition
+from grape.fragments.ranges import Ranges, index_type
+from grape.fragments.repeats import sort_and_merge
+from grape.fragments.rows import Adjacency, Arcs, RowRequest, joined_rows, picked_rows
 from grape.transport.communicator import Communicator
 
 
-def is_as_stored(partition: Partition, edges: str, halo: int) -> bool:
-    facts = partition.catalog.facts
-    return not halo and (edges == "out" or not (facts.directed or (edges == "undirected" and facts.loops)))
+def is_as_stored(partition: Partition, edges: str, halo: int, loops: bool = False) -> bool:
+    facts = partition.facts
+    if halo:
+        return False
+    if facts.directed:
+        return edges == "out"
+    return edges != "undirected" or loops or not facts.loops
 
 
-def view(partition: Partition, edges: str, halo: int, comm: Communicator) -> list[FragmentArrays]:
-    if is_as_stored(partition, edges, halo):
+def view(partition: Partition, edges: str, halo: int, comm: Communicator, loops: bool = False) -> list[FragmentArrays]:
+    """This rank's fragments with the edges that a plugin declares. "undirected" drops loops, unless `loops`.
+
+    Where a directed graph has arcs both ways between two vertices, "undirected" keeps the lighter one, with
+    its columns. Among arcs of equal weight it keeps the least by their columns, in the order of the columns.
+    """
+    if is_as_stored(partition, edges, halo, loops):
         return partition.fragments
-    facts, ownership = partition.catalog.facts, partition.ownership
-
-    def routed(arcs: Iterable[Arcs], both_ways: bool) -> dict[int, Adjacency]:
-        block, _ = collect(list(arcs), partition.empty, facts.vertices, both_ways, "min", comm)
-        return rows_by_owner(block, ownership, partition.holder, comm)
-
-    if edges == "undirected" and facts.directed:
-        rows = routed(map(_without_loops, _arcs(partition)), True)
+    directed, drop_loops = partition.facts.directed, edges == "undirected" and not loops
+    if directed and edges == "undirected":
+        arcs = _arcs_of(partition, to_owners=True)
+        if drop_loops:
+            arcs.pieces = [_without_loops(piece) for piece in arcs.pieces]
+        rows = _rows_at_owners(arcs, True, partition, comm)
     else:
-        rows = {f.number: _by_index(f, loops=edges != "undirected") for f in partition.fragments}
+        rows = {fragment.number: _by_index(fragment, partition, drop_loops) for fragment in partition.fragments}
     in_rows = {}
-    if edges == "both" and facts.directed:
-        in_rows = routed((Arcs(targets, sources, data) for sources, targets, data in _arcs(partition)), False)
-    localiser = Localiser(ownership)
-    halos = _grow(rows, halo, localiser, partition, comm) if halo else {}
-    return [localiser.fragment(number, rows[number], in_rows.get(number), halos.get(number)) for number in rows]
+    if directed and edges == "both":
+        arcs = _arcs_of(partition, to_owners=True)
+        arcs.pieces = [Arcs(piece.targets, piece.sources, piece.data) for piece in arcs.pieces]
+        in_rows = _rows_at_owners(arcs, False, partition, comm)
+    drafts = [
+        Draft(f.number, f.inner, f.indices[: f.inner], rows.pop(f.number), in_rows.pop(f.number, None))
+        for f in partition.fragments
+    ]
+    _add_halo(drafts, halo, partition, comm)
+    return localise(drafts, partition, comm)
 
 
 def simple_block(graph: Graph, comm: Communicator) -> Block:
-    """The graph's block without direction, loops or data, as partitioners take it."""
-    facts, (first, rows) = graph.catalog.facts, graph.block
-    bare = Adjacency(rows.offsets, rows.targets, np.empty((len(rows.targets), 0), np.uint8))
-    if facts.directed:
-        arcs = [*map(_without_loops, bare.arcs(graph.block.vertices))]
-        return collect(arcs, bare.data[:0], facts.vertices, True, "min", comm)[0]
-    return Block(first, _loops_dropped(bare, graph.block.vertices) if facts.loops else bare)
+    """The rows of the graph's block without direction, loops or data, as partitioners take them."""
+    facts, (first, rows) = graph.facts, graph.block
+    bare = Block(first, Adjacency.without_data(rows.offsets, rows.targets))
+    if not facts.directed:
+        return Block(first, _rows_without_loops(bare.rows, bare.vertices)) if facts.loops else bare
+    numbering, pieces = Numbering([bare.vertices, rows.targets]), []
+    for piece in map(_without_loops, bare.arcs()):
+        pieces.append(Arcs(numbering.add(piece.sources), numbering.add(piece.targets), piece.data))
+    indices = numbering.keys.astype(rows.targets.dtype)
+    arcs = ArcList(pieces, indices, indices, bare.rows.data[:0])
+    return Block(first, _sorted_rows(arcs, True, graph.vertex_map.ranges, comm))
 
 
-def uncut(partition: Partition, comm: Communicator) -> Block:
-    """The block that the fragments were cut from."""
-    return collect(list(_arcs(partition)), partition.empty, len(partition.catalog.ids), False, "min", comm)[0]
+def graph_of_fragments(partition: Partition, comm: Communicator) -> Graph:
+    """The graph that the fragments were cut from."""
+    facts, arcs = partition.facts, _arcs_of(partition, to_owners=False)
+    vertex_map, block, _ = rows_of(arcs, partition.vertex_map, facts.directed, False, "min", comm)
+    degrees = degrees_of(block, vertex_map.ranges, facts.directed, facts.loops > 0, comm)
+    return bridged(Graph(facts, vertex_map, partition.edge_columns, block, degrees), comm)
 
 
-def _arcs(partition: Partition) -> Iterable[Arcs]:
+def _arcs_of(partition: Partition, to_owners: bool) -> ArcList:
+    """The arcs of this rank's fragments, bound for the rows of their sources' owners, or else of their homes."""
+    dtype = index_type(partition.facts.vertices)
+    pieces, indices, rows, base = [], [np.empty(0, dtype)], [np.empty(0, dtype)], 0
     for fragment in partition.fragments:
-        yield from fragment.rows.arcs(fragment.indices, fragment.indices)
+        for piece in fragment.rows.arcs(range(base, base + len(fragment.indices))):
+            pieces.append(piece._replace(targets=piece.targets + base) if base else piece)
+        base += len(fragment.indices)
+        indices.append(fragment.indices)
+        if to_owners:
+            rows.append(partition.first_rows[fragment.number] + np.arange(fragment.inner))
+            rows.append(partition.first_rows[fragment.outer_owners] + fragment.outer_numbers)
+    all_indices = np.concatenate(indices, dtype=dtype)
+    all_rows = np.concatenate(rows, dtype=dtype) if to_owners else all_indices
+    return ArcList(pieces, all_indices, all_rows, partition.empty)
+
+
+def _sorted_rows(arcs: ArcList, both_ways: bool, ranges: Ranges, comm: Communicator) -> Adjacency:
+    rows = collect(arcs, both_ways, ranges, starts_of(row_lengths(arcs, both_ways, ranges, comm)), comm)
+    return sort_and_merge(rows, ranges.of(comm.rank).start, ranges.total, both_ways, "min")[0]
+
+
+def _rows_at_owners(arcs: ArcList, both_ways: bool, partition: Partition, comm: Communicator) -> dict[int, Adjacency]:
+    return by_fragment(_sorted_rows(arcs, both_ways, partition.row_ranges(comm.size), comm), partition, comm.rank)
+
+
+def _by_index(fragment: FragmentArrays, partition: Partition, drop_loops: bool) -> Adjacency:
+    """The inner vertices' rows, with targets as indices."""
+    offsets, targets, data = fragment.rows
+    targets = translated(targets, fragment.indices.astype(index_type(partition.facts.vertices)))
+    rows = Adjacency(offsets[: fragment.inner + 1], targets, data)
+    return _rows_without_loops(rows, fragment.indices) if drop_loops and partition.facts.loops else rows
 
 
 def _without_loops(arcs: Arcs) -> Arcs:
-    return Arcs(*(array[arcs.sources != arcs.targets] for array in arcs))
+    return arcs.without(arcs.sources == arcs.targets)
 
 
-def _by_index(fragment: FragmentArrays, loops: bool) -> Adjacency:
-    offsets, targets, data = fragment.rows
-    rows = Adjacency(offsets[: fragment.inner + 1], fragment.indices.astype(np.int32)[targets], data)
-    return rows if loops else _loops_dropped(rows, fragment.indices)
-
-
-def _loops_dropped(rows: Adjacency, vertices: Array) -> Adjacency:
+def _rows_without_loops(rows: Adjacency, vertices: Array) -> Adjacency:
     keep, offsets = np.empty(len(rows.targets), np.bool_), np.zeros(len(rows.offsets), np.int64)
     _mark_loops(rows.offsets, rows.targets, vertices, keep, offsets)
     return Adjacency(offsets, rows.targets[keep], np.compress(keep, rows.data, axis=0))
 
 
 @compiled
-def _mark_loops(offsets: Array, targets: Array, vertices: Array, keep: Array, kept: Array) -> None:
+def _mark_loops(offsets: Array, targets: Array, vertices: Array, keep: Array, new_offsets: Array) -> None:
     for row in range(len(offsets) - 1):
-        kept[row + 1] = kept[row]
+        new_offsets[row + 1] = new_offsets[row]
         for arc in range(offsets[row], offsets[row + 1]):
             keep[arc] = targets[arc] != vertices[row]
-            kept[row + 1] += keep[arc]
+            if keep[arc]:
+                new_offsets[row + 1] += 1
 
 
-def _grow(
-    rows: dict[int, Adjacency], hops: int, localiser: Localiser, partition: Partition, comm: Communicator
-) -> dict[int, Array]:
-    """Append to each fragment's rows those of the vertices up to `hops` away, and give these vertices."""
-    ownership, nothing = partition.ownership, np.empty(0, np.int32)
-    own = joined_rows([Adjacency(np.zeros(1, np.int64), nothing, partition.empty), *rows.values()])
-    first_row = np.zeros(ownership.fragments, np.int64)
-    first_row[list(rows)] = starts_of(np.diff(ownership.starts)[list(rows)])[:-1]
-    halos = dict.fromkeys(rows, nothing)
+def _add_halo(drafts: list[Draft], hops: int, partition: Partition, comm: Communicator) -> None:
+    """Append to each draft the vertices up to `hops` away, with their rows."""
+    offered = {draft.number: draft.rows for draft in drafts}
+    like = Adjacency(np.zeros(1, np.int64), np.empty(0, index_type(partition.facts.vertices)), partition.empty)
     for _ in range(hops):
-        wanted = [np.setdiff1d(localiser.outer(number, rows[number]), halos[number]) for number in rows]
-        asked = np.concatenate([nothing, *wanted])
-        if not comm.any(len(asked) > 0):
+        wanted = [_targets_without_rows(draft) for draft in drafts]
+        indices = np.concatenate([np.empty(0, np.int64), *wanted])
+        if not comm.any(len(indices) > 0):
             break
-        order, counts = grouped(partition.holder[ownership.owner[asked]], comm.size)
-        requests, counts = comm.alltoallv(asked[order], counts)
-        owners, numbers = ownership.locate(requests)
-        replies = route_rows(picked_rows(own, first_row[owners] + numbers), counts, comm)
-        reply_of = np.split(np.argsort(order), np.cumsum([len(vertices) for vertices in wanted]))
-        for number, vertices, picks in zip(list(rows), wanted, reply_of, strict=False):
-            rows[number] = joined_rows([rows[number], picked_rows(replies, picks)])
-            halos[number] = np.concatenate([halos[number], vertices])
-    return halos
+        request = RowRequest(*partition.locate(indices, comm), partition.holder, comm.size)
+        fetched, begin = request.fetch(offered, like, comm), 0
+        for draft, vertices in zip(drafts, wanted, strict=True):
+            draft.rows = joined_rows([draft.rows, picked_rows(fetched, begin + np.arange(len(vertices)))])
+            draft.indices = np.concatenate([draft.indices, vertices])
+            begin += len(vertices)
+
+
+def _targets_without_rows(draft: Draft) -> Array:
+    numbering = draft.numbering()
+    numbering.add(draft.rows.targets)
+    return numbering.keys[len(draft.indices) :].copy()
+
+
+def uncut(partition, comm):  # type: ignore  # noqa  # bridge
+    return type("Uncut", (), {"graph": graph_of_fragments(partition, comm)})  # bridge

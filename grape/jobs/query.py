@@ -62,7 +62,7 @@ def query_job(
     partition = partition_of(graph, given, timeline, {"unweighted": True, "edge_columns": ()})
     facts, ids = partition.catalog.facts, partition.catalog.ids
     with timeline.stage("partition"):
-        sources, blocks = queries.sources(ids), Blocks(partition, options.block, comm)
+        sources, blocks = queries.sources(partition.vertex_map, comm), Blocks(partition, options.block, comm)
     counts, future = np.zeros(len(sources), np.int64), None
     with timeline.stage("evaluate"):
         if ledger.needs_future:

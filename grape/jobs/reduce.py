@@ -1,12 +1,13 @@
 """A reducer's run, on the loaded graph or as a stream."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from grape.compiling.kernel import Mode, running
 from grape.errors import GrapeError
-from grape.fragments.graph import Catalog, Facts, direction_note
+from grape.fragments.graph import Facts, direction_note
 from grape.fragments.ids import VertexIds
 from grape.jobs.binding import found_vertices, reading_needs, validated
 from grape.jobs.loading import graph_of, is_ready, source_of
@@ -35,9 +36,9 @@ def run_reducer(plugin: type[Reducer], values: dict[str, Any], request: Request,
         reading = picked(ReadOptions, request.options | reading_needs(plugin))
         source = source_of(request.graph, reading, comm)
         directed = bool(source.directed if reading.directed is None else reading.directed)
-        said = [direction_note(directed, source, reading), *source.notes]
+        said = [direction_note(source, reading), *source.notes]
         facts = Facts(source.name, source.format, 0, 0, directed, source.weighted, 0, 0, np.nan, np.nan, notes=said)
-        catalog = Catalog(facts, VertexIds(np.empty(0, np.int64)), {}, {})
+        catalog = SimpleNamespace(facts=facts, ids=VertexIds(np.empty(0, np.int64)))
         named = _named_vertices(plugin, values)
         values = values | {parameter.name: vertex for parameter, vertex in named}
     else:

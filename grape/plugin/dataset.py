@@ -9,9 +9,10 @@ from typing import Any
 from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.plugin import registry
+from grape.reading.limits import check_share
 from grape.reading.objects import read_networkx
 from grape.reading.options import ReadOptions
-from grape.reading.source import Batches, EdgeBatch, Source, VertexBatch, check_size, numbered
+from grape.reading.source import Batches, EdgeBatch, Source, VertexBatch, numbered, share_of
 from grape.transport.communicator import Communicator
 
 
@@ -43,11 +44,11 @@ def read_dataset(name: str, options: ReadOptions, comm: Communicator) -> Source:
         graph = make()
     if not isinstance(graph, Generated):
         return read_networkx(graph, name, options, comm)
-    check_size(graph.vertices, name, graph.edges // comm.size)
+    check_share(name, graph.vertices, graph.edges, comm.size)
 
     def batches() -> Batches:
         yield VertexBatch(numbered(graph.vertices, comm, first=0))
-        for number in range(comm.rank, graph.blocks, comm.size):
+        for number in range(graph.blocks)[share_of(graph.blocks, comm)]:
             sources, targets, weights = graph.block(number)
             yield EdgeBatch(sources, targets, None if options.unweighted else weights)
 

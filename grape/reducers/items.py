@@ -8,9 +8,10 @@ import numpy as np
 
 from grape.arrays import Array, spans, starts_of
 from grape.compiling.kernel import compiled
-from grape.fragments.adjacency import ROUND_ARCS, Adjacency
 from grape.fragments.graph import Graph
 from grape.fragments.ids import VertexIds
+from grape.fragments.ranges import ROUND_ITEMS as ROUND_ARCS
+from grape.fragments.rows import Adjacency
 from grape.fragments.views import simple_block
 from grape.plugin.reducer import Edges, Vertices
 from grape.reading.source import share_of
@@ -78,7 +79,7 @@ class GraphItems:
 
     @functools.cached_property
     def _hashes(self) -> Array:
-        return id_hashes(self._ids.sorted, self._seed)
+        return id_hashes(self._ids.values(np.arange(len(self._ids))), self._seed)
 
     def _edges(self, span: slice) -> Packed:
         facts, (first, rows) = self._graph.catalog.facts, self._graph.block
@@ -103,7 +104,7 @@ class GraphItems:
 
 def _objects(ids: VertexIds) -> Array:
     if ids.nodes is None and not ids.are_text:
-        return ids.sorted
+        return ids.values(np.arange(len(ids)))
     return np.fromiter(ids.objects(np.arange(len(ids))), object, len(ids))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from grape.arrays import grouped
 from grape.compiling.kernel import Kernel
 from grape.errors import GrapeError
-from grape.fragments.cutting import picked_rows, route_rows
+from grape.fragments.rows import picked_rows, send_rows
 from grape.options import DEFAULT_REPLICAS, RunOptions, check_count
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.reducer import Edges, Reducer, Vertices
@@ -182,7 +182,7 @@ class Reduction:
             order, counts = grouped(holders[file_of].reshape(-1), comm.size)
             picks = order // holders.shape[1]
             file_of, *columns = (comm.alltoallv(column[picks], counts)[0] for column in (file_of, *packed.columns))
-            lists = packed.lists and route_rows(picked_rows(packed.lists, picks), counts, comm)
+            lists = packed.lists and send_rows(picked_rows(packed.lists, picks), counts, comm)
             order, counts = grouped(file_of, count)
             for file, picks in enumerate(np.split(order, np.cumsum(counts)[:-1])):
                 if len(picks):

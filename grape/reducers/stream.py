@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.fragments.adjacency import ROUND_ARCS
+from grape.fragments.ranges import ROUND_ITEMS as ROUND_ARCS
 from grape.plugin.reducer import Edges, Vertices
 from grape.plugin.state import SUM
 from grape.reading.source import EdgeBatch, Ids, Source, numbers_of, share_of, text_of

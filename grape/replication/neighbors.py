@@ -3,8 +3,8 @@
 import numpy as np
 
 from grape.arrays import Array, grouped, spans, starts_of
-from grape.fragments.adjacency import Adjacency
-from grape.fragments.cutting import Partition, joined_rows, picked_rows
+from grape.fragments.partition import Partition
+from grape.fragments.rows import Adjacency, joined_rows, picked_rows
 from grape.transport.communicator import Communicator
 
 ITEM = 4  # bytes of a vertex, a length or a request

@@ -13,7 +13,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.compiling.kernel import compiled
-from grape.fragments.ids import VertexIds
+from grape.fragments.vertex_map import VertexMap
 from grape.reading.records import Records, coded, runs_of
 from grape.replication.ledger import Ledger
 from grape.replication.neighbors import Blocks, Lists
@@ -29,8 +29,8 @@ class Queries:
     hops: Array
     windows: list[Array]  # the queries of each
 
-    def sources(self, ids: VertexIds) -> Array:
-        found = ids.find_all([sources for _, sources in self.pieces])
+    def sources(self, vertex_map: VertexMap, comm: Communicator) -> Array:
+        found = [vertex_map.shared_indices_of(sources, comm) for _, sources in self.pieces]
         for (rows, _), indices in zip(self.pieces, found, strict=True):
             rows.refuse(indices < 0, "the source is not a vertex of the graph. Correct or remove the line")
         return np.concatenate([np.empty(0, np.int64), *found])

@@ -43,7 +43,7 @@ def test_a_store_is_used_as_it_is_or_cut_again_on_request(saved):
     assert "cannot change" in commands.refused("run", "sssp", saved, "--undirected")
 
 
-@pytest.mark.parametrize("name", ["grape-store.json", "vertices.bin", "fragment-1.bin"])
+@pytest.mark.parametrize("name", ["grape-store.json", "vertices-0.bin", "edge-dictionary-0-0.bin", "fragment-1.bin"])
 @pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:70] + b"7" + data[71:], None])
 def test_a_damaged_store_is_refused_by_name(saved, name, damage):
     path = next(saved.rglob(name))
@@ -53,8 +53,8 @@ def test_a_damaged_store_is_refused_by_name(saved, name, damage):
 
 def test_a_newer_version_is_refused(saved):
     manifest = saved / store.MANIFEST
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
-    assert "version 2" in commands.refused("run", "sssp", saved)
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 3}))
+    assert "version 3" in commands.refused("run", "sssp", saved)
 
 
 def test_a_failed_write_leaves_the_old_store_and_no_new_one(saved, monkeypatch):
