@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from grape.compiling.kernel import Kernel
+from grape.compiling.definition import Definition
 
 _VERSIONED = {"numpy", "numba", "llvmlite", *sys.stdlib_module_names}  # the cache's folder names these
 
@@ -31,9 +31,9 @@ def file_digest(path: str) -> str:
 
 def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[str]:
     """`names` are those that the enclosing code mentions: the attributes that it may take of a module."""
-    if isinstance(value, Kernel):
+    if isinstance(value, Definition):
         yield repr(sorted(value.options.items()))
-        yield from _function(value.function, seen)
+        yield from _function(value.function, seen, located=not value.of_engine)
     elif isinstance(value, types.ModuleType):
         yield value.__name__
         if value.__name__.partition(".")[0] not in _VERSIONED and (value, names) not in seen:
@@ -72,7 +72,8 @@ def _callable(value: Any, seen: set[Any]) -> Iterator[str]:
         yield from _function(inner, seen)
 
 
-def _function(function: Any, seen: set[Any]) -> Iterator[str]:
+def _function(function: Any, seen: set[Any], located: bool = True) -> Iterator[str]:
+    """Machine code holds the file and line that a traceback shows. Those count only if it is `located`."""
     yield f"{function.__module__}.{function.__qualname__}"
     if function in seen:
         return
@@ -80,7 +81,13 @@ def _function(function: Any, seen: set[Any]) -> Iterator[str]:
     names = tuple(_names(function.__code__))
     cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
     used = tuple(function.__globals__.get(name) for name in names)
-    yield from _describe((function.__code__, function.__defaults__, cells, used), names, seen)
+    code = function.__code__ if located else _without_location(function.__code__)
+    yield from _describe((code, function.__defaults__, cells, used), names, seen)
+
+
+def _without_location(code: types.CodeType) -> types.CodeType:
+    constants = tuple(_without_location(item) if isinstance(item, types.CodeType) else item for item in code.co_consts)
+    return code.replace(co_filename="", co_firstlineno=1, co_linetable=b"", co_consts=constants)
 
 
 def _names(code: types.CodeType) -> Iterator[str]:

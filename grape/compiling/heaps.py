@@ -9,9 +9,12 @@ import types as python_types
 from typing import Any
 
 import numpy as np
-from numba.core import cgutils, types
+from llvmlite import ir
+from numba import types
 from numba.extending import intrinsic, overload
-from numba.np.numpy_support import as_dtype
+
+from grape.compiling.internals import list_instance
+from grape.compiling.intrinsics import prefetch_address
 
 
 def heappush(heap: Any, item: Any) -> None:
@@ -45,27 +48,21 @@ def _fits(item: Any, held: Any) -> bool:
     if isinstance(item, types.BaseTuple) and isinstance(held, types.BaseTuple):
         return len(item) == len(held) and all(map(_fits, item, held))
     numbers = isinstance(item, types.Number) and isinstance(held, types.Number)
-    return numbers and np.can_cast(as_dtype(types.unliteral(item)), as_dtype(held))
-
-
-def _list(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    from numba.cpython.listobj import ListInstance
-
-    return ListInstance(context, builder, kind, value)
+    return numbers and np.can_cast(types.unliteral(item).name, held.name)
 
 
 @intrinsic
 def _get(typing: Any, heap: Any, at: Any) -> Any:
-    def lower(context: Any, builder: Any, sig: Any, arguments: Any) -> Any:
-        return _list(context, builder, heap, arguments[0]).getitem(arguments[1])
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return list_instance(context, builder, heap, arguments[0]).getitem(arguments[1])
 
     return heap.dtype(heap, types.intp), lower
 
 
 @intrinsic
 def _put(typing: Any, heap: Any, at: Any, item: Any) -> Any:
-    def lower(context: Any, builder: Any, sig: Any, arguments: Any) -> Any:
-        _list(context, builder, heap, arguments[0]).inititem(arguments[1], arguments[2], incref=False)
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        list_instance(context, builder, heap, arguments[0]).inititem(arguments[1], arguments[2], incref=False)
         return context.get_dummy_value()
 
     return types.none(heap, types.intp, heap.dtype), lower
@@ -73,10 +70,9 @@ def _put(typing: Any, heap: Any, at: Any, item: Any) -> Any:
 
 @intrinsic
 def _prefetch(typing: Any, heap: Any, at: Any) -> Any:
-    def lower(context: Any, builder: Any, sig: Any, arguments: Any) -> Any:
-        from grape.compiling.native import prefetch_address
-
-        prefetch_address(builder, builder.gep(_list(context, builder, heap, arguments[0]).data, [arguments[1]]))
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        items = list_instance(context, builder, heap, arguments[0]).data
+        prefetch_address(builder, builder.gep(items, [arguments[1]]))
         return context.get_dummy_value()
 
     return types.none(heap, types.intp), lower
@@ -84,13 +80,19 @@ def _prefetch(typing: Any, heap: Any, at: Any) -> Any:
 
 @intrinsic
 def _less(typing: Any, a: Any, b: Any) -> Any:
-    def lower(context: Any, builder: Any, sig: Any, arguments: Any) -> Any:
-        is_tuple = isinstance(a, types.BaseTuple)
-        left, right = (cgutils.unpack_tuple(builder, value) if is_tuple else [value] for value in arguments)
-        less = cgutils.false_bit
-        for kind, x, y in reversed(list(zip(a if is_tuple else [a], left, right, strict=True))):
-            compare = builder.fcmp_ordered if isinstance(kind, types.Float) else None
-            compare = compare or (builder.icmp_signed if kind.signed else builder.icmp_unsigned)
+    """a < b, for numbers or tuples of them, without a branch."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if isinstance(a, types.BaseTuple):
+            parts = [(kind, *(builder.extract_value(side, at) for side in arguments)) for at, kind in enumerate(a)]
+        else:
+            parts = [(a, *arguments)]
+        less = ir.IntType(1)(0)
+        for kind, x, y in reversed(parts):
+            if isinstance(kind, types.Float):
+                compare = builder.fcmp_ordered
+            else:
+                compare = builder.icmp_signed if kind.signed else builder.icmp_unsigned
             less = builder.or_(compare("<", x, y), builder.and_(compare("==", x, y), less))
         return less
 
@@ -120,7 +122,7 @@ def _pop_in_kernels(heap: Any) -> Any:
             return last
         least = _get(heap, 0)
         while 2 * at + 2 < size:  # move the hole down to a leaf, and then the last item up from there
-            _prefetch(heap, 8 * at + 7)
+            _prefetch(heap, 8 * at + 7)  # the eight items three levels down
             _prefetch(heap, 8 * at + 11)
             _prefetch(heap, 8 * at + 14)
             child = 2 * at + 2 - _less(_get(heap, 2 * at + 1), _get(heap, 2 * at + 2))

@@ -3,10 +3,12 @@
 import enum
 import functools
 import time
+import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast, overload
 
+from grape.compiling.definition import Definition
 from grape.errors import GrapeError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -20,7 +22,7 @@ class Mode(enum.IntEnum):
     INTERPRETED = 2
 
 
-class Kernel:
+class Kernel(Definition):
     """A function that is compiled for the types that it is called with."""
 
     mode = Mode.COMPILED
@@ -28,26 +30,59 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any], of_engine: bool) -> None:
         functools.update_wrapper(self, function)
-        self.function, self.options, self.of_engine = function, options, of_engine
-        self._runners: list[Any] = [None, None, None if of_engine else function]
+        super().__init__(function, options, of_engine)
+        self._dispatchers: dict[Mode, Any] = {}
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
-        return (self._runners[Kernel.mode] or self.dispatcher())(*args, **keywords)
+        dispatcher = self._dispatchers.get(Kernel.mode)
+        if dispatcher is None:
+            if Kernel.mode is Mode.INTERPRETED and self._runs_plugin_code():
+                return self.function(*args, **keywords)
+            dispatcher = self.dispatcher()
+        result = dispatcher(*args, **keywords)
+        if dispatcher.lets_slices_out:
+            return dispatcher.secure(result, (*args, *keywords.values()))
+        return result
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Kernel, (self.function, self.options, self.of_engine)
+        return type(self), (self.function, self.options, self.of_engine)
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.function.__qualname__}>"
 
     def dispatcher(self) -> Any:
         """The Numba function that serves the current mode."""
-        mode = Mode.CHECKED if Kernel.mode is Mode.CHECKED and not self.of_engine else Mode.COMPILED
-        if self._runners[mode] is None:
+        checked = Kernel.mode is Mode.CHECKED and not self.of_engine
+        mode = Mode.CHECKED if checked else Mode.COMPILED
+        if mode not in self._dispatchers:
             with timed():
-                from grape.compiling.cache import CachedDispatcher
+                from grape.compiling.dispatcher import Dispatcher
 
-                self._runners[mode] = CachedDispatcher.of(self, checked=mode is Mode.CHECKED)
-        if self.of_engine:
-            self._runners = [self._runners[mode]] * len(Mode)
-        return self._runners[mode]
+                self._dispatchers[mode] = Dispatcher(self, checked, timed)
+            if self.of_engine:
+                self._dispatchers[Mode.CHECKED] = self._dispatchers[mode]
+            if not self._runs_plugin_code():
+                self._dispatchers[Mode.INTERPRETED] = self._dispatchers[mode]
+        return self._dispatchers[mode]
+
+    @property
+    def _numba_type_(self) -> Any:
+        """This lets one kernel call another."""
+        return self.dispatcher()._numba_type_
+
+    def _runs_plugin_code(self) -> bool:
+        """Whether it is a plugin's kernel, or one that the engine made round a plugin's, such as a merge rule."""
+        if not self.of_engine:
+            return True
+        enclosed = [cell.cell_contents for cell in self.function.__closure__ or ()]
+        return any(isinstance(value, Kernel) and value is not self and value._runs_plugin_code() for value in enclosed)
+
+
+class Method(Kernel):
+    """A kernel whose first argument is a `Struct`."""
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
 
 
 @overload
@@ -57,14 +92,32 @@ def kernel(**options: Any) -> Callable[[F], F]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile a function with Numba, and keep the machine code for later runs.
 
-    A kernel takes numbers, arrays and fragments, and may call other kernels. Keywords go to Numba,
-    as in `@grape.kernel(fastmath=True)`. With `allocates=False`, a kernel that makes no array or list
-    and returns none is spared all reference counting.
+    A kernel takes numbers, arrays, tuples, fragments and GRAPE's containers, and may call other kernels.
+
+    Parameters
+    ----------
+    function
+        The function to compile, at its first call with each new set of argument types.
+    **options
+        Numba's keywords, as in `@grape.kernel(fastmath=True)`. With `allocates=False`, a kernel that makes no array
+        or list and returns none is spared all reference counting.
+
+    Examples
+    --------
+    >>> @grape.kernel
+    ... def total(values):
+    ...     result = 0
+    ...     for value in values:
+    ...         result += value
+    ...     return result
+    >>> total(np.arange(5))
+    10
     """
     if function is None:
         return functools.partial(kernel, **options)
     function = getattr(function, "py_func", function)  # if it is Numba's already
-    if function.__code__.co_varnames[: function.__code__.co_argcount][:1] == ("self",):
+    code = function.__code__
+    if code.co_argcount and code.co_varnames[0] == "self":
         raise GrapeError(f"{function.__qualname__}: a kernel cannot take `self`. Make it a function of g and arrays")
     if function.__kwdefaults__:
         raise GrapeError(f"{function.__qualname__}: Numba takes no default for a keyword-only argument. Remove the *")
@@ -75,8 +128,14 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 
 
 def compiled(function: F, allocates: bool = True) -> F:
-    """A kernel of the engine's own, which stays compiled and unchecked in every mode."""
+    """A kernel of the engine's own. It is never checked, and is interpreted only if it encloses a plugin's kernel."""
     return cast(F, Kernel(function, {} if allocates else {"_nrt": False}, of_engine=True))
+
+
+def method(*, inline: bool = False, returns_array: bool = False) -> Callable[[F], F]:
+    """A `Struct`'s method. It runs in the plugin's mode, so a bad index that it is given is found like any other."""
+    options = {"forceinline": inline, "_nrt": returns_array, "error_model": "numpy"}
+    return lambda function: cast(F, Method(function, options, of_engine=False))
 
 
 @contextmanager

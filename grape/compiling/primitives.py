@@ -1,4 +1,4 @@
-"""Small functions that work in plain Python, and that `native` teaches to Numba."""
+"""Small functions that work in plain Python, and that `intrinsics` teaches to Numba."""
 
 from typing import Any
 
@@ -12,7 +12,27 @@ u64: Any = np.uint64
 
 
 def prefetch(array: Array, at: int | np.integer[Any]) -> None:
-    """In a kernel, hint that array[at] is needed soon. `at` may be out of range."""
+    """In a kernel, hint that an item is needed soon, so that the processor fetches it meanwhile.
+
+    Parameters
+    ----------
+    array
+        A one-dimensional array.
+    at
+        The item's position. It may be out of range.
+
+    Examples
+    --------
+    >>> @grape.kernel
+    ... def total(values, places):
+    ...     result = 0
+    ...     for i, place in enumerate(places):
+    ...         grape.prefetch(values, places[min(i + 8, len(places) - 1)])
+    ...         result += values[place]
+    ...     return result
+    >>> total(np.arange(100), np.array([70, 3]))
+    73
+    """
 
 
 def same(a: Any, b: Any) -> bool:

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import commands
 
+from grape.compiling import cache
+
 SCRIPT = """
 import helper, grape
 from numba.core import event
@@ -17,9 +19,9 @@ with event.install_recorder("numba:compile") as recorder:
 HELPER = "import grape\nBASE = {}\n@grape.kernel\ndef double(x):\n    return {} * x\n"
 
 
-def printed(cache, base=10, factor=2, ranks=1):
+def printed(folder, base=10, factor=2, ranks=1, **settings):
     commands.write("helper.py", HELPER.format(base, factor))
-    environment = os.environ | {"GRAPE_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": "1"}
+    environment = os.environ | {"GRAPE_CACHE_DIR": folder, "PYTHONDONTWRITEBYTECODE": "1"} | settings
     text, status = commands.python(commands.write("script.py", SCRIPT), ranks=ranks, env=environment)
     assert status == 0, text
     return sorted(part.split(">")[0] for part in text.split("<")[1:])
@@ -27,12 +29,27 @@ def printed(cache, base=10, factor=2, ranks=1):
 
 def test_one_rank_compiles_and_an_edit_in_another_file_is_never_missed():
     assert printed("cache", ranks=3) == ["20 compiled", "20 loaded", "20 loaded"]
-    assert printed("cache") == ["20 loaded"]
+    assert printed("cache", NUMBA_NUM_THREADS="1") == ["20 loaded"]
     assert printed("cache", base=11) == ["22 compiled"]
     assert printed("cache", factor=3) == ["30 compiled"]
     for path in Path("cache").rglob("*.kernel"):
-        path.write_bytes(path.read_bytes()[:50])
+        data = bytearray(path.read_bytes())
+        data[len(data) // 2] ^= 1
+        path.write_bytes(data)
     assert printed("cache") == ["20 compiled"]
+
+
+def test_an_entry_that_is_cut_short_moved_or_has_any_bit_flipped_is_not_read():
+    path, other = Path("a.kernel"), Path("b.kernel")
+    cache.write(path, b"code")
+    assert cache.read(path) == b"code"
+    data = path.read_bytes()
+    other.write_bytes(data)
+    assert cache.read(other) is None
+    for at in range(len(data)):
+        for damaged in (data[:at], data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]):
+            path.write_bytes(damaged)
+            assert cache.read(path) is None
 
 
 def test_kernels_run_where_no_cache_can_be_written():

@@ -1,0 +1,135 @@
+"""All that we use of Numba beyond its public API. Check this file first when a new Numba breaks something.
+
+Numba's own cache does not serve: it misses an edit in another file, does not verify an entry, lets every rank compile
+the same kernel at once, and imports the whole compiler before it loads anything.
+"""
+
+import ctypes
+import functools
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding
+from numba import types
+from numba.core import cgutils, imputils, serialize, sigutils
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
+from numba.core.typing import templates
+
+
+class StorableDispatcher(CPUDispatcher):
+    """A Numba function whose overloads can be turned into bytes and back. A subclass says where they are kept."""
+
+    def provide(self, arguments: tuple[Any, ...], build: Callable[[], Any]) -> None:
+        """Restore the overload for these argument types, or call `build` to compile it."""
+        raise NotImplementedError
+
+    def admit(self, signature: Any, calls_python: bool) -> None:
+        """See each overload before its first call. `calls_python` says that it has an object-mode block."""
+        raise NotImplementedError
+
+    def compile(self, signature: Any) -> Any:
+        arguments = tuple(sigutils.normalize_signature(signature)[0])
+        build = functools.partial(super().compile, signature)
+        with global_compiler_lock:
+            if arguments not in self.overloads:
+                self.provide(arguments, build)
+        return build()  # which now only looks the overload up
+
+    def add_overload(self, result: Any) -> None:
+        self.admit(result.signature, calls_python=bool(result.lifted))
+        super().add_overload(result)
+
+    def stored_overload(self, arguments: tuple[Any, ...]) -> bytes | None:
+        """None if the machine code holds an address of this process."""
+        result = self.overloads[arguments]
+        takes_a_kernel = any(isinstance(kind, types.Dispatcher) for kind in arguments)
+        if result.lifted or result.library.has_dynamic_globals or takes_a_kernel:
+            return None
+        module = result.library._final_module
+        symbols = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
+        if any(symbol.startswith(".numba.unresolved") for symbol in symbols):
+            return None  # it calls a recursive kernel, which Numba links by address
+        return serialize.dumps((symbols, result._reduce()))
+
+    def restore_overload(self, content: bytes) -> bool:
+        try:
+            symbols, state = pickle.loads(content)
+        except Exception:  # it names a class that is gone, or has changed
+            return False
+        with global_compiler_lock:
+            rtsys.initialize(self.targetctx)
+            # This imports the whole compiler, in a third of a second. Few kernels call a symbol which that registers.
+            if not all(map(_is_linked, symbols)):
+                self.targetctx.refresh()
+            result = CompileResult._rebuild(self.targetctx, *state)
+            if tuple(result.signature.args) not in self.overloads:
+                self.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
+                self.add_overload(result)
+        return True
+
+
+@functools.cache
+def _is_linked(symbol: str) -> bool:
+    return (
+        symbol.startswith(("llvm.", "NRT_"))
+        or llvmlite.binding.address_of_symbol(symbol) is not None
+        or hasattr(ctypes.pythonapi, symbol)
+    )
+
+
+# The public way to add a method or an attribute, `overload_method`, compiles a wrapper for each in every process.
+
+
+def attribute_types(owner: type) -> Callable[[Any], Any]:
+    """Register a function (type, name) that gives the type of each attribute of an `owner`, or None."""
+
+    def register(type_of: Any) -> Any:
+        @templates.infer_getattr
+        class Attributes(templates.AttributeTemplate):
+            key = owner
+            generic_resolve = staticmethod(type_of)
+
+        return type_of
+
+    return register
+
+
+def method_type(owner: Any, lowering_key: str, signature_for: Callable[[tuple[Any, ...]], Any]) -> Any:
+    """The type of a bound method, whose code `lower_builtin(lowering_key, ...)` gives."""
+
+    class Template(templates.AbstractTemplate):
+        key = lowering_key
+
+        def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+            signature = None if keywords else signature_for(arguments)
+            return None if signature is None else signature.replace(recvr=owner)
+
+    return types.BoundFunction(Template, owner)
+
+
+def call_kernel(context: Any, builder: Any, kernel_type: Any, signature: Any, arguments: Any) -> Any:
+    call = context.get_function(kernel_type, signature)
+    context.add_linking_libs(call.libs)
+    return call(builder, arguments)
+
+
+def iteration(iterator: type) -> Callable[[Any], Any]:
+    """Register the code that takes the next item of such an iterator."""
+    borrowing = imputils.iternext_impl(imputils.RefType.BORROWED)
+    return lambda lower: imputils.lower_builtin("iternext", iterator)(borrowing(lower))
+
+
+def check_index(context: Any, builder: Any, at: Any, length: Any) -> None:
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, at, length)
+
+
+def list_instance(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """Access to a list's memory. The import is costly, and needed only to compile."""
+    from numba.cpython.listobj import ListInstance
+
+    return ListInstance(context, builder, kind, value)

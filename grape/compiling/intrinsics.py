@@ -1,0 +1,54 @@
+"""The code that kernels get for the functions of `primitives`."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import lower_builtin, overload, type_callable
+
+from grape.compiling.primitives import lowest_bit, prefetch, same
+
+
+@type_callable(prefetch)
+def _prefetch_type(context: Any) -> Any:
+    return lambda array, at: types.none if isinstance(array, types.Array) else None
+
+
+@lower_builtin(prefetch, types.Array, types.Integer)
+def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    items = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    at = context.cast(builder, arguments[1], signature.args[1], types.int64)
+    prefetch_address(builder, builder.gep(items, [at]))
+    return context.get_dummy_value()
+
+
+def prefetch_address(builder: Any, item: Any) -> None:
+    int32, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+    kind = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
+    function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+    for_reading, into_every_level, as_data = int32(0), int32(3), int32(1)
+    builder.call(function, [builder.bitcast(item, pointer), for_reading, into_every_level, as_data])
+
+
+@type_callable(lowest_bit)
+def _lowest_bit_type(context: Any) -> Any:
+    return lambda bits: types.int64 if bits == types.uint64 else None
+
+
+@lower_builtin(lowest_bit, types.uint64)
+def _lowest_bit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    never_zero = ir.IntType(1)(1)
+    return builder.cttz(arguments[0], never_zero)
+
+
+@overload(same, strict=False)
+def _same_in_kernels(a: Any, b: Any) -> Any:
+    if isinstance(a, types.Record):  # Numba needs each field's name as a constant
+        fields = " and ".join(f"same(a[{name!r}], b[{name!r}])" for name in a.fields)
+        return eval(f"lambda a, b: {fields}", {"same": same})
+    if isinstance(a, types.Array):
+        return lambda a, b: np.array_equal(a, b)
+    if isinstance(a, types.Float | types.Complex):
+        return lambda a, b: a == b or (a != a and b != b)
+    return lambda a, b: a == b

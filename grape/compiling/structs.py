@@ -1,0 +1,134 @@
+"""Objects that kernels can take: a class's annotated fields, and its methods that are marked with `method`.
+
+A kernel gets the fields by value. It changes an object only through the arrays and records among them.
+"""
+
+import functools
+import inspect
+import operator
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import NativeValue, lower_builtin, lower_getattr_generic, models, overload, register_model, unbox
+
+from grape.compiling import internals
+from grape.compiling.fingerprint import file_digest, fingerprint
+from grape.compiling.kernel import Method
+
+
+class Struct:
+    """A field's type is that of its value at the first call of a kernel, and must not change afterwards."""
+
+    @functools.cached_property
+    def _numba_type_(self) -> "StructType":
+        names = inspect.get_annotations(type(self))
+        return _struct_type(type(self), tuple((name, numba.typeof(getattr(self, name))) for name in names))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.get_annotations(type(self))}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        for name, value in fields.items():
+            if isinstance(value, np.record):  # NumPy drops assignments to a record that is not part of an array
+                value = np.array([value]).view(np.recarray)[0]
+            setattr(self, name, value)
+
+
+def record(dtype: np.dtype[Any]) -> Any:
+    """Named numbers, all zero, that Python and kernels can both assign to as attributes."""
+    return np.zeros(1, dtype).view(np.recarray)[0]
+
+
+class StructType(types.Type):
+    def __init__(self, owner: type, fields: tuple[tuple[str, Any], ...]) -> None:
+        self.owner, self.fields = owner, dict(fields)
+        # The methods are compiled into the kernels that call them, so an edit to one must make a new type.
+        code = fingerprint((file_digest(__file__), *_methods(owner).values()))
+        super().__init__(f"{owner.__name__}_{code}({fields})")
+
+
+@functools.cache
+def _struct_type(owner: type, fields: tuple[tuple[str, Any], ...]) -> StructType:
+    for name in _methods(owner):
+        _register_method(name)
+    return StructType(owner, fields)
+
+
+def _methods(owner: type) -> dict[str, Method]:
+    return {name: value for name, value in vars(owner).items() if isinstance(value, Method)}
+
+
+@register_model(StructType)
+class _StructModel(models.StructModel):
+    def __init__(self, manager: Any, kind: StructType) -> None:
+        super().__init__(manager, kind, [(_member(name), field) for name, field in kind.fields.items()])
+
+
+def _member(name: str) -> str:
+    """Numba's structures take no name that starts with an underscore."""
+    return f"field_{name}"
+
+
+@unbox(StructType)
+def _unbox(kind: StructType, instance: Any, c: Any) -> Any:
+    struct = c.context.make_helper(c.builder, kind)
+    fields = []
+    for name, field_type in kind.fields.items():
+        value = c.pyapi.object_getattr_string(instance, name)
+        fields.append(c.unbox(field_type, value))
+        setattr(struct, _member(name), fields[-1].value)
+        c.pyapi.decref(value)
+
+    def clean_up() -> None:
+        for field in fields:
+            if field.cleanup is not None:
+                field.cleanup()
+
+    failed = functools.reduce(c.builder.or_, [field.is_error for field in fields])
+    return NativeValue(struct._getvalue(), is_error=failed, cleanup=clean_up)
+
+
+@internals.attribute_types(StructType)
+def _attribute_type(kind: StructType, name: str) -> Any:
+    if name not in _methods(kind.owner):
+        return kind.fields.get(name)
+
+    def signature_for(arguments: tuple[Any, ...]) -> Any:
+        kernel_type = numba.typeof(getattr(kind.owner, name))
+        plain = (kind, *map(types.unliteral, arguments))
+        return kernel_type.get_call_type(kernel_type.dispatcher.typingctx, plain, {}).as_method()
+
+    return internals.method_type(kind, f"struct.{name}", signature_for)
+
+
+@lower_getattr_generic(StructType)
+def _field(context: Any, builder: Any, kind: StructType, value: Any, name: str) -> Any:
+    field = getattr(context.make_helper(builder, kind, value), _member(name))
+    if context.enable_nrt:
+        context.nrt.incref(builder, kind.fields[name], field)
+    return field
+
+
+@functools.cache
+def _register_method(name: str) -> None:
+    @lower_builtin(f"struct.{name}", StructType, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kernel_type = numba.typeof(getattr(signature.args[0].owner, name))
+        return internals.call_kernel(context, builder, kernel_type, signature, arguments)
+
+
+@overload(len, jit_options={"forceinline": True}, strict=False)
+def _length(struct: Any) -> Any:
+    return (lambda struct: struct.__len__()) if isinstance(struct, StructType) else None
+
+
+@overload(bool, jit_options={"forceinline": True}, strict=False)
+def _truth(struct: Any) -> Any:
+    return (lambda struct: struct.__len__() > 0) if isinstance(struct, StructType) else None
+
+
+@overload(operator.contains, jit_options={"forceinline": True}, strict=False)
+def _contains(struct: Any, item: Any) -> Any:
+    return (lambda struct, item: struct.__contains__(item)) if isinstance(struct, StructType) else None
