@@ -14,4 +14,4 @@ class Hash(grape.Partitioner):
     distributed = True
 
     def assign(self, g: grape.Unpartitioned) -> NDArray[np.int32]:
-        return within_capacity(grape.uniform(g.seed, np.arange(g.vertices)) * g.fragments, g)
+        return within_capacity(grape.uniform(g.seed, np.arange(g.first, g.last)) * g.fragments, g)

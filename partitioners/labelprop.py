@@ -1,84 +1,70 @@
-"""Balanced label propagation. Each rank looks at its own edges only, and all keep every vertex's fragment.
+"""Multilevel label propagation, for graphs that no single rank can hold.
 
-In a round, a seeded share of the vertices each propose the fragment that holds most of their neighbours.
-All ranks then accept the same proposals, best gain first, while the fragment has room. Nothing depends on
-which rank has which edges, so any number of ranks gives the same partition.
+Labels gather the vertices into small clusters, which are contracted, level after level (`coarsening`). The coarsest
+graph, whose size is set by the number of fragments, is cut by METIS on one rank. On the way back up, labels move
+vertices across the borders at each level (`refinement`). Every level is spread over all ranks (`level`), and no
+decision depends on which rank holds which vertex, so any number of ranks gives the same partition.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import grape
 
-from .hash import Hash
+from .balancing import within_capacity
+from .coarsening import clusters, contracted
+from .level import Array, Level, finest_level, starts_of
+from .metis import cut_by_metis, is_trivial
 from .range import Range
+from .refinement import Refinement
 
-SWEEPS = 12
-SHARES = 3  # neighbours that move in the same round may swap places for ever, so they take turns
-Array = NDArray[Any]
+GROWTH = 6  # a cluster may weigh so many times the mean vertex of its level
+STALLED = 0.9  # if a level keeps this share of the vertices, clusters may grow twice as heavy from then on
+METIS_ARCS = 400_000  # METIS gets as many tries as go through so many arcs in all, up to MOST_TRIES
+MOST_TRIES = 8
 
 
 class LabelPropagation(grape.Partitioner):
-    """Balanced label propagation, distributed: for graphs whose edges no single rank can hold."""
+    """Multilevel label propagation, distributed: small cuts on graphs that no single rank can hold."""
 
     distributed = True
+    rounds: int = grape.parameter(40, "the most rounds of moves at each level", low=0)
+    coarsest: int = grape.parameter(200, "vertices for each fragment in the graph that one rank cuts", low=8)
 
     def assign(self, g: grape.Unpartitioned) -> NDArray[np.int32]:
-        def cut_of(owner: Array) -> int:
-            return int(g.join(np.array([cut(g.offsets, g.targets, g.first, owner)])).sum())
-
-        owner = min((Range().assign(g), Hash().assign(g)), key=cut_of)
-        loads = np.bincount(owner, g.weights, g.fragments).astype(np.int64)
-        mine = np.arange(g.first, g.last)
-        for sweep in range(SWEEPS):
-            turn = (grape.uniform(g.seed + sweep + 1, mine) * SHARES).astype(np.int8)
-            for share in range(SHARES):
-                moves = g.join(propose(g.offsets, g.targets, g.first, mine[turn == share], owner, g.fragments))
-                by_gain = np.argsort(-moves[:, 2] / g.weights[moves[:, 0]], kind="stable")
-                accept(moves[by_gain], owner, g.weights, loads, g.capacity)
-        return owner
-
-
-@grape.kernel
-def cut(offsets: Array, targets: Array, first: int, owner: Array) -> int:
-    arcs = 0
-    for row in range(len(offsets) - 1):
-        for v in targets[offsets[row] : offsets[row + 1]]:
-            arcs += owner[v] != owner[first + row]
-    return arcs
+        if is_trivial(g):
+            return Range().assign(g)
+        level, finer, growth = finest_level(g), list[tuple[Level, Array]](), GROWTH
+        while level.vertices > self.coarsest * g.fragments:
+            seed = g.seed + len(finer)
+            limit = growth * g.total_weight // level.vertices
+            coarse_level, coarse = contracted(level, clusters(level, limit, seed), seed)
+            if coarse_level.vertices > STALLED * level.vertices:
+                growth *= 2
+            finer.append((level, coarse))
+            level = coarse_level
+        owner = Refinement(level, cut_on_one_rank(level)).run(self.rounds)
+        while finer:
+            level, coarse = finer.pop()
+            owner = Refinement(level, g.fetch(owner, coarse)).run(self.rounds)
+        return within_capacity(owner, g)
 
 
-@grape.kernel
-def propose(offsets: Array, targets: Array, first: int, vertices: Array, owner: Array, fragments: int) -> Array:
-    """Rows of (vertex, fragment, gain). A move without gain is proposed too: it lets a border drift straight."""
-    moves, count = np.empty((len(vertices), 3), np.int32), 0
-    shared, choices = np.zeros(fragments, np.int64), np.empty(fragments + 1, np.int64)
-    for u in vertices:
-        kinds = 0
-        for v in targets[offsets[u - first] : offsets[u - first + 1]]:
-            theirs = np.uint32(owner[np.uint32(v)])
-            choices[kinds] = theirs
-            kinds += shared[theirs] == 0
-            shared[theirs] += 1
-        here, best, most = shared[owner[u]], -1, 0
-        for f in choices[:kinds]:
-            if f != owner[u] and shared[f] > most:
-                best, most = f, shared[f]
-            shared[f] = 0
-        if best >= 0 and most >= here:
-            moves[count, 0], moves[count, 1], moves[count, 2] = u, best, most - here
-            count += 1
-    return moves[:count]
+def cut_on_one_rank(level: Level) -> Array:
+    """The fragments of the own vertices of the coarsest level."""
+    g, indices = level.g, level.indices()
 
+    def gathered(array: Array) -> Array:
+        counts = np.zeros(len(level.starts) - 1, np.int64)
+        counts[0] = len(array)
+        return g.exchange(array, counts)[0]
 
-@grape.kernel
-def accept(moves: Array, owner: Array, weights: Array, loads: Array, capacity: int) -> None:
-    for _ in range(3):  # a move that was refused may fit once others have left
-        for at in range(len(moves)):
-            u, f = moves[at, 0], moves[at, 1]
-            if owner[u] != f and loads[f] + weights[u] <= capacity:
-                loads[owner[u]] -= weights[u]
-                loads[f] += weights[u]
-                owner[u] = f
+    offsets = starts_of(gathered(np.diff(level.rows.offsets)))
+    targets = gathered(np.concatenate([indices, level.outer])[level.rows.targets])
+    weights, edge_weights = gathered(level.weights), gathered(level.rows.edge_weights)
+    if len(targets) and len(weights) >= 2 * g.fragments:
+        tries = min(max(METIS_ARCS // len(targets), 1), MOST_TRIES)
+        owner = cut_by_metis(g, offsets, targets, weights, edge_weights if len(edge_weights) else None, tries)
+    else:  # nothing to cut, or not the rank that has the graph
+        owner = (starts_of(weights)[:-1] * g.fragments // g.total_weight).astype(np.int32)
+    return g.fetch(owner, indices)

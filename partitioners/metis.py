@@ -1,5 +1,7 @@
 """METIS's multilevel k-way method, through pymetis."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,30 +11,41 @@ from .balancing import within_capacity
 from .range import Range
 
 TRIES_UP_TO_ARCS = 4_000_000  # on a larger graph, the best of four tries takes too long for what it gains
+Array = NDArray[Any]
 
 
 class Metis(grape.Partitioner):
     """METIS: multilevel, with small cuts. Slow on large skewed graphs."""
 
     bytes_per_edge = 200
+    tries: int | None = grape.parameter(None, "keep the best of so many; default: 4, or 1 above 2 million edges", low=1)
 
     def assign(self, g: grape.Unpartitioned) -> NDArray[np.int32]:
-        import pymetis
-
         if is_trivial(g):
             return Range().assign(g)
-        options = pymetis.Options(
-            ufactor=max(1, round(1000 * g.imbalance)),
-            ncuts=4 if len(g.targets) <= TRIES_UP_TO_ARCS else 1,
-            seed=g.seed % 2**31,
-        )
-        index = pymetis.zero_copy_dtype()
-        adjacency = pymetis.CSRAdjacency(g.offsets.astype(index), g.targets.astype(index))
-        weights = g.weights.astype(index)
-        _, parts = pymetis.part_graph(g.fragments, adjacency, vweights=weights, options=options, recursive=False)
-        return within_capacity(np.asarray(parts), g)
+        tries = self.tries or (4 if len(g.targets) <= TRIES_UP_TO_ARCS else 1)
+        return within_capacity(cut_by_metis(g, g.offsets, g.targets, g.own_weights, None, tries), g)
+
+
+def cut_by_metis(
+    g: grape.Unpartitioned, offsets: Array, targets: Array, weights: Array, edge_weights: Array | None, tries: int
+) -> NDArray[np.int32]:
+    """The fragment of each vertex of a graph that this rank holds whole. Only the settings come from `g`."""
+    import pymetis
+
+    options = pymetis.Options(ufactor=max(1, round(1000 * g.imbalance)), ncuts=tries, seed=g.seed % 2**31)
+    index = pymetis.zero_copy_dtype()
+    partition = pymetis.part_graph(
+        g.fragments,
+        pymetis.CSRAdjacency(offsets.astype(index), targets.astype(index)),
+        vweights=weights.astype(index),
+        eweights=None if edge_weights is None else edge_weights.astype(index),
+        options=options,
+        recursive=False,
+    )
+    return np.asarray(partition.vertex_part, np.int32)
 
 
 def is_trivial(g: grape.Unpartitioned) -> bool:
     """With no edges or hardly more vertices than fragments there is no cut to gain, and the libraries misbehave."""
-    return not len(g.targets) or g.vertices < 2 * g.fragments
+    return g.total(len(g.targets)) == 0 or g.vertices < 2 * g.fragments

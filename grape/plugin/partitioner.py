@@ -1,50 +1,85 @@
 """The base class of partitioners, and the graph as they see it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
 from grape.arrays import Array
-from grape.fragments.adjacency import Block
+from grape.errors import GrapeError, unknown
+from grape.fragments.ranges import Ranges
+from grape.fragments.rows import Adjacency
+from grape.plugin.parameters import REQUIRED, Parameter, parameters_of
+from grape.transport.communicator import Communicator
 
 
 @dataclass
 class Unpartitioned:
     """A graph to divide. Vertices are indices, and edges have no direction, weight or loop.
 
-    This rank has the rows of vertices `first` up to `last`: all of them, for a serial partitioner.
+    This rank's *own* vertices are `first` up to `last`: all of them, for a serial partitioner. The methods are
+    collective: every rank must call the same ones in the same order.
+
+    Attributes:
+        vertices: How many the whole graph has.
+        fragments: Into how many to divide it.
+        own_weights: The weight of each own vertex, as `--balance` defines it.
+        total_weight: The sum of all vertices' weights.
+        heaviest: The largest weight of any vertex.
+        capacity: The weight that `--imbalance` allows a fragment.
+        imbalance: That flag's value.
+        seed: For all that is random.
+
+    >>> class Runs(grape.Partitioner):
+    ...     distributed = True
+    ...     def assign(self, g):
+    ...         ends = g.total_before(g.own_weights.sum()) + np.cumsum(g.own_weights)
+    ...         return (ends - 1) * g.fragments // g.total_weight
+    >>> grape.compare(nx.path_graph(10), fragments=2, partitioners=[Runs]).rows[0]["edge_cut"]
+    1
     """
 
     vertices: int
     fragments: int
-    weights: Array  # of all vertices, as --balance defines them
-    capacity: int  # the weight that --imbalance allows a fragment
+    own_weights: Array
+    total_weight: int
+    heaviest: int
+    capacity: int
     imbalance: float
     seed: int
-    _block: Callable[[], Block]
-    join: Callable[[Array], Array]
-    """Concatenate one array from each rank, in the order of their rows. All ranks must call it together."""
+    _first: int
+    _make_rows: Callable[[], Adjacency]
+    _comm: Communicator
+    _made: dict[str, Any] = field(default_factory=dict)
 
     @property
     def first(self) -> int:
-        return self._block().first
+        """The index of the first own vertex."""
+        return self._first
 
     @property
     def last(self) -> int:
-        return self.first + len(self.offsets) - 1
+        """One past the index of the last own vertex."""
+        return self._first + len(self.own_weights)
 
     @property
     def offsets(self) -> Array:
         """Vertex first + r has the neighbours targets[offsets[r]:offsets[r + 1]]."""
-        return self._block().rows.offsets
+        return self._on_demand("rows").offsets
 
     @property
     def targets(self) -> Array:
-        return self._block().rows.targets
+        """The own vertices' neighbours, as indices."""
+        return self._on_demand("rows").targets
+
+    @property
+    def weights(self) -> Array:
+        """The weights of all vertices. Once one rank reads this, every rank holds it: see `own_weights`."""
+        return self._on_demand("weights")
 
     def to_networkx(self) -> Any:
+        """All vertices, and the edges of the own ones, as a NetworkX graph."""
         import networkx as nx
 
         graph = nx.empty_graph(self.vertices)
@@ -52,9 +87,75 @@ class Unpartitioned:
         graph.add_edges_from(zip(sources.tolist(), self.targets.tolist(), strict=True))
         return graph
 
+    def join(self, array: Array) -> Array:
+        """Concatenate one `array` from each rank, in the order of their vertices."""
+        return self._meet().allgatherv(np.asarray(array))
+
+    def fetch(self, array: Array, indices: Array) -> Array:
+        """`join(array)[indices]`, without any rank holding the joined array. Each rank gives its own `indices`."""
+        comm = self._meet()
+        return Ranges.of_shares(len(array), comm).fetch(np.asarray(array), np.asarray(indices), comm)
+
+    def total(self, values: Any) -> Any:
+        """The sum of all ranks' `values`, which are a number or an array."""
+        return self._meet().allreduce(np.ravel(values)).reshape(np.shape(values))[()]
+
+    def total_before(self, values: Any) -> Any:
+        """As `total`, but of the ranks whose vertices come before this rank's."""
+        return self.join(np.asarray(values)[None])[: self._comm.rank].sum(axis=0)  # BRIDGE
+
+    def exchange(self, rows: Array, counts: Array) -> tuple[Array, Array]:
+        """Send consecutive runs of `rows` to the ranks, counts[r] to rank r. Gives the rows received, and counts."""
+        return self._meet().alltoallv(rows, counts)
+
+    def in_turn(self, step: Callable[[Array], Array], state: Array) -> Array:
+        """Pass `state` through each rank's `step`, in the order of their vertices, and give all ranks the outcome.
+
+        `step` must keep the shape and type of the array, and call no collective method.
+        """
+        comm = self._meet()
+        for rank in range(comm.size):  # BRIDGE
+            state = comm.bcast(step(state) if rank == comm.rank else None, rank)
+        return state
+
+    def _on_demand(self, name: str) -> Any:
+        if name not in self._made:
+            self._meet(needed=name)
+        return self._made[name]
+
+    def _meet(self, needed: str | None = None) -> Communicator:
+        """Wait for all ranks, and meanwhile help to make what any of them needs.
+
+        Making `weights` or the rows takes all ranks, but a plugin may read such an attribute on only some.
+        """
+        makers = {"weights": lambda: self._comm.allgatherv(self.own_weights), "rows": self._make_rows}
+        while needed not in self._made:
+            askers = self._comm.allreduce(np.array([name == needed for name in makers], np.int64))
+            if not askers.any():
+                break
+            for name, count in zip(makers, askers, strict=True):
+                if count:
+                    self._made[name] = makers[name]()
+        return self._comm
+
 
 class Partitioner:
-    """Decides which fragment owns each vertex."""
+    """Decides which fragment owns each vertex.
+
+    An annotated attribute with a default is a parameter. It is set by `--partitioner NAME:PARAMETER=VALUE`,
+    or in Python by passing an instance.
+
+    Args:
+        **parameters: Values for the parameters that are not to keep their defaults.
+
+    >>> class Stripes(grape.Partitioner):
+    ...     width: int = 1
+    ...     def assign(self, g):
+    ...         return np.arange(g.vertices) // self.width % g.fragments
+    >>> (row,) = grape.compare(nx.path_graph(10), fragments=2, partitioners=[Stripes(width=5)]).rows
+    >>> row["partitioner"], row["edge_cut"]
+    ('Stripes:width=5', 1)
+    """
 
     distributed: ClassVar[bool] = False
     """A serial partitioner runs on one rank, with all edges. A distributed one runs on all, with some each."""
@@ -62,6 +163,49 @@ class Partitioner:
     bytes_per_edge: ClassVar[int] = 16
     """Roughly what a serial partitioner needs, so that a graph that would not fit is refused beforehand."""
 
+    rank_dependent: ClassVar[bool] = False
+    """Tells `grape check` that a distributed partitioner may give another partition on another number of ranks."""
+
+    note: str = ""
+    """A word that `assign` may set, on what it decided. The summary shows it after the partitioner's name."""
+
+    def __init__(self, **parameters: Any) -> None:
+        # The engine sets the parameters before it calls this.
+        vars(self).update(parameter_values(type(self), given_values(self) | parameters))
+
     def assign(self, g: Unpartitioned) -> Any:
-        """A fragment, from 0 up to g.fragments, for every vertex of the graph."""
+        """A fragment, from 0 up to g.fragments, for each own vertex of `g`, or for every vertex of the graph."""
         raise NotImplementedError(f"{type(self).__name__} must define assign(self, g)")
+
+    def __repr__(self) -> str:
+        settings = (f":{name}={value}" for name, value in given_values(self).items())
+        return type(self).__name__ + "".join(settings)
+
+
+def given_values(partitioner: Partitioner) -> dict[str, Any]:
+    """The parameters that have been set on an instance."""
+    parameters = partitioner_parameters(type(partitioner))
+    return {name: value for name, value in vars(partitioner).items() if name in parameters}
+
+
+def parameter_values(plugin: type[Partitioner], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every parameter's value: the given one, parsed if it is text, or else its default."""
+    parameters = partitioner_parameters(plugin)
+    values = {name: parameter.default for name, parameter in parameters.items()}
+    for name, value in given.items():
+        if name not in parameters:
+            raise unknown(f"parameter of the partitioner {plugin.__name__}", name, parameters)
+        try:
+            values[name] = parameters[name].parsed(value)
+        except GrapeError as error:
+            raise GrapeError(str(error).replace(parameters[name].flag, f"the partitioner's {name}", 1)) from None
+    for name, value in values.items():
+        if value is REQUIRED:
+            raise GrapeError(f"the partitioner {plugin.__name__} needs its {name}. Add :{name}=VALUE to its name")
+    return values
+
+
+def partitioner_parameters(plugin: type[Partitioner]) -> dict[str, Parameter]:
+    """The annotated attributes that have a default. A bare annotation only declares a type."""
+    found = parameters_of(plugin).items()
+    return {name: parameter for name, parameter in found if hasattr(plugin, name) and not hasattr(Partitioner, name)}

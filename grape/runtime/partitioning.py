@@ -1,102 +1,186 @@
 """Running a partitioner, and checking what it gives."""
 
-import functools
+import copy
 import math
 import os
+import re
 import zlib
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from grape.arrays import Array, starts_of
-from grape.errors import GrapeError
-from grape.fragments.adjacency import Block
+from grape.errors import GrapeError, PluginError
 from grape.fragments.assignment import read_assignment
-from grape.fragments.cutting import Partition, cut
+from grape.fragments.cutting import cut
 from grape.fragments.graph import Graph
+from grape.fragments.partition import Partition
+from grape.fragments.rows import Adjacency
 from grape.fragments.views import simple_block
 from grape.options import PartitionOptions
 from grape.plugin import registry
 from grape.plugin.faults import blamed_on_plugin
-from grape.plugin.partitioner import Partitioner, Unpartitioned
-from grape.reading.source import machine_memory
+from grape.plugin.parameters import instance_of
+from grape.plugin.partitioner import Partitioner, Unpartitioned, given_values, parameter_values
+from grape.reading.limits import memory_limit
 from grape.transport.communicator import Communicator
 
+WORTH_PARTITIONING = 100_000  # vertices: a smaller graph is done before a better partition could pay
+MANY_COPIES = 0.25  # outer copies for each vertex
+HUB = 16  # a vertex with this many times the mean degree
 
-def find_partitioner(wanted: Any) -> type[Partitioner] | Path:
-    """A partitioner's class, or the path of an assignment file."""
+
+class Assignment(NamedTuple):
+    owner: Array  # the fragment of each vertex of this rank's block
+    fragments: int
+    partitioner: str  # its name, with its parameters and its note
+
+
+def find_partitioner(wanted: Any) -> Partitioner | Path:
+    """A fresh instance of the partitioner with its parameters set, or the path of an assignment file."""
+    if isinstance(wanted, Partitioner):
+        partitioner = copy.copy(wanted)
+        vars(partitioner).update(parameter_values(type(wanted), given_values(wanted)))
+        return partitioner
+    given: dict[str, str] = {}
     if isinstance(wanted, str | os.PathLike):
-        name = os.fspath(wanted)
-        is_plugin = name.lower() in registry.names("partitioner") or name.endswith(".py") or ".py:" in name
-        if not is_plugin and (Path(name).exists() or Path(name).suffix):
-            return Path(name)
-    return registry.find("partitioner", wanted, Partitioner)
+        text = os.fspath(wanted)
+        wanted, given = name_and_parameters(text)
+        is_plugin = wanted.lower() in registry.names("partitioner") or wanted.endswith(".py") or ".py:" in wanted
+        if not is_plugin and (Path(text).exists() or Path(wanted).suffix):
+            return Path(text)
+    plugin = registry.find("partitioner", wanted, Partitioner)
+    with blamed_on_plugin("partitioning"):
+        return instance_of(plugin, parameter_values(plugin, given))
+
+
+def name_and_parameters(text: str) -> tuple[str, dict[str, str]]:
+    """The parts of a text such as `labelprop:rounds=5:coarsest=100`."""
+    name, *settings = re.split(r":(?=[\w-]+=)", text)
+    pairs = (setting.split("=", 1) for setting in settings)
+    return name, {parameter.replace("-", "_"): value for parameter, value in pairs}
 
 
 def partitioned(graph: Graph, options: PartitionOptions, comm: Communicator) -> Partition:
-    owner, count = assign(graph, options, comm)
-    return cut(graph, owner, count, registry.title(options.partitioner), comm)
+    owner, count, name = assign(graph, options, comm)
+    return cut(graph, owner, count, name, comm)
 
 
-def vertex_weights(graph: Graph, balance: str) -> Array:
-    return graph.degrees + 1 if balance == "edges" else np.ones(len(graph.degrees), np.int64)
-
-
-def assign(graph: Graph, options: PartitionOptions, comm: Communicator) -> tuple[Array, int]:
-    """Each vertex's fragment, on all ranks, and the number of fragments."""
-    plugin = find_partitioner(options.partitioner)
-    if isinstance(plugin, Path):
-        return read_assignment(plugin, graph.catalog.ids, options.fragments)
-    count, name = options.fragments or comm.size, registry.title(options.partitioner)
+def assign(graph: Graph, options: PartitionOptions, comm: Communicator) -> Assignment:
+    partitioner, name = find_partitioner(options.partitioner), registry.title(options.partitioner)
+    if isinstance(partitioner, Path):
+        owner, count = read_assignment(partitioner, graph.vertex_map, options.fragments, comm)
+        return Assignment(owner, count, name)
+    count = options.fragments or comm.size
     if count == 1:
-        return np.zeros(len(graph.degrees), np.int32), 1
-    weights = vertex_weights(graph, options.balance)
-    total = int(weights.sum())
-    capacity = max(math.floor((1 + options.imbalance) * total / count), -(-total // count), int(weights.max()))
-    block = functools.cache(lambda: simple_block(graph, comm))
-    join: Any = comm.allgatherv
-    if not plugin.distributed:
-        _check_memory(name, plugin, graph)
-        whole = _gathered(block(), comm)
-        block, join = functools.cache(lambda: whole), np.asarray
-    owner = np.empty(0, np.int32)
-    if plugin.distributed or comm.rank == 0:
-        g = Unpartitioned(len(weights), count, weights, capacity, options.imbalance, options.seed, block, join)
-        with blamed_on_plugin("partitioning"):
-            owner = _validated(plugin().assign(g), name, graph, count)
-    if not plugin.distributed:
-        return comm.allgatherv(owner), count
-    if len(set(comm.allgather(zlib.crc32(owner.data)))) > 1:
-        raise GrapeError(f"the partitioner {name} gave different assignments on different ranks. Use g.seed and g.join")
-    return owner, count
+        return Assignment(np.zeros(len(graph.block_degrees), np.int32), 1, name)
+    g = unpartitioned(graph, replace(options, fragments=count), comm)
+    if partitioner.distributed:
+        owner = _assigned_by_all(partitioner, name, g)
+    else:
+        _check_memory(partitioner, name, graph)
+        owner = _assigned_by_first(partitioner, name, g, comm)
+    _check_fragments(owner, name, count, graph, comm)
+    note = comm.bcast(partitioner.note)
+    return Assignment(np.ascontiguousarray(owner, np.int32), count, f"{name} ({note})" if note else name)
 
 
-def _check_memory(name: str, plugin: type[Partitioner], graph: Graph) -> None:
-    needed = plugin.bytes_per_edge * graph.catalog.facts.edges
-    if needed > machine_memory():
+def partitioner_hints(partition: Partition, comm: Communicator) -> list[str]:
+    """A line for the summary if `range` has cut much of a graph without hubs, where a far smaller cut is likely."""
+    facts = partition.facts
+    if partition.partitioner != "range" or partition.count == 1 or facts.vertices < WORTH_PARTITIONING:
+        return []
+    copies = comm.sum(sum(len(fragment.indices) - fragment.inner for fragment in partition.fragments))
+    if copies < MANY_COPIES * facts.vertices:
+        return []
+    degrees = [np.diff(fragment.rows.offsets).max(initial=0) for fragment in partition.fragments]
+    if comm.max(max(degrees, default=0)) > HUB * 2 * facts.edges / facts.vertices:
+        return []
+    return [
+        f"range made {copies / facts.vertices:.2f} outer copies a vertex, since neighbours have distant ids. "
+        "--partitioner auto may be much faster"
+    ]
+
+
+def unpartitioned(graph: Graph, options: PartitionOptions, comm: Communicator) -> Unpartitioned:
+    """The graph as a distributed partitioner sees it. Its rows are made only if they are read."""
+    assert options.fragments is not None
+    weights = np.ones(len(graph.block_degrees), np.int64)
+    if options.balance == "edges":
+        weights += graph.block_degrees
+        total, heaviest = graph.facts.vertices + 2 * graph.facts.edges, comm.max(weights.max(initial=0))
+    else:
+        total, heaviest = graph.facts.vertices, 1
+    allowed, least_possible = (1 + options.imbalance) * total / options.fragments, -(-total // options.fragments)
+    return Unpartitioned(
+        vertices=graph.facts.vertices,
+        fragments=options.fragments,
+        own_weights=weights,
+        total_weight=total,
+        heaviest=heaviest,
+        capacity=max(math.floor(allowed), least_possible, heaviest),
+        imbalance=options.imbalance,
+        seed=options.seed,
+        _first=graph.block.first,
+        _make_rows=lambda: simple_block(graph, comm).rows,
+        _comm=comm,
+    )
+
+
+def _assigned_by_all(partitioner: Partitioner, name: str, g: Unpartitioned) -> Array:
+    owner = _called(partitioner, name, g)
+    # Ranks that gave a fragment for every vertex must agree. Joining also serves the ranks that are still at work.
+    is_whole = len(owner) > g.last - g.first
+    whole_on_this_rank = len(owner) == g.vertices
+    checksums = g.join(np.array([zlib.crc32(owner.astype(np.int64))] if whole_on_this_rank else [], np.int64))
+    if len(set(checksums)) > 1:
+        raise PluginError(f"the partitioner {name} gave different assignments on different ranks. Use g.seed")
+    return owner[g.first : g.last].copy() if is_whole else owner
+
+
+def _assigned_by_first(partitioner: Partitioner, name: str, g: Unpartitioned, comm: Communicator) -> Array:
+    """The first rank gathers the graph, and sends each rank its part of the assignment."""
+    rows = g._make_rows()
+    whole = Adjacency.without_data(starts_of(comm.gatherv(np.diff(rows.offsets))), comm.gatherv(rows.targets))
+    weights, sizes = comm.gatherv(g.own_weights), comm.gatherv(np.array([g.last - g.first]))
+    del rows
+    if comm.rank > 0:
+        return comm.alltoallv(np.empty(0, np.int64), np.zeros(comm.size, np.int64))[0]
+    alone = replace(g, own_weights=weights, _make_rows=lambda: whole, _comm=Communicator(), _made={"weights": weights})
+    return comm.alltoallv(_called(partitioner, name, alone).astype(np.int64), sizes)[0]
+
+
+def _called(partitioner: Partitioner, name: str, g: Unpartitioned) -> Array:
+    with blamed_on_plugin("partitioning"):
+        owner = np.asarray(partitioner.assign(g))
+    own = g.last - g.first
+    if owner.shape not in ((own,), (g.vertices,)) or (owner.size and owner.dtype.kind not in "iub"):
+        wanted = f"each of the {g.vertices:,} vertices"
+        if own < g.vertices:
+            wanted = f"each of this rank's {own:,} vertices or {wanted}"
+        raise PluginError(
+            f"the partitioner {name} must give an integer for {wanted}, and gave {owner.size:,} of type {owner.dtype}"
+        )
+    return owner
+
+
+def _check_memory(partitioner: Partitioner, name: str, graph: Graph) -> None:
+    needed = partitioner.bytes_per_edge * graph.facts.edges
+    if needed > memory_limit():
         raise GrapeError(
-            f"the partitioner {name} runs on one rank and would need about {needed >> 30:,} GB there, more than "
-            f"the machine's {machine_memory() >> 30:,} GB. Use a distributed one: labelprop, range or hash"
+            f"the partitioner {name} runs on one rank and would need about {needed / 2**30:,.1f} GB there, more than "
+            f"the {memory_limit() / 2**30:,.1f} GB that it may use. Use a distributed one: labelprop, range or hash"
         )
 
 
-def _gathered(block: Block, comm: Communicator) -> Block:
-    offsets = starts_of(comm.gatherv(np.diff(block.rows.offsets), root=0))
-    return Block(0, block.rows._replace(offsets=offsets, targets=comm.gatherv(block.rows.targets, root=0)))
-
-
-def _validated(given: Any, name: str, graph: Graph, count: int) -> Array:
-    owner, vertices = np.asarray(given), len(graph.degrees)
-    if owner.shape != (vertices,) or owner.dtype.kind not in "iub":
-        raise GrapeError(
-            f"the partitioner {name} must give an integer for each of the {vertices:,} vertices, "
-            f"and gave {owner.size:,} of type {owner.dtype}"
-        )
-    if owner.min() < 0 or owner.max() >= count:
-        bad = int(np.argmax((owner < 0) | (owner >= count)))
-        raise GrapeError(
-            f"the partitioner {name} put vertex {graph.catalog.ids[bad]!r} in fragment {owner[bad]}, "
-            f"but the fragments are 0 to {count - 1}"
-        )
-    return np.ascontiguousarray(owner, np.int32)
+def _check_fragments(owner: Array, name: str, count: int, graph: Graph, comm: Communicator) -> None:
+    wrong = np.flatnonzero((owner < 0) | (owner >= count))[:1]
+    if comm.any(len(wrong) > 0):
+        ids = graph.vertex_map.ids_of(graph.block.first + wrong, comm)
+        if len(wrong):
+            raise PluginError(
+                f"the partitioner {name} put vertex {ids[0]!r} in fragment {owner[wrong[0]]}, "
+                f"but the fragments are 0 to {count - 1}"
+            )

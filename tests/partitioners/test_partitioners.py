@@ -1,18 +1,20 @@
+import inspect
 from itertools import combinations_with_replacement, pairwise
+from unittest import mock
 
 import commands
 import networkx as nx
 import numpy as np
 import pytest
-from grape_partitioners.range import Range
 from graphs import graphs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import grape
-from grape.jobs.loading import graph_of
+from grape.jobs.loading import read_graph
+from grape.jobs.request import GraphRequest
 from grape.options import PartitionOptions
-from grape.runtime.partitioning import assign
+from grape.runtime.partitioning import assign, find_partitioner, partitioned, partitioner_hints
 from grape.runtime.timeline import Timeline
 
 NAMES = ["hash", "range", "ldg", "fennel", "labelprop", "metis", "kahip"]
@@ -20,19 +22,88 @@ MESH = nx.convert_node_labels_to_integers(nx.grid_2d_graph(40, 40))
 SHUFFLED = nx.relabel_nodes(MESH, dict(enumerate(np.random.default_rng(1).permutation(1600).tolist())))
 
 
+def _read(graph, comm):
+    return read_graph(GraphRequest(graph), Timeline(comm))
+
+
 def _owners(comm, graph, options):
-    return assign(graph_of(graph, {}, Timeline(comm)), PartitionOptions(**options), comm)[0]
+    return comm.allgatherv(assign(_read(graph, comm), PartitionOptions(**options), comm).owner)
 
 
 def owners(graph, ranks=1, **options):
     return commands.on_ranks(_owners, ranks, graph, options)
 
 
+def cut_of(graph, owner):
+    return sum(owner[u] != owner[v] for u, v in graph.edges)
+
+
+def _weighted(comm, partitioner, weights, count, capacity, seed):
+    first, last = (len(weights) * rank**2 // comm.size**2 for rank in (comm.rank, comm.rank + 1))
+    own = np.array(weights[first:last], np.int64)
+    g = grape.Unpartitioned(len(weights), count, own, sum(weights), max(weights), capacity, 0, seed, first, None, comm)
+    return comm.allgatherv(find_partitioner(partitioner).assign(g))
+
+
+def by_weights(partitioner, weights, count, ranks=1, capacity=0, seed=0):
+    """The assignment of vertices with these weights, of which the ranks hold uneven shares."""
+    return commands.on_ranks(_weighted, ranks, partitioner, weights, count, capacity, seed)
+
+
 def heaviest_by_range(weights, count):
-    g = grape.Unpartitioned(len(weights), count, np.array(weights), 0, 0, 0, None, None)
-    owner = Range().assign(g)
+    owner = by_weights("range", weights, count)
     assert owner.tolist() == sorted(owner) and owner.max() < count
     return np.bincount(owner, weights).max()
+
+
+def filled_greedily(weights, cap):
+    owner, fragment, load = [], 0, 0
+    for weight in weights:
+        fragment, load = (fragment + 1, weight) if load + weight > cap else (fragment, load + weight)
+        owner.append(fragment)
+    return owner
+
+
+def hashed_and_shed(weights, count, capacity, seed):
+    owner = (grape.uniform(seed, np.arange(len(weights))) * count).astype(int).tolist()
+    loads = np.bincount(owner, weights, count)
+    for v in sorted(range(len(weights)), key=lambda v: -weights[v]):
+        lightest = loads.argmin()
+        if loads[owner[v]] > capacity >= loads[lightest] + weights[v]:
+            loads[owner[v]] -= weights[v]
+            loads[lightest] += weights[v]
+            owner[v] = lightest
+    return owner
+
+
+WEIGHTS = st.lists(st.integers(1, 9) | st.integers(1, 300_000), min_size=1, max_size=60)
+
+
+@given(weights=WEIGHTS, count=st.integers(1, 12))
+def test_range_on_several_ranks_fills_greedily_under_the_smallest_cap(weights, count):
+    owner = by_weights("range", weights, count, ranks=3).tolist()
+    cap = np.bincount(owner, weights).max()
+    assert owner == filled_greedily(weights, cap) and owner[-1] < count
+    assert cap == max(weights) or filled_greedily(weights, cap - 1)[-1] >= count
+
+
+@given(weights=WEIGHTS, count=st.integers(2, 12), seed=st.integers(0, 9))
+def test_hash_on_several_ranks_sheds_as_one_pass_would(weights, count, seed):
+    capacity = -(-sum(weights) // count)
+    assert by_weights("hash", weights, count, 3, capacity, seed).tolist() == hashed_and_shed(
+        weights, count, capacity, seed
+    )
+
+
+def _hashed_in_small_rounds(comm, *arguments):
+    with mock.patch("grape_partitioners.balancing.OFFERS", 0):
+        return _weighted(comm, "hash", *arguments)
+
+
+def test_hash_sheds_alike_when_it_takes_many_rounds():
+    weights = np.random.default_rng(2).integers(1, 5, 6000).tolist()
+    settings = (weights, 200, -(-sum(weights) // 200), 0)
+    assert commands.on_ranks(_hashed_in_small_rounds, 3, *settings).tolist() == hashed_and_shed(*settings)
 
 
 def test_range_solves_the_paper_s_example():
@@ -67,11 +138,11 @@ def test_the_balance_is_kept_and_ranks_make_no_difference(name, balance, imbalan
 
 
 @pytest.mark.parametrize(
-    ("name", "share"), [("ldg", 0.2), ("fennel", 0.2), ("labelprop", 0.35), ("metis", 0.04), ("kahip", 0.04)]
+    ("name", "share"), [("ldg", 0.2), ("fennel", 0.2), ("labelprop", 0.04), ("metis", 0.04), ("kahip", 0.04)]
 )
 def test_a_mesh_with_shuffled_ids_is_cut_far_less_than_by_chance(name, share):
     owner = owners(SHUFFLED, partitioner=name, fragments=4)
-    assert sum(owner[u] != owner[v] for u, v in SHUFFLED.edges) < share * SHUFFLED.size()
+    assert cut_of(SHUFFLED, owner) < share * SHUFFLED.size()
 
 
 @pytest.mark.parametrize("text", ["2\n0\n2\n", "Fragment;Vertex\n2;c\n0;b\n\n2;a\n"])
@@ -103,3 +174,126 @@ def test_what_a_user_s_partitioner_gives_is_validated(given_back, cause):
 
     with pytest.raises(grape.GrapeError, match=cause):
         owners(nx.path_graph("abc"), partitioner=Wrong, fragments=2)
+
+
+AWKWARD = {
+    "star": nx.star_graph(900),
+    "path": nx.path_graph(900),
+    "pairs": nx.Graph((v, v + 1) for v in range(0, 900, 2)),
+    "mostly isolated": nx.compose(nx.empty_graph(900), nx.path_graph(3)),
+    "clique": nx.complete_graph(120),
+    "directed": nx.gnm_random_graph(900, 2000, seed=1, directed=True),
+}
+
+
+@pytest.mark.parametrize("shape", AWKWARD)
+def test_labelprop_balances_awkward_shapes_alike_on_any_ranks(shape):
+    graph, options = AWKWARD[shape], {"partitioner": "labelprop:coarsest=8", "fragments": 4, "balance": "vertices"}
+    owner = owners(graph, **options)
+    assert np.bincount(owner).max() <= 1.03 * len(graph) / 4
+    assert owners(graph, 3, **options).tolist() == owner.tolist()
+    assert shape not in ("path", "pairs") or cut_of(graph, owner) <= 6
+
+
+def test_labelprop_cuts_a_mesh_nearly_as_well_as_metis_from_a_small_coarsest_graph():
+    cuts = [cut_of(SHUFFLED, owners(SHUFFLED, partitioner=p, fragments=8)) for p in ("labelprop:coarsest=20", "metis")]
+    assert cuts[0] <= 1.3 * cuts[1]
+
+
+def _thinned(comm, graph):
+    from grape_partitioners import labelprop
+
+    with (
+        mock.patch("grape_partitioners.coarsening.DENSE_ARCS", 1000),
+        mock.patch.object(labelprop, "cut_by_metis", wraps=labelprop.cut_by_metis) as metis,
+    ):
+        owner = _owners(comm, graph, {"partitioner": "labelprop:coarsest=25", "fragments": 4})
+    return owner, [(len(call.args[1]) - 1, len(call.args[2])) for call in metis.call_args_list]
+
+
+def test_labelprop_gathers_only_a_small_thinned_graph_and_still_finds_planted_groups():
+    graph = nx.planted_partition_graph(4, 300, 0.1, 0.005, seed=1)
+    owner, ((vertices, arcs),) = commands.on_ranks(_thinned, 3, graph)
+    assert vertices <= 100 and arcs <= 2 * graph.size() / 4
+    assert cut_of(graph, owner) == cut_of(graph, np.arange(1200) // 300)
+    assert commands.on_ranks(_thinned, 1, graph)[0].tolist() == owner.tolist()
+
+
+def _auto(comm, graph):
+    return assign(_read(graph, comm), PartitionOptions("auto", 2), comm).partitioner
+
+
+@pytest.mark.parametrize(
+    ("graph", "chosen"),
+    [(MESH, "range"), (SHUFFLED, "labelprop"), (nx.barabasi_albert_graph(1200, 3, seed=1), "range")],
+    ids=["ordered mesh", "shuffled mesh", "social"],
+)
+def test_auto_pays_for_labelprop_only_where_it_gains_much(graph, chosen):
+    assert commands.on_ranks(_auto, 3, graph) == commands.on_ranks(_auto, 1, graph) == f"auto ({chosen})"
+
+
+class Stripes(grape.Partitioner):
+    distributed = True
+    width: int = grape.parameter(1, low=1)
+    scratch: list
+
+    def assign(self, g):
+        return np.arange(g.first, g.last) // self.width % g.fragments
+
+
+def test_parameters_come_from_an_instance_or_follow_the_name():
+    path = nx.path_graph(6)
+    assert owners(path, 3, partitioner=Stripes, fragments=2).tolist() == [0, 1, 0, 1, 0, 1]
+    assert owners(path, 3, partitioner=Stripes(width=2), fragments=2).tolist() == [0, 0, 1, 1, 0, 0]
+    commands.write("mine.py", f"import grape, numpy as np\n{inspect.getsource(Stripes)}")
+    assert owners(path, partitioner="mine.py:Stripes:width=3", fragments=2).tolist() == [0, 0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("labelprop:round=1", "Did you mean 'rounds'"), ("labelprop:rounds=0.5", "rounds must be a whole number")],
+)
+def test_a_wrong_parameter_is_refused(text, cause):
+    assert cause in commands.refused("run", "wcc", "--partitioner", text)
+
+
+def test_parameters_reach_a_store_s_title_and_a_checkpoint_s_identity():
+    commands.grape("partition", "karate", "--fragments", 2, "--partitioner", "metis:tries=2", "--output", "store")
+    assert "metis:tries=2" in commands.grape("run", "wcc", "store")
+    job = {"fragments": 2, "checkpoint": "saved", "checkpoint_every": 1}
+    with pytest.raises(grape.GrapeError):
+        grape.run("dijkstra", nx.path_graph(30), partitioner=Stripes(width=2), max_supersteps=3, **job)
+    with pytest.raises(grape.GrapeError, match=r"width=2.*width=3"):
+        grape.run("dijkstra", nx.path_graph(30), partitioner=Stripes(width=3), resume=True, **job)
+
+
+def test_a_distributed_partitioner_may_give_all_vertices_and_read_all_weights_on_only_one_rank():
+    class Whole(grape.Partitioner):
+        distributed = True
+
+        def assign(self, g):
+            heavy = g.join(np.flatnonzero(g.weights > 2) if g.first == 0 else np.empty(0, np.int64))
+            return np.isin(np.arange(g.vertices), heavy)
+
+    assert owners(nx.path_graph(9), 3, partitioner=Whole, fragments=2).tolist() == [0, *[1] * 7, 0]
+
+
+def test_whole_assignments_that_differ_between_ranks_are_refused():
+    class Unseeded(grape.Partitioner):
+        distributed = True
+
+        def assign(self, g):
+            return np.full(g.vertices, g.first > 0)
+
+    with pytest.raises(grape.GrapeError, match="different assignments"):
+        owners(nx.path_graph(9), 3, partitioner=Unseeded, fragments=2)
+
+
+def _hints(comm, graph):
+    with mock.patch("grape.runtime.partitioning.WORTH_PARTITIONING", 1000):
+        return partitioner_hints(partitioned(_read(graph, comm), PartitionOptions(), comm), comm)
+
+
+def test_auto_is_suggested_only_where_range_cuts_much_of_a_graph_without_hubs():
+    hints = [commands.on_ranks(_hints, 3, graph) for graph in (SHUFFLED, MESH, nx.star_graph(1500))]
+    assert "--partitioner auto" in hints[0][0] and hints[1:] == [[], []]
