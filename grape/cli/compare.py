@@ -6,8 +6,8 @@ from grape.cli import flags, text
 from grape.comparing.measure import compare_job
 from grape.comparing.report import html_report
 from grape.errors import GrapeError
-from grape.jobs.loading import inputs_of
-from grape.options import Request
+from grape.jobs.loading import input_files
+from grape.jobs.request import CompareRequest
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
 from grape.transport.mpi import world
@@ -15,22 +15,13 @@ from grape.writing.atomic import atomic_file, check_writable, write_json
 
 
 def compare_command(arguments: argparse.Namespace) -> None:
-    timeline, given = Timeline(world()), flags.engine_options(arguments)
+    timeline, request = Timeline(world()), _request(arguments)
     json, report = getattr(arguments, "json", None), getattr(arguments, "report", None)
-    words = given.pop("fragments", [])
-    if arguments.graph is None and len(words) < 2:
-        raise GrapeError("name the graph to compare on. See `grape compare --help`")
-    arguments.graph = arguments.graph or words.pop()  # --fragments takes all the words that follow it
-    counts = _listed(",".join(words))
-    if not all(map(str.isdecimal, counts)):
-        raise GrapeError(f"--fragments takes whole numbers, as in 4 or 2,4,8, not {' '.join(counts)!r}")
     if report and not report.lower().endswith((".html", ".htm")):
         raise GrapeError(f"{report}: cannot be written: the name must end in .html")
-    partitioners = _listed(getattr(arguments, "partitioners", ""))
-    check_writable([json, report], [*inputs_of(arguments.graph, given), *partitioners], timeline.comm)
-    request = Request(getattr(arguments, "algorithm", None), arguments.graph, given, flags.plugin_parameters(arguments))
+    check_writable([json, report], [*input_files(request.graph), *request.partitioners], timeline.comm)
     with showing_progress(timeline):
-        comparison = compare_job(request, timeline, [*map(int, counts)], partitioners, hasattr(arguments, "shuffles"))
+        comparison = compare_job(request, timeline)
     if not comparison.measured:
         raise GrapeError(" ".join(comparison.remarks()))
     if timeline.comm.rank == 0:
@@ -40,6 +31,26 @@ def compare_command(arguments: argparse.Namespace) -> None:
             with atomic_file(report) as file:
                 file.write(html_report(comparison).encode(errors="replace"))
         print(*text.described(comparison.facts), "", comparison, sep="\n")
+
+
+def _request(arguments: argparse.Namespace) -> CompareRequest:
+    words = vars(arguments).pop("fragments", [])
+    if arguments.graph is None:
+        if len(words) < 2:
+            raise GrapeError("name the graph to compare on. See `grape compare --help`")
+        arguments.graph = words.pop()  # --fragments takes all the words that follow it
+    counts = _listed(",".join(words))
+    if not all(map(str.isdecimal, counts)):
+        raise GrapeError(f"--fragments takes whole numbers, as in 4 or 2,4,8, not {' '.join(counts)!r}")
+    return CompareRequest(
+        graph=flags.graph_request(arguments),
+        algorithm=getattr(arguments, "algorithm", None),
+        parameters=flags.plugin_parameters(arguments),
+        fragments=tuple(map(int, counts)),
+        partitioners=tuple(_listed(getattr(arguments, "partitioners", ""))),
+        shuffles=hasattr(arguments, "shuffles"),
+        replicas=getattr(arguments, "replicas", None),
+    )
 
 
 def _listed(words: str) -> list[str]:

@@ -1,82 +1,170 @@
-"""What the figures of a comparison amount to."""
+"""What the figures of a comparison amount to. Each piece of advice gives its reason from the table's own columns."""
 
 import math
+from collections.abc import Iterable
 
 from grape.comparing.comparison import Row
+from grape.comparing.timing import Timing
 
-NOISE = 1.05  # times this close count as equal
-WORTHWHILE = 1.1  # more fragments have stopped helping when no larger count gains this much
+EVEN_ENOUGH = 1.5  # a partition is too uneven if its largest fragment is this many times that of the most even one
+SAME_VOLUME = 1.05
+WORTHWHILE = 1.1  # more fragments have stopped helping when no larger count shrinks the largest fragment this much
 
 
 def partitioner_advice(rows: list[Row], algorithm: str | None, ranks: int) -> list[str]:
-    """Also fills in each row's `pays_after_runs`."""
-    by_count = {
-        count: [row for row in rows if row["fragments"] == count] for count in sorted({r["fragments"] for r in rows})
-    }
+    """Also fills in each row's `recommended` and, with an algorithm, its `pays_after_runs`."""
     if not rows:
         return ["No partitioner could be measured."]
-    figure = "evaluate_seconds" if algorithm else "largest_fragment"
-    bests = {count: min(row[figure] for row in some) for count, some in by_count.items()}
-    count = next(count for count, best in bests.items() if best <= WORTHWHILE * min(bests.values()))
-    for some in by_count.values() if algorithm else ():
-        quickest = _quickest(some)
-        for row in some:
-            saved, extra = quickest["evaluate_seconds"] - row["evaluate_seconds"], row["seconds"] - quickest["seconds"]
-            gains = NOISE * row["evaluate_seconds"] < quickest["evaluate_seconds"]
-            row["pays_after_runs"] = max(1, math.ceil(extra / saved)) if gains else None
-    advice = _by_time(by_count[count], algorithm) if algorithm else _by_volume(by_count[count])
-    if len(bests) > 1:
-        what = "evaluation takes {:.3g} s" if algorithm else "the largest fragment has {:,} arcs and vertices"
-        steps = "; ".join(f"at {k} {what.format(best)}" for k, best in bests.items())
-        verdict = "still help at" if count == max(bests) else "stop helping after"
-        advice.insert(0, f"More fragments {verdict} {count}, with the best partitioner for each: {steps}.")
-    if algorithm and max(bests) > ranks:
+    counts = sorted({row["fragments"] for row in rows})
+    by_count = {count: [row for row in rows if row["fragments"] == count] for count in counts}
+    for row in rows:
+        row["recommended"] = False
+    if algorithm is None:
+        count, advice = _count_by_size(by_count)
+        return advice + _by_volume(by_count[count])
+    for same_count in by_count.values():
+        _add_break_even(same_count)
+    count, advice = _count_by_time(by_count)
+    advice += _by_time(by_count[count], algorithm)
+    if counts[-1] > ranks:
         advice.append(
             f"Times are for {ranks} rank(s). Fragments beyond that run in turn: use --ranks to time them in parallel."
         )
     return advice
 
 
-def _quickest(rows: list[Row]) -> Row:
-    return min(rows, key=lambda row: row["seconds"] + row["evaluate_seconds"])
+def _count_by_size(by_count: dict[int, list[Row]]) -> tuple[int, list[str]]:
+    sizes = {count: min(row["largest_fragment"] for row in rows) for count, rows in by_count.items()}
+    count = next(count for count, size in sizes.items() if size <= WORTHWHILE * min(sizes.values()))
+    return count, _on_counts(count, "the largest fragment is", {k: f"{size:,}" for k, size in sizes.items()})
 
 
-def _by_time(rows: list[Row], algorithm: str | None) -> list[str]:
-    once = _quickest(rows)
-    paying = [row for row in rows if row["pays_after_runs"]]
-    if not paying:
-        return [f"Recommended: {once['partitioner']}. No other makes {algorithm} clearly faster."]
-    best = min(paying, key=lambda row: row["evaluate_seconds"])
-    return [
-        f"Recommended: {once['partitioner']} for one run of {algorithm}, and {best['partitioner']} for many. "
-        f"It evaluates {once['evaluate_seconds'] / best['evaluate_seconds']:.2f} times as fast, "
-        f"and has paid for its partitioning after {best['pays_after_runs']:,} runs. "
-        "Keep it with `grape partition --output`."
-    ]
+def _count_by_time(by_count: dict[int, list[Row]]) -> tuple[int, list[str]]:
+    times = {count: min(map(_evaluating, rows)) for count, rows in by_count.items()}
+    count = next(count for count, time in times.items() if not min(times.values()).clearly_below(time))
+    return count, _on_counts(count, "evaluation takes", {k: f"{time.median:.3g} s" for k, time in times.items()})
+
+
+def _on_counts(chosen: int, measure: str, figures: dict[int, str]) -> list[str]:
+    if len(figures) == 1:
+        return []
+    verdict = "still help at" if chosen == max(figures) else "stop helping after"
+    steps = _listed(f"{figure} at {count}" for count, figure in figures.items())
+    return [f"More fragments {verdict} {chosen}. With the best partitioner for each count, {measure} {steps}."]
 
 
 def _by_volume(rows: list[Row]) -> list[str]:
-    lightest = min(row["largest_fragment"] for row in rows)
-    balanced = [row for row in rows if row["largest_fragment"] <= 1.5 * lightest]
-    least = min(row["communication_volume"] for row in balanced)
-    best = min(
-        (row for row in balanced if row["communication_volume"] <= NOISE * least), key=lambda row: row["seconds"]
-    )
+    smallest = min(row["largest_fragment"] for row in rows)
+    even = [row for row in rows if row["largest_fragment"] <= EVEN_ENOUGH * smallest]
+    least = min(even, key=_volume)
+    quicker = [
+        row
+        for row in even
+        if _volume(row) <= SAME_VOLUME * _volume(least) and _partitioning(row).clearly_below(_partitioning(least))
+    ]
+    best = min(quicker, key=_volume, default=least)
+    best["recommended"] = True
+    uneven = [row for row in rows if _volume(row) < _volume(least)]
+    least_volume = "the least volume of the even partitions" if uneven else "the least volume"
+    if best is least:
+        reason = f"It has {least_volume}, {_volume(best):,}."
+    else:
+        reason = (
+            f"It partitions clearly faster than {least['partitioner']}, which has {least_volume}, "
+            f"and its own is within {SAME_VOLUME - 1:.0%} of that: {_volume(best):,} against {_volume(least):,}."
+        )
+    advice = [f"Recommended: {best['partitioner']}. {reason}"]
+    if uneven:
+        sizes = _listed(f"{row['partitioner']} ({row['largest_fragment']:,})" for row in uneven)
+        advice.append(
+            f"The volume is less with {sizes}, but the largest fragment is then over {EVEN_ENOUGH} times "
+            f"the {smallest:,} of the most even partition, and the other fragments would wait for it."
+        )
+    return [*advice, "Add --algorithm NAME to see after how many runs a slow partitioner has paid for itself."]
+
+
+def _best_for_one_run(rows: list[Row]) -> list[Row]:
+    """The rows that none clearly beats at partitioning and evaluating once, by rising volume."""
+    unbeaten = [row for row in rows if not any(_one_run(other).clearly_below(_one_run(row)) for other in rows)]
+    return sorted(unbeaten, key=_volume)
+
+
+def _add_break_even(rows: list[Row]) -> None:
+    """After how many runs each row has caught up with the best for one run, if it evaluates clearly faster."""
+    baseline = _best_for_one_run(rows)[0]
+    base_cost, base_run = _partitioning(baseline), _evaluating(baseline)
+    for row in rows:
+        cost, run = _partitioning(row), _evaluating(row)
+        row["pays_after_runs"] = row["pays_after_runs_range"] = None
+        if run.clearly_below(base_run):
+            row["pays_after_runs"] = _runs(cost.median - base_cost.median, base_run.median - run.median)
+            soonest = _runs(cost.least - base_cost.most, base_run.most - run.least)
+            latest = _runs(cost.most - base_cost.least, base_run.least - run.most)
+            row["pays_after_runs_range"] = [soonest, latest]
+
+
+def _runs(extra_seconds: float, saved_by_a_run: float) -> int:
+    return max(1, math.ceil(extra_seconds / saved_by_a_run))
+
+
+def _by_time(rows: list[Row], algorithm: str) -> list[str]:
+    once, *as_quick = _best_for_one_run(rows)
+    once["recommended"] = True
+    reason = f"Partitioning and evaluating take {_one_run(once).median:.3g} s with {once['partitioner']}"
+    if as_quick:
+        names = _listed(row["partitioner"] for row in as_quick)
+        reason += f". That is within the spread of {names}, and of these it has the least volume."
+    else:
+        reason += ", clearly the least." if len(rows) > 1 else "."
+    paying = [row for row in rows if row["pays_after_runs"]]
+    if not paying:
+        return [f"Recommended: {once['partitioner']}. No other makes {algorithm} clearly faster.", reason]
+    fastest = [row for row in paying if not any(_evaluating(o).clearly_below(_evaluating(row)) for o in paying)]
+    many = min(fastest, key=lambda row: row["pays_after_runs"])
+    many["recommended"] = True
+    soonest, latest = many["pays_after_runs_range"]
+    runs = f"{soonest:,}" if soonest == latest else f"{soonest:,} to {latest:,}"
     return [
-        f"Recommended: {best['partitioner']}, the quickest of those with the least communication.",
-        "Add --algorithm NAME to see after how many runs a slow partitioner has paid for itself.",
+        f"Recommended: {once['partitioner']} for one run of {algorithm}, and {many['partitioner']} for many.",
+        reason,
+        f"With {many['partitioner']}, evaluating is {once['evaluate_seconds'] / many['evaluate_seconds']:.2f} times as "
+        f"fast, which pays for the partitioning after {runs} runs. Keep it with `grape partition --output`.",
     ]
 
 
 def shuffle_advice(rows: list[Row]) -> list[str]:
-    plain, *_, coded = rows
+    by_name = {row["shuffle"]: row for row in rows}
+    plain, coded = by_name["plain"], by_name["coded"]
     saved, extra = plain["bytes_sent"] - coded["bytes_sent"], coded["evaluate_seconds"] - plain["evaluate_seconds"]
     if saved <= 0:
         return ["Coding sends no fewer bytes here: announcing the lengths outweighs what XOR saves. Use plain."]
-    pays = f"is slower than {8 * saved / extra / 1e6:,.3g} Mbit/s" if extra > 0 else "has any speed"
+    if _evaluating(plain).clearly_below(_evaluating(coded)):
+        link, cost = f"is slower than {8 * saved / extra / 1e6:,.3g} Mbit/s", f"takes {extra:.3g} s longer"
+    else:
+        link, cost = "limits the speed", "is not clearly slower"
     return [
-        f"Model, not a measurement: coding would pay if all ranks share one link that {pays}, "
-        f"and one transmission reaches all its receivers. "
-        f"It sends {saved:,} fewer bytes and takes {extra:+.3g} s here.",
+        f"Model, not a measurement: coding would pay if all ranks share one link that {link}, "
+        f"and one transmission reaches all its receivers. It sends {saved:,} fewer bytes and {cost} here.",
         "On a switched network or one machine, the bytes delivered count, and coding never lowers those.",
     ]
+
+
+def _volume(row: Row) -> int:
+    return row["communication_volume"]
+
+
+def _partitioning(row: Row) -> Timing:
+    return Timing.in_row(row, "seconds")
+
+
+def _evaluating(row: Row) -> Timing:
+    return Timing.in_row(row, "evaluate_seconds")
+
+
+def _one_run(row: Row) -> Timing:
+    return _partitioning(row).plus(_evaluating(row))
+
+
+def _listed(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last

@@ -8,148 +8,157 @@ import numpy as np
 
 from grape.comparing.advice import partitioner_advice, shuffle_advice
 from grape.comparing.comparison import Comparison, Drawing, Row
-from grape.comparing.quality import Ruler
+from grape.comparing.quality import quality
+from grape.comparing.timing import Timing
+from grape.comparing.trials import Trials
 from grape.compiling.kernel import Kernel
 from grape.errors import GrapeError
-from grape.fragments.cutting import Partition, cut
+from grape.fragments.cutting import cut
 from grape.fragments.graph import Graph
-from grape.jobs.binding import bind, reading_needs
-from grape.jobs.loading import graph_of
-from grape.options import DEFAULT_REPLICAS, SHUFFLES, PartitionOptions, Request, RunOptions, picked
+from grape.jobs.loading import read_graph
+from grape.jobs.request import CompareRequest
+from grape.jobs.resident import ResidentGraph
+from grape.options import DEFAULT_REPLICAS, SHUFFLES, PartitionOptions, RunOptions, declared_options, flag_of
 from grape.plugin import registry
-from grape.plugin.algorithm import Algorithm
-from grape.plugin.parameters import bound
-from grape.runtime.agreement import difference
-from grape.runtime.answer import Gathered
-from grape.runtime.evaluation import evaluate
-from grape.runtime.partitioning import assign, find_partitioner, partitioned
+from grape.runtime.partitioning import Assignment, assign, find_partitioner, name_and_parameters, partitioned
 from grape.runtime.timeline import Timeline, peak_megabytes
-from grape.runtime.worker import Query
 from grape.shuffles.replicated import check_replicas
 from grape.transport.communicator import Communicator
 from grape.writing.drawing import DRAWN_EDGES, DRAWN_VERTICES
 
-BRIEF_SECONDS = 1.0  # what takes less is timed several times, and the best time counts
+
+def compare_job(request: CompareRequest, timeline: Timeline) -> Comparison:
+    comm = timeline.comm
+    request = _for_shuffles(request, comm) if request.shuffles else _for_partitioners(request, comm)
+    candidates = _candidates(request, comm)
+    trials = None if request.algorithm is None else Trials(request, comm)
+    graph = read_graph(
+        request.graph.for_plugin(trials.plugin) if trials else request.graph.without_edge_data(), timeline
+    )
+    notes = trials.bind(graph) if trials else []
+    if trials and request.shuffles:
+        resident = ResidentGraph(partitioned(graph, candidates[0], comm), comm)
+        rows, drawing = _shuffle_rows(resident, trials, request.replicas, timeline), None
+        advice = shuffle_advice(rows)
+    else:
+        drawing = _drawing(graph, comm)
+        rows = [_partitioner_row(graph, options, trials, drawing, timeline) for options in candidates]
+        algorithm = registry.title(request.algorithm) if trials else None
+        advice = partitioner_advice([row for row in rows if "skipped" not in row], algorithm, comm.size)
+    agreement = trials.agreement() if trials else []
+    return Comparison(graph.facts, rows, notes + agreement + advice, drawing, _settings(request, comm))
 
 
-class _Trials:
-    """Runs the algorithm, and checks each answer against the first."""
-
-    def __init__(self, request: Request, comm: Communicator) -> None:
-        self.plugin = registry.find("algorithm", request.algorithm, Algorithm)
-        self.values, self._comm, self._seed = (
-            bound(self.plugin, request.parameters),
-            comm,
-            request.options.get("seed", 0),
-        )
-        self._first: tuple[str, Gathered] | None = None
-
-    def run(self, partition: Partition, options: RunOptions, name: str) -> Row:
-        times: list[float] = []
-        while len(times) < 3 and sum(times) < BRIEF_SECONDS:
-            partition.derived.clear()  # each run pays for its own preparation
-            timeline = Timeline(self._comm)
-            query = Query(self.plugin, self.values, self._seed)
-            evaluation = evaluate(query, partition, options, timeline)
-            times.append(timeline.totals()["seconds"]["evaluate"])
-        answer, traits = evaluation.answer.gathered(self._comm), self.plugin._traits
-        self._first = self._first or (name, answer)
-        if not traits.partition_dependent and (text := difference(self._first[1], answer, traits.tolerance)):
-            raise GrapeError(
-                f"the answers with {self._first[0]} and {name} disagree: {text}. Try `grape check` on the plugin"
-            )
-        row = {"supersteps": query.superstep, "bytes_sent": evaluation.bytes_sent, "evaluate_seconds": min(times)}
-        if name in SHUFFLES:
-            return row | {"bytes_delivered": evaluation.bytes_delivered}
-        return row | {"message_bytes": self._comm.sum(query.message_bytes)}
+def _for_shuffles(request: CompareRequest, comm: Communicator) -> CompareRequest:
+    """The request, checked and with its defaults."""
+    check_replicas(RunOptions(shuffle="coded", replicas=request.replicas).replicas or DEFAULT_REPLICAS, comm.size)
+    if len(request.fragments) > 1 or len(request.partitioners) > 1:
+        raise GrapeError("--shuffles compares on one partition. Give one partitioner and one count of fragments")
+    if request.algorithm is None:
+        request = replace(request, algorithm="pagerank", parameters={"iterations": 10, **request.parameters})
+    return replace(request, partitioners=request.partitioners or (request.graph.partitioning.partitioner,))
 
 
-def compare_job(
-    request: Request, timeline: Timeline, counts: list[int], partitioners: list[Any], shuffles: bool
-) -> Comparison:
-    comm, base = timeline.comm, picked(PartitionOptions, request.options)
-    replicas = request.options.get("replicas")
-    if shuffles:
-        check_replicas(RunOptions(shuffle="coded", replicas=replicas).replicas or DEFAULT_REPLICAS, comm.size)
-        if len(counts) > 1 or len(partitioners) > 1:
-            raise GrapeError("--shuffles compares on one partition. Give one partitioner and one count of fragments")
-        if request.algorithm is None:
-            request = replace(request, algorithm="pagerank", parameters={"iterations": 10} | request.parameters)
-    elif replicas:
+def _for_partitioners(request: CompareRequest, comm: Communicator) -> CompareRequest:
+    """The request, checked and with its defaults. `auto` is left out, since it only repeats another's row."""
+    if request.replicas:
         raise GrapeError("--replicas goes with --shuffles")
-    elif not counts and comm.size == 1:
+    if not request.fragments and comm.size == 1:
         raise GrapeError("say into how many fragments to cut, as in --fragments 4")
     if request.parameters and request.algorithm is None:
-        raise GrapeError(
-            f"{next(iter(request.parameters))!r} is no option, and there is no algorithm whose parameter it could be"
-        )
-    every = [base.partitioner] if shuffles else sorted(registry.names("partitioner"))
-    tried = [replace(base, partitioner=p, fragments=k) for k in counts or [comm.size] for p in partitioners or every]
-    for partitioner in partitioners:
-        if isinstance(partitioner, str) and "." not in partitioner:  # a misspelt name is no reason to load the graph
-            find_partitioner(partitioner)
-    trials = _Trials(request, comm) if request.algorithm is not None else None
-    needs = reading_needs(trials.plugin) if trials else {"unweighted": True, "edge_columns": ()}
-    graph, notes = graph_of(request.graph, request.options, timeline, needs), list[str]()
+        name = next(iter(request.parameters))
+        raise GrapeError(f"{name!r} is no option, and there is no algorithm whose parameter it could be")
+    every = sorted(registry.names("partitioner").keys() - {"auto"})
+    return replace(request, partitioners=request.partitioners or tuple(every))
+
+
+def _candidates(request: CompareRequest, comm: Communicator) -> list[PartitionOptions]:
+    for partitioner in request.partitioners:
+        if isinstance(partitioner, str) and "." not in name_and_parameters(partitioner)[0]:
+            find_partitioner(partitioner)  # a misspelt name is refused before the graph is read
+    return [
+        replace(request.graph.partitioning, partitioner=partitioner, fragments=count)
+        for count in request.fragments or (comm.size,)
+        for partitioner in request.partitioners
+    ]
+
+
+def _partitioner_row(
+    graph: Graph, options: PartitionOptions, trials: Trials | None, drawing: Drawing | None, timeline: Timeline
+) -> Row:
+    comm, name = timeline.comm, registry.title(options.partitioner)
+    timeline.status = f"{name}, {options.fragments} fragments"
+    try:
+        with comm.together():
+            (owner, count, name), timing = _timed_assignment(graph, options, comm)
+    except (GrapeError, MemoryError) as error:
+        reason = str(error).rpartition("\n")[2] or "out of memory"
+        return {"partitioner": name, "fragments": options.fragments, "skipped": reason}
+    partition = cut(graph, owner, count, name, comm)
+    row = {"partitioner": name, "fragments": count, **timing.as_cells("seconds"), **quality(partition, comm)}
     if trials:
-        trials.values = bind(trials.plugin, trials.values, graph.catalog, notes)
-    if trials and shuffles:
-        rows = _shuffle_rows(partitioned(graph, tried[0], comm), trials, replicas, timeline)
-        return Comparison(graph.catalog.facts, rows, notes + shuffle_advice(rows))
-    ruler, drawing, rows = Ruler(graph, comm), _drawing(graph, comm), []
-    for options in tried:
-        name = registry.title(options.partitioner)
-        timeline.status = f"{name}, {options.fragments} fragments"
-        row: Row = {"partitioner": name, "fragments": options.fragments}
-        rows.append(row)
-        try:
-            with comm.together():
-                owner, count, row["seconds"] = _timed_assignment(graph, options, comm)
-        except (GrapeError, MemoryError) as error:
-            row["skipped"] = str(error).rpartition("\n")[2] or "out of memory"
-            continue
-        partition = cut(graph, owner, count, name, comm)
-        row |= ruler.measure(partition) | (
-            trials.run(partition, RunOptions(), f"{name}, {count} fragments") if trials else {}
-        )
-        if drawing:
-            drawing.owners[name, count] = owner.tolist()
-    measured = [row for row in rows if "skipped" not in row]
-    advice = partitioner_advice(measured, registry.title(request.algorithm) if trials else None, comm.size)
-    return Comparison(graph.catalog.facts, rows, notes + advice, drawing)
+        figures = trials.run(ResidentGraph(partition, comm), RunOptions(), f"{name}, {count} fragments")
+        row |= {key: value for key, value in figures.items() if key != "bytes_delivered"}
+    if drawing:
+        drawing.owners[name, count] = comm.allgatherv(owner).tolist()
+    return row
 
 
-def _timed_assignment(graph: Graph, options: PartitionOptions, comm: Communicator) -> tuple[Any, int, float]:
-    times: list[float] = []
-    while len(times) < 2 and sum(times) < BRIEF_SECONDS:  # the first time pays for imports too
+def _timed_assignment(graph: Graph, options: PartitionOptions, comm: Communicator) -> tuple[Assignment, Timing]:
+    latest: list[Assignment] = []
+
+    def timed_run() -> float:
         comm.barrier()
-        began, compiling = time.perf_counter(), Kernel.seconds
-        owner, count = assign(graph, options, comm)
-        seconds, compiling = np.max(comm.allgather((time.perf_counter() - began, Kernel.seconds - compiling)), axis=0)
-        times.append(max(float(seconds - compiling), 0.0))
-    return owner, count, min(times)
+        began, compiled_before = time.perf_counter(), Kernel.seconds
+        latest[:] = [assign(graph, options, comm)]
+        mine = np.array([time.perf_counter() - began, Kernel.seconds - compiled_before])
+        seconds, compiling = comm.allreduce(mine, np.maximum)
+        return max(float(seconds - compiling), 0.0)
+
+    timing = Timing.measured(timed_run)
+    return latest[0], timing
 
 
-def _shuffle_rows(partition: Partition, trials: _Trials, replicas: int | None, timeline: Timeline) -> list[Row]:
+def _shuffle_rows(resident: ResidentGraph, trials: Trials, replicas: int | None, timeline: Timeline) -> list[Row]:
     """Plain goes first, since a process's peak memory never falls."""
     rows = []
     for shuffle in SHUFFLES:
         timeline.status = f"the {shuffle} shuffle"
-        row = trials.run(
-            partition, RunOptions(shuffle=shuffle, replicas=None if shuffle == "plain" else replicas), shuffle
-        )
-        rows.append({"shuffle": shuffle, **row, "peak_rss_mb": max(timeline.comm.allgather(peak_megabytes()))})
+        options = RunOptions(shuffle=shuffle, replicas=None if shuffle == "plain" else replicas)
+        figures = trials.run(resident, options, shuffle)
+        del figures["message_bytes"]
+        rows.append({"shuffle": shuffle, **figures, "peak_rss_mb": max(timeline.comm.allgather(peak_megabytes()))})
     return rows
 
 
 def _drawing(graph: Graph, comm: Communicator) -> Drawing | None:
-    facts, block = graph.catalog.facts, graph.block
-    if facts.vertices > DRAWN_VERTICES or facts.edges > DRAWN_EDGES:
+    if graph.facts.vertices > DRAWN_VERTICES or graph.facts.edges > DRAWN_EDGES:
         return None
-    mine = [
-        (min(pair), max(pair))
-        for a, b, _ in block.rows.arcs(block.vertices)
-        for pair in zip(a.tolist(), b.tolist(), strict=True)
-    ]
-    names = [str(name) for name in graph.catalog.ids.objects(np.arange(facts.vertices))]
-    return Drawing(names, sorted({edge for theirs in comm.allgather(mine) for edge in theirs}))
+    rows = graph.block.rows
+    ends = np.column_stack([np.repeat(graph.block.vertices, np.diff(rows.offsets)), rows.targets])
+    edges = {(min(a, b), max(a, b)) for a, b in comm.allgatherv(ends).tolist()}
+    ids = graph.vertex_map.ids_of(np.arange(graph.facts.vertices), comm)
+    return Drawing([str(vertex) for vertex in ids], sorted(edges))
+
+
+def _settings(request: CompareRequest, comm: Communicator) -> list[str]:
+    """The flags that the figures hold for: those of reading that were given, and all others that matter."""
+    reading, partitioning = request.graph.reading, request.graph.partitioning
+    of_reading = sorted(request.graph.given - declared_options(partitioning).keys())
+    values: dict[str, Any] = {name: getattr(reading, name) for name in of_reading}
+    values["partitioners"] = ",".join(map(registry.title, request.partitioners))
+    values["fragments"] = ",".join(map(str, request.fragments or (comm.size,)))
+    values |= {name: getattr(partitioning, name) for name in ("balance", "imbalance", "seed")}
+    values["ranks"] = comm.size
+    if request.shuffles:
+        values |= {"shuffles": True, "replicas": request.replicas or DEFAULT_REPLICAS}
+    if request.algorithm is not None:
+        values["algorithm"] = registry.title(request.algorithm)
+    opposites = {name: option.opposite for name, option in declared_options(reading).items()}
+    flags = []
+    for name, value in [*values.items(), *request.parameters.items()]:
+        if value is False:
+            flags.append(opposites.get(name) or flag_of(f"no_{name}"))
+        else:
+            flags.append(flag_of(name) if value is True else f"{flag_of(name)} {value}")
+    return flags

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import commands
 import networkx as nx
 import numpy as np
@@ -7,6 +10,7 @@ from hypothesis import given
 
 import grape
 from grape.comparing.advice import partitioner_advice
+from grape.comparing.timing import Timing
 
 
 class Thirds(grape.Partitioner):
@@ -62,11 +66,55 @@ def test_answers_that_disagree_are_an_error():
         grape.compare(fragments=2, partitioners=["hash", "range"], algorithm=Sizes)
 
 
+def row_of(name, fragments=4, seconds=(0, 0, 0), evaluate=None, volume=100, largest=100):
+    row = {"partitioner": name, "fragments": fragments, "communication_volume": volume, "largest_fragment": largest}
+    return (
+        row
+        | Timing(*seconds).as_cells("seconds")
+        | (Timing(*evaluate).as_cells("evaluate_seconds") if evaluate else {})
+    )
+
+
+def recommended(rows):
+    return [row["partitioner"] for row in rows if row["recommended"]]
+
+
 def test_the_advice_gives_the_break_even_and_the_best_count():
     times = [("hash", 2, 0, 9), ("hash", 4, 0, 5), ("metis", 4, 10, 2), ("hash", 8, 0, 4), ("metis", 8, 12, 1.9)]
-    rows = [dict(zip(("partitioner", "fragments", "seconds", "evaluate_seconds"), row)) for row in times]
-    counts, choice = partitioner_advice(rows, "sssp", 8)
-    assert "stop helping after 4" in counts and "hash for one run" in choice and "after 4 runs" in choice
+    rows = [row_of(name, count, [seconds] * 3, [evaluate] * 3) for name, count, seconds, evaluate in times]
+    counts, choice, _, break_even = partitioner_advice(rows, "sssp", 8)
+    assert "stop helping after 4" in counts and "hash for one run" in choice and "after 4 runs" in break_even
+    assert [row["recommended"] for row in rows] == [False, True, True, False, False]
+
+
+def test_a_gain_within_the_spread_is_not_advised_and_one_beyond_it_has_a_range():
+    rows = [row_of("range", evaluate=(5, 4, 6)), row_of("metis", seconds=(10, 9, 12), evaluate=(3, 2, 4.5))]
+    assert "No other makes sssp clearly faster" in partitioner_advice(rows, "sssp", 4)[0]
+    assert recommended(rows) == ["range"] and rows[1]["pays_after_runs"] is None
+    rows[1]["evaluate_seconds_range"] = [2, 3]
+    assert "after 3 to 12 runs" in partitioner_advice(rows, "sssp", 4)[-1]
+
+
+def test_the_advice_says_why_less_volume_lost():
+    rows = [row_of("metis", volume=50, largest=160), row_of("ldg", volume=80), row_of("hash", volume=200)]
+    choice, why, _ = partitioner_advice(rows, None, 4)
+    assert recommended(rows) == ["ldg"] and "least volume of the even partitions, 80" in choice and "metis (160)" in why
+    rows[1] |= Timing(3, 3, 3).as_cells("seconds")
+    rows.append(row_of("range", volume=83))
+    assert "faster than ldg" in partitioner_advice(rows, None, 4)[0] and recommended(rows) == ["range"]
+
+
+def test_the_table_marks_the_winner_defines_its_columns_and_says_that_the_answers_agreed():
+    flags = ["--fragments", "2,3", "--partitioners", "hash,metis:tries=1", "--algorithm", "dijkstra", "--source", 0]
+    printed = commands.grape("compare", "karate", *flags, "--directed", "--report", "r.html", "--json", "rows.json")
+    winner = recommended(commands.loaded("rows.json"))[0]
+    assert f"\n{winner} *" in printed and f"Recommended: {winner}" in printed and "±" in printed
+    assert "All 4 answers of dijkstra agreed" in printed and re.search(r"\nlargest +the largest fragment", printed)
+    report = Path("r.html").read_text()
+    assert "directed, as asked" in report and "--directed --partitioners hash,metis:tries=1 --fragments 2,3" in report
+    scatter, *_, lines = re.findall(r"<svg.*?</svg>", report.split("Traffic between")[0])
+    assert "class=winner" in scatter and len(re.findall(r"k=\d( \*)?</text>", scatter)) == 4
+    assert ">hash</text>" in lines and ">metis:tries=1</text>" in lines
 
 
 def _shuffles(comm):

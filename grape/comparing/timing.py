@@ -1,0 +1,43 @@
+"""Repeated timings, and when two of them really differ."""
+
+import statistics
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+MOST_REPEATS = 7
+FEWEST_REPEATS = 3
+ENOUGH_SECONDS = 0.5  # repeats beyond the fewest stop once they have taken this long
+LONG_SECONDS = 20.0  # what takes this long is timed only once
+# Repeats within one process vary less than separate runs do, so a difference must also exceed both of these.
+LEAST_RATIO, LEAST_SECONDS = 1.1, 0.001
+
+
+class Timing(NamedTuple):
+    """The median, least and most seconds of several repeats."""
+
+    median: float
+    least: float
+    most: float
+
+    @classmethod
+    def measured(cls, timed_run: Callable[[], float]) -> "Timing":
+        """`timed_run` does the work, and gives seconds that all ranks agree on."""
+        warm_up = timed_run()  # it pays for imports and cold caches
+        times = [warm_up] if warm_up >= LONG_SECONDS else [timed_run() for _ in range(FEWEST_REPEATS)]
+        while len(times) < MOST_REPEATS and sum(times) < ENOUGH_SECONDS:
+            times.append(timed_run())
+        return cls(statistics.median(times), min(times), max(times))
+
+    @classmethod
+    def in_row(cls, row: dict[str, Any], key: str) -> "Timing":
+        return cls(row[key], *row[f"{key}_range"])
+
+    def as_cells(self, key: str) -> dict[str, Any]:
+        return {key: self.median, f"{key}_range": [self.least, self.most]}
+
+    def plus(self, other: "Timing") -> "Timing":
+        return Timing(self.median + other.median, self.least + other.least, self.most + other.most)
+
+    def clearly_below(self, other: "Timing") -> bool:
+        """Whether the slowest repeat of this beats the quickest of the other, with a margin."""
+        return max(self.most * LEAST_RATIO, self.most + LEAST_SECONDS) < other.least
