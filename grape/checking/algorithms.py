@@ -1,77 +1,92 @@
 """Trying an algorithm on one case."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from grape.checking.cases import Case
-from grape.checking.findings import Finding, against_oracle
+from grape.checking.findings import DEPENDS_ON_PARTITION, NOT_REPEATABLE, RAISES, Finding
+from grape.checking.oracles import against_oracle
+from grape.checking.subject import Subject
 from grape.errors import PluginError
 from grape.fragments.cutting import cut
-from grape.jobs.binding import bind, reading_needs
-from grape.jobs.loading import graph_of
+from grape.jobs.binding import bind
+from grape.jobs.loading import read_graph
+from grape.jobs.request import GraphRequest
+from grape.jobs.resident import ResidentGraph
 from grape.options import RunOptions
-from grape.plugin.algorithm import Algorithm
+from grape.plugin.parameters import bound
 from grape.runtime.agreement import difference
 from grape.runtime.answer import Gathered, resolved
 from grape.runtime.conduct import Breach, watch
-from grape.runtime.evaluation import evaluate
 from grape.runtime.limit import NoConvergence
 from grape.runtime.timeline import Timeline
 from grape.runtime.worker import Query, Worker
 from grape.transport.communicator import Communicator
 
-SUPERSTEPS = 2000  # on two dozen vertices
-_BREACHES = {"direction": "a value moves against its merge rule", "unreported": "a write is not reported"}
+SUPERSTEPS = 2000  # far more than two dozen vertices need
+BOUNDED_SUPERSTEPS = 200_000  # for a plugin that declares that it stops by itself
+ROUNDING = 1e-6
+_VIOLATIONS = {"direction": "a value moves against its merge rule", "unreported": "a write is not reported"}
+_WHERE_TO_LOOK = (
+    "One fragment needs no IncEval and no merge, so look there. IncEval must carry on from every vertex in `changed`, "
+    "and each variable's merge rule must keep the right one of two copies' values. Also, PEval sees only the edges "
+    "of the inner vertices, and must not count an outer vertex as its own."
+)
 
 
-def try_algorithm(
-    plugin: type[Algorithm], values: dict[str, Any], case: Case, seed: int, oracle: Callable[..., Any] | None
-) -> Finding | None:
-    timeline, traits = Timeline(Communicator()), plugin._traits
-    graph = graph_of(case.graph, {}, timeline, reading_needs(plugin))
-    parameters = bind(plugin, values | case.vertices, graph.catalog, [])
-    breaches: list[Breach] = []
-
-    def watched(workers: list[Worker]) -> None:
-        watch(workers[0], graph.catalog.ids, breaches.append)
-
-    def answer(fragments: int) -> Gathered:
-        owner = np.array([case.owner[v] % fragments for v in sorted(case.graph)], np.int32)
-        partition = cut(graph, owner, fragments, "check", timeline.comm)
-        options = RunOptions(max_supersteps=SUPERSTEPS * (100 if traits.bounded else 1))
-        evaluation = evaluate(Query(plugin, parameters, seed), partition, options, timeline, (), watched)
-        return evaluation.answer.gathered(timeline.comm, listing=True)
-
-    def compared() -> Finding | None:
-        alone, cut_up = answer(1), answer(case.fragments)
-        if text := difference(cut_up, answer(case.fragments), 0.0):
-            return Finding("two equal runs give different answers", text)
-        if not traits.partition_dependent and (text := difference(alone, cut_up, traits.tolerance)):
-            hint = " If only rounding differs, declare tolerance=1e-9 in the class line." * (
-                not difference(alone, cut_up, 1e-6)
-            )
-            return Finding(
-                "the answer depends on the partition", f"With 1 fragment and with {case.fragments}, {text}.{hint}"
-            )
-
-        def like(expected: Any) -> Any:
-            per_vertex = alone.table is not None and (alone.value is None or isinstance(expected, dict))
-            return alone.to_dict() if per_vertex else resolved(alone.value, alone.ids)
-
-        return against_oracle(oracle, case.graph, parameters, like, traits.tolerance) if oracle else None
-
+def try_algorithm(subject: Subject, case: Case) -> Finding | None:
+    trial = _Trial(subject, case)
     try:
-        finding = compared()
+        finding = trial.compare_answers()
     except NoConvergence as error:
         finding = Finding("it does not converge", str(error))
     except PluginError as error:
-        return Finding("it raises", str(error))
-    # PEval may set a variable up in any way, so a move there counts only as the likely cause of something else.
-    breach = next((b for b in breaches if finding or (b.kind, b.method) != ("direction", "peval")), None)
-    if breach is None:
-        return finding
-    return Finding(
-        _BREACHES[breach.kind], f"{breach.text}." + (f" And {finding.title}. {finding.text}" if finding else "")
-    )
+        return Finding(RAISES, str(error))
+    for violation in trial.violations:
+        if finding:
+            return Finding(_VIOLATIONS[violation.kind], f"{violation.text}. And {finding.title}. {finding.text}")
+        # PEval may set a variable up in any way, so a move there counts only as the likely cause of something else.
+        if (violation.kind, violation.method) != ("direction", "peval"):
+            return Finding(_VIOLATIONS[violation.kind], f"{violation.text}.")
+    return finding
+
+
+class _Trial:
+    """The runs of one case, and the violations of the plugin's contract that they showed."""
+
+    def __init__(self, subject: Subject, case: Case) -> None:
+        self.subject, self.case, self.traits = subject, case, subject.plugin._traits
+        self.timeline = Timeline(Communicator())
+        self.graph = read_graph(GraphRequest(case.graph).for_plugin(subject.plugin), self.timeline)
+        values = bound(subject.plugin, subject.parameters | case.vertices)
+        self.parameters = bind(subject.plugin, values, self.graph.catalog, [])
+        self.violations: list[Breach] = []
+
+    def compare_answers(self) -> Finding | None:
+        count = self.case.fragments
+        whole, divided = self._answer(1), self._answer(count)
+        if text := difference(divided, self._answer(count), 0.0):
+            return Finding(NOT_REPEATABLE, text)
+        if not self.traits.partition_dependent and (text := difference(whole, divided, self.traits.tolerance)):
+            only_rounding = not difference(whole, divided, ROUNDING)
+            hint = "If only rounding differs, declare tolerance=1e-9 in the class line."
+            hint = hint if only_rounding else _WHERE_TO_LOOK
+            return Finding(DEPENDS_ON_PARTITION, f"With 1 fragment and with {count}, {text}.\n{hint}")
+        return against_oracle(self.subject, self.case.graph, self.parameters, lambda right: self._paired(whole, right))
+
+    def _answer(self, fragments: int) -> Gathered:
+        comm, owner = self.timeline.comm, np.array(self.case.assignment, np.int32) % fragments
+        resident = ResidentGraph(cut(self.graph, owner, fragments, "check", comm), comm)
+        options = RunOptions(max_supersteps=BOUNDED_SUPERSTEPS if self.traits.bounded else SUPERSTEPS)
+        query = Query(self.subject.plugin, self.parameters, self.subject.seed)
+
+        def watched(workers: list[Worker]) -> None:
+            watch(workers[0], self.graph.catalog.ids, self.violations.append)
+
+        return resident.evaluate(query, options, self.timeline, (), watched).answer.gathered(comm, listing=True)
+
+    def _paired(self, answer: Gathered, expected: Any) -> tuple[Any, Any]:
+        """The part of the answer that the oracle speaks of, and the oracle's."""
+        per_vertex = answer.table is not None and (answer.value is None or isinstance(expected, dict))
+        return answer.to_dict() if per_vertex else resolved(answer.value, answer.ids), expected

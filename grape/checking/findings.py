@@ -1,28 +1,20 @@
 """What a check finds."""
 
-import inspect
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from grape.errors import GrapeError
-from grape.runtime.agreement import differs
+
+DEPENDS_ON_PARTITION = "the answer depends on the partition"
+DEPENDS_ON_RANKS = "the partition depends on the number of ranks"
+NOT_REPEATABLE = "two equal runs give different answers"
+RAISES = "it raises"
 
 
 class Finding(NamedTuple):
-    title: str
+    title: str  # the kind of fault, which shrinking keeps
     text: str
+    ranks: int = 1  # on how many it shows
 
 
 class CheckFailure(GrapeError, AssertionError):
-    pass
-
-
-def against_oracle(
-    oracle: Callable[..., Any], graph: Any, parameters: dict[str, Any], got: Callable[[Any], Any], tolerance: float
-) -> Finding | None:
-    """The oracle gets the parameters that it names. `got` gives the plugin's answer in the form of the oracle's."""
-    named = inspect.signature(oracle).parameters
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in named.values())
-    expected = oracle(graph.copy(), **{name: value for name, value in parameters.items() if takes_any or name in named})
-    text = differs(got(expected), expected, max(tolerance, 1e-9))
-    return Finding("the answer is not the oracle's", f"From the plugin and from the oracle, {text}") if text else None
+    """A check found a fault. The message has a small graph that shows it, and how to reproduce it."""

@@ -3,20 +3,23 @@
 import copy
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from grape.checking.cases import Case
-from grape.checking.findings import Finding, against_oracle
+from grape.checking.findings import NOT_REPEATABLE, RAISES, Finding
+from grape.checking.oracles import against_oracle
+from grape.checking.subject import Subject
 from grape.errors import PluginError
-from grape.fragments.cutting import picked_rows
-from grape.jobs.binding import bind, reading_needs
-from grape.jobs.loading import graph_of
+from grape.fragments.rows import picked_rows
+from grape.jobs.binding import bind
+from grape.jobs.loading import read_graph
+from grape.jobs.request import GraphRequest
 from grape.options import RunOptions
 from grape.plugin.faults import blamed_on_plugin
-from grape.plugin.parameters import instance_of
+from grape.plugin.parameters import bound, instance_of
 from grape.plugin.reducer import Reducer
 from grape.reducers.bags import Bag
 from grape.reducers.items import GraphItems, Packed
@@ -30,18 +33,17 @@ ROUNDING = 1e-9  # sums of floats depend on their order by about this much
 Tree: TypeAlias = "int | tuple[Tree, Tree]"  # a message's number, or a merge
 
 
-def try_reducer(
-    plugin: type[Reducer], values: dict[str, Any], case: Case, seed: int, oracle: Callable[..., Any] | None
-) -> Finding | None:
+def try_reducer(subject: Subject, case: Case) -> Finding | None:
+    plugin, seed = subject.plugin, subject.seed
     timeline, tolerance = Timeline(Communicator()), max(plugin._traits.tolerance, ROUNDING)
-    graph = graph_of(case.graph, {}, timeline, reading_needs(plugin))
-    parameters = bind(plugin, values | case.vertices, graph.catalog, [])
+    graph = read_graph(GraphRequest(case.graph).for_plugin(plugin), timeline)
+    parameters = bind(plugin, bound(plugin, subject.parameters | case.vertices), graph.catalog, [])
 
     def fresh() -> tuple[Reducer, GraphItems]:
         reducer = instance_of(plugin, parameters)
         return reducer, GraphItems(graph, reducer.over, plugin._shape.neighbors, seed, timeline.comm)
 
-    def result(*others: Any) -> Any:
+    def result() -> Any:
         reducer, items = fresh()
         reduction = Reduction(reducer, RunOptions(), timeline.comm)
         reduction.of_graph(items)
@@ -54,10 +56,10 @@ def try_reducer(
                 if text := _disagreement(reducer, key, messages, tolerance, random.Random(seed)):
                     return Finding("merge is not associative and commutative", text)
             if text := differs(result(), result(), 0.0):
-                return Finding("two equal runs give different answers", text)
+                return Finding(NOT_REPEATABLE, text)
     except PluginError as error:
-        return Finding("it raises", str(error))
-    return against_oracle(oracle, case.graph, parameters, result, tolerance) if oracle else None
+        return Finding(RAISES, str(error))
+    return against_oracle(subject, case.graph, parameters, lambda expected: (result(), expected))
 
 
 def _messages(reducer: Reducer, items: GraphItems) -> dict[Any, list[Any]]:
@@ -73,7 +75,7 @@ def _messages(reducer: Reducer, items: GraphItems) -> dict[Any, list[Any]]:
 
 
 def _disagreement(
-    reducer: Reducer, key: Any, messages: list[Any], tolerance: float, chance: random.Random
+    reducer: Reducer, key: Any, messages: list[Any], tolerance: float, generator: random.Random
 ) -> str | None:
     def bag_of(tree: Tree) -> Bag:
         bag = Bag(merge_of(reducer))
@@ -86,7 +88,7 @@ def _disagreement(
     def spelled(tree: Tree) -> str:
         return repr(messages[tree]) if isinstance(tree, int) else f"merge({spelled(tree[0])}, {spelled(tree[1])})"
 
-    first, *others = _trees(len(messages), chance)
+    first, *others = _trees(len(messages), generator)
     expected = finished(reducer, bag_of(first))
     for tree in others:
         if differs(expected, found := finished(reducer, bag_of(tree)), tolerance):
@@ -95,10 +97,10 @@ def _disagreement(
     return None
 
 
-def _trees(count: int, chance: random.Random) -> Iterator[Tree]:
+def _trees(count: int, generator: random.Random) -> Iterator[Tree]:
     for _ in range(TREES if count > 1 else 1):
         trees: list[Tree] = list(range(count))
         while len(trees) > 1:
-            chance.shuffle(trees)
+            generator.shuffle(trees)
             trees.append((trees.pop(), trees.pop()))
         yield trees[0]

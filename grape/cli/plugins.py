@@ -4,23 +4,23 @@ import argparse
 import shlex
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 from grape.cli import flags
 from grape.errors import GrapeError
 from grape.plugin import registry
 from grape.plugin.dataset import usage
-from grape.transport.mpi import world
 from grape.writing.display import aligned
 
 _NEXT_STEPS = {
     "algorithm": "grape run {0}\n  grape check {0}",
     "reducer": "grape run {0}\n  grape check {0}",
-    "partitioner": "grape compare lesmis --fragments 4 --partitioners {0},hash,metis",
+    "partitioner": "grape check {0}\n  grape compare lesmis --fragments 4 --partitioners {0},hash,metis",
 }
 
 
 def list_command(arguments: argparse.Namespace) -> None:
-    for kind, group in registry.GROUPS.items() if world().rank == 0 else ():
+    for kind, group in registry.GROUPS.items():
         rows = []
         for name in sorted(registry.names(kind)):
             try:
@@ -28,17 +28,27 @@ def list_command(arguments: argparse.Namespace) -> None:
             except GrapeError as error:
                 rows.append((name, f"cannot be loaded: {str(error).splitlines()[-1]}"))
                 continue
-            where = "" if kind != "partitioner" else "[distributed] " if plugin.distributed else "[serial] "
-            rows.append((usage(name, plugin) if kind == "dataset" else name, where + registry.summary(plugin)))
+            rows.append(_listed(kind, name, plugin))
         print(f"{group}:", *aligned(rows), sep="\n  ")
+
+
+def _listed(kind: str, name: str, plugin: Any) -> tuple[str, str]:
+    summary = registry.summary(plugin)
+    if kind == "dataset":
+        return usage(name, plugin), summary
+    if kind != "partitioner":
+        return name, summary
+    from grape.plugin.partitioner import partitioner_parameters
+
+    parameters = ", ".join(partitioner_parameters(plugin))
+    where = "distributed" if plugin.distributed else "serial"
+    return name, f"[{where}] {summary} Parameters: {parameters}" if parameters else f"[{where}] {summary}"
 
 
 def new_command(arguments: argparse.Namespace) -> None:
     path = Path(arguments.file)
     if path.suffix != ".py":
         raise GrapeError(f"{path}: a plugin's name must end in .py")
-    if world().rank > 0:
-        return
     scaffold = resources.files("grape.scaffolds").joinpath(f"{arguments.kind}.py").read_text("utf-8")
     try:
         with path.open("x", encoding="utf-8") as file:
@@ -53,6 +63,5 @@ def new_command(arguments: argparse.Namespace) -> None:
 def check_command(arguments: argparse.Namespace) -> None:
     from grape.checking.check import check_plugin
 
-    if world().rank == 0:  # fragments need no ranks
-        settings = {name: value for name, value in vars(arguments).items() if name in ("graphs", "seed", "directed")}
-        print(check_plugin(arguments.algorithm, flags.plugin_parameters(arguments), **settings))
+    settings = {name: value for name, value in vars(arguments).items() if name in ("graphs", "seed", "directed")}
+    print(check_plugin(arguments.algorithm, flags.plugin_parameters(arguments), **settings))

@@ -1,5 +1,7 @@
 """Hops from a source: a small plugin to edit. Try it with `grape run`, and test it with `grape check`."""
 
+from typing import Any
+
 import numpy as np
 
 import grape
@@ -33,3 +35,10 @@ class Hops(grape.Algorithm):
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         """Repair it: other fragments have lowered the values of the vertices in `changed`."""
         spread(g, self.hops, changed)
+
+    def oracle(self, graph: Any) -> dict[Any, float]:
+        """The right answer for a small NetworkX graph, which `grape check` compares with. Change it, or delete it."""
+        import networkx as nx
+
+        reached = nx.single_source_shortest_path_length(graph, self.source)
+        return {vertex: reached.get(vertex, np.inf) for vertex in graph}

@@ -1,4 +1,4 @@
-"""A small partitioner to edit. Try it with `--partitioner FILE.py`, or against others with `grape compare`."""
+"""A small partitioner to edit. Use it as `--partitioner FILE.py`, test it with `grape check`, and `compare` it."""
 
 import numpy as np
 from scipy.sparse import csgraph, csr_array

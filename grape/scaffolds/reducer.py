@@ -22,3 +22,8 @@ class MeanWeight(grape.Reducer):
 
     def finish(self, message: Message) -> float:
         return message[0] / message[1]
+
+    def oracle(self, graph: Any) -> float | None:
+        """The right answer for a small NetworkX graph, which `grape check` compares with. Change it, or delete it."""
+        edges = graph.number_of_edges()
+        return graph.size(weight="weight") / edges if edges else None
