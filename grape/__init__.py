@@ -12,15 +12,18 @@ if TYPE_CHECKING:
     from grape.api.result import Result
     from grape.compiling.kernel import kernel
     from grape.compiling.primitives import prefetch
-    from grape.errors import GrapeError, PluginError
-    from grape.fragments.graph import Facts
+    from grape.containers.bucket_queue import BucketQueue
+    from grape.containers.frontier import Frontier
+    from grape.errors import GrapeError, GrapeWarning, NoConvergence, PluginError
+    from grape.fragments.facts import Facts
     from grape.plugin.algorithm import Algorithm, Column
     from grape.plugin.dataset import Generated
     from grape.plugin.fragment import Fragment
+    from grape.plugin.merges import MAX, MIN, OR, OWNER, SUM
     from grape.plugin.parameters import Pattern, Vertex, parameter
     from grape.plugin.partitioner import Partitioner, Unpartitioned
     from grape.plugin.reducer import Edges, Reducer, Vertices
-    from grape.plugin.state import MAX, MIN, OR, OWNER, SUM, Aggregate, Lists, Variable
+    from grape.plugin.state import Aggregate, Lists, Messages, Variable
     from grape.random import uniform
     from grape.replication.strategies import Strategy
 
@@ -31,22 +34,26 @@ _HOMES = {
     "random": "uniform",
     "compiling.kernel": "kernel",
     "compiling.primitives": "prefetch",
-    "errors": "GrapeError PluginError",
-    "fragments.graph": "Facts",
+    "containers.bucket_queue": "BucketQueue",
+    "containers.frontier": "Frontier",
+    "errors": "GrapeError GrapeWarning NoConvergence PluginError",
+    "fragments.facts": "Facts",
     "plugin.algorithm": "Algorithm Column",
     "plugin.dataset": "Generated",
     "plugin.fragment": "Fragment",
     "plugin.parameters": "Pattern Vertex parameter",
     "plugin.partitioner": "Partitioner Unpartitioned",
     "plugin.reducer": "Edges Reducer Vertices",
-    "plugin.state": "MAX MIN OR OWNER SUM Aggregate Lists Variable",
+    "plugin.merges": "MAX MIN OR OWNER SUM",
+    "plugin.state": "Aggregate Lists Messages Variable",
     "replication.strategies": "Strategy",
 }
 __all__ = [
-    "MAX", "MIN", "OR", "OWNER", "SUM", "Aggregate", "Algorithm", "Column", "Edges", "Facts", "Fragment",
-    "Generated", "GrapeError", "Lists", "LoadedGraph", "Partitioner", "Pattern", "PluginError", "Reducer",
-    "Result", "Strategy", "Unpartitioned", "Variable", "Vertex", "Vertices",
-    "check", "compare", "kernel", "load", "parameter", "prefetch", "run", "uniform",
+    "MAX", "MIN", "OR", "OWNER", "SUM", "Aggregate", "Algorithm", "BucketQueue", "Column", "Edges", "Facts",
+    "Fragment", "Frontier", "Generated", "GrapeError", "GrapeWarning", "Lists", "LoadedGraph", "Messages",
+    "NoConvergence", "Partitioner", "Pattern", "PluginError", "Reducer", "Result", "Strategy", "Unpartitioned",
+    "Variable", "Vertex", "Vertices", "check", "compare", "kernel", "load", "parameter", "prefetch", "run",
+    "uniform",
 ]  # fmt: skip
 
 

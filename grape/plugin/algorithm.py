@@ -9,7 +9,7 @@ from grape.arrays import Array
 from grape.errors import GrapeError
 
 if TYPE_CHECKING:
-    from grape.fragments.graph import Facts
+    from grape.fragments.facts import Facts
     from grape.plugin.fragment import Fragment
 
 
@@ -18,10 +18,12 @@ class Traits:
     """What a plugin declares in its class line, as in `class Mine(grape.Algorithm, edges="both")`."""
 
     edges: Literal["out", "both", "undirected"] = "out"
+    loops: bool = False  # whether the undirected view keeps them
     halo: int = 0
     weights: Literal["float64", "narrow", "ignored"] = "float64"
     negative_weights: bool = True
     edge_columns: tuple[str, ...] = ()
+    skip_empty: bool = False  # whether a fragment without vertices goes without an instance
     tolerance: float = 0.0
     partition_dependent: bool = False
     bounded: bool = False
@@ -41,8 +43,19 @@ class Traits:
 class Column:
     """Integers that need translating before a person reads them.
 
-    With `ids` they are indices, shown as the user's ids, and -1 is no vertex.
-    A value equal to `infinite` is shown as infinity.
+    Parameters
+    ----------
+    values : an array, or a single number in an assembled value.
+    ids : they are indices, shown as the user's ids. -1 is no vertex.
+    infinite : a value equal to this is shown as infinity.
+
+    >>> class Successor(grape.Algorithm):
+    ...     def peval(self, g):
+    ...         pass
+    ...     def table(self, g):
+    ...         return {"next": grape.Column((g.index + 1) % g.vertices, ids=True)}
+    >>> grape.run(Successor, nx.path_graph("abc")).to_dict()
+    {'a': 'b', 'b': 'c', 'c': 'a'}
     """
 
     values: Any
@@ -54,12 +67,20 @@ Table = Mapping[str, Array | Column]
 
 
 class Plugin:
-    """What algorithms and reducers share: traits, parameters and a look at the graph before the work."""
+    """What algorithms and reducers share: traits, parameters and a look at the graph before the work.
+
+    A plugin may also define `oracle(self, graph)`, which gives the right answer for a NetworkX graph. `grape check`
+    compares with it.
+    """
 
     _traits: ClassVar[Traits] = Traits()
 
     def __init_subclass__(cls, **traits: Any) -> None:
         cls._traits = replace(cls._traits, **traits)
+
+    def uses_weights(self) -> bool:
+        """Whether the weights are to be read, given the parameters. Called before the graph is read."""
+        return self._traits.weights != "ignored"
 
     def validate(self, graph: "Facts") -> None:
         """Raise `grape.GrapeError` if the parameters do not suit the graph. Called before any work."""
@@ -68,7 +89,23 @@ class Plugin:
 class Algorithm(Plugin):
     """A sequential graph algorithm. Each fragment gets its own instance, so `self` holds its state.
 
-    Only `peval` and `inceval` are needed.
+    Only `peval` and `inceval` are needed. Annotated class attributes are parameters, and keywords in the class line
+    declare what the plugin needs and promises: docs/plugin-api.md lists them.
+
+    >>> class Reached(grape.Algorithm):
+    ...     source: grape.Vertex
+    ...     reached = grape.Variable(bool, False, grape.OR)
+    ...     def peval(self, g):
+    ...         self.inceval(g, g.find(self.source))
+    ...     def inceval(self, g, changed):
+    ...         self.reached[changed] = True
+    ...         stack = list(changed)
+    ...         while stack:
+    ...             fresh = [v for v in g.neighbors(stack.pop()) if not self.reached[v]]
+    ...             self.reached[fresh] = True
+    ...             stack += fresh
+    >>> grape.run(Reached, nx.DiGraph([(1, 2), (2, 3), (4, 1)]), source=1, fragments=2).to_dict()
+    {1: True, 2: True, 3: True, 4: False}
     """
 
     def __init_subclass__(cls, **traits: Any) -> None:
@@ -89,6 +126,24 @@ class Algorithm(Plugin):
         """Called on every fragment at a fixpoint. Start further work and return True, or return False."""
         return False
 
+    def expand(self, g: "Fragment", above: dict[str, Array]) -> None:
+        """Called on every fragment when the run on the graph that `g.contract` made is over.
+
+        `above` has each column of that run's table, with the value of each local vertex's label.
+        """
+        raise NotImplementedError(f"{type(self).__name__} calls g.contract, so it must define expand(self, g, above)")
+
+    def upgrade(
+        self, g: "Fragment", version: int, attributes: dict[str, Any], variables: dict[str, Array], changed: Array
+    ) -> None:
+        """Go on from a checkpoint that an earlier `version` of this class saved. Called on every fragment, in place of
+        the superstep that was to come.
+
+        `attributes` has what was on `self`, aggregates included. `variables` has the bytes of each variable that was
+        in use, for `.view(dtype)`. `changed` is what that superstep's IncEval would have been given.
+        """
+        raise NotImplementedError
+
     def partial(self, g: "Fragment") -> Any:
         """This fragment's part of the answer, for `assemble`."""
         return None
@@ -101,8 +156,15 @@ class Algorithm(Plugin):
         """Columns with a value for each inner vertex, in place of the variables."""
         return None
 
+    def edge_table(self, g: "Fragment") -> Table | None:
+        """Rows for edges: the indices `source` and `target`, and further columns. An edge is given by one fragment."""
+        return None
+
     def listing(self, g: "Fragment") -> Iterator[Table]:
-        """Yield batches of rows that are not one a vertex, such as matches. Called only if they are wanted."""
+        """Yield batches of rows that are not one a vertex, such as matches. Called only if they are wanted.
+
+        Lists that were asked for with `fetch` before a `yield` have come when it returns.
+        """
         return iter(())
 
 

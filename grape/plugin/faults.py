@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from grape.errors import GrapeError, PluginError
+from grape.ranks.signals import note_plugin_call
 
 _ENGINE = str(Path(__file__).parent.parent) + "/"
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -35,6 +36,7 @@ def plugin_fault(error: BaseException, doing: str) -> BaseException:
 
 @contextmanager
 def blamed_on_plugin(doing: str) -> Iterator[None]:
+    note_plugin_call(doing)
     try:
         yield
     except (Exception, SystemExit) as error:

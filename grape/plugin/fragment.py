@@ -1,121 +1,143 @@
 """The fragment as a plugin sees it."""
 
 import struct
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError, unknown
-from grape.fragments.adjacency import Adjacency
-from grape.fragments.cutting import FragmentArrays, Partition
+from grape.fragments.partition import FragmentArrays, Partition
+from grape.fragments.rows import Adjacency
+from grape.plugin.algorithm import Traits
+from grape.plugin.contraction import Contraction, checked_columns, checked_labels, checked_weights
+from grape.plugin.merges import MAX, MIN, SUM, Merge
+
+_REPEAT_RULES = {SUM: "sum", MIN: "min", MAX: "max"}
 
 
 class Controls(Protocol):
     """What the engine lets a fragment's plugin know of the run, and ask of it."""
 
     seed: int
+    level: int
 
     @property
     def superstep(self) -> int: ...
     def again(self) -> None: ...
     def stop(self) -> None: ...
+    def contract(self, contraction: Contraction) -> None: ...
     def report(self, vertices: Array) -> None: ...
     def changed(self, variable: Array) -> Array: ...
     def border(self) -> Array: ...
 
 
+class _Edges(NamedTuple):
+    """Read-only CSR rows. Without weights, every row's are a slice of the same ones."""
+
+    offsets: Array
+    targets: Array
+    weights: Array
+
+
 class Fragment:
-    """Local vertices are 0 to size - 1. The first `inner` are owned here, and the rest are outer copies.
+    """The `g` of a plugin's methods. Local vertices are 0 to size - 1. The first `inner` are owned here, and the rest
+    are outer copies.
 
     Kernels can use `size`, `inner`, `vertices`, `directed`, `index`, `offsets`, `neighbors`, `weights`,
     `in_neighbors` and `in_weights`. The other members are for plain Python.
+
+    >>> class Look(grape.Algorithm):
+    ...     def peval(self, g):
+    ...         print(g.number, g.index[: g.inner].tolist(), g.index[g.inner :].tolist())
+    >>> _ = grape.run(Look, nx.path_graph(4), fragments=2)
+    0 [0, 1] [2]
+    1 [2, 3] [1]
     """
 
-    def __init__(self, arrays: FragmentArrays, partition: Partition, weights: str, controls: Controls) -> None:
-        self._arrays, self._partition, self._controls = arrays, partition, controls
-        self._catalog = partition.catalog
+    def __init__(self, arrays: FragmentArrays, partition: Partition, traits: Traits, controls: Controls) -> None:
+        self._arrays, self._controls = arrays, controls
+        self.facts = partition.facts
         self.number = arrays.number
-        self.fragments = partition.ownership.fragments
+        self.fragments = partition.count
         self.size = len(arrays.indices)
         self.inner = arrays.inner
-        self.vertices = self._catalog.facts.vertices
-        self.directed = self._catalog.facts.directed
+        self.vertices = self.facts.vertices
+        self.directed = self.facts.directed
         self.index = _frozen(arrays.indices)
-        self.offsets = _frozen(arrays.rows.offsets)
-        self._weighted = self._catalog.facts.weighted and weights != "ignored"
-        self._dtype = weight_type(partition, weights)
+        self._is_symmetric = not self.directed or traits.edges == "undirected"
+        self._weighted = self.facts.weighted and traits.weights != "ignored"
+        self._dtype = weight_type(partition, traits.weights)
         self._out = self._edges(arrays.rows)
-        self._in = self._out if not self.directed else arrays.in_rows and self._edges(arrays.in_rows)
-        addresses = [array.ctypes.data for array in (self.index, *self._out, *(self._in or ()))] + [0] * 3
+        self._in = self._out if self._is_symmetric else arrays.in_rows and self._edges(arrays.in_rows)
+        self.offsets, self.targets = self._out.offsets, self._out.targets
+        addresses = [array.ctypes.data for array in (self.index, *self._out)]
+        addresses += [array.ctypes.data for array in self._in] if self._in else [0, 0, 0]
         counts = (self.size, self.inner, self.vertices, self.directed, self._weighted)
-        self._words = struct.pack("12q", *counts, *addresses[:7])  # what a kernel gets: see compiling.native
+        self._words = struct.pack("12q", *counts, *addresses)  # what a kernel gets: see compiling.native
 
     def __repr__(self) -> str:
         return f"<Fragment {self.number} of {self.fragments}: {self.inner} inner, {self.size - self.inner} outer>"
 
     def neighbors(self, u: int) -> Array:
         """The far ends of u's out-edges, in the order of their ids. An outer vertex has none, short of a halo."""
-        return self._row(self._out, u, 1)
+        return self._out.targets[self._row(self._out, u)]
 
     def weights(self, u: int) -> Array:
         """The weights of u's out-edges, in the same order."""
-        return self._row(self._out, u, 2)
+        return self._row_weights(self._out, u)
 
     def in_neighbors(self, u: int) -> Array:
         """The near ends of u's in-edges. On a directed graph the plugin must declare edges="both"."""
-        return self._row(self._in, u, 1)
+        edges = self._in_edges()
+        return edges.targets[self._row(edges, u)]
 
     def in_weights(self, u: int) -> Array:
-        return self._row(self._in, u, 2)
+        """The weights of u's in-edges, in the same order."""
+        return self._row_weights(self._in_edges(), u)
 
     def find(self, vertex: object) -> Array:
         """The local vertex with this id, inner or outer, as an array of one or none."""
-        index = self._catalog.ids.find(vertex)
-        found = self.local(np.array([] if index is None else [index], np.int64))
-        return found[found >= 0]
+        return self._arrays.find(vertex)
 
     def local(self, indices: Array) -> Array:
         """The local vertex with each of these indices, or -1."""
-        ownership = self._partition.ownership
-        if 8 * len(indices) > self.vertices:
-            table = np.full(self.vertices, -1, np.int32)
-            table[self.index] = np.arange(self.size)
-            return table[indices]
-        position = ownership.position[indices]
-        found = position - ownership.starts[self.number]
-        elsewhere = np.flatnonzero((found < 0) | (found >= self.inner))
-        if len(elsewhere):
-            at = np.searchsorted(self._outer_positions, position[elsewhere])
-            found[elsewhere] = np.where(self._outer_positions[at] == position[elsewhere], self.inner + at, -1)
-        return found.astype(np.int32)
+        return self._arrays.local(indices)
 
     def column(self, name: str) -> Array:
-        """A column of the vertex file, for each local vertex: integers, floats or Python strings."""
-        if name not in self._catalog.vertex_columns:
-            raise unknown("vertex column", name, self._catalog.vertex_columns)
-        kind, held = self._catalog.vertex_columns[name]
-        return kind.decoded(held[self.index])
+        """A column of the vertex file, for each local vertex: integers, floats, times or Python strings."""
+        if name not in self.facts.vertex_columns:
+            raise unknown("vertex column", name, self.facts.vertex_columns)
+        return self._arrays.column(name)
 
     def edge_column(self, name: str) -> Array:
         """A column of the edge file. u's out-edges are at offsets[u]:offsets[u + 1]."""
-        if name not in self._catalog.edge_columns:
+        if name not in self.facts.edge_columns:
             raise GrapeError(f"no edge column {name!r} was read. Declare edge_columns=({name!r},) in the class line")
-        number = self._catalog.facts.weighted + list(self._catalog.edge_columns).index(name)
-        return self._catalog.edge_columns[name].decoded(self._arrays.rows.data[:, number])
+        return self._arrays.edge_column(name)
 
     def to_networkx(self) -> Any:
-        """The fragment as a NetworkX Graph or DiGraph on local numbers, with `weight` on the edges."""
+        """The fragment on local numbers, with `weight` on the edges: a DiGraph if the plugin sees direction."""
         import networkx as nx
 
-        graph = nx.DiGraph() if self.directed else nx.Graph()
+        graph = nx.Graph() if self._is_symmetric else nx.DiGraph()
         graph.add_nodes_from(range(self.size))
-        offsets, targets, weights = self._out
-        sources = np.repeat(np.arange(self.size), np.diff(offsets))
-        weights = weights.astype(float) if self._weighted else np.ones(len(targets))
-        graph.add_weighted_edges_from(zip(sources.tolist(), targets.tolist(), weights.tolist(), strict=True))
+        sources = np.repeat(np.arange(self.size), np.diff(self.offsets))
+        edges = zip(sources.tolist(), self.targets.tolist(), self._all_weights().tolist(), strict=True)
+        graph.add_weighted_edges_from(edges)
         return graph
+
+    def to_scipy(self) -> Any:
+        """A `csr_array` of float64, with a row and a column for each local vertex. It is a copy, in the edges' order.
+
+        An outer vertex's row is empty, so on an undirected graph pass `directed=False` to `scipy.sparse.csgraph`.
+        """
+        import scipy.sparse
+
+        offsets = self.offsets.astype(np.int32 if len(self.targets) < 2**31 else np.int64)
+        return scipy.sparse.csr_array((self._all_weights(), self.targets.copy(), offsets), (self.size, self.size))
 
     @cached_property
     def border(self) -> Array:
@@ -128,7 +150,13 @@ class Fragment:
         return self._controls.superstep
 
     @property
+    def level(self) -> int:
+        """0 on the user's graph, and one more on each graph that `contract` made."""
+        return self._controls.level
+
+    @property
     def seed(self) -> int:
+        """The run's `--seed`."""
         return self._controls.seed
 
     def again(self) -> None:
@@ -136,7 +164,7 @@ class Fragment:
         self._controls.again()
 
     def stop(self) -> None:
-        """End the run after this superstep's exchange."""
+        """End the run on this level after this superstep's exchange."""
         self._controls.stop()
 
     def report(self, vertices: Array) -> None:
@@ -147,36 +175,86 @@ class Fragment:
         """The part of IncEval's `changed` that is due to one variable, as in `g.changed(self.distance)`."""
         return self._controls.changed(variable)
 
+    def contract(
+        self,
+        labels: Array,
+        weights: Array | None = None,
+        merge: Merge = SUM,
+        columns: Mapping[str, Any] | None = None,
+        loops: bool = True,
+        fragments: int | None = None,
+    ) -> None:
+        """After this superstep, run the plugin on the graph of the labels, and then call its `expand` here.
+
+        Every fragment must call this in the same superstep.
+
+        Parameters
+        ----------
+        labels : for each local vertex an index, or -1 to leave it out. A vertex's copies must agree.
+        weights : one for each out-edge, in place of the graph's.
+        merge : `grape.SUM`, `MIN` or `MAX`, for the weights of edges that become parallel.
+        columns : by name, a number for each inner vertex. They are added up by label, for `g.column` above.
+            A `grape.Column(labels, ids=True)` is not added, and comes as indices of the graph above.
+        loops : whether the edges within a label stay, as a loop.
+        fragments : of the graph above. The default is as many as here.
+        """
+        if merge not in _REPEAT_RULES:
+            raise ValueError(f"contract merges weights by grape.SUM, MIN or MAX, not by {merge!r}")
+        if fragments is not None and not 1 <= fragments <= self.fragments:
+            raise ValueError(f"contract can make from 1 to {self.fragments} fragments, not {fragments}")
+        summed, named = checked_columns(columns or {}, self.inner, self.vertices)
+        labels = checked_labels(labels, self.size, self.vertices)
+        weights = None if weights is None else checked_weights(weights, len(self.targets))
+        self._controls.contract(Contraction(labels, weights, summed, named, _REPEAT_RULES[merge], loops, fragments))
+
     @cached_property
     def _numba_type_(self) -> Any:
         from grape.compiling.native import fragment_type
 
         return fragment_type(self._dtype)
 
-    @cached_property
-    def _outer_positions(self) -> Array:
-        return np.r_[self._partition.ownership.position[self.index[self.inner :]], self.vertices]
-
-    def _edges(self, rows: Adjacency) -> tuple[Array, Array, Array]:
+    def _edges(self, rows: Adjacency) -> _Edges:
         if self._weighted:
             weights = np.ascontiguousarray(rows.data[:, 0], self._dtype)
-        else:  # no row is longer than this
-            weights = np.ones(min(self.size, len(rows.targets)), self._dtype)
-        return _frozen(rows.offsets), _frozen(rows.targets), _frozen(weights)
+        else:
+            weights = np.ones(min(self.size, len(rows.targets)), self._dtype)  # no row is longer than this
+        return _Edges(_frozen(rows.offsets), _frozen(rows.targets), _frozen(weights))
 
-    def _row(self, edges: tuple[Array, Array, Array] | None, u: int, column: int) -> Array:
-        if edges is None:
+    def _in_edges(self) -> _Edges:
+        if self._in is None:
             raise ValueError('in-edges need class MyPlugin(grape.Algorithm, edges="both")')
+        return self._in
+
+    def _row(self, edges: _Edges, u: int) -> slice:
         if not 0 <= u < self.size:
             raise IndexError(f"{u} is not a local vertex: this fragment has {self.size}")
-        begin, end = edges[0][u], edges[0][u + 1]
-        return edges[column][begin:end] if column == 1 or self._weighted else edges[column][: end - begin]
+        return slice(edges.offsets[u], edges.offsets[u + 1])
+
+    def _row_weights(self, edges: _Edges, u: int) -> Array:
+        row = self._row(edges, u)
+        return edges.weights[row] if self._weighted else edges.weights[: row.stop - row.start]
+
+    def _all_weights(self) -> Array:
+        return self._out.weights.astype(np.float64) if self._weighted else np.ones(len(self.targets))
+
+
+def arrays_of(g: Fragment) -> dict[str, Array]:
+    """The arrays that a fragment's slices are views of, under the names by which checkpoints refer to them."""
+    arrays = {"g.index": g.index} | {f"g.{name}": array for name, array in g._out._asdict().items()}
+    if g._in:
+        arrays |= {f"g.in_{name}": array for name, array in g._in._asdict().items()}
+    return arrays
+
+
+def edge_weights(g: Fragment) -> Array:
+    """The weight of each out-edge, or no weights at all if the plugin sees each as 1."""
+    return g._out.weights if g._weighted else g._out.weights[:0]
 
 
 def weight_type(partition: Partition, weights: str) -> np.dtype[Any]:
     if weights == "float64":
         return np.dtype(np.float64)
-    return partition.empty.dtype if weights == "narrow" and partition.catalog.facts.weighted else np.dtype(np.uint8)
+    return partition.empty.dtype if weights == "narrow" and partition.facts.weighted else np.dtype(np.uint8)
 
 
 def _frozen(array: Array) -> Array:

@@ -39,6 +39,12 @@ def registered(kind: str, name: str) -> Any:
         return entry.load()
 
 
+def name_of(kind: str, plugin: type) -> str | None:
+    """The name under which a class is installed, if it is."""
+    place = f"{plugin.__module__}:{plugin.__qualname__}"
+    return next((name for name, entry in names(kind).items() if entry.value == place), None)
+
+
 def find(kind: str, wanted: Any, base: type[T]) -> type[T]:
     """`wanted` is a registered name, FILE.py, FILE.py:Class, or the class itself."""
     found = wanted

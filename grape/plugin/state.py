@@ -1,137 +1,87 @@
-"""State that the engine keeps in step between fragments: variables, aggregates and lists."""
+"""What a plugin declares in its class body for the engine to keep in step: variables, aggregates, messages, lists."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from grape.arrays import Array
-from grape.compiling.kernel import Kernel, compiled, kernel
 from grape.errors import GrapeError
+from grape.plugin.merges import MAX, MIN, OR, OWNER, SUM, Merge, identity, merge_rule, refuse_nan
+from grape.plugin.narrowing import exactly
 from grape.plugin.parameters import Vertex
 
+__all__ = ["MAX", "MIN", "OR", "OWNER", "SUM", "Merge"]  # BRIDGE
+
 T = TypeVar("T")
-SEAT = "_grape_seat"  # the attribute through which a plugin's instance reaches the engine
+Shape: TypeAlias = int | tuple[int, ...] | Callable[[Any], int | tuple[int, ...]]
+MergeRule: TypeAlias = Merge | Callable[..., Any]
+PARTS = "_grape_parts"  # the attribute of a plugin's instance that maps each declared name to the fragment's part
 
 
-@dataclass(frozen=True)
-class Merge:
-    """How two values of one vertex become one."""
-
-    name: str
-    function: Any
-
-    def __repr__(self) -> str:
-        return self.name
-
-    def __reduce__(self) -> Any:
-        """The built-in rules are told apart by identity, so they travel by name."""
-        return (
-            self.name.removeprefix("grape.") if self.name.startswith("grape.") else (Merge, (self.name, self.function))
-        )
-
-
-@compiled
-def _least(held: Any, new: Any) -> Any:
-    return min(held, new)
-
-
-@compiled
-def _greatest(held: Any, new: Any) -> Any:
-    return max(held, new)
-
-
-@compiled
-def _sum(held: Any, new: Any) -> Any:
-    return held + new
-
-
-@compiled
-def _either(held: Any, new: Any) -> Any:
-    return held | new
-
-
-@compiled
-def _newer(held: Any, new: Any) -> Any:
-    return new
-
-
-MIN = Merge("grape.MIN", _least)
-MAX = Merge("grape.MAX", _greatest)
-SUM = Merge("grape.SUM", _sum)
-OR = Merge("grape.OR", _either)
-OWNER = Merge("grape.OWNER", _newer)
-
-
-class Shared(Generic[T]):
-    """A declaration on a plugin's class, which on an instance gives that fragment's part."""
+class Declaration(Generic[T]):
+    """Stands on a plugin's class, and on an instance gives that fragment's part."""
 
     name = ""
+
+    def __init__(self, dtype: Any, shape: Shape | None) -> None:
+        self.dtype, self.shape = np.dtype(dtype), shape
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
     def __get__(self, instance: Any, owner: type | None = None) -> T:
-        return self if instance is None else instance.__dict__[SEAT][self.name]  # type: ignore[return-value]
+        return self if instance is None else instance.__dict__[PARTS][self.name]  # type: ignore[return-value]
 
     def __set__(self, instance: Any, value: Any) -> None:
         raise AttributeError(f"{self.name} is a {type(self).__name__}: use its methods, and do not assign to it")
 
-
-class _Merged(Shared[T]):
-    def __init__(self, dtype: Any, initial: Any, merge: Merge | Callable[..., Any], shape: Any) -> None:
-        self.dtype, self.shape = np.dtype(dtype), shape
-        if self.dtype.kind not in "biufcV" or self.dtype.hasobject or self.dtype.subdtype or self.dtype == "f2":
-            raise GrapeError(f"values must be numbers, booleans or records of them, not {self.dtype}")
-        if not isinstance(merge, Merge):
-            if not callable(merge):
-                raise GrapeError(f"merge must be grape.MIN, MAX, SUM, OR, OWNER or a kernel, not {merge!r}")
-            merge = Merge(merge.__name__, merge if isinstance(merge, Kernel) else _as_kernel(merge))
-        allowed = {MIN: "biuf", MAX: "biuf", SUM: "iufc", OR: "biu"}.get(merge, self.dtype.kind)
-        if self.dtype.kind not in allowed:
-            raise GrapeError(f"{merge} cannot merge values of {self.dtype}")
-        self.merge = merge
-        self.initial = _identity(self.dtype, merge) if initial is None else initial
-        try:
-            with np.errstate(invalid="ignore"):
-                held = np.array(self.initial, self.dtype)
-            fits = self.dtype.kind not in "iu" or bool(np.all(held == self.initial))
-        except (ValueError, TypeError, OverflowError):
-            fits = False
-        if not fits:
-            raise GrapeError(f"{self.dtype} cannot hold the initial value {initial!r}. Change one of the two")
-
     def shape_for(self, plugin: Any) -> tuple[int, ...]:
+        """The shape of one value, given an instance of the plugin that has its parameters."""
         shape = self.shape(plugin) if callable(self.shape) else self.shape
-        return (shape,) if isinstance(shape, int) else tuple(shape)
+        return (int(shape),) if isinstance(shape, int | np.integer) else tuple(shape or ())
 
 
-class Variable(_Merged[Array]):
+class Variable(Declaration[Array]):
     """A value for each local vertex. The engine merges the copies of a border vertex after each superstep.
 
-    `dtype` is a NumPy type, perhaps a record, or `grape.Vertex` for an index that is output as an id.
-    `initial` defaults to the value that `merge` ignores. `shape` makes each value a vector: a length,
-    or a function that takes the plugin and gives one. With `one_way` a copy tells its owner and is
-    told nothing, which halves the messages. `idempotent` says whether your own `merge(x, x)` is x,
-    which is otherwise found by trying small numbers.
+    Parameters
+    ----------
+    dtype : a NumPy type, perhaps a record, or `grape.Vertex` for an index that is output as an id.
+    initial : every vertex's first value. The default is the one that `merge` ignores.
+    merge : `grape.MIN`, `MAX`, `OR`, `SUM`, `OWNER`, or an associative and commutative kernel of two values.
+    shape : makes each value a vector. It is a length, or a function that takes the plugin and gives one.
+    one_way : a copy tells its owner and is told nothing, which halves the messages.
+    idempotent : whether your own `merge(x, x)` is x. If it is not given, the engine guesses from small numbers,
+        and stops the run if a real value would be counted twice.
+
+    >>> class InDegree(grape.Algorithm):
+    ...     count = grape.Variable(np.int64, 0, grape.SUM)
+    ...     def peval(self, g):
+    ...         for u in range(g.inner):
+    ...             self.count[g.neighbors(u)] += 1
+    ...     def inceval(self, g, changed):
+    ...         pass
+    >>> grape.run(InDegree, nx.DiGraph([(1, 3), (2, 3)]), fragments=2).to_dict()
+    {1: 0, 2: 0, 3: 2}
     """
 
     def __init__(
         self,
         dtype: Any,
         initial: Any = None,
-        merge: Merge | Callable[..., Any] = OWNER,
+        merge: MergeRule = OWNER,
         *,
-        shape: int | tuple[int, ...] | Callable[[Any], int | tuple[int, ...]] = (),
+        shape: Shape = (),
         one_way: bool = False,
         idempotent: bool | None = None,
     ) -> None:
         self.holds_vertices = dtype is Vertex
         if self.holds_vertices and initial is None and merge is not MIN:
             initial = -1
-        super().__init__(np.int64 if self.holds_vertices else dtype, initial, merge, shape)
+        super().__init__(_plain_type(np.int64 if self.holds_vertices else dtype), shape)
+        self.merge = merge_rule(merge, self.dtype)
+        self.initial = _initial_value(initial, self.merge, self.dtype)
         if one_way and merge is OWNER:
             raise GrapeError("one_way sends from copies to owners, so it cannot go with grape.OWNER")
         self.one_way, self.idempotent = one_way, idempotent
@@ -139,33 +89,84 @@ class Variable(_Merged[Array]):
     def __set__(self, instance: Any, value: Any) -> None:
         values = self.__get__(instance)
         if value is not values:
-            values[...] = value
+            values[...] = exactly(value, self.dtype, self.name)
 
 
 class Total(Protocol):
+    """A fragment's view of an `Aggregate`."""
+
     value: Any
     """The merge of all that was added in the latest superstep in which anything was."""
 
     def add(self, value: Any) -> None: ...
 
 
-class Aggregate(_Merged[Total]):
-    """One value for the whole graph: fragments `add` to it, and from the next superstep all see its `value`."""
+class Aggregate(Declaration[Total]):
+    """One value for the whole graph: fragments `add` to it, and from the next superstep all see its `value`.
 
-    def __init__(
-        self,
-        dtype: Any,
-        initial: Any = None,
-        merge: Merge | Callable[..., Any] = SUM,
-        *,
-        shape: int | tuple[int, ...] | Callable[[Any], int | tuple[int, ...]] = (),
-    ) -> None:
+    Parameters
+    ----------
+    dtype, initial, merge : as for `Variable`, but the default is `grape.SUM`, and there is no owner.
+    shape : as for `Variable`. With None, the value takes the shape of what is added in that superstep.
+
+    >>> class Degrees(grape.Algorithm):
+    ...     _histogram = grape.Aggregate(np.int64, shape=None)
+    ...     def peval(self, g):
+    ...         self._histogram.add(np.bincount(np.diff(g.offsets[: g.inner + 1]), minlength=4))
+    ...     def assemble(self, partials):
+    ...         return self._histogram.value.tolist()
+    >>> grape.run(Degrees, nx.star_graph(3), fragments=2).value
+    [0, 3, 0, 1]
+    """
+
+    def __init__(self, dtype: Any, initial: Any = None, merge: MergeRule = SUM, *, shape: Shape | None = ()) -> None:
         if merge is OWNER:
             raise GrapeError("an aggregate has no owner: use grape.MIN, MAX, SUM, OR or a kernel")
-        super().__init__(dtype, initial, merge, shape)
+        super().__init__(_plain_type(dtype), shape)
+        self.merge = merge_rule(merge, self.dtype)
+        self.initial = _initial_value(initial, self.merge, self.dtype)
 
 
-class Shelf(Protocol):
+class Mailbox(Protocol):
+    """A fragment's view of a `Messages`."""
+
+    received: tuple[Array, Array]
+    """(vertices, values) of what the superstep before sent to inner vertices, ordered by index and then by value."""
+
+    def send(self, indices: Any, values: Any) -> None:
+        """Send a value, or one for each, to these vertices of the whole graph. The arrays are copied."""
+
+
+class Messages(Declaration[Mailbox]):
+    """Values that are sent to any vertices by index, and reach their owners' next IncEval.
+
+    Parameters
+    ----------
+    dtype, shape : as for `Variable`.
+    merge : a rule as for `Variable`, which leaves one message for each vertex. It is applied before they travel too.
+
+    >>> class CountByParity(grape.Algorithm):
+    ...     count = grape.Variable(np.int64)
+    ...     _ones = grape.Messages(np.int64, grape.SUM)
+    ...     def peval(self, g):
+    ...         self._ones.send(g.index[: g.inner] % 2, 1)
+    ...     def inceval(self, g, changed):
+    ...         vertices, totals = self._ones.received
+    ...         self.count[vertices] = totals
+    >>> grape.run(CountByParity, nx.path_graph(5), fragments=3).to_dict()
+    {0: 3, 1: 2, 2: 0, 3: 0, 4: 0}
+    """
+
+    def __init__(self, dtype: Any, merge: MergeRule | None = None, *, shape: Shape = ()) -> None:
+        if merge is OWNER:
+            raise GrapeError("messages have no owner's value: use grape.MIN, MAX, SUM, OR, a kernel, or no merge")
+        super().__init__(_plain_type(np.int64 if dtype is Vertex else dtype), shape)
+        self.merge = None if merge is None else merge_rule(merge, self.dtype)
+
+
+class ListAccess(Protocol):
+    """A fragment's view of a `Lists`."""
+
     fetched: tuple[Array, Array]
     """(offsets, items) of the lists last fetched: the i-th is items[offsets[i]:offsets[i + 1]]."""
 
@@ -173,28 +174,52 @@ class Shelf(Protocol):
         """Give each inner vertex u the list items[offsets[u]:offsets[u + 1]]. The arrays are not copied."""
 
     def fetch(self, indices: Array) -> None:
-        """Ask for the lists of these vertices of the whole graph. IncEval is called when they have come."""
+        """Ask for the lists of these vertices of the whole graph. The next superstep's IncEval has them."""
 
 
-class Lists(Shared[Shelf]):
-    """A list of numbers for each vertex, kept by its owner and sent only to the fragments that ask."""
+class Lists(Declaration[ListAccess]):
+    """A list of numbers for each vertex, kept by its owner and sent only to the fragments that ask.
+
+    Parameters
+    ----------
+    dtype : the NumPy type of the items.
+
+    >>> class NeighborsOfFirst(grape.Algorithm):
+    ...     _lists = grape.Lists(np.int64)
+    ...     def peval(self, g):
+    ...         self._lists.offer(g.offsets, g.index[g.targets])
+    ...         self._lists.fetch([0])
+    ...     def inceval(self, g, changed):
+    ...         pass
+    ...     def partial(self, g):
+    ...         offsets, items = self._lists.fetched
+    ...         return items.tolist()
+    >>> grape.run(NeighborsOfFirst, nx.cycle_graph(5), fragments=2).value
+    [[1, 4], [1, 4]]
+    """
 
     def __init__(self, dtype: Any = np.int32) -> None:
-        self.dtype = np.dtype(dtype)
+        super().__init__(dtype, ())
 
 
-def declared(plugin: type) -> dict[str, Shared[Any]]:
+def declared(plugin: type) -> dict[str, Declaration[Any]]:
     members = {name: value for base in reversed(plugin.__mro__) for name, value in vars(base).items()}
-    return {name: value for name, value in members.items() if isinstance(value, Shared)}
+    return {name: value for name, value in members.items() if isinstance(value, Declaration)}
 
 
-def _as_kernel(function: Any) -> Any:
-    return kernel(function if hasattr(function, "__code__") else lambda held, new: function(held, new))
+def _plain_type(given: Any) -> np.dtype[Any]:
+    dtype = np.dtype(given)
+    if dtype.kind not in "biufcV" or dtype.hasobject or dtype.subdtype or dtype == "f2":
+        raise GrapeError(f"values must be numbers, booleans or records of them, not {dtype}")
+    return dtype
 
 
-def _identity(dtype: np.dtype[Any], merge: Merge) -> Any:
-    if merge not in (MIN, MAX):
-        return np.zeros((), dtype)[()]
-    if dtype.kind in "iu":
-        return np.iinfo(dtype).max if merge is MIN else np.iinfo(dtype).min
-    return merge is MIN if dtype.kind == "b" else math.inf if merge is MIN else -math.inf
+def _initial_value(given: Any, merge: Merge, dtype: np.dtype[Any]) -> Any:
+    if given is None:
+        return identity(merge, dtype)
+    try:
+        held = exactly(given, dtype, "the initial value")
+    except (ValueError, TypeError, OverflowError):
+        raise GrapeError(f"{dtype} cannot hold the initial value {given!r}. Change one of the two") from None
+    refuse_nan("the initial value", merge, held)
+    return given

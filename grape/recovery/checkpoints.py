@@ -1,72 +1,66 @@
-"""The checkpoint folder: its lock, when to save, and finding the newest sound checkpoint. See docs/storage.md."""
+"""The checkpoint folder: its lock, when to save, and finding the newest sound checkpoint. See docs/checkpoints.md."""
 
 import fcntl
-import io
 import shutil
 import signal
 import sys
-import threading
 import time
-import zlib
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from grape.errors import GrapeError
-from grape.fragments.cutting import Partition
-from grape.fragments.store import checksum, open_store, save_store
-from grape.options import Request, RunOptions, picked
+from grape.fragments.checksum import checksum
+from grape.fragments.partition import Partition
+from grape.fragments.store import open_store, save_store
 from grape.plugin.algorithm import Algorithm
-from grape.recovery import state
-from grape.recovery.identity import check_same, job_identity, names_a_graph, parameter_identity
-from grape.runtime.fixpoint import Observer
+from grape.ranks.signals import deferring_sigterm
+from grape.recovery.identity import Identity, is_named, saved_version
+from grape.recovery.pickling import check_savable
+from grape.recovery.snapshot import MANIFEST, VERSION, Damaged, Snapshot, save_snapshot
+from grape.runtime.computation import Computation, Observer
+from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
-from grape.runtime.worker import AGAIN, NEWS, QUIT, SAVE, STOP, Query, Worker
-from grape.writing.atomic import NewerVersion, atomic_file, read_sealed, sync_folder, write_sealed
+from grape.writing.atomic import read_sealed, write_sealed
 
-VERSION = 1
+if TYPE_CHECKING:
+    from grape.jobs.request import RunRequest
+
 LEAST_SECONDS = 10.0  # between checkpoints that go by time
 PATIENCE = 25  # and at least this many times what the last one took, which keeps their cost under 4%
-_LOCK, _JOB, _GRAPH, _FINISHED, _MANIFEST = "lock", "job.json", "graph", "finished", "checkpoint.json"
-_STEP = "superstep-"
-_KEPT_FLAGS = {"again": AGAIN, "news": NEWS, "stop": STOP}
+_LOCK, _JOB, _GRAPH, _FINISHED = "lock", "job.json", "graph", "finished"
+_SNAPSHOT = "superstep-"
 
 
 class Stopped(GrapeError):
     status = 128 + signal.SIGTERM
 
 
-class _Summing(io.RawIOBase):
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.crc32 = file, 0
-
-    def write(self, data: Any) -> int:
-        data = data.raw() if hasattr(data, "raw") else data
-        self.crc32 = zlib.crc32(data, self.crc32)
-        return self._file.write(data)
-
-
 class Recovery(Observer):
-    """Used in this order: as a context, `saved_partition`, `begin`, `restore`, and then as an observer."""
+    """Used in this order: as a context, `saved_partition`, `begin`, and then as an observer, which restores."""
 
-    def __init__(self, plugin: type[Algorithm], request: Request, timeline: Timeline, notes: list[str]) -> None:
-        self._plugin, self._request, self._timeline, self._notes = plugin, request, timeline, notes
-        self._options, self._comm = picked(RunOptions, request.options), timeline.comm
+    def __init__(self, plugin: type[Algorithm], request: "RunRequest", timeline: Timeline, notes: list[str]) -> None:
+        self._plugin, self._graph, self._options = plugin, request.graph, request.running
+        self._timeline, self._comm, self._notes = timeline, timeline.comm, notes
         self._folder = Path(self._options.checkpoint or "")
         self._exits = ExitStack()
-        self._job: dict[str, Any] | None = None  # what the folder says of the job that is being resumed
+        self._was_terminated: Callable[[], bool] = lambda: False
+        self._saved_job: dict[str, Any] | None = None  # what the folder says of the job that is being resumed
+        self._restoring: Snapshot | None = None  # until all its levels are back
         self._newest: Path | None = None
         self._resumed_from: int | None = None
-        self._saved, self._seconds, self._terminated, self._tried = 0, 0.0, False, False
+        self._count, self._seconds = 0, 0.0  # of the checkpoints that this run saved
+        self._is_savable = False
 
     def __enter__(self) -> Self:
         with self._exits:
             if self._comm.rank == 0:
                 self._claim_folder()
-            self._identity = self._comm.bcast(self._comm.rank or job_identity(self._plugin, self._request))
+            self._identity = Identity(self._plugin, self._graph, self._comm)
             if self._options.resume and (self._folder / _JOB).exists():
-                self._job = read_sealed(self._folder / _JOB, VERSION, "checkpoint")
-                check_same(self._job, self._identity, self._folder)
+                self._saved_job = read_sealed(self._folder / _JOB, VERSION, "checkpoint")
+                self._identity.check_against(self._saved_job, self._folder)
             self._exits = self._exits.pop_all()
         return self
 
@@ -76,67 +70,64 @@ class Recovery(Observer):
                 (self._folder / _FINISHED).touch()
 
     def saved_partition(self) -> Partition | None:
-        if self._job is None or not names_a_graph(self._request):
+        if self._saved_job is None or not is_named(self._graph):
             return None
         with self._timeline.stage("load"):
-            return open_store(self._folder / _GRAPH, self._comm)
+            partition = open_store(self._folder / _GRAPH, self._comm)
+        self._identity.check_names(self._saved_job, partition.facts.name, self._folder)
+        return partition
 
     def begin(self, query: Query, partition: Partition) -> None:
-        identity = (
-            self._identity | parameter_identity(query.parameters) | {"--fragments": partition.ownership.fragments}
-        )
-        if not names_a_graph(self._request):  # it is in memory, so it has been cut again, and must come out the same
-            identity["graph"] = f"in memory, with checksum {checksum(partition, self._comm):x}"
+        """Record the job, or check that it is the one that is being resumed."""
         began = time.perf_counter()
-        if self._job is not None:
-            check_same(self._job, identity, self._folder)
+        # A graph in memory has been cut again, and must have come out the same.
+        digest = None if is_named(self._graph) else checksum(partition, self._comm)
+        self._identity.complete(query.parameters, partition.count, digest)
+        if self._saved_job is not None:
+            self._identity.check_against(self._saved_job, self._folder)
         else:
             with self._timeline.stage("write"):
-                if self._comm.rank == 0:
-                    (self._folder / _JOB).unlink(missing_ok=True)
-                    self._remove_all_but()
-                if names_a_graph(self._request):
-                    save_store(partition, self._folder / _GRAPH, self._comm)
-                if self._comm.rank == 0:
-                    write_sealed(self._folder / _JOB, VERSION, identity)
+                self._save_job(partition)
         self._schedule(began)
         if self._comm.rank == 0:
             (self._folder / _FINISHED).unlink(missing_ok=True)
-        if threading.current_thread() is threading.main_thread():
-            before = signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_terminated", True))
-            self._exits.callback(signal.signal, signal.SIGTERM, before)
+        self._was_terminated = self._exits.enter_context(deferring_sigterm())
 
-    def restore(self, workers: list[Worker]) -> int | None:
-        """Gives the flags of the checkpoint's last exchange, or None to start from the beginning."""
-        for step in self._comm.bcast(self._steps()[::-1] if self._job else []):
-            manifest = self._sound(step, workers)
-            if manifest is not None:
-                for worker in workers:
-                    state.restore((io.BytesIO(_part(step, s.g.number).read_bytes()) for s in worker.seats), worker)
-                workers[0].query.superstep = self._resumed_from = manifest["superstep"]
-                self._newest = step
-                self._notes.append(f"resumed from the checkpoint after superstep {self._resumed_from:,}")
-                return sum(flag for name, flag in _KEPT_FLAGS.items() if manifest[name])
-        if self._options.resume:
-            self._notes.append(f"there is no checkpoint in {self._folder} yet, so the run starts from the beginning")
-        return None
+    def start(self, computation: Computation) -> None:
+        if computation.level == 0 and self._options.resume:
+            self._restoring = self._newest_sound()
+        snapshot = self._restoring
+        if snapshot is None:
+            return
+        if snapshot.plugin_version != self._plugin._traits.version:
+            self._restoring = None
+            self._identity.check_upgrade(snapshot.plugin_version, self._folder)
+            snapshot.upgrade(computation)
+            return
+        snapshot.restore(computation)
+        if computation.level == len(snapshot.levels) - 1:
+            self._restoring = None
 
-    def request(self) -> int:
-        due = self._options.checkpoint_every is None and time.perf_counter() > self._due
-        return SAVE * due | QUIT * self._terminated
+    def restore(self, workers: object) -> None:
+        """BRIDGE"""
 
-    def after_superstep(self, workers: list[Worker], flags: int) -> None:
-        superstep, every = workers[0].query.superstep, self._options.checkpoint_every
-        if flags & (SAVE | QUIT) or (every and superstep % every == 0):
-            self._save(workers[0], superstep, flags)
-        elif not self._tried:
-            state.try_saving(workers[0])
-        self._tried = True
-        if flags & QUIT:
+    def is_due(self) -> bool:
+        by_time = self._options.checkpoint_every is None and time.perf_counter() > self._due
+        return by_time or self._was_terminated()
+
+    def after_superstep(self, computation: Computation, due: bool) -> None:
+        superstep, every = computation.query.superstep, self._options.checkpoint_every
+        if due or (every and superstep % every == 0):
+            self._save(computation)
+        elif not self._is_savable:  # say so now, and not when the first checkpoint is due
+            for state in computation.fragments:
+                check_savable(state)
+        self._is_savable = True
+        if due and self._comm.any(self._was_terminated()):
             raise Stopped(f"stopped by SIGTERM, and saved after superstep {superstep:,}. Add --resume to go on")
 
     def stats(self) -> dict[str, Any]:
-        return {"resumed_from": self._resumed_from, "checkpoints": self._saved, "checkpoint_seconds": self._seconds}
+        return {"resumed_from": self._resumed_from, "checkpoints": self._count, "checkpoint_seconds": self._seconds}
 
     def _claim_folder(self) -> None:
         folder = self._folder
@@ -149,51 +140,46 @@ class Recovery(Observer):
             raise GrapeError(f"{folder}: another job is using this checkpoint folder. Give each its own") from None
         except OSError as error:
             raise GrapeError(f"{folder}: cannot be written: {error.strerror}") from None
-        if self._steps() and not (self._options.resume or (folder / _FINISHED).exists()):
+        if self._snapshots() and not (self._options.resume or (folder / _FINISHED).exists()):
             raise GrapeError(f"{folder}: it has checkpoints of an unfinished job. Pass --resume, or delete the folder")
 
-    def _steps(self) -> list[Path]:
-        """The complete checkpoints, from the oldest."""
-        return sorted(manifest.parent for manifest in self._folder.glob(f"{_STEP}*/{_MANIFEST}"))
-
-    def _sound(self, step: Path, workers: list[Worker]) -> dict[str, Any] | None:
-        manifest, damage = None, None
-        try:
-            manifest = read_sealed(step / _MANIFEST, VERSION, "checkpoint")
-            for seat in workers[0].seats:
-                if zlib.crc32(_part(step, seat.g.number).read_bytes()) != manifest["crc32"][str(seat.g.number)]:
-                    damage = f"the checksum of {_part(step, seat.g.number).name} is wrong"
-        except NewerVersion:
-            raise
-        except (GrapeError, OSError) as error:
-            damage = str(error)
-        damage = next(filter(None, self._comm.allgather(damage)), None)
-        if damage and self._comm.rank == 0:
-            print(f"grape: warning: {step} is damaged, so an earlier state is used: {damage}", file=sys.stderr)
-        return None if damage else manifest
-
-    def _save(self, worker: Worker, superstep: int, flags: int) -> None:
-        began, step = time.perf_counter(), self._folder / f"{_STEP}{superstep:012}"
+    def _save_job(self, partition: Partition) -> None:
         if self._comm.rank == 0:
-            shutil.rmtree(step, ignore_errors=True)
+            (self._folder / _JOB).unlink(missing_ok=True)
+            self._remove_all_but()
+        if is_named(self._graph):
+            save_store(partition, self._folder / _GRAPH, self._comm)
+        if self._comm.rank == 0:
+            write_sealed(self._folder / _JOB, VERSION, self._identity.entries)
+
+    def _snapshots(self) -> list[Path]:
+        """The folders of the complete checkpoints, from the newest."""
+        return sorted((manifest.parent for manifest in self._folder.glob(f"{_SNAPSHOT}*/{MANIFEST}")), reverse=True)
+
+    def _newest_sound(self) -> Snapshot | None:
+        for folder in self._comm.bcast(self._snapshots()) if self._saved_job else ():
             try:
-                step.mkdir()
-            except OSError as error:
-                raise GrapeError(f"{step}: cannot be written: {error.strerror}") from None
-        self._comm.barrier()
-        sums = {}
-        for seat in worker.seats:
-            with atomic_file(_part(step, seat.g.number)) as file:
-                state.save(summing := _Summing(file), worker, seat)
-            sums[str(seat.g.number)] = summing.crc32
-        sums = {number: crc32 for theirs in self._comm.allgather(sums) for number, crc32 in theirs.items()}
+                snapshot = Snapshot(folder, saved_version(self._saved_job or {}), self._comm)
+            except Damaged as damage:
+                if self._comm.rank == 0:
+                    print(
+                        f"grape: warning: {folder} is damaged, so an earlier state is used: {damage}", file=sys.stderr
+                    )
+                continue
+            self._newest, self._resumed_from = folder, snapshot.superstep
+            self._notes.append(f"resumed from the checkpoint after superstep {snapshot.superstep:,}")
+            return snapshot
+        self._notes.append(f"there is no checkpoint in {self._folder} yet, so the run starts from the beginning")
+        return None
+
+    def _save(self, computation: Computation) -> None:
+        began, folder = time.perf_counter(), self._folder / f"{_SNAPSHOT}{computation.query.superstep:012}"
+        save_snapshot(folder, computation)
         if self._comm.rank == 0:
-            kept = {name: bool(flags & flag) for name, flag in _KEPT_FLAGS.items()}
-            write_sealed(step / _MANIFEST, VERSION, {"superstep": superstep, "crc32": sums, **kept})
-            sync_folder(self._folder)
-            self._remove_all_but(step, self._newest)
+            self._remove_all_but(folder, self._newest)
         self._comm.barrier()
-        self._newest, self._saved = step, self._saved + 1
+        self._newest = folder
+        self._count += 1
         self._seconds += time.perf_counter() - began
         self._schedule(began)
 
@@ -202,10 +188,6 @@ class Recovery(Observer):
         self._due = now + max(LEAST_SECONDS, PATIENCE * (now - began))
 
     def _remove_all_but(self, *kept: Path | None) -> None:
-        for step in set(self._folder.glob(f"{_STEP}*")) - set(kept):
-            (step / _MANIFEST).unlink(missing_ok=True)
-            shutil.rmtree(step, ignore_errors=True)
-
-
-def _part(step: Path, fragment: int) -> Path:
-    return step / f"fragment-{fragment}.pickle"
+        for folder in set(self._folder.glob(f"{_SNAPSHOT}*")) - set(kept):
+            (folder / MANIFEST).unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,141 +1,87 @@
-"""One fragment's state as bytes: its variables, aggregates and lists, and whatever the plugin keeps on `self`.
+"""The engine's part of a fragment's state, as plain arrays by name. docs/checkpoints.md lists the names."""
 
-What belongs to the engine is saved as a reference, so a view of a variable comes back as a view.
-"""
+from collections.abc import Mapping
 
-import io
-import pickle
-from collections.abc import Iterator
-from typing import IO, Any
-
-import cloudpickle
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
 from grape.arrays import Array
-from grape.errors import GrapeError
-from grape.plugin.state import SEAT
-from grape.runtime.channels import AggregateChannel, VariableChannel
-from grape.runtime.shelves import ListsChannel
-from grape.runtime.worker import Seat, Worker
+from grape.plugin.contraction import Contraction
+from grape.runtime.channels.lists import FragmentLists
+from grape.runtime.channels.messages import FragmentMailbox
+from grape.runtime.fragment_state import FragmentState
+from grape.runtime.worker import Worker
 
 
-class _Discard(io.RawIOBase):
-    def write(self, data: Any) -> int:
-        return memoryview(data).nbytes
+def engine_arrays(worker: Worker, state: FragmentState) -> dict[str, Array]:
+    arrays: dict[str, Array] = {}
+    for name, variable in worker.channels.variables.items():
+        if variable.in_use:
+            arrays[f"variables/{name}"] = np.asarray(state.parts[name])
+            arrays[f"altered/{name}"] = state.changed(state.parts[name])
+    for name, aggregate in worker.channels.aggregates.items():
+        arrays[f"aggregates/{name}"] = np.asarray(aggregate.value, aggregate.aggregate.dtype)
+    for name, part in state.parts.items():
+        if isinstance(part, FragmentMailbox):
+            arrays[f"receivers/{name}"], arrays[f"received/{name}"] = part.received
+        elif isinstance(part, FragmentLists):
+            arrays[f"fetched_offsets/{name}"], arrays[f"fetched_items/{name}"] = part.fetched
+            arrays[f"just_fetched/{name}"] = np.array(part.arrived)
+    if state.contraction:
+        arrays |= _contraction_arrays(state.contraction)
+    return arrays
 
 
-class _Saver(cloudpickle.Pickler):
-    def __init__(self, file: Any, worker: Worker, seat: Seat) -> None:
-        super().__init__(file, protocol=5)
-        self._objects = {id(value): name for name, value in _engine_objects(worker, seat).items()}
-        self._arrays = [(name, *byte_bounds(array)) for name, array in _engine_arrays(worker, seat) if array.size]
-
-    def persistent_id(self, value: Any) -> Any:
-        if type(value) is np.ndarray and value.size:
-            low, high = byte_bounds(value)
-            for name, begin, end in self._arrays:
-                if begin <= low and high <= end:
-                    return name, *_placing(value, begin)
-        return self._objects.get(id(value))
-
-    def reducer_override(self, value: Any) -> Any:
-        """Two of the plugin's own arrays that share memory still do so afterwards."""
-        base = value.base if type(value) is np.ndarray and value.size and not value.dtype.hasobject else None
-        if type(base) is np.ndarray and base.flags.c_contiguous and base.flags.writeable:
-            return view, (base, *_placing(value, base.ctypes.data))
-        return super().reducer_override(value)
+def restore_arrays(arrays: Mapping[str, Array], worker: Worker, state: FragmentState) -> None:
+    """`finish_restoring` must follow, once all the worker's fragments have theirs."""
+    for name, values in group(arrays, "variables").items():
+        np.asarray(state.parts[name]).reshape(-1).view(np.uint8)[:] = values.reshape(-1).view(np.uint8)
+        channel = worker.channels.variables[name]
+        channel.altered = np.concatenate((channel.altered, arrays[f"altered/{name}"] + np.int32(state.begin)))
+    for name, value in group(arrays, "aggregates").items():
+        worker.channels.aggregates[name].value = value if value.shape or value.dtype.names else value.item()
+    for name, values in group(arrays, "received").items():
+        state.parts[name].received = arrays[f"receivers/{name}"], values
+    for name, items in group(arrays, "fetched_items").items():
+        state.parts[name].fetched = arrays[f"fetched_offsets/{name}"], items
+        state.parts[name].arrived = bool(arrays[f"just_fetched/{name}"])
+    if "contraction/labels" in arrays:
+        state.contraction = _contraction(arrays)
 
 
-class _Loader(pickle.Unpickler):
-    def __init__(self, file: IO[bytes], worker: Worker, seat: Seat) -> None:
-        super().__init__(file)
-        self._objects, self._arrays, self._seat = (
-            _engine_objects(worker, seat),
-            dict(_engine_arrays(worker, seat)),
-            seat,
-        )
-
-    def persistent_load(self, reference: Any) -> Any:
-        if isinstance(reference, str):
-            return self._objects[reference]
-        name, *placing = reference
-        whole = self._arrays[name] if name in self._arrays else self._seat[name]
-        found = view(whole, *placing)
-        return whole if found.__array_interface__ == whole.__array_interface__ else found
+def finish_restoring(worker: Worker) -> None:
+    """A checkpoint follows an exchange, so nothing was left to send."""
+    for channel in worker.channels.variables.values():
+        if channel.in_use:
+            channel.assume_agreement(channel.values)
+    worker.changed = worker.channels.altered()
 
 
-def view(base: Array, offset: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any) -> Array:
-    """Checkpoints name this function, so it must stay where it is."""
-    return np.ndarray(shape, dtype, base.reshape(-1).view(np.uint8), offset, strides)
+def group(arrays: Mapping[str, Array], kind: str) -> dict[str, Array]:
+    """The arrays called `kind/NAME`, by NAME."""
+    return {key.partition("/")[2]: arrays[key] for key in arrays if key.startswith(f"{kind}/")}
 
 
-def save(file: Any, worker: Worker, seat: Seat) -> None:
-    attributes = {name: value for name, value in vars(seat.plugin).items() if name != SEAT}
-    state: dict[str, Any] = {"attributes": attributes, "variables": {}, "altered": {}, "aggregates": {}, "lists": {}}
-    for name, channel in worker.channels.items():
-        if isinstance(channel, VariableChannel) and channel.in_use:
-            state["variables"][name] = pickle.PickleBuffer(seat[name].reshape(-1).view(np.uint8))
-            state["altered"][name] = seat.changed(seat[name])
-        elif isinstance(channel, AggregateChannel):
-            state["aggregates"][name] = channel.value
-        elif isinstance(channel, ListsChannel):
-            shelf = seat[name]
-            state["lists"][name] = (shelf.offered[:2], shelf.fetched, shelf.arrived)
-    try:
-        _Saver(file, worker, seat).dump(state)
-    except OSError:
-        raise
-    except Exception:
-        for name, value in attributes.items():
-            try:
-                _Saver(_Discard(), worker, seat).dump(value)
-            except Exception as error:
-                raise GrapeError(
-                    f"self.{name} cannot be saved in a checkpoint: {error}. Keep only what pickle can save on self"
-                ) from None
-        raise
+def _contraction_arrays(contraction: Contraction) -> dict[str, Array]:
+    arrays = {
+        "contraction/labels": contraction.labels,
+        "contraction/merge": np.array(contraction.repeats),
+        "contraction/loops": np.array(contraction.loops),
+        "contraction/fragments": np.array(contraction.fragments or 0),
+    }
+    if contraction.weights is not None:
+        arrays["contraction/weights"] = contraction.weights
+    arrays |= {f"summed_columns/{name}": values for name, values in contraction.summed.items()}
+    return arrays | {f"label_columns/{name}": values for name, values in contraction.named.items()}
 
 
-def try_saving(worker: Worker) -> None:
-    for seat in worker.seats:
-        save(_Discard(), worker, seat)
-
-
-def restore(files: Iterator[IO[bytes]], worker: Worker) -> None:
-    """`files` has one for each of the worker's fragments."""
-    for seat, file in zip(worker.seats, files, strict=True):
-        state = _Loader(file, worker, seat).load()
-        vars(seat.plugin).clear()
-        vars(seat.plugin).update(state["attributes"], **{SEAT: seat})
-        for name, data in state["variables"].items():
-            seat[name].reshape(-1).view(np.uint8)[:] = np.frombuffer(data, np.uint8)
-            channel = worker.channels[name]
-            channel.altered = np.concatenate((channel.altered, state["altered"][name] + np.int32(seat.begin)))
-        for name, value in state["aggregates"].items():
-            seat[name].value = value
-        for name, (offered, fetched, arrived) in state["lists"].items():
-            seat[name].offer(*offered)
-            seat[name].fetched, seat[name].arrived = fetched, arrived
-    for channel in worker.channels.values():
-        if isinstance(channel, VariableChannel) and channel.in_use:
-            channel.agree(channel.values)
-    worker.gather_changes()
-
-
-def _placing(array: Array, origin: int) -> tuple[Any, ...]:
-    return array.ctypes.data - origin, array.shape, array.strides, array.dtype
-
-
-def _engine_objects(worker: Worker, seat: Seat) -> dict[str, Any]:
-    shared = {name: seat[name] for name, c in worker.channels.items() if not isinstance(c, VariableChannel)}
-    return {"g.": seat.g, "self.": seat.plugin, **shared}
-
-
-def _engine_arrays(worker: Worker, seat: Seat) -> Iterator[tuple[str, Array]]:
-    for name, channel in worker.channels.items():
-        if isinstance(channel, VariableChannel) and channel.in_use:
-            yield name, seat[name]
-    g = seat.g
-    yield from zip(("g.index", "g.offsets", "g.targets", "g.weights"), (g.index, *g._out), strict=True)
-    yield from zip(("g.in_offsets", "g.in_targets", "g.in_weights"), g._in or (), strict=False)
+def _contraction(arrays: Mapping[str, Array]) -> Contraction:
+    saved = group(arrays, "contraction")
+    return Contraction(
+        labels=saved["labels"],
+        weights=saved.get("weights"),
+        summed=group(arrays, "summed_columns"),
+        named=group(arrays, "label_columns"),
+        repeats=str(saved["merge"]),
+        loops=bool(saved["loops"]),
+        fragments=int(saved["fragments"]) or None,
+    )

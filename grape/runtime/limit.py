@@ -1,17 +1,8 @@
 """Stopping a plugin that does not converge."""
 
-import numpy as np
-
-from grape.errors import GrapeError
-from grape.fragments.ids import VertexIds
-from grape.runtime.channels import VariableChannel
-from grape.runtime.fixpoint import Observer
-from grape.runtime.worker import AGAIN, FIRST_CHANNEL_BIT, Worker
-from grape.transport.communicator import Communicator
-
-
-class NoConvergence(GrapeError):
-    pass
+from grape.errors import NoConvergence
+from grape.plugin import registry
+from grape.runtime.computation import Computation, Observer
 
 
 def default_limit(vertices: int) -> int:
@@ -20,25 +11,38 @@ def default_limit(vertices: int) -> int:
 
 
 class Limit(Observer):
-    def __init__(self, supersteps: int, ids: VertexIds, comm: Communicator) -> None:
-        self._supersteps, self._ids, self._comm = supersteps, ids, comm
+    def __init__(self, supersteps: int) -> None:
+        self._supersteps = supersteps
 
-    def after_superstep(self, workers: list[Worker], flags: int) -> None:
-        if workers[0].query.superstep <= self._supersteps:
+    def after_superstep(self, computation: Computation, due: bool) -> None:
+        if computation.query.superstep <= self._supersteps:
             return
-        worker = workers[0]
-        indices = np.concatenate([np.empty(0, np.int64), *(seat.g.index for seat in worker.seats)])
-        moving = []
-        for tag, (name, channel) in enumerate(worker.channels.items()):
-            if flags >> FIRST_CHANNEL_BIT + tag & 1 and channel.is_news:
-                altered = self._comm.allgatherv(indices[channel.altered[:1]])
-                shown = isinstance(channel, VariableChannel) and len(altered)
-                moving.append(f"{name} (at vertex {self._ids[altered[0]]!r})" if shown else name)
-        causes = [f"{', '.join(moving)} keeps changing"] * bool(moving) + ["it keeps calling g.again()"] * bool(
-            flags & AGAIN
-        )
-        cause = " and ".join(causes) or "the plugin still has work"
+        installed_as = registry.name_of("algorithm", computation.query.plugin)
+        if installed_as:  # its user is not its author, and cannot change how its values move
+            raise NoConvergence(
+                f"{installed_as} had not converged after {self._supersteps:,} supersteps. Raise --max-supersteps"
+            )
         raise NoConvergence(
-            f"no fixpoint after {self._supersteps:,} supersteps: {cause}. "
+            f"no fixpoint after {self._supersteps:,} supersteps: {_cause(computation)}. "
             "Values must move one way only. If the run needs more supersteps, raise --max-supersteps"
         )
+
+
+def _cause(computation: Computation) -> str:
+    """Collective."""
+    mine: dict[str, str] = {}
+    for state in computation.fragments:
+        for name, channel in computation.worker.channels.variables.items():
+            altered = state.changed(state.parts[name]) if channel.in_use else ()
+            if len(altered):
+                mine.setdefault(name, f"{name} (at vertex {state.id_of(altered[0])!r})")
+        for name, remote in computation.worker.channels.remote.items():
+            if remote.has_news(state.place):
+                mine[name] = name
+    moving = {name: text for theirs in reversed(computation.comm.allgather(mine)) for name, text in theirs.items()}
+    causes = []
+    if moving:
+        causes.append(f"{', '.join(moving.values())} keeps changing")
+    if computation.status and computation.status.again:
+        causes.append("it keeps calling g.again()")
+    return " and ".join(causes) or "the plugin still has work"

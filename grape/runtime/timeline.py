@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from grape.compiling.kernel import Kernel
-from grape.runtime.fixpoint import Observer
-from grape.runtime.worker import Worker
+from grape.runtime.computation import Computation, Observer
 from grape.transport.communicator import Communicator
 
 STAGES = ("load", "partition", "compile", "evaluate", "assemble", "write")
+COUNT_SECONDS = 1.0  # between counts of the active vertices
 
 
 class _Span(NamedTuple):
@@ -22,6 +22,12 @@ class _Span(NamedTuple):
     began: float
     seconds: float
     details: dict[str, float]
+
+
+class _Reading(NamedTuple):
+    seconds: float
+    waited: float
+    sent: int
 
 
 class Timeline:
@@ -56,7 +62,7 @@ class Timeline:
         return {
             "seconds": seconds | {"total": sum(seconds.values())},
             "imbalance": {name: max(b) * len(b) / sum(b) for name, b in busy.items() if name != "compile"},
-            "peak_rss_mb": max(self.comm.allgather(peak_megabytes())),
+            "peak_rss_mb": self.comm.max(round(1024 * peak_megabytes())) / 1024,
         }
 
     def trace(self) -> dict[str, Any]:
@@ -79,16 +85,35 @@ class Profile(Observer):
         self._timeline = timeline
         self._last = self._now()
 
-    def after_superstep(self, workers: list[Worker], flags: int) -> None:
-        (began, waited, sent), now = self._last, self._now()
-        name = f"superstep {workers[0].query.superstep - 1}"
+    def after_superstep(self, computation: Computation, due: bool) -> None:
+        last, now = self._last, self._now()
         self._timeline.record(
-            name, began, waiting=now[1] - waited, bytes=now[2] - sent, changed=len(workers[0].changed)
+            f"superstep {computation.query.superstep - 1}",
+            last.seconds,
+            waiting=now.waited - last.waited,
+            bytes=now.sent - last.sent,
+            changed=len(computation.worker.changed),
         )
         self._last = self._now()
 
-    def _now(self) -> tuple[float, float, int]:
-        return time.perf_counter(), self._timeline.comm.waited, self._timeline.comm.sent
+    def _now(self) -> _Reading:
+        return _Reading(time.perf_counter(), self._timeline.comm.waited, self._timeline.comm.sent)
+
+
+class ActiveVertices(Observer):
+    """Now and then, counts the active vertices of all ranks for the progress line."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline, self._due = timeline, time.perf_counter() + COUNT_SECONDS
+
+    def is_due(self) -> bool:
+        return time.perf_counter() > self._due
+
+    def after_superstep(self, computation: Computation, due: bool) -> None:
+        if due:
+            active = computation.comm.sum(len(computation.worker.changed))
+            self._timeline.status = f"evaluate, superstep {computation.query.superstep:,}, {active:,} active vertices"
+            self._due = time.perf_counter() + COUNT_SECONDS
 
 
 def peak_megabytes() -> float:

@@ -51,7 +51,7 @@ def shuffle_on_ranks(schedule: Schedule, compute: Compute, comm: Communicator, x
         sizes = {member: [*map(len, values)] for member, values in known.items()} | {me: lacked}
         rounds.append((_round(me, known, sizes, xor), exchange[me], lacked))
         known.clear()
-    transmissions = [transmission for coding, *_ in rounds for transmission in coding.transmissions]
+    transmissions = [transmission for coding, _, _ in rounds for transmission in coding.transmissions]
     comm.multicast(transmissions)
     done.packet_bytes = sum(len(data) for sender, _, data in transmissions if sender == me)
     for coding, values, lacked in rounds:
@@ -73,8 +73,8 @@ def _round(server: int, known: dict[int, list[bytes]], sizes: dict[int, list[int
 
 
 def _split(message: Array, values: list[Value], sizes: list[int]) -> Iterator[tuple[Value, bytes]]:
-    parcels = PackedMessages(message, [0, *accumulate(sizes)])
-    return ((value, parcels.of(number).tobytes()) for number, value in enumerate(values))
+    packed = PackedMessages(message, [0, *accumulate(sizes)])
+    return ((value, packed.of(number).tobytes()) for number, value in enumerate(values))
 
 
 def _announce(exchanges: list[Exchange], computed: list[dict[int, list[bytes]]], comm: Communicator) -> list[list[int]]:
@@ -83,7 +83,7 @@ def _announce(exchanges: list[Exchange], computed: list[dict[int, list[bytes]]],
     for known in computed:
         for member, values in known.items():
             notices[member] += (number for value in values for number in (len(value), zlib.crc32(value)))
-    heard, _ = comm.exchange(PackedMessages.joining([np.array(notice, np.uint32).view(np.uint8) for notice in notices]))
+    heard = comm.alltoall(PackedMessages.joining([np.array(notice, np.uint32).view(np.uint8) for notice in notices]))
     streams = [iter(heard.of(rank).view(np.uint32).tolist()) for rank in range(comm.size)]
     lengths = []
     for exchange in exchanges:

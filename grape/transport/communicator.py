@@ -1,17 +1,20 @@
-"""Collectives, all built on one primitive, `transfer`. This base class is the lone process."""
+"""The collectives, under MPI's names. This base class is a lone process, and subclasses replace its primitives."""
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate
-from operator import sub
-from typing import Any, NamedTuple, TypeVar
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from grape.arrays import Array
 
 T = TypeVar("T")
+Combine: TypeAlias = Callable[[bytes, bytes], bytes]
+"""Merges what some ranks gave with what later ranks gave, into as many bytes. It must be associative."""
+
+SHORT_REDUCTION_BYTES = 88  # a reduction of at most this length is a single call to MPI
 
 
 class PackedMessages(NamedTuple):
@@ -25,7 +28,8 @@ class PackedMessages(NamedTuple):
 
     @classmethod
     def joining(cls, messages: Sequence[Array]) -> "PackedMessages":
-        return cls(np.concatenate(messages), [0, *accumulate(map(len, messages))])
+        data = messages[0] if len(messages) == 1 else np.concatenate([np.empty(0, np.uint8), *messages])
+        return cls(data, [0, *accumulate(map(len, messages))])
 
 
 class Multicast(NamedTuple):
@@ -51,47 +55,70 @@ class Communicator:
         self.delivered = 0  # the same bytes, counted for every receiver
         self.waited = 0.0  # seconds spent waiting for other ranks to arrive
 
-    def transfer(self, data: Array, begins: list[int], counts: list[int], flags: int) -> tuple[PackedMessages, int]:
-        """Send counts[p] bytes from begins[p] to each rank p. Also gives the OR of all `flags`."""
-        return PackedMessages(data[begins[0] : begins[0] + counts[0]], [0, counts[0]]), flags
+    # The primitives.
+
+    def allreduce_bytes(self, data: bytes, combine: Combine) -> bytes:
+        """The merge of all ranks' data, which have one length, in rank order."""
+        return data
+
+    def gather_bytes(self, data: Array, root: int | None) -> PackedMessages:
+        """All ranks' data on `root`, or on every rank if that is None. Other ranks get no bytes."""
+        return PackedMessages(data, [0, len(data)])
+
+    def bcast_bytes(self, data: Array, root: int) -> Array:
+        return data
+
+    def alltoall(self, outgoing: PackedMessages) -> PackedMessages:
+        """From a message for each rank to a message from each."""
+        return outgoing
+
+    def neighbor_alltoall(self, neighbors: Sequence[int], outgoing: PackedMessages) -> PackedMessages:
+        """From a message for each neighbour to a message from each. A rank must be its neighbours' neighbour.
+
+        No other rank is waited for. A neighbour that has failed seems to send an empty message.
+        """
+        return outgoing
 
     def multicast(self, transmissions: Sequence[Multicast]) -> None:
         """Carry out the transmissions that involve this rank, listed in an order that all share."""
+
+    def relay(self, step: Callable[[Array], Array], state: Array) -> Array:
+        """Pass a state of fixed shape through each rank's `step` in turn, and give all ranks the last one."""
+        return step(state)
 
     @contextmanager
     def together(self) -> Iterator[None]:
         """Within this block, an exception on any rank is raised on all of them."""
         yield
 
-    def exchange(self, outgoing: PackedMessages, flags: int = 0) -> tuple[PackedMessages, int]:
-        data, starts = outgoing
-        return self.transfer(data, starts[:-1], list(map(sub, starts[1:], starts)), flags)
+    def exchange(self, outgoing: PackedMessages) -> tuple[PackedMessages, int]:
+        """BRIDGE"""
+        return self.alltoall(outgoing), 0
+
+    # Reductions.
 
     def barrier(self) -> None:
         self.any(False)
 
     def any(self, condition: bool) -> bool:
-        nothing = [0] * self.size
-        return bool(self.transfer(np.empty(0, np.uint8), nothing, nothing, int(condition))[1])
+        return self.allreduce_bytes(bytes([bool(condition)]), max) != b"\0"
 
-    def alltoallv(self, rows: Array, counts: Sequence[int] | Array) -> tuple[Array, Array]:
-        """Send consecutive runs of `rows` to ranks 0, 1, ...; gives the rows received, and their counts."""
-        width = rows.dtype.itemsize * int(np.prod(rows.shape[1:]))
-        starts = [0, *accumulate(int(count) * width for count in counts)]
-        incoming, _ = self.exchange(PackedMessages(as_bytes(rows), starts))
-        return incoming.data.view(rows.dtype).reshape(-1, *rows.shape[1:]), np.diff(incoming.starts) // width
+    def sum(self, count: int) -> int:
+        return int(self.allreduce(np.array([count], np.int64))[0])
 
-    def allgatherv(self, rows: Array) -> Array:
-        """All ranks' rows in rank order, on every rank."""
-        return self._collect(as_bytes(rows), None).data.view(rows.dtype).reshape(-1, *rows.shape[1:])
-
-    def gatherv(self, rows: Array, root: int = 0) -> Array:
-        """All ranks' rows in rank order on `root`, and no rows elsewhere."""
-        return self._collect(as_bytes(rows), root).data.view(rows.dtype).reshape(-1, *rows.shape[1:])
+    def max(self, count: int) -> int:
+        return int(self.allreduce(np.array([count], np.int64), np.maximum)[0])
 
     def allreduce(self, values: Array, merge: np.ufunc = np.add) -> Array:
-        """The element-wise merge of all ranks' vectors, on every rank."""
-        return self.allgatherv(self.reduce_scatter(values, merge))
+        """The element-wise merge of all ranks' arrays."""
+
+        def combine(left: bytes, right: bytes) -> bytes:
+            return merge(np.frombuffer(left, values.dtype), np.frombuffer(right, values.dtype)).tobytes()
+
+        if self.size == 1:
+            return values
+        merged = self.allreduce_bytes(values.tobytes(), combine)
+        return np.frombuffer(merged, values.dtype).reshape(values.shape).copy()
 
     def reduce_scatter(self, values: Array, merge: np.ufunc = np.add) -> Array:
         """As `allreduce`, but each rank gets only its consecutive share of the result."""
@@ -100,43 +127,51 @@ class Communicator:
         slices, _ = self.alltoallv(values, np.diff(np.arange(self.size + 1) * len(values) // self.size))
         return merge.reduce(slices.reshape(self.size, -1), dtype=values.dtype)
 
+    def exscan(self, values: Array) -> Array:
+        """The element-wise sum of the short arrays of all earlier ranks."""
+        return self.allgatherv(values[np.newaxis])[: self.rank].sum(axis=0, dtype=values.dtype)
+
     def scan(self, share: Array) -> Array:
         """This rank's share of the running totals of all ranks' shares, in one round.
 
         As in "Mapreduce With Parallelizable Reduce": sum each share, then offset it by those before it.
         """
-        sums = np.cumsum(share)
-        totals = self.allgatherv(sums[-1:] if len(sums) else np.zeros(1, sums.dtype))
-        return sums + totals[: self.rank].sum()
+        return np.cumsum(share) + self.exscan(share.sum(keepdims=True))
+
+    # Rows of arrays.
+
+    def alltoallv(self, rows: Array, counts: Sequence[int] | Array) -> tuple[Array, Array]:
+        """Send consecutive runs of `rows` to ranks 0, 1, ...; gives the rows received, and their counts."""
+        width = rows.dtype.itemsize * int(np.prod(rows.shape[1:]))
+        starts = [0, *(np.cumsum(counts, dtype=np.int64) * width).tolist()]
+        incoming = self.alltoall(PackedMessages(as_bytes(rows), starts))
+        return _like(rows, incoming.data), np.diff(incoming.starts) // width
+
+    def allgatherv(self, rows: Array) -> Array:
+        """All ranks' rows in rank order, on every rank."""
+        return _like(rows, self.gather_bytes(as_bytes(rows), None).data)
+
+    def gatherv(self, rows: Array, root: int = 0) -> Array:
+        """All ranks' rows in rank order on `root`, and no rows elsewhere."""
+        return _like(rows, self.gather_bytes(as_bytes(rows), root).data)
+
+    # Python values, which are pickled and so not for use in a superstep.
 
     def allgather(self, value: T) -> list[T]:
-        """All ranks' Python values, on every rank. Not for use in a superstep."""
-        return self._collect_objects(value, None)
+        """All ranks' values, on every rank."""
+        return [value] if self.size == 1 else _unpickled(self.gather_bytes(_pickled(value), None))
 
     def gather(self, value: T, root: int = 0) -> list[T]:
-        """All ranks' Python values on `root`, and an empty list elsewhere."""
-        return self._collect_objects(value, root)
-
-    def bcast(self, value: Any, root: int = 0) -> Any:
-        return self.allgather(value if self.rank == root else None)[root]
-
-    def sum(self, count: int) -> int:
-        return sum(self.allgather(int(count)))
-
-    def max(self, count: int) -> int:
-        return max(self.allgather(int(count)))
-
-    def _collect_objects(self, value: T, root: int | None) -> list[T]:
+        """All ranks' values on `root`, and an empty list elsewhere."""
         if self.size == 1:
             return [value]
-        incoming = self._collect(np.frombuffer(pickle.dumps(value, 5), np.uint8), root)
-        if root not in (None, self.rank):
-            return []
-        return [pickle.loads(incoming.of(rank).data) for rank in range(self.size)]
+        everyone = self.gather_bytes(_pickled(value), root)
+        return _unpickled(everyone) if self.rank == root else []
 
-    def _collect(self, data: Array, on: int | None) -> PackedMessages:
-        counts = [len(data) if on in (None, rank) else 0 for rank in range(self.size)]
-        return self.transfer(data, [0] * self.size, counts, 0)[0]
+    def bcast(self, value: Any, root: int = 0) -> Any:
+        if self.size == 1:
+            return value
+        return pickle.loads(self.bcast_bytes(_pickled(value if self.rank == root else None), root).data)
 
 
 class Meter:
@@ -153,4 +188,17 @@ class Meter:
 
     def totals(self, comm: Communicator) -> tuple[int, int]:
         """Sent and delivered, over all ranks."""
-        return comm.sum(self.sent), comm.sum(self.delivered)
+        sent, delivered = comm.allreduce(np.array([self.sent, self.delivered], np.int64)).tolist()
+        return sent, delivered
+
+
+def _like(rows: Array, data: Array) -> Array:
+    return data.view(rows.dtype).reshape(-1, *rows.shape[1:])
+
+
+def _pickled(value: Any) -> Array:
+    return np.frombuffer(pickle.dumps(value, 5), np.uint8)
+
+
+def _unpickled(messages: PackedMessages) -> list[Any]:
+    return [pickle.loads(messages.data[begin:end].data) for begin, end in pairwise(messages.starts)]

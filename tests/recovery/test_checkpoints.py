@@ -14,11 +14,11 @@ import pytest
 from graphs import ALGORITHMS
 
 import grape
+from grape.jobs.request import RunRequest
 from grape.jobs.run import run_job
-from grape.options import Request
-from grape.recovery import checkpoints
+from grape.recovery import snapshot
 from grape.runtime.agreement import difference
-from grape.runtime.fixpoint import Observer
+from grape.runtime.computation import Observer
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 
@@ -32,12 +32,12 @@ class Crash(Exception):
 
 def interrupted(algorithm, graph, after, parameters=None, **options):
     class Crasher(Observer):
-        def after_superstep(self, workers, flags):
-            if workers[0].query.superstep > after:
+        def after_superstep(self, computation, due):
+            if computation.query.superstep > after:
                 raise Crash
 
     with pytest.raises(Crash):
-        run_job(Request(algorithm, graph, JOB | options, parameters or {}), Timeline(Communicator()), [Crasher()])
+        run_job(RunRequest.of(algorithm, graph, parameters, **JOB | options), Timeline(Communicator()), [Crasher()])
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -128,7 +128,7 @@ def test_a_full_disk_in_mid_write_loses_nothing(monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(grape.GrapeError, match="No space"):
-        patch.setattr(checkpoints._Summing, "write", full)
+        patch.setattr(snapshot._Checksummed, "write", full)
         grape.run("pagerank", "karate", resume=True, **JOB)
     assert grape.run("pagerank", "karate", resume=True, **JOB).stats["resumed_from"] == 3
 

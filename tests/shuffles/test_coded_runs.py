@@ -45,17 +45,21 @@ class Spy:
         self._real, self._tally = real, tally
 
     def __getattr__(self, name):
-        def call(*arguments):
+        def call(*arguments, **keywords):
             rank, size = self._real.Get_rank(), self._real.Get_size()
-            if name in ("Alltoall", "Ialltoall"):
-                self._tally += len(arguments[0]) // size * (size - 1)
-            elif name == "Alltoallv":
+            if name == "Iallreduce":
+                self._tally += len(arguments[1][0])
+            elif name == "Ialltoall":
+                self._tally += arguments[0].nbytes // size * (size - 1)
+            elif name == "Ialltoallv":
                 self._tally += sum(arguments[0][1]) - arguments[0][1][rank]
+            elif name == "Isend":
+                self._tally += len(arguments[0])
             elif name == "Ibcast" and arguments[1] == rank:
                 self._tally += len(arguments[0][0]) * np.array([1, size - 1])
             else:
-                assert name in ("Ibcast", "Get_group", "Create_group")
-            found = getattr(self._real, name)(*arguments)
+                assert name in ("Ibcast", "Get_group", "Create_group", "Iprobe", "Probe", "Irecv")
+            found = getattr(self._real, name)(*arguments, **keywords)
             return Spy(found, self._tally) if name == "Create_group" else found
 
         return call
@@ -64,9 +68,11 @@ class Spy:
 def _spied_run(comm, options):
     tally, fixpoint, real, groups = np.zeros(2, np.int64), evaluation.fixpoint, comm._comm, comm._groups
 
-    def spied(workers, shuffle, observers, flags):
+    def spied(computation):
         comm._comm, comm._groups = Spy(real, tally), {}
-        fixpoint(workers, shuffle, [], flags)
+        for observer in computation.observers:
+            observer.is_due = lambda: False
+        fixpoint(computation)
         comm._comm, comm._groups = real, groups
 
     evaluation.fixpoint = spied

@@ -1,0 +1,190 @@
+"""One checkpoint: the state after one superstep, in a folder of its own. docs/checkpoints.md has the format."""
+
+import dataclasses
+import io
+import shutil
+import types
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from grape.arrays import Array, distinct
+from grape.errors import GrapeError
+from grape.recovery import pickling
+from grape.recovery.state import engine_arrays, finish_restoring, group, restore_arrays
+from grape.runtime.computation import Computation
+from grape.runtime.fragment_state import FragmentState
+from grape.runtime.status import Status
+from grape.runtime.worker import Worker
+from grape.transport.communicator import Communicator
+from grape.writing.atomic import NewerVersion, atomic_file, read_sealed, sync_folder, write_sealed
+
+VERSION = 2
+MANIFEST = "checkpoint.json"
+_BLOCK_BYTES = 1 << 22
+
+
+class Damaged(GrapeError):
+    pass
+
+
+def save_snapshot(folder: Path, computation: Computation) -> None:
+    """Collective. The manifest is written last, once every rank has synced its files."""
+    comm, levels = computation.comm, list(_levels(computation))[::-1]
+    if comm.rank == 0:
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            folder.mkdir()
+        except OSError as error:
+            raise GrapeError(f"{folder}: cannot be written: {error.strerror}") from None
+    comm.barrier()
+    checksums: dict[str, int] = {}
+    for level in levels:
+        for state in level.fragments:
+            checksums |= _save_fragment(folder / _stem(state), level.worker, state)
+    everyone = comm.gather(checksums)
+    if comm.rank == 0:
+        manifest = {
+            "superstep": computation.query.superstep,
+            "plugin_version": computation.query.plugin._traits.version,
+            "levels": [{"superstep": c.worker.superstep, **dataclasses.asdict(c.status or Status())} for c in levels],
+            "files": {name: crc32 for theirs in everyone for name, crc32 in theirs.items()},
+        }
+        write_sealed(folder / MANIFEST, VERSION, manifest)
+        sync_folder(folder.parent)
+
+
+class Snapshot:
+    """A checkpoint whose files are sound."""
+
+    def __init__(self, folder: Path, job_version: int | None, comm: Communicator) -> None:
+        """Collective. Raises `Damaged` on all ranks. `job_version` is the plugin's when the job began."""
+        self.folder, damage = folder, None
+        try:
+            manifest = read_sealed(folder / MANIFEST, VERSION, "checkpoint")
+            self._is_version_1 = "levels" not in manifest
+            manifest = _manifest_from_version_1(manifest, job_version) if self._is_version_1 else manifest
+            for name in sorted(manifest["files"])[comm.rank :: comm.size]:
+                if _checksum(folder / name) != manifest["files"][name]:
+                    damage = f"the checksum of {name} is wrong"
+        except NewerVersion:
+            raise
+        except (GrapeError, OSError) as error:
+            damage = str(error)
+        damage = next(filter(None, comm.allgather(damage)), None)
+        if damage:
+            raise Damaged(damage)
+        self.superstep: int = manifest["superstep"]
+        self.plugin_version: int | None = manifest["plugin_version"]
+        self.levels: list[dict[str, Any]] = manifest["levels"]
+
+    def restore(self, computation: Computation) -> None:
+        """Put one level back as it was."""
+        self._restore_counts(computation)
+        level = self.levels[computation.level]
+        computation.status = Status(**{field.name: level[field.name] for field in dataclasses.fields(Status)})
+        for worker in computation.workers:
+            for state in worker.fragments:
+                saved = self._load_pickle(state, pickling.load_plugin)
+                arrays = _arrays_from_version_1(saved) if self._is_version_1 else self._load_arrays(state)
+                if self._is_version_1:
+                    saved["offered"] = {name: offered for name, (offered, _, _) in saved["lists"].items()}
+                pickling.restore_plugin(saved, state)
+                restore_arrays(arrays, worker, state)
+            finish_restoring(worker)
+
+    def upgrade(self, computation: Computation) -> None:
+        """Hand the first level's state to a later version of its plugin, as a superstep."""
+        self._restore_counts(computation)
+        for worker in computation.workers:
+            calls = [(state, (self.plugin_version, *self._outdated_state(state))) for state in worker.fragments]
+            worker.call_each("upgrade", calls)
+        computation.finish_superstep()
+
+    def _restore_counts(self, computation: Computation) -> None:
+        computation.query.superstep = self.superstep
+        for worker in computation.workers:
+            worker.superstep = self.levels[computation.level]["superstep"]
+
+    def _outdated_state(self, state: FragmentState) -> tuple[dict[str, Any], dict[str, Array], Array]:
+        if self._is_version_1:  # the variables are in the pickle that refers to them, so it is read twice
+            arrays = _arrays_from_version_1(self._load_pickle(state, pickling.load_outdated, {}))
+        else:
+            arrays = self._load_arrays(state)
+        variables = {name: values.reshape(-1).view(np.uint8) for name, values in group(arrays, "variables").items()}
+        attributes = self._load_pickle(state, pickling.load_outdated, variables)["attributes"]
+        for name, value in group(arrays, "aggregates").items():
+            attributes[name] = types.SimpleNamespace(value=value[()])
+        changed = distinct(np.concatenate([np.empty(0, np.int32), *group(arrays, "altered").values()]))
+        return attributes, variables, changed
+
+    def _load_pickle(self, state: FragmentState, load: Callable[..., Any], *arguments: Any) -> Any:
+        with (self.folder / f"{_stem(state)}.pickle").open("rb") as file:
+            return load(file, state, *arguments)
+
+    def _load_arrays(self, state: FragmentState) -> dict[str, Array]:
+        with np.load(self.folder / f"{_stem(state)}.npz") as archive:
+            return dict(archive)
+
+
+class _Checksummed(io.RawIOBase):
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.crc32 = file, 0
+
+    def write(self, data: Any) -> int:
+        data = data.raw() if hasattr(data, "raw") else data
+        self.crc32 = zlib.crc32(data, self.crc32)
+        return self._file.write(data)
+
+
+def _save_fragment(stem: Path, worker: Worker, state: FragmentState) -> dict[str, int]:
+    """Gives the checksum of each file by name."""
+    with atomic_file(stem.with_suffix(".pickle")) as file:
+        plugin_part = _Checksummed(file)
+        pickling.save_plugin(plugin_part, state)
+    with atomic_file(stem.with_suffix(".npz")) as file:
+        engine_part: Any = _Checksummed(file)
+        np.savez(engine_part, allow_pickle=False, **engine_arrays(worker, state))
+    return {f"{stem.name}.pickle": plugin_part.crc32, f"{stem.name}.npz": engine_part.crc32}
+
+
+def _levels(computation: Computation | None) -> Iterator[Computation]:
+    while computation:
+        yield computation
+        computation = computation.below
+
+
+def _stem(state: FragmentState) -> str:
+    return f"fragment-{state.g.number}" + (f"-level-{state.level}" if state.level else "")
+
+
+def _checksum(path: Path) -> int:
+    crc32 = 0
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            crc32 = zlib.crc32(block, crc32)
+    return crc32
+
+
+def _manifest_from_version_1(manifest: dict[str, Any], plugin_version: int | None) -> dict[str, Any]:
+    status = Status(news=manifest["news"], again=manifest["again"], stop=manifest["stop"])
+    return {
+        "superstep": manifest["superstep"],
+        "plugin_version": plugin_version,
+        "levels": [{"superstep": manifest["superstep"], **dataclasses.asdict(status)}],
+        "files": {f"fragment-{number}.pickle": crc32 for number, crc32 in manifest["crc32"].items()},
+    }
+
+
+def _arrays_from_version_1(saved: dict[str, Any]) -> dict[str, Array]:
+    """Version 1 has the engine's part in the plugin's pickle."""
+    arrays = {f"variables/{name}": np.frombuffer(data, np.uint8) for name, data in saved["variables"].items()}
+    arrays |= {f"altered/{name}": vertices for name, vertices in saved["altered"].items()}
+    arrays |= {f"aggregates/{name}": np.asarray(value) for name, value in saved["aggregates"].items()}
+    for name, (_, (offsets, items), arrived) in saved["lists"].items():
+        arrays |= {f"fetched_offsets/{name}": offsets, f"fetched_items/{name}": items}
+        arrays[f"just_fetched/{name}"] = np.array(arrived)
+    return arrays

@@ -1,0 +1,110 @@
+"""Assemble: from each fragment's partial results to the answer."""
+
+import pickle
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grape.compiling.kernel import Kernel, Mode
+from grape.errors import GrapeError
+from grape.plugin.algorithm import Column, defines
+from grape.plugin.faults import blamed_on_plugin
+from grape.plugin.state import Variable, declared
+from grape.runtime.answer import Answer, Batch, VertexTable, batch_of, joined
+from grape.runtime.channels.lists import ListsChannel
+from grape.runtime.computation import Computation
+from grape.runtime.fragment_state import FragmentState
+from grape.shuffles.plain import Shuffle
+
+
+class PartialResult(NamedTuple):
+    state: FragmentState
+    value: Any
+    table: Batch | None
+
+
+def partial_results(computation: Computation) -> list[PartialResult]:
+    """Those of this rank's own fragments. A replica's are taken on their own rank."""
+    with blamed_on_plugin("in partial or table"):
+        values = [state.plugin.partial(state.g) for state in computation.fragments]
+        return [
+            PartialResult(state, value, table_of(state))
+            for state, value in zip(computation.fragments, values, strict=True)
+        ]
+
+
+def table_of(state: FragmentState) -> Batch | None:
+    """A fragment's table. Without any method that gives a result, it has the variables that are not private."""
+    plugin = type(state.plugin)
+    if defines(plugin, "table"):
+        table = state.plugin.table(state.g)
+    elif any(defines(plugin, method) for method in ("partial", "assemble", "listing", "edge_table")):
+        table = None
+    else:
+        shown = {n: v for n, v in declared(plugin).items() if isinstance(v, Variable) and not n.startswith("_")}
+        table = {name: Column(state.parts[name], ids=item.holds_vertices) for name, item in shown.items()} or None
+    if table and "vertex" in table:
+        raise GrapeError("the name `vertex` is taken by the column of ids. Give your variable or column another")
+    return None if table is None else batch_of(table, state.g.inner)
+
+
+def assemble(computation: Computation, results: list[PartialResult]) -> Answer:
+    comm, plugin = computation.comm, computation.query.plugin
+    answer = Answer(computation.partition.catalog.ids)
+    if comm.any(any(result.table for result in results)):
+        parts = [(state.g.index[: state.g.inner], table or {}) for state, _, table in results]
+        answer.table = VertexTable(parts, len(answer.ids), comm)
+    if defines(plugin, "partial") or defines(plugin, "assemble"):
+        answer.value = _assembled_value(computation, results)
+        answer.has_value = answer.value is not None
+    if defines(plugin, "listing"):
+        answer.listing = lambda: _listing(computation)
+    return answer
+
+
+def _assembled_value(computation: Computation, results: list[PartialResult]) -> Any:
+    """The plugin's `assemble` runs on the instance of the first fragment that has one."""
+    comm, partition = computation.comm, computation.partition
+    first = int(np.flatnonzero(partition.sizes)[0]) if computation.query.plugin._traits.skip_empty else 0
+    home = int(partition.holder[first])
+    partials = {result.state.g.number: result.value for result in results}
+    with blamed_on_plugin("sending the partials, which must be picklable"):
+        if Kernel.mode is not Mode.COMPILED:  # a check on one rank should find what would fail on two
+            pickle.dumps(partials)
+        everyone = comm.gather(partials, root=home)
+    value = None
+    if comm.rank == home:
+        by_number = {number: partial for theirs in everyone for number, partial in theirs.items()}
+        with blamed_on_plugin("in assemble"):
+            value = results[0].state.plugin.assemble([by_number[number] for number in sorted(by_number)])
+    return comm.bcast(value, home)
+
+
+def _listing(computation: Computation) -> Iterator[Batch]:
+    """This rank's batches. If the plugin has lists this is collective, and gives every rank one batch a round."""
+    lists = [channel for channel in computation.worker.channels.remote.values() if isinstance(channel, ListsChannel)]
+    streams = [_fragment_listing(state) for state in computation.fragments]
+    if not lists:
+        for stream in streams:
+            yield from stream
+        return
+    comm = computation.comm
+    shuffle = Shuffle(computation.worker.bundle, comm)  # replicas do not list
+    no_rows: Batch = {}  # what a rank gives whose fragments have ended
+    while True:
+        batches = [batch for stream in streams if (batch := next(stream, None)) is not None]
+        any_batch, *pending = comm.allreduce(np.array([bool(batches), *(c.is_pending for c in lists)]), np.logical_or)
+        if not any_batch:
+            return
+        for channel, is_pending in zip(lists, pending, strict=True):
+            if is_pending:
+                channel.deliver([channel], shuffle)
+        if not no_rows:
+            no_rows = next(filter(None, comm.allgather(joined(batches, slice(0)))))
+        yield joined(batches or [no_rows])
+
+
+def _fragment_listing(state: FragmentState) -> Iterator[Batch]:
+    with blamed_on_plugin("in listing"):
+        yield from map(batch_of, state.plugin.listing(state.g))

@@ -1,0 +1,49 @@
+"""Applying a merge rule to arrays. This is the one kernel of the exchange that is compiled for a value's type."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.compiling.kernel import compiled
+from grape.compiling.primitives import same, u32, u64
+from grape.plugin.merges import Merge
+
+
+def merge_into(values: Array, places: Array, new: Array, merge: Merge) -> Array:
+    """Merge each of `new` into values[places[i]], in turn. Gives the int32 places whose value that altered."""
+    altered = np.empty(len(places), np.int32)
+    width = values.size // max(len(values), 1)
+    count = _merging_kernel(merge.function, width)(values.reshape(-1), places, new.reshape(-1), altered)
+    return altered[:count]
+
+
+def merged(held: Array, new: Array, merge: Merge) -> Array:
+    """The element-wise merge of two arrays of one shape and type."""
+    result = held.copy()
+    merge_into(result.reshape(-1), np.arange(result.size, dtype=np.int32), new.copy(), merge)
+    return result
+
+
+@functools.cache
+def _merging_kernel(function: Any, width: int) -> Any:
+    is_users = not function.of_engine
+
+    def merge_each(values: Array, places: Array, new: Array, altered: Array) -> int:
+        spare = values[:1].copy() if is_users else values  # a user's merge may write to the record that it is given
+        count = 0
+        for i in range(len(places)):
+            moved = False
+            for j in range(width):
+                at = u64(u32(places[i]) * u64(width) + u64(j))
+                if is_users:
+                    spare[0] = values[at]
+                result = function(spare[0] if is_users else values[at], new[u64(i * width + j)])
+                moved |= not same(result, values[at])
+                values[at] = result
+            altered[u64(count)] = places[i]
+            count += moved
+        return count
+
+    return compiled(merge_each, allocates=is_users)

@@ -1,0 +1,171 @@
+"""The wire format: rising numbers, such as border slots, each with a value.
+
+A message is a row of 64-bit words, with a section for each channel that has something to say:
+
+    the channel's tag, and above it the count    1 word
+    the gaps between the numbers                 a run
+    the values                                   a run
+
+A run is the least of its words, then `bits` and above it `shift`, then `(word - least) >> shift` in that many bits
+for each. Consecutive slots and equal values thus take no bits, and a float that holds a small whole number takes few.
+The kernels see only words, so they are compiled once, whatever a variable's type.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.compiling.kernel import compiled
+from grape.compiling.primitives import u64
+from grape.transport.communicator import PackedMessages
+
+_TAG_BITS = 16
+_HEADER_WORDS = 5  # of a section and its two runs
+_WORTH_PACKING = 52  # bits. Wider words are copied as they are, which is quicker
+_NO_WORDS = np.empty(0, np.uint64)
+
+
+def as_words(values: Array) -> Array:
+    """A view of contiguous values with a row of unsigned integers for each."""
+    size = values.dtype.itemsize * int(np.prod(values.shape[1:]))
+    unit = next(unit for unit in (8, 4, 1) if size % unit == 0)
+    return values.reshape(-1).view(f"u{unit}").reshape(len(values), size // unit)
+
+
+class Writer:
+    """Builds a message for each of some peers, section by section."""
+
+    def __init__(self, peers: int) -> None:
+        self._words, self._starts = _NO_WORDS, np.zeros(peers + 1, np.int64)
+
+    def add(self, tag: int, numbers: Array, words: Array, bounds: Array) -> None:
+        """Peer p gets the int64 `numbers` from bounds[p] up to bounds[p + 1], and their rows of uint64 `words`."""
+        room = np.empty(len(self._words) + len(numbers) + words.size + _HEADER_WORDS * len(bounds), np.uint64)
+        _append_sections(tag, numbers, words.reshape(-1), bounds, self._words, self._starts, room)
+        self._words = room[: self._starts[-1]]
+
+    def messages(self) -> PackedMessages:
+        return PackedMessages(self._words.view(np.uint8), [8 * start for start in self._starts.tolist()])
+
+
+class Reader:
+    """Takes the sections of some peers' messages, in the order in which they were added."""
+
+    def __init__(self, messages: PackedMessages) -> None:
+        self._words = np.require(messages.data, requirements="W").view(np.uint64)
+        starts = np.array(messages.starts) // 8
+        self._cursors, self._ends = starts[:-1].copy(), starts[1:]
+
+    def take(self, tag: int, width: int, origins: Array) -> tuple[Array, Array]:
+        """One channel's numbers, each plus its peer's origin, and a row of `width` uint64 words for each."""
+        return _take_sections(tag, width, origins, self._words, self._cursors, self._ends)
+
+
+@compiled
+def _append_sections(
+    tag: int, numbers: Array, words: Array, bounds: Array, earlier: Array, starts: Array, out: Array
+) -> None:
+    """Write each peer's earlier sections and its new one to `out`, and move `starts` to match. A number goes as its
+    distance from the peer's bound."""
+    width = len(words) // max(len(numbers), 1)
+    gaps = np.empty(len(numbers), np.uint64)
+    at = position = 0
+    for peer in range(len(bounds) - 1):
+        begin, starts[peer] = starts[peer], at
+        for old in range(begin, starts[peer + 1]):
+            out[u64(at)] = earlier[u64(old)]
+            at += 1
+        first, previous = position, bounds[peer] - 1
+        while position < len(numbers) and numbers[u64(position)] < bounds[peer + 1]:
+            gaps[u64(position)] = numbers[u64(position)] - previous
+            previous = numbers[u64(position)]
+            position += 1
+        if position > first:
+            out[at] = tag | (position - first) << _TAG_BITS
+            at = _write_run(gaps[first:position], out, at + 1)
+            at = _write_run(words[first * width : position * width], out, at)
+    starts[-1] = at
+
+
+@compiled
+def _take_sections(tag: int, width: int, origins: Array, data: Array, cursors: Array, ends: Array) -> Any:
+    counts = np.empty(len(ends), np.uint64)
+    total = 0
+    for peer in range(len(ends)):
+        header = np.int64(data[cursors[peer]]) if cursors[peer] < ends[peer] else 0
+        count = header >> _TAG_BITS if header & (1 << _TAG_BITS) - 1 == tag else 0
+        counts[peer] = count
+        total += count
+    gaps, words = np.empty(total, np.uint64), np.empty(total * width, np.uint64)
+    numbers = gaps.view(np.int64)
+    first = 0
+    for peer in range(len(ends)):
+        last = first + np.int64(counts[peer])
+        if last > first:
+            at = _read_run(data, cursors[peer] + 1, gaps[first:last])
+            cursors[peer] = _read_run(data, at, words[first * width : last * width])
+            number = origins[peer] - 1
+            for position in range(first, last):
+                number += numbers[u64(position)]
+                numbers[u64(position)] = number
+        first = last
+    return numbers, words.reshape(total, width)
+
+
+@compiled
+def _write_run(words: Array, out: Array, at: int) -> int:
+    """Gives where the run ends."""
+    least, greatest, varying = ~u64(0), u64(0), u64(0)
+    for i in range(len(words)):
+        least, greatest = min(least, words[i]), max(greatest, words[i])
+        varying |= words[i] ^ words[0]
+    shift = bits = u64(0)
+    while varying and not varying >> shift & u64(1):
+        shift += u64(1)
+    while varying and bits < 64 and (greatest - least) >> shift >> bits:
+        bits += u64(1)
+    if bits > _WORTH_PACKING:
+        bits = u64(64)
+    out[at], out[at + 1] = least, bits | shift << u64(8)
+    at += 2
+    if bits == 64:
+        for i in range(len(words)):
+            out[u64(at + i)] = words[i]
+        return at + len(words)
+    pending = filled = u64(0)
+    for i in range(len(words) if bits else 0):
+        narrow = (words[i] - least) >> shift
+        pending |= narrow << filled
+        filled += bits
+        if filled >= 64:
+            out[u64(at)] = pending
+            at += 1
+            filled -= u64(64)
+            pending = narrow >> (bits - filled)
+    if filled:
+        out[at] = pending
+        at += 1
+    return at
+
+
+@compiled
+def _read_run(data: Array, at: int, words: Array) -> int:
+    """Fill `words`, and give where the run ends."""
+    least, bits, shift = data[at], data[at + 1] & u64(0xFF), data[at + 1] >> u64(8)
+    at += 2
+    if bits == 64:
+        for i in range(len(words)):
+            words[i] = data[u64(at + i)]
+    elif bits == 0:
+        for i in range(len(words)):
+            words[i] = least
+    else:
+        mask = (u64(1) << bits) - u64(1)
+        last = u64(len(data) - 1)
+        for i in range(len(words)):
+            position = u64(i) * bits
+            word, offset = u64(at) + (position >> u64(6)), position & u64(63)
+            low, high = data[word] >> offset, data[min(word + u64(1), last)] << u64(1) << (u64(63) - offset)
+            words[i] = least + (((low | high) & mask) << shift)
+    return at + (len(words) * np.int64(bits) + 63) // 64
