@@ -1,1 +1,5 @@
-"""From a file, or a graph in memory, to batches of edges with the user's ids."""
+"""From a file, or a graph in memory, to batches of edges with the user's ids. Start at `formats.py`.
+
+Reading has two steps. The format's reader first gives a `Description` of the input, and makes every guess there.
+`following.py` then reads what the description says, and keeps the columns that the run needs.
+"""

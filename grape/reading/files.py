@@ -5,16 +5,22 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from grape.errors import GrapeError
 
 BLOCK_BYTES = 1 << 20  # small enough to stay in the processor's cache between passes
 MAX_LINE_BYTES = 1 << 30
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
-_UNREAD = dict.fromkeys((".zip", ".xz", ".7z", ".tar", ".tgz"), "Unpack it first")
-_UNREAD |= dict.fromkeys((".xlsx", ".xls", ".ods", ".json", ".gexf"), "Save it as CSV")
+_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
+_QUOTED_CHARACTERS = 80  # of a line, in a message
 _LINE_END = re.compile(rb"\r\n|\n|\r")
+
+
+class Line(NamedTuple):
+    offset: int
+    end: int  # the offset of the next line
+    text: str
 
 
 def is_compressed(path: Path) -> bool:
@@ -33,7 +39,13 @@ def parts_of(path: Path) -> list[Path]:
         if not path.is_file():
             raise GrapeError(f"{path}: not a regular file, so ranks cannot share it. Save it to one first")
         return [path]
-    parts = sorted(part for part in path.iterdir() if not part.name.startswith(("_", ".")))
+    for log, kind in _TABLE_LOGS.items():
+        if (path / log).is_dir():
+            raise GrapeError(
+                f"{path}: this is a {kind} table, whose folder also keeps rows that were removed. "
+                "Export the table as Parquet, or load it in Python and pass it to grape.run"
+            )
+    parts = _files_under(path)
     if not parts:
         raise GrapeError(f"{path}: the folder has no part files")
     kinds = {uncompressed_name(part).suffix.lower().rstrip("0123456789") for part in parts}
@@ -42,9 +54,38 @@ def parts_of(path: Path) -> list[Path]:
     return [part for part in parts if part.stat().st_size] or parts[:1]
 
 
+def _files_under(folder: Path) -> list[Path]:
+    """A folder's entries, and those of the folders in it that Hive names `column=value`."""
+    found = []
+    for entry in sorted(folder.iterdir()):
+        if "=" in entry.name and entry.is_dir():
+            found += _files_under(entry)
+        elif not entry.name.startswith(("_", ".")):
+            found.append(entry)
+    return found
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    """The start of a file as it is stored, compressed or not."""
+    with _read_faults(path), path.open("rb") as file:
+        return file.read(count)
+
+
+def content(path: Path) -> bytes:
+    """All of a file, for the formats that cannot be read in pieces."""
+    with opened(path) as file:
+        return file.read()
+
+
+def text(path: Path) -> str:
+    """All of a text file, without its byte order mark."""
+    return decoded(path, 0, content(path)).removeprefix("\ufeff")
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
-    try:
+    """The file's bytes, decompressed if its name says so."""
+    with _read_faults(path):
         if is_compressed(path):
             import pyarrow as pa
 
@@ -53,6 +94,12 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
             stream = path.open("rb")
         with stream:
             yield stream
+
+
+@contextmanager
+def _read_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise GrapeError(f"{path}: cannot be read: {error.strerror or error}") from None
 
@@ -75,7 +122,8 @@ def blocks(path: Path, begin: int = 0, end: int | None = None) -> Iterator[tuple
             elif begin - offset > MAX_LINE_BYTES or b"\0" in read:
                 raise GrapeError(f"{path}: not lines of text, or a line of over {MAX_LINE_BYTES >> 30} GiB")
             pending.append(read[cut:])
-        if last := b"".join(pending):
+        last = b"".join(pending)
+        if last:
             yield offset, last + b"\n"
 
 
@@ -100,9 +148,7 @@ def decoded(path: Path, offset: int, block: bytes) -> str:
 
 def head(path: Path) -> tuple[int, bytes]:
     """The first lines of a text file, as (offset, lines), past any byte order mark."""
-    if advice := _UNREAD.get(uncompressed_name(path).suffix.lower()):
-        raise GrapeError(f"{path}: this kind of file is not read. {advice}")
-    _, block = next(blocks(path), (0, b""))
+    block = next((lines for offset, lines in blocks(path)), b"")
     if b"\0" in block:
         raise GrapeError(f"{path}: this is a binary file, or text that is not UTF-8. Save it as UTF-8 text")
     decoded(path, 0, block)
@@ -110,11 +156,11 @@ def head(path: Path) -> tuple[int, bytes]:
     return skipped, block[skipped:]
 
 
-def lines_of(offset: int, block: bytes) -> Iterator[tuple[int, int, str]]:
-    """Each line of a block as (its offset, the next line's offset, its text)."""
+def lines_of(offset: int, block: bytes) -> Iterator[Line]:
+    """The lines of a block that starts at `offset`."""
     begin = 0
     for end in _LINE_END.finditer(block):
-        yield offset + begin, offset + end.end(), block[begin : end.start()].decode()
+        yield Line(offset + begin, offset + end.end(), block[begin : end.start()].decode())
         begin = end.end()
 
 
@@ -128,5 +174,11 @@ def fault(path: Path, offset: int, cause: str) -> GrapeError:
             begin = max(before.rfind(b"\n"), before.rfind(b"\r")) + 1
             line = _LINE_END.split(block[begin : begin + 400])[0]
             break
-    text = line.decode(errors="replace").lstrip("\ufeff")
-    return GrapeError(f"{path}, line {number} ({text[:80] + '...' * (len(text) > 80)!r}): {cause}")
+    return line_fault(path, number, line.decode(errors="replace").lstrip("\ufeff"), cause)
+
+
+def line_fault(path: Path, number: int, line: str, cause: str) -> GrapeError:
+    """An error that quotes the line of this number, counting from 1."""
+    if len(line) > _QUOTED_CHARACTERS:
+        line = line[:_QUOTED_CHARACTERS] + "..."
+    return GrapeError(f"{path}, line {number} ({line!r}): {cause}")

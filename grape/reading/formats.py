@@ -1,108 +1,143 @@
-"""Telling what a graph argument is, and handing it to its reader."""
+"""The formats, and the way from a graph argument to its batches: tell the format, describe, follow."""
 
+import codecs
 import os
 import re
 import sys
-from itertools import chain
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from grape.errors import GrapeError
-from grape.reading import files
-from grape.reading.columnar import as_arrow, is_table, read_parquet, read_table
-from grape.reading.edge_list import read_edge_list
-from grape.reading.markup import read_markup
-from grape.reading.matrix_market import read_matrix_market
-from grape.reading.metis import read_metis
-from grape.reading.objects import read_matrix, read_networkx
+from grape.reading import columnar, files, objects
+from grape.reading.describing.signatures import refuse_if_no_graph
+from grape.reading.description import Description
+from grape.reading.following import follow
 from grape.reading.options import ReadOptions
+from grape.reading.readers import (
+    dot,
+    edge_list,
+    gml,
+    json_graphs,
+    matrices,
+    matrix_market,
+    metis,
+    neighbor_lists,
+    ntriples,
+    pajek,
+    parquet,
+    tagged,
+    tntp,
+    xml_graphs,
+)
+from grape.reading.readers.vertices import add_vertices
 from grape.reading.source import Source
-from grape.reading.tagged import read_dimacs, read_tve
-from grape.reading.vertex_list import read_vertices
 from grape.transport.communicator import Communicator
 
-_BY_EXTENSION = {
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".graphml": "graphml",
-    ".gml": "gml",
-    ".mtx": "mtx",
-    ".gr": "dimacs",
-    ".graph": "metis",
-    ".metis": "metis",
-    ".csv": "csv",
-    ".tsv": "csv",
+_START_BYTES = 1 << 16
+
+
+class Format(NamedTuple):
+    describe: Callable[[Path, ReadOptions, Communicator], Description]  # collective
+    extensions: tuple[str, ...] = ()
+    signature: bytes | None = None  # matches the file's start, without blank lines or indentation, in any case
+    has_parts: bool = False  # whether a folder of such files is one graph
+
+
+_XML_PROLOG = rb"(<\?[^>]*>\s*|<!--(?s:.*?)-->\s*|<!DOCTYPE[^>]*>\s*)*+"
+_DOT_COMMENTS = rb"(//.*\n|#.*\n|/\*(?s:.*?)\*/\s*)*+"
+# The keys are `options.FORMATS`. A signature counts for more than an extension.
+READERS = {
+    "edges": Format(edge_list.describe, has_parts=True),
+    "csv": Format(edge_list.describe, (".csv", ".tsv"), has_parts=True),
+    "parquet": Format(parquet.describe, (".parquet", ".pq"), rb"(?-i:PAR1)[\x00-\x08\x15]", has_parts=True),
+    "dimacs": Format(tagged.describe_dimacs, (".gr",), rb"(c.*\n)*p\s+(sp|edges?|col)\s+\d+\s+\d+"),
+    "metis": Format(metis.describe, (".graph", ".metis")),
+    "mtx": Format(matrix_market.describe, (".mtx",), rb"%+MatrixMarket\s"),
+    "tve": Format(tagged.describe_tve, (), rb"t[ \t]+\d+[ \t]+\d+\s+v[ \t]+0[ \t]"),
+    "graphml": Format(xml_graphs.describe_graphml, (".graphml",), _XML_PROLOG + rb"<graphml[\s>]"),
+    "gml": Format(gml.describe, (".gml",), rb"((#|Creator\s|Version\s).*\n)*graph\s*\["),
+    "gexf": Format(xml_graphs.describe_gexf, (".gexf",), _XML_PROLOG + rb"<gexf[\s>]"),
+    "pajek": Format(pajek.describe, (".paj", ".pajek"), rb"(%.*\n)*\*(network\b|vertices\s+\d)"),
+    "dot": Format(dot.describe, (".dot", ".gv"), _DOT_COMMENTS + rb'(strict\s+)?(di)?graph\b\s*("[^"]*"|\w*)\s*\{'),
+    "json": Format(json_graphs.describe, (".json", ".cyjs"), rb'(\[\s*)?\{\s*"'),
+    "adjlist": Format(neighbor_lists.describe_adjacency_list, (".adjlist",), has_parts=True),
+    "sif": Format(neighbor_lists.describe_sif, (".sif",), has_parts=True),
+    "nt": Format(ntriples.describe, (".nt", ".nq"), rb"(#.*\n)*(<\w+:[^>\s]*>|_:\S+) <\w+:.*\.\n", has_parts=True),
+    "npz": Format(matrices.describe_npz, (".npz",)),
+    "tntp": Format(tntp.describe, (".tntp",), rb"(~.*\n)*<NUMBER OF "),
 }
-_BY_FIRST_LINES = {
-    "mtx": rb"\A\s*%+MatrixMarket\s",
-    "graphml": rb"\A\s*(<\?xml|<graphml|<!--)",
-    "gml": rb"\A((#|Creator |Version ).*\n)*graph\s*\[",
-    "dimacs": rb"\A(c.*\n)*p\s+sp\s+\d+\s+\d+",
-    "tve": rb"\A\s*t[ \t]+\d+[ \t]+\d+\s+v[ \t]+0[ \t]",
-}
-_ONE_FILE = {"dimacs": read_dimacs, "tve": read_tve, "metis": read_metis, "mtx": read_matrix_market}
 
 
 def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
-    """`graph` is a path, a NetworkX graph, a SciPy sparse matrix, an edge table, or a Source already."""
-    vertices = Path(options.vertices) if options.vertices else None
-    if isinstance(graph, str | os.PathLike):
-        path = Path(graph)
-        source = _read_file(path, options, comm)
-        vertices = vertices or vertices_beside(path)
+    """`graph` is a path, a NetworkX graph, a SciPy sparse matrix, an edge table, or a Source already. Collective."""
+    vertices = options.vertices
+    if vertices is None and isinstance(graph, str | os.PathLike):
+        vertices = vertices_beside(Path(graph))
+    if isinstance(graph, Source):
+        source, prefixes = graph, ()
     else:
-        source = graph if isinstance(graph, Source) else _read_object(graph, options, comm)
-    if vertices:
-        source.batches = chain(read_vertices(vertices, source, comm), source.batches)
+        description = describe(graph, options, comm)
+        source = follow(description, options, comm)
+        prefixes = description.prefixes if description.bipartite else ()
+    if vertices is not None:
+        add_vertices(source, vertices, prefixes, comm)
     return source
 
 
+def describe(graph: Any, options: ReadOptions, comm: Communicator) -> Description:
+    """What the input holds. Collective."""
+    # These follow from the algorithm, which must not change how an input is understood.
+    options = replace(options, unweighted=False, edge_columns=None, negative_weights=True)
+    if isinstance(graph, str | os.PathLike):
+        return _describe_file(Path(graph), options, comm)
+    # A library that was never imported cannot have made the object.
+    if "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph):
+        return objects.describe_networkx(graph, str(graph.name or "the NetworkX graph"), options)
+    if hasattr(graph, "tocoo"):
+        return matrices.describe_matrix(graph, options)
+    if columnar.is_table(graph):
+        return columnar.describe_edges(columnar.TableInMemory(columnar.as_arrow(graph), "the table"), options)
+    raise GrapeError(
+        f"cannot read a graph from a {type(graph).__name__}. Pass a path, a NetworkX graph, "
+        "a SciPy sparse matrix, or a pandas, Arrow, Polars or DuckDB table of edges"
+    )
+
+
 def vertices_beside(path: Path) -> Path | None:
+    """The file NAME.v that LDBC's layout has beside NAME.e."""
     plain = files.uncompressed_name(path)
     if plain.suffix.lower() != ".e":
         return None
     names = (f"{plain.stem}.{v}{packed}" for packed in ("", *files.COMPRESSIONS) for v in "vV")
-    return next((found for name in names if (found := path.with_name(name)).is_file()), None)
+    return next(filter(Path.is_file, map(path.with_name, names)), None)
 
 
-def _read_file(path: Path, options: ReadOptions, comm: Communicator) -> Source:
+def _describe_file(path: Path, options: ReadOptions, comm: Communicator) -> Description:
     parts = files.parts_of(path)
-    kind = options.format or _format_of(parts[0])
-    if kind == "parquet":
-        return read_parquet(path, parts, options, comm)
-    if kind in ("edges", "csv"):
-        return read_edge_list(path, parts, options, comm)
+    name = options.format or _format_of(parts[0])
+    if READERS[name].has_parts:
+        return READERS[name].describe(path, options, comm)
     if len(parts) > 1:
-        raise GrapeError(f"{path}: only edge lists, CSV and Parquet can come in parts. Name one file")
-    if kind in _ONE_FILE:
-        return _ONE_FILE[kind](parts[0], options, comm)
-    return read_markup(parts[0], kind, options, comm)
+        raise GrapeError(f"{path}: the {name} format cannot come in parts. Name one file")
+    return READERS[name].describe(parts[0], options, comm)
 
 
 def _format_of(path: Path) -> str:
-    named = _BY_EXTENSION.get(files.uncompressed_name(path).suffix.lower())
+    extension = files.uncompressed_name(path).suffix.lower()
+    named = next((name for name, known in READERS.items() if extension in known.extensions), "edges")
+    start = files.first_bytes(path, _START_BYTES).removeprefix(codecs.BOM_UTF8)
+    refuse_if_no_graph(path, start)
     if named == "parquet":  # also as .parquet.gzip, where it is the columns that are compressed
         return named
-    with files.opened(path) as file:
-        if file.read(4) == b"PAR1":
-            return "parquet"
-    if named in ("graphml", "csv"):
-        return named
-    lines = [line.strip() for line in files.head(path)[1][:65536].splitlines() if line.strip()]
-    start = b"\n".join(lines)
-    shown = (kind for kind, form in _BY_FIRST_LINES.items() if re.match(form, start, re.IGNORECASE))
-    return next(shown, named or "edges")
-
-
-def _read_object(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
-    # A library that was never imported cannot have made the object.
-    if "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph):
-        return read_networkx(graph, str(graph.name or "the NetworkX graph"), options, comm)
-    if hasattr(graph, "tocoo"):
-        return read_matrix(graph, options, comm)
-    if is_table(graph):
-        return read_table(as_arrow(graph), options, comm)
-    raise GrapeError(
-        f"cannot read a graph from a {type(graph).__name__}. Pass a path, a NetworkX graph, "
-        "a SciPy sparse matrix, or a pandas or Arrow table of edges"
-    )
+    if files.is_compressed(path):
+        with files.opened(path) as file:
+            start = file.read(_START_BYTES).removeprefix(codecs.BOM_UTF8)
+    lines = b"".join(line.strip() + b"\n" for line in start.splitlines() if line.strip())
+    for name, known in READERS.items():
+        if known.signature and re.match(known.signature, lines, re.IGNORECASE):
+            return name
+    if lines.startswith(b"<?xml") and named not in ("graphml", "gexf"):
+        raise GrapeError(f"{path}: this is XML, but neither GraphML nor GEXF. Export its edges as one of those")
+    return named

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grape.reading import files, rows, tokens
+from grape.reading.files import Line
 from grape.reading.rows import Dialect
 
 SAMPLE_ROWS = 200
@@ -37,52 +38,63 @@ class Layout:
     start: int  # the offset of the first row of data
     sample: list[list[str]]  # the first rows of data
     width: int
-    comments: list[tuple[int, str]]  # those above the table, with their offsets
+    comments: list[Line]  # those above the table
     names: list[str] | None = None
-    doubtful: bool = False  # the first row is all text, and may be a header
+    may_be_headed: bool = False  # the first row is taken for data, but it is all text and might be a header
     notes: list[str] = field(default_factory=list)
 
-    def cells(self, column: int) -> list[str]:
-        return _column(self.sample, column)
+    def column(self, number: int) -> list[str]:
+        return column_of(self.sample, number)
 
     def is_numeric(self, column: int) -> bool:
-        cells = self.cells(column)
+        cells = _filled(self.sample, column)
         return 2 * sum(map(is_number, cells)) >= len(cells) > 0
 
 
+def column_of(table: list[list[str]], number: int) -> list[str]:
+    """One cell for each row, which is empty where the row is too short."""
+    return [row[number] if number < len(row) else "" for row in table]
+
+
 def is_number(cell: str) -> bool:
+    """Whether it is a number in any of the ways that people write one, or NetworkX's dictionary of them."""
     return _NUMBER.fullmatch(cell) is not None
 
 
 def plain_name(name: str) -> str:
     """A column's name without its case, punctuation, unit and type."""
-    return re.sub(r"[\W_]+", "", re.sub(r"(?<=.)([(\[].*|:(int|long|float|double)$)", "", name)).casefold()
+    name = re.sub(r"^.*:(?=(START_|END_)?ID\b)", "", name)  # Neo4j's `shop:START_ID`
+    name = re.sub(r"(?<=.)([(\[].*|:(int|long|float|double)$)", "", name)
+    return re.sub(r"[\W_]+", "", name).casefold()
 
 
 def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int = 2) -> Layout:
-    """`is_header` knows the well-known names, and `header` is what the user said, if anything."""
+    """The layout of a file whose rows have at least `narrowest` fields.
+
+    `is_header` knows the well-known names, and `header` is what the user said, if anything.
+    """
     offset, block = files.head(path)
     start, comments, separator = offset + len(block), [], None
-    for begin, _, line in files.lines_of(offset, block):
-        if re.fullmatch(r"sep=[;,|\t]", line):  # Excel's hint
-            separator = ord(line[-1])
-        elif line.lstrip().startswith(("#", "%")):
-            comments.append((begin, line.strip()))
-        elif line.strip():
-            start = begin
+    for line in files.lines_of(offset, block):
+        if re.fullmatch(r"sep=[;,|\t]", line.text):  # Excel's hint
+            separator = ord(line.text[-1])
+        elif line.text.lstrip().startswith(("#", "%")):
+            comments.append(line._replace(text=line.text.strip()))
+        elif line.text.strip():
+            start = line.offset
             break
     if separator is None:
         separator = _separator(path, block[start - offset :] or block, is_header, narrowest)
     # In a CSV file a line may well start with a hashtag: `table` tells comments from data there.
     dialect = Dialect(separator, b"#%" if separator == tokens.BLANKS else b"")
     sample, end = _sample(path, start, block[start - offset :], dialect)
-    while comments and _is_row(comments[-1][1], separator, sample, is_header):
-        start = comments.pop()[0]
+    while comments and _is_row(comments[-1].text, separator, sample, is_header):
+        start = comments.pop().offset
     if not sample or start < sample[0].offset:
         sample, end = _sample(path, start, block[start - offset :], dialect)
     titles, names = _heading(path, sample, is_header, header, narrowest)
     notes = [f"skipped the title {' '.join(sample[0].cells).strip()[:60]!r}"] if titles else []
-    body = sample[titles + bool(names) :]
+    body = sample[titles + 1 :] if names else sample[titles:]
     if names and body and all(_RULE.fullmatch(cell) for cell in body[0].cells):
         body = body[1:]
     # A column that is empty in most rows is one still, if the rows have room for it.
@@ -90,9 +102,15 @@ def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int 
     if not names and header is not False:
         names = _commented_names(path, comments, separator, width, is_header, header)
     table = [row.cells for row in body]
-    doubtful = header is None and not names and bool(table) and not any(map(is_number, table[0]))
     return Layout(
-        dialect, body[0].offset if body else end, table, len(names or ()) or width, comments, names, doubtful, notes
+        dialect=dialect,
+        start=body[0].offset if body else end,
+        sample=table,
+        width=len(names) if names else width,
+        comments=comments,
+        names=names,
+        may_be_headed=header is None and not names and bool(table) and not any(map(is_number, table[0])),
+        notes=notes,
     )
 
 
@@ -109,24 +127,25 @@ def _is_row(comment: str, separator: int, below: list[_Row], is_header: IsHeader
 
 
 def _commented_names(
-    path: Path, comments: list[tuple[int, str]], separator: int, width: int, is_header: IsHeader, header: bool | None
+    path: Path, comments: list[Line], separator: int, width: int, is_header: IsHeader, header: bool | None
 ) -> list[str] | None:
     """A header behind a comment mark, as SNAP and NumPy write it."""
-    for offset, comment in reversed(comments):
-        text = comment.lstrip("#% \t")
+    for comment in reversed(comments):
+        text = comment.text.lstrip("#% \t")
         cells = [cell.strip() for cell in text.split(None if separator == tokens.BLANKS else chr(separator))]
         if len(cells) != width or ":" in text or any(is_number(cell) or not plain_name(cell) for cell in cells):
             continue
         if is_header(cells[:2]) or (is_header(cells) and (header or separator != tokens.BLANKS)):
             return cells
         if is_header(cells):
-            raise files.fault(path, offset, "this could be a header or a remark. Pass --header or --no-header")
+            raise files.fault(path, comment.offset, "this could be a header or a remark. Pass --header or --no-header")
     return None
 
 
 def _sample(path: Path, start: int, block: bytes, dialect: Dialect) -> tuple[list[_Row], int]:
     """The first rows, and where the block stops being well formed."""
-    found, used, _ = rows.split(path, start, block, dialect)
+    split = rows.split(path, start, block, dialect)
+    found = split.rows
     mark = bytes([dialect.separator])
     padding = re.compile(b'(?:[ "]|%s)*' % re.escape(mark))
 
@@ -138,36 +157,51 @@ def _sample(path: Path, start: int, block: bytes, dialect: Dialect) -> tuple[lis
 
     every = map(row_at, range(len(found)))
     kept = (row for row in every if row.quoted or not row.cells[0].startswith(("# ", "% ")))
-    return list(islice(kept, SAMPLE_ROWS)), start + used
+    return list(islice(kept, SAMPLE_ROWS)), start + split.used
 
 
 def _separator(path: Path, block: bytes, is_header: IsHeader, narrowest: int) -> int:
     """The first separator that cuts most lines, unless it is part of blank-separated numbers."""
 
-    def cut(separator: int) -> list[list[str]]:
-        return [row.cells for row in _sample(path, 0, block, Dialect(separator, b""))[0]]
+    def cut(separator: int) -> list[_Row]:
+        return _sample(path, 0, block, Dialect(separator, b""))[0]
 
     def cuts_most(table: list[list[str]]) -> bool:
         headed = any(len(row) > 1 and is_header(row) for row in table[:TITLE_ROWS])
         return headed or 2 * sum(len(row) > 1 for row in table) >= len(table) > 0
 
     is_csv = files.uncompressed_name(path).suffix.lower() == ".csv"
-    blank = [row for row in cut(tokens.BLANKS) if row[0][:1] not in "#%"]
+    blank = [row.cells for row in cut(tokens.BLANKS) if row.cells[0][:1] not in "#%"]
     data = blank[1:] or blank
     for separator in SEPARATORS:
         mark = chr(separator)
-        if mark.encode() not in block or not cuts_most(table := cut(separator)):
+        sample = cut(separator) if mark.encode() in block else []
+        table = [row.cells for row in sample]
+        if not cuts_most(table):
             continue
         if separator == tokens.TAB:
-            spaced = all(all(map(is_number, row)) for row in data) and all(map(all, table))
-            aligned = len({len(row) for row in blank}) == 1 and any(row[0] and row[1:2] == [""] for row in table)
-            spaced = spaced or (aligned and [[*filter(None, row)] for row in table] == blank)
-        else:
-            inside = all(mark not in cell or is_number(cell) for row in data for cell in row[2:])
-            spaced = inside and all(len(row) > 2 and mark not in row[0] + row[1] for row in data)
-        if not (spaced and data) or (is_csv and separator != tokens.TAB and len(table[0]) > 2):
+            if not (data and _tabs_are_blanks(sample, blank)):
+                return separator
+        elif not (data and _is_only_in_numbers(mark, data)) or (is_csv and len(table[0]) > 2):
             return separator
     return ord(",") if is_csv and narrowest == 1 else tokens.BLANKS
+
+
+def _tabs_are_blanks(by_tabs: list[_Row], by_blanks: list[list[str]]) -> bool:
+    """Whether tabs only space numbers out, or line up columns, so that spaces separate fields too."""
+    table = [row.cells for row in by_tabs]
+    is_even = len({len(row) for row in by_blanks}) == 1
+    if not is_even and len({row.fields for row in by_tabs}) == 1 and table == by_blanks:
+        return False  # some rows end in an empty field
+    only_numbers = all(is_number(cell) for row in by_blanks[1:] or by_blanks for cell in row) and all(map(all, table))
+    has_runs_of_tabs = any(row[0] and row[1:2] == [""] for row in table)
+    return only_numbers or (is_even and has_runs_of_tabs and [[*filter(None, row)] for row in table] == by_blanks)
+
+
+def _is_only_in_numbers(mark: str, by_blanks: list[list[str]]) -> bool:
+    """Whether the mark is only ever a decimal one after two ids, as in `1 2 1,5`."""
+    in_numbers = all(mark not in cell or is_number(cell) for row in by_blanks for cell in row[2:])
+    return in_numbers and all(len(row) > 2 and mark not in row[0] + row[1] for row in by_blanks)
 
 
 def _heading(
@@ -178,7 +212,8 @@ def _heading(
     if not table:
         return 0, None
     body = table[len(table) // 2 :]
-    width, numbered = _usual([*map(len, body)]), all(_mostly_numbers(_column(body, c)) for c in range(narrowest))
+    width = _usual([len(row) for row in body])
+    numbered = all(_mostly_numbers(_filled(body, column)) for column in range(narrowest))  # the ids are numbers
     if header is not False:
         if _has_row_names(sample, width):
             return 0, ["", *table[0]]
@@ -196,7 +231,9 @@ def _heading(
     if header is None:
         over_numbers, recurs = _contrast(first, table[titles + 1 :], narrowest)
         by_pandas = first[0] == "" and first[1:] == [str(c) for c in range(len(first) - 1)]
-        header = by_pandas or (over_numbers and not recurs and not any(map(is_number, first)))
+        side = [row[0] for row in table[titles + 1 :]]
+        over_matrix = len(side) > 2 and first[1 : len(side) + 1] == side and not is_number(first[0])
+        header = by_pandas or over_matrix or (over_numbers and not recurs and not any(map(is_number, first)))
     return titles, first if header else None
 
 
@@ -215,12 +252,13 @@ def _known_header(
     for number, row in enumerate(table[:TITLE_ROWS]):
         below = table[number + 1 :]
         over_numbers, recurs = _contrast(row, below, ids)
-        named = is_header(row) and len(row) >= width * bool(number) and (over_numbers or not any(map(is_number, row)))
-        if named and below and not (header or over_numbers):
+        is_wide_enough = number == 0 or len(row) >= width
+        named = is_header(row) and is_wide_enough and (over_numbers or not any(map(is_number, row)))
+        if named and below and not (header or over_numbers):  # `v1 v2` above `v3 v4` is an edge
             named = [re.sub(r"\d+", "0", cell) for cell in row] != [re.sub(r"\d+", "0", cell) for cell in below[0]]
         if named and below_data:  # a title can look like an edge, but its words are not ids
-            strangers = not any(_contrast(above, table[at + 1 :], ids)[1] for at, above in enumerate(table[:number]))
-            named = header or (strangers and not recurs and not numbered and len(row[0]) > 2)
+            above_recur = any(_contrast(table[at], table[at + 1 :], ids).recurs for at in range(number))
+            named = header or not (above_recur or recurs or numbered or len(row[0]) <= 2)
         if named:
             if recurs and ids > 1 and not (header or over_numbers):
                 cause = "this could be a header or data: its names are ids below. Pass --header or --no-header"
@@ -233,14 +271,18 @@ def _known_header(
     return None
 
 
-def _contrast(row: list[str], below: list[list[str]], ids: int) -> tuple[bool, bool]:
-    """Whether the row has text above a column of numbers, and whether its first cells are ids below."""
+class _Contrast(NamedTuple):
+    over_numbers: bool  # the row has text above a column of numbers, as a header does
+    recurs: bool  # its first cells are ids below, as an edge's are
+
+
+def _contrast(row: list[str], below: list[list[str]], ids: int) -> _Contrast:
     below = [other for other in below if sorted(other) != sorted(row)]
-    over_numbers = any(_mostly_numbers(_column(below, c)) for c, cell in enumerate(row) if not is_number(cell))
-    return over_numbers, any(cell in other[:ids] for cell in row[:ids] for other in below if cell)
+    over_numbers = any(_mostly_numbers(_filled(below, c)) for c, cell in enumerate(row) if not is_number(cell))
+    return _Contrast(over_numbers, any(cell in other[:ids] for cell in row[:ids] for other in below if cell))
 
 
-def _column(table: list[list[str]], column: int) -> list[str]:
+def _filled(table: list[list[str]], column: int) -> list[str]:
     return [row[column] for row in table if column < len(row) and row[column]]
 
 

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.errors import GrapeError
 from grape.reading import tokens
 from grape.reading.rows import Rows
-from grape.reading.source import numbers_of
+from grape.reading.source import mask_of, numbers_of
 from grape.transport.communicator import Communicator
 
 _GROUPED = r"^[-+]?[1-9]\d{0,2},\d{3}$"  # 1,234 is either above a thousand or just above one
 
 
 class NumberColumn:
-    def __init__(self, role: str, negative: bool = True, separator: int = tokens.BLANKS) -> None:
-        self.role, self.negative, self.separator = role, negative, separator
+    """`role` names the column in messages. With `fortran`, an exponent may start with D, as in 1.5D+01."""
+
+    def __init__(self, role: str, negative: bool = True, separator: int = tokens.BLANKS, fortran: bool = False) -> None:
+        self.role, self.negative, self.separator, self.fortran = role, negative, separator, fortran
         self._first: dict[str, tuple[Rows, int]] = {}  # the first row with each way of spelling
 
     def read(self, rows: Rows, spans: Array, row_of: Array | None = None) -> Array:
@@ -25,9 +26,9 @@ class NumberColumn:
         row_of = np.arange(len(spans)) if row_of is None else row_of
         values = np.empty(len(spans))
         tokens.decimals(rows.data, spans, values)
-        hard = np.flatnonzero(np.isnan(values))
-        if len(hard):
-            values[hard] = self._read_hard(rows, rows.text(spans[hard]), row_of[hard])
+        unread = np.flatnonzero(np.isnan(values))
+        if len(unread):
+            values[unread] = self._read_with_arrow(rows, rows.text(spans[unread]), row_of[unread])
         if "point" not in self._first and tokens.DOT in rows.data:
             points = np.r_[0, np.cumsum(rows.data == tokens.DOT)]
             self._saw("point", rows, row_of[points[spans[:, 1]] > points[spans[:, 0]]])
@@ -37,28 +38,31 @@ class NumberColumn:
         return values
 
     def finish(self, comm: Communicator) -> None:
-        """Refuse a column whose commas, read as decimal ones, might have grouped thousands."""
+        """Refuse a column whose commas, read as decimal ones, might have grouped thousands. Collective."""
         seen = set().union(*comm.allgather(set(self._first)))
         fix = "Write the numbers with a decimal point and no thousands separator"
-        doubt = None
+        cause = None
         if "point" in seen and seen & {"comma", "grouped"}:
-            doubt = f"this {self.role} has a comma, and others have a decimal point. {fix}"
+            cause = f"this {self.role} has a comma, and others have a decimal point. {fix}"
         elif seen == {"grouped"} and self.separator != ord(";"):
-            doubt = f"the comma in this {self.role} may be a decimal one or group thousands. {fix}"
+            cause = f"the comma in this {self.role} may be a decimal one or group thousands. {fix}"
         first = self._first.get("comma") or self._first.get("grouped")
-        if doubt and first:
-            raise first[0].fault(first[1], doubt)
-        comm.barrier()
+        if cause and first:
+            raise first[0].fault(first[1], cause)
+        if cause:
+            comm.barrier()  # the other ranks wait here for the one that has the line
 
-    def _read_hard(self, rows: Rows, text: Any, row_of: Array) -> Array:
+    def _read_with_arrow(self, rows: Rows, text: Any, row_of: Array) -> Array:
+        """The numbers that the kernel leaves: those with an exponent, a comma or many digits."""
         import pyarrow.compute as pc
 
-        comma, grouped = (
-            numbers_of(pc.match_substring_regex(text, pattern).cast("uint8")) > 0 for pattern in (",", _GROUPED)
-        )
+        comma = mask_of(pc.match_substring(text, ","))
+        grouped = mask_of(pc.match_substring_regex(text, _GROUPED)) if comma.any() else comma
         self._saw("grouped", rows, row_of[grouped])
         self._saw("comma", rows, row_of[comma & ~grouped])
         pointed = pc.replace_substring(text, ",", ".")
+        if self.fortran:
+            pointed = pc.replace_substring(pc.ascii_lower(pointed), "d", "e")
         try:
             values = numbers_of(pointed.cast("float64"))
         except ValueError:
@@ -73,16 +77,6 @@ class NumberColumn:
     def _saw(self, spelling: str, rows: Rows, found: Array) -> None:
         if len(found):
             self._first.setdefault(spelling, (rows, int(found[0])))
-
-
-def check_weights(weights: Array, negative: bool, name: str, first_row: int = 1) -> Array:
-    """Weights that did not come from text, refused by their row."""
-    bad = ~np.isfinite(weights) | (False if negative else weights < 0)
-    if bad.any():
-        row = int(bad.argmax())
-        cause = "negative, and it must be zero or more here" if weights[row] < 0 else "not a finite number"
-        raise GrapeError(f"{name}, edge {first_row + row}: the weight {weights[row]} is {cause}")
-    return weights
 
 
 def _number(cell: str) -> float:

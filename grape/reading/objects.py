@@ -1,72 +1,120 @@
-"""Graphs that are Python objects: NetworkX graphs and SciPy matrices. Each rank takes a share of its copy."""
+"""Graphs whose nodes and edges have dictionaries of attributes: NetworkX's, and those parsed from documents."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.reading.numbers import check_weights
+from grape.reading.blocks import ArrayBlock, numbered_faults
+from grape.reading.describing.names import MEASURES, matching
+from grape.reading.description import Blocks, Description, Roles
+from grape.reading.following import follow
 from grape.reading.options import ReadOptions
-from grape.reading.source import Batches, Cells, EdgeBatch, Source, VertexBatch, arrow, numbered, share_of, text_of
+from grape.reading.source import WARNING, Cells, Ids, Source, VertexBatch, share_of, taken, text_of
 from grape.transport.communicator import Communicator
+
+# The columns of such a graph's table of edges. Its attributes follow these.
+SOURCE, TARGET, WEIGHT, DIRECTION, FIRST_ATTRIBUTE = range(5)
+
+
+@dataclass(kw_only=True)
+class AttributeGraph(Description):
+    vertices: dict[Any, dict[Any, Any]]  # each node's attributes
+    ids: Ids  # of those nodes
+    edges: Sequence[tuple[Any, Any, dict[Any, Any]]]
+    keys: list[str]  # of the edges' attributes
+    weight_key: str | None = None
+    one_way: Array | None = None  # for each edge, in a graph that has both kinds
+    on_all_ranks: bool = True  # if not, the first rank has the graph, and the others none of it
+    lists_vertices: bool = True
+
+    def __post_init__(self) -> None:
+        self.roles = replace(
+            self.roles,
+            weight=None if self.weight_key is None else WEIGHT,
+            direction=None if self.one_way is None else DIRECTION,
+            further={key: FIRST_ATTRIBUTE + at for at, key in enumerate(self.keys) if key != self.weight_key},
+        )
+
+    def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
+        if not self.on_all_ranks:
+            if comm.rank > 0:
+                return
+            comm = Communicator()
+        mine = share_of(len(self.vertices), comm)
+        attributes = self.vertices.values()
+        data = {key: _cells([given.get(key) for given in attributes])[mine] for key in attribute_keys(attributes)}
+        yield VertexBatch(self.ids[mine], data)
+        share = share_of(len(self.edges), comm)
+        position = {node: at for at, node in enumerate(self.vertices)}
+        values = {column: self._column(column, share, position) for column in columns}
+        yield ArrayBlock(values, numbered_faults(self.name, "edge", share.start + 1))
+
+    def column_named(self, name: str) -> int | None:
+        if name in self.keys:
+            return FIRST_ATTRIBUTE + self.keys.index(name)
+        if self.edges:
+            raise GrapeError(f"{self.name}: no edge has the attribute {name!r}")
+        return None
+
+    def _column(self, column: int, share: slice, position: dict[Any, int]) -> Any:
+        edges = self.edges[share]
+        if column in (SOURCE, TARGET):
+            return taken(self.ids, np.fromiter((position[edge[column]] for edge in edges), np.int64, len(edges)))
+        if column == WEIGHT:
+            try:
+                return np.array([attributes.get(self.weight_key, 1) for source, target, attributes in edges], float)
+            except (TypeError, ValueError, OverflowError) as error:
+                fix = "Pass --weight-column NAME or --unweighted"
+                raise GrapeError(f"{self.name}: every {self.weight_key!r} must be a number: {error}. {fix}") from None
+        if column == DIRECTION and self.one_way is not None:
+            return self.one_way[share].astype(np.uint8)
+        key = self.keys[column - FIRST_ATTRIBUTE]
+        return _cells([attributes.get(key) for source, target, attributes in edges])
 
 
 def read_networkx(graph: Any, name: str, options: ReadOptions, comm: Communicator) -> Source:
-    nodes = list(graph)
-    number = {node: position for position, node in enumerate(nodes)}
-    ids, others = _ids(nodes)
+    """Every rank has the same graph, and takes its share."""
+    return follow(describe_networkx(graph, name, options), options, comm)
+
+
+def describe_networkx(graph: Any, name: str, options: ReadOptions) -> Description:
+    """The weight is the attribute `weight`, as in NetworkX's own functions."""
+    vertices, edges = dict(graph.nodes(data=True)), list(graph.edges(data=True))
+    ids, nodes = _ids(list(vertices))
     key = options.weight_column or "weight"
-    edges = list(graph.edges(data=True))
-    weighted = not options.unweighted and any(key in data for *_, data in edges)
-    if options.weight_column and edges and not (weighted or options.unweighted):
-        raise GrapeError(f"{name}: no edge has the attribute {key!r}")
-    wanted = options.edge_columns
-    if wanted is None:
-        wanted = tuple(sorted({k for *_, data in edges for k in data if isinstance(k, str)} - {key}))
-    elif missing := [k for k in wanted if edges and not any(k in data for *_, data in edges)]:
-        raise GrapeError(f"{name}: no edge has the attribute {missing[0]!r}")
-    share = share_of(len(edges), comm)
-    edges = edges[share]
-
-    def ends(side: int) -> Any:
-        picked = np.fromiter((number[edge[side]] for edge in edges), np.int64, len(edges))
-        return ids[picked] if isinstance(ids, np.ndarray) else ids.take(arrow(picked))
-
-    batch = EdgeBatch(ends(0), ends(1), columns={k: _cells([data.get(k) for *_, data in edges]) for k in wanted})
-    if weighted:
-        try:
-            weights = np.array([data.get(key, 1) for *_, data in edges], np.float64)
-        except (TypeError, ValueError) as error:
-            raise GrapeError(f"{name}: every {key!r} must be a number: {error}") from None
-        batch.weights = check_weights(weights, options.negative_weights, name, share.start + 1)
-    mine = share_of(len(nodes), comm)
-    keys = sorted({k for _, data in graph.nodes(data=True) for k in data if isinstance(k, str)})
-    columns = {k: _cells([data.get(k) for _, data in graph.nodes(data=True)])[mine] for k in keys}
-    batches: Batches = iter([VertexBatch(ids[mine], columns), batch])
-    directed = graph.is_directed()
-    return Source(name, "NetworkX graph", batches, weighted, directed, not directed, nodes=others)
+    weighted = any(key in attributes for source, target, attributes in edges)
+    absent = options.weight_column and edges and not weighted
+    keys = attribute_keys([attributes for source, target, attributes in edges])
+    others = [] if weighted else matching(keys, MEASURES)
+    return AttributeGraph(
+        name=name,
+        format="NetworkX graph",
+        roles=Roles(unclear_weight=f"{name}: no edge has the attribute {key!r}" if absent else None),
+        directed=graph.is_directed(),
+        symmetric=not graph.is_directed(),
+        nodes=nodes,
+        vertices=vertices,
+        ids=ids,
+        edges=edges,
+        notes_on_weight=[
+            f"{WARNING}no edge has a 'weight', so each weighs 1. To use {keys[at]!r}, pass it as weight_column"
+            for at in others[:1]
+        ],
+        keys=keys,
+        weight_key=key if weighted else None,
+    )
 
 
-def read_matrix(matrix: Any, options: ReadOptions, comm: Communicator) -> Source:
-    """Entry (i, j) is an arc from i to j. A symmetric matrix is an undirected graph."""
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
-        raise GrapeError(f"an adjacency matrix must be square and real, not {matrix.shape} of {matrix.dtype}")
-    entries = matrix.tocsr(copy=True).tocoo()  # adds up repeated entries, as SciPy defines them
-    symmetric = (entries != entries.T).nnz == 0 and options.directed is not True
-    sources, targets, weights = entries.row, entries.col, entries.data.astype(np.float64)
-    if symmetric:
-        sources, targets, weights = (column[entries.row <= entries.col] for column in (sources, targets, weights))
-    share = share_of(len(sources), comm)
-    batch = EdgeBatch(sources[share].astype(np.int64), targets[share].astype(np.int64))
-    if not options.unweighted:
-        batch.weights = check_weights(weights[share], options.negative_weights, "the matrix", share.start + 1)
-    batches: Batches = iter([VertexBatch(numbered(matrix.shape[0], comm, first=0)), batch])
-    return Source("the matrix", "sparse matrix", batches, not options.unweighted, not symmetric)
+def attribute_keys(dictionaries: Collection[dict[Any, Any]]) -> list[str]:
+    return sorted(key for key in set().union(*dictionaries) if isinstance(key, str))
 
 
-def _ids(nodes: list[Any]) -> tuple[Any, list[Any] | None]:
+def _ids(nodes: list[Any]) -> tuple[Ids, list[Any] | None]:
     """The nodes as ids. Nodes that are neither all integers nor all text are numbered, and kept aside."""
     kinds = set(map(type, nodes))
     if kinds == {str} and not all(node.lstrip("-").isdecimal() for node in nodes):

@@ -1,33 +1,49 @@
 """What a user can say about how a graph is to be read. Imports nothing heavy."""
 
+# ruff: noqa: RUF009
+
 from dataclasses import dataclass
 from typing import Any
 
-from grape.errors import unknown
+from grape.options import check_options, option, seed_option
 
-FORMATS = ("edges", "csv", "parquet", "dimacs", "metis", "mtx", "tve", "graphml", "gml")
+FORMATS = (
+    *("edges", "csv", "parquet", "dimacs", "metis", "mtx", "tve", "graphml", "gml"),
+    *("gexf", "pajek", "dot", "json", "adjlist", "sif", "nt", "npz", "tntp"),
+)
 REPEATS = ("min", "max", "sum", "refuse")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    directed: bool | None = None
-    format: str | None = None
-    vertices: Any = None  # a path, or a table with Arrow's interface
-    header: bool | None = None
-    unweighted: bool = False
-    repeats: str | None = "min"  # None leaves it to the format, and else takes the least weight with a warning
-    source_column: str | None = None
-    target_column: str | None = None
-    weight_column: str | None = None
-    edge_columns: tuple[str, ...] | None = None  # the further columns to keep; None keeps all named ones
+    """None leaves a choice to the input. A plugin can also set `unweighted` and the last two fields."""
+
+    directed: bool | None = option(None, "default: as the file says, else undirected", opposite="--undirected")
+    header: bool | None = option(
+        None, "whether the first row names the columns; default: told from the file", opposite="--no-header"
+    )
+    bipartite: bool | None = option(
+        None,
+        "whether sources and targets are two kinds of vertex; default: as the file says, else not",
+        opposite="--no-bipartite",
+    )
+    format: str | None = option(None, "default: told from the name and first lines", choices=FORMATS)
+    vertices: Any = option(None, "an id a line, then any data; default: NAME.v beside NAME.e", "FILE")  # or a table
+    unweighted: bool = option(False, "take every weight as 1")
+    repeats: str | None = option(
+        None, "a repeated edge's weight; default: min, with a warning, but sum in Matrix Market", choices=REPEATS
+    )
+    source_column: str | None = option(None, "the source's column, by name or number from 1", "NAME")
+    target_column: str | None = option(None, "the target's column, by name or number from 1", "NAME")
+    weight_column: str | None = option(None, "the weight's column, by name or number from 1", "NAME")
+    missing_id: str | None = option(
+        None, "an id, such as NULL, that stands for no vertex: its row gives only the other end", "TEXT"
+    )
+    seed: int = seed_option()
+    edge_columns: tuple[str, ...] | None = option(
+        None, "the further columns to keep; default: all that have a name", python_only=True
+    )
     negative_weights: bool = True
-    seed: int = 0
-    bipartite: bool | None = None  # whether sources and targets are two kinds of vertex; None leaves it to the header
-    missing_id: str | None = None  # what stands for no vertex, so that its row gives only the other end
 
     def __post_init__(self) -> None:
-        if self.format is not None and self.format not in FORMATS:
-            raise unknown("format", self.format, FORMATS)
-        if self.repeats is not None and self.repeats not in REPEATS:
-            raise unknown("rule for repeats", self.repeats, REPEATS)
+        check_options(self)

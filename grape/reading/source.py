@@ -1,6 +1,6 @@
-"""What every reader gives: a description of the input, and this rank's batches of it."""
+"""What reading gives: this rank's batches of edges and vertices, and the array types that they hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,10 +11,6 @@ from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.reading.limits import memory_limit
 from grape.transport.communicator import Communicator
-
-MAX_VERTICES = 2**31 - 2  # vertices are numbered in 32 bits
-BYTES_PER_VERTEX = 64  # what loading needs on every rank, for each vertex of the whole graph
-BYTES_PER_EDGE = 24  # and for each of the rank's own undirected edges
 
 Ids: TypeAlias = Any  # a NumPy int64 array, or an Arrow large_string array
 Cells: TypeAlias = Any  # a further column: a NumPy array of numbers or of TIME, or an Arrow large_string array
@@ -72,17 +68,6 @@ def machine_memory() -> int:
     return memory_limit()
 
 
-def check_size(vertices: int, where: str, edges_here: int = 0) -> None:
-    if vertices > MAX_VERTICES:
-        raise GrapeError(f"{where}: {vertices:,} vertices are more than the limit of {MAX_VERTICES:,}")
-    needed = vertices * BYTES_PER_VERTEX + edges_here * BYTES_PER_EDGE
-    if needed > machine_memory():
-        raise GrapeError(
-            f"{where}: a graph of {vertices:,} vertices needs about {needed >> 30:,} GB on each rank, "
-            f"and this machine has {machine_memory() >> 30:,} GB"
-        )
-
-
 def share_of(count: int, comm: Communicator) -> slice:
     """This rank's part of `count` things in a row."""
     return slice(count * comm.rank // comm.size, count * (comm.rank + 1) // comm.size)
@@ -95,6 +80,7 @@ def numbered(count: int, comm: Communicator, first: int = 1) -> Array:
 
 
 def as_text(ids: Ids, prefix: str = "") -> Any:
+    """The ids as an Arrow array of text, each after the prefix."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -158,3 +144,25 @@ def text_of(strings: list[str]) -> Any:
 def numbers_of(values: Any) -> Array:
     """An Arrow array of numbers with no nulls as a NumPy array, again without pandas."""
     return np.from_dlpack(values)
+
+
+def mask_of(booleans: Any) -> Array:
+    """An Arrow array of booleans with no nulls as a NumPy array."""
+    return numbers_of(booleans.cast("uint8")) > 0
+
+
+def is_among(text: Any, words: Sequence[str]) -> Array:
+    """Which strings of an Arrow array are one of the words."""
+    import pyarrow.compute as pc
+
+    return mask_of(pc.is_in(text, text_of(list(words))))
+
+
+def rows_where(values: Any, keep: Array) -> Any:
+    """The values of a NumPy or an Arrow array for which `keep` is true."""
+    return taken(values, np.flatnonzero(keep))
+
+
+def taken(values: Any, positions: Array) -> Any:
+    """The values of a NumPy or an Arrow array at these positions."""
+    return values[positions] if isinstance(values, np.ndarray) else values.take(arrow(positions))

@@ -11,7 +11,7 @@ from grape.errors import GrapeError
 from grape.reading import tokens
 from grape.reading.layout import Layout, is_number, plain_name
 from grape.reading.rows import Rows, scan
-from grape.reading.source import numbers_of, text_of
+from grape.reading.source import is_among
 from grape.transport.communicator import Communicator
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|\(\d+( rows?.*)?", re.IGNORECASE)
@@ -53,7 +53,8 @@ def find_column(names: Sequence[str], wanted: str, where: object) -> int:
 
 def _refuse_strays(rows: Rows, layout: Layout, opens_part: bool) -> None:
     """A footer, or the header of a part that holds another table, could pass for a row with text ids."""
-    first, (label, *rest) = rows.cells(0), rows.cells(len(rows) - 1)
+    first = rows.cells(0)
+    label, *rest = rows.cells(len(rows) - 1)
     if opens_part and layout.names and not any(map(is_number, first)):
         numbers = any(map(layout.is_numeric, range(layout.width)))
         if numbers or plain_name(first[0]) in ("id", "name", "node", "vertex"):
@@ -71,7 +72,7 @@ def _without_comments(rows: Rows) -> Rows:
     after = rows.data[begins + 1]
     comment = marked & ((rows.widths == 1) | (after == tokens.SPACE) | (after == rows.data[begins]))
     for row in np.flatnonzero(marked & ~comment & (after >= ord("0")) & (after <= ord("9"))).tolist():
-        first, second, *_ = rows.cells(row)
+        first, second = rows.cells(row)[:2]
         comment[row] = bool(re.fullmatch(r"\d+", first[1:]) and second.isdecimal())  # an edge commented out
     return rows.where(~comment)
 
@@ -89,7 +90,7 @@ def _without_headers(rows: Rows, names: list[str]) -> Rows:
 
     for column in named:
         cells = pc.utf8_lower(rows.text(rows.column(column)[suspects]))
-        suspects = suspects[numbers_of(pc.is_in(cells, text_of(folded)).cast("uint8")) > 0]
+        suspects = suspects[is_among(cells, folded)]
     keep = np.ones(len(rows), np.bool_)
     for row in suspects.tolist():
         spelled = [cell.lower() for cell in rows.cells(row)]

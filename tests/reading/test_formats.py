@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import json
 from pathlib import Path
 
 import commands
@@ -12,36 +13,7 @@ from commands import write
 from graphs import graphs
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from grape.fragments.graph import load_graph
-from grape.jobs.loading import source_of
-from grape.reading import files
-from grape.reading.options import ReadOptions
-
-
-def _read(comm, path, options, block):
-    before, files.BLOCK_BYTES = files.BLOCK_BYTES, block or files.BLOCK_BYTES
-    try:
-        graph = load_graph(source_of(path, ReadOptions(**options), comm), ReadOptions(**options), comm)
-    finally:
-        files.BLOCK_BYTES = before
-    facts, ids = graph.catalog.facts, graph.catalog.ids
-    mine = {
-        (ids[u], ids[v]): float(data[0]) if facts.weighted else 1
-        for arcs in graph.block.rows.arcs(graph.block.vertices)
-        for u, v, data in zip(*arcs)
-        if facts.directed or u <= v
-    }
-    edges = {edge: weight for theirs in comm.allgather(mine) for edge, weight in theirs.items()}
-    return [ids[v] for v in range(len(ids))], edges, facts
-
-
-def read(path, ranks=1, block=None, **options):
-    return commands.on_ranks(_read, ranks, path, options, block)
-
-
-def edges(path, ranks=1, **options):
-    return read(path, ranks, **options)[1]
+from reading.loading import edges, read
 
 
 def lines(graph, form):
@@ -68,6 +40,12 @@ def save_matrix(graph, path):
     scipy.io.mmwrite(path, matrix, symmetry="general" if graph.is_directed() else "symmetric")
 
 
+def save_pajek(graph, path):
+    vertices = "".join(f'{v} "{v}"\n' for v in sorted(graph))
+    section = "*Arcs" if graph.is_directed() else "*Edges"
+    write(path, f"*Vertices {len(graph)}\n{vertices}{section}\n" + lines(graph, "{} {} {}\n"))
+
+
 SAVERS = {
     "g.txt": lambda graph, path: write(path, lines(graph, "{} {} {}\n")),
     "g.edgelist": nx.write_edgelist,
@@ -83,6 +61,10 @@ SAVERS = {
     "g.mtx": save_matrix,
     "g.graphml": nx.write_graphml,
     "g.gml": nx.write_gml,
+    "g.gexf": nx.write_gexf,
+    "g.net": save_pajek,
+    "g.json": lambda graph, path: write(path, json.dumps(nx.node_link_data(graph, edges="links"))),
+    "g.cyjs": lambda graph, path: write(path, json.dumps(nx.cytoscape_data(graph))),
 }
 
 
@@ -219,8 +201,7 @@ def test_a_flag_names_the_weight_in_networkx_s_dictionaries():
     [
         ("Al,Bo\nBo,Al\n", "Person,City\nAl,X\nBo,Y\n", "'Person', the first vertex"),
         ("Al,Bo\nBo,Al\n", ",name\n0,Al\n1,Bo\n", "no listed vertex"),
-        ("user,item,rating\n1,2,5\n2,1,1\n", None, "--directed"),
-        ("Source,Target,Type\n1,2,Directed\n", None, "--directed"),
+        ("user,item,rating\n1,2,5\n2,1,1\n", None, "--bipartite"),
         ("source,target\n1.23457E+15,2\n", None, "shortened"),
     ],
 )

@@ -1,0 +1,1 @@
+"""The rules that all formats share for telling what an input is, and what each of its columns means."""

@@ -1,0 +1,103 @@
+"""The names and first rows of a table, which are all the evidence on what its columns mean."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from grape.reading.layout import is_number
+from grape.reading.missing_ids import NOT_A_NUMERIC_ID
+
+_DATE = r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ].*)?|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d"
+_UNIX_SECONDS = range(631_152_000, 2_051_222_400)  # 1990 to 2035
+
+
+@dataclass
+class Column:
+    name: str  # empty without a header
+    read_sample: Callable[[], list[str]]  # called only if the names do not settle the roles
+    typed_as_number: bool | None = None  # None where the input has no types
+    is_index: bool = False  # of a pandas frame
+
+    @cached_property
+    def cells(self) -> list[str]:
+        """One for each row of the sample, and empty where the row has no value."""
+        return self.read_sample()
+
+    @cached_property
+    def values(self) -> list[str]:
+        """The cells that are neither empty nor a word such as NA."""
+        return [cell for cell in self.cells if cell and not re.match(NOT_A_NUMERIC_ID, cell)]
+
+    @cached_property
+    def distinct(self) -> set[str]:
+        return set(self.values)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        if self.typed_as_number is not None:
+            return self.typed_as_number
+        return 2 * sum(map(is_number, self.values)) >= len(self.values) > 0
+
+    @property
+    def has_only_numbers(self) -> bool:
+        return bool(self.values) and all(map(is_number, self.distinct))
+
+    @property
+    def has_fractions(self) -> bool:
+        return self.has_only_numbers and any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*", v) for v in self.distinct)
+
+    @property
+    def has_times(self) -> bool:
+        """Whether all values are dates, or all are Unix times in seconds or a finer unit."""
+        if not self.values:
+            return False
+        if all(re.fullmatch(_DATE, value) for value in self.distinct):
+            return True
+        if not all(re.fullmatch(r"\d{9,19}(\.\d*)?", value) for value in self.distinct):
+            return False
+        numbers = [int(float(value)) for value in self.distinct]
+        for ticks in (1, 10**3, 10**6, 10**9):
+            seconds = [number // ticks for number in numbers]
+            if all(second in _UNIX_SECONDS for second in seconds):
+                return any(abs(second - round(second, -9)) > 1000 for second in seconds)  # a round billion is a weight
+        return False
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether the values go up by one from row to row."""
+        if len(self.values) < 2 or not all(value.isdecimal() and len(value) < 20 for value in self.values):
+            return False
+        first = int(self.values[0])
+        return all(int(value) == first + row for row, value in enumerate(self.values))
+
+    @property
+    def usual_length(self) -> int:
+        return Counter(map(len, self.values)).most_common(1)[0][0] if self.values else 0
+
+    def shared_with(self, other: "Column") -> int:
+        """How many values both columns have."""
+        return len(self.distinct & other.distinct)
+
+
+@dataclass
+class Sample:
+    where: str  # how messages name the input
+    columns: list[Column]
+    may_be_headed: bool = False  # the first row is taken for data, and might be a header
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def has_header(self) -> bool:
+        return any(self.names)
+
+    def shown(self, column: int) -> str:
+        """The column as a message names it."""
+        return repr(self.columns[column].name) if self.columns[column].name else f"column {column + 1}"
+
+    def advice(self, flags: str) -> str:
+        return f"Pass --header if the first line is one, or else {flags}" if self.may_be_headed else f"Pass {flags}"

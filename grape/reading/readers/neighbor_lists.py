@@ -1,0 +1,127 @@
+"""Formats with a vertex and then its neighbours on each line: adjacency lists, and Cytoscape's SIF."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from grape.arrays import Array, spans
+from grape.errors import GrapeError
+from grape.reading import files, tokens
+from grape.reading.blocks import ArrayBlock
+from grape.reading.describing.names import ends_of
+from grape.reading.description import Blocks, Description, Roles
+from grape.reading.files import Line
+from grape.reading.layout import SAMPLE_ROWS
+from grape.reading.options import ReadOptions
+from grape.reading.rows import Dialect, Rows, scan_blocks, well_formed
+from grape.reading.source import VertexBatch, taken
+from grape.transport.communicator import Communicator
+
+_INTERACTION = 2  # the column of the table of edges that has SIF's second field
+_ONLY_IDS = "neighbours must be ids, with one kind of separator. Write weights as an edge list, and pass --format edges"
+
+
+@dataclass(kw_only=True)
+class NeighborLists(Description):
+    parts: list[Path]
+    start: int  # the offset of the first list
+    dialect: Dialect
+    first_neighbor: int  # its field, from 0
+    has_colons: bool = False  # as in `a: b c`
+
+    def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
+        for path, offset, lines in scan_blocks(self.parts, self.start, comm):
+            rows = self.rows_of(path, offset, lines)
+            rows.refuse((rows.widths > 1) & (rows.widths <= self.first_neighbor), "expected 'SOURCE TYPE TARGET ...'")
+            vertices = rows.ids(0, "vertex")
+            degrees = np.maximum(rows.widths - self.first_neighbor, 0)
+            fields = rows.spans[spans(rows.first_spans + self.first_neighbor, degrees)]
+            filled = fields[:, 0] < fields[:, 1]
+            row_of = np.repeat(np.arange(len(rows)), degrees)[filled]
+            edges = {0: taken(vertices, row_of), 1: rows.ids_at(fields[filled])}
+            if _INTERACTION in columns:
+                edges[_INTERACTION] = taken(rows.text(rows.column(1)), row_of)
+            yield VertexBatch(vertices)
+            yield ArrayBlock(edges, partial(_fault, rows, row_of), rows.comments)
+
+    def rows_of(self, path: Path, offset: int, lines: bytes) -> Rows:
+        if self.has_colons:
+            lines = re.sub(rb":(?=\s)", bytes([self.dialect.separator or tokens.SPACE]), lines)
+        return well_formed(path, offset, lines, self.dialect)
+
+
+def describe_adjacency_list(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+    parts = files.parts_of(path)
+    lines = _first_lines(parts[0])
+    numbered = len(lines) > 1 and all(re.fullmatch(r"[-\d\s,;:\"]+", line.text) for line in lines[1:])
+    has_header = (
+        numbered and not re.search(r"\d", lines[0].text.split()[0]) if options.header is None else options.header
+    )
+    body = lines[1:] if has_header else lines
+    text = "\n".join(line.text.strip() for line in body)
+    marks = ",;" if numbered else "\t;,"  # among names, a tab lets them have spaces
+    separator = next((ord(mark) for mark in marks if mark in text), tokens.BLANKS)
+    description = NeighborLists(
+        name=str(path),
+        format="adjacency list",
+        lists_vertices=True,
+        parts=parts,
+        start=lines[0].end if has_header and lines else 0,
+        dialect=Dialect(separator),
+        first_neighbor=1,
+        has_colons=bool(body) and all(re.match(r"[^:]*:(\s|$)", line.text) for line in body),
+        notes=[f"took {lines[0].text[:60]!r} for a header"] if has_header and lines else [],
+    )
+    _refuse_weights(description, body)
+    return description
+
+
+def describe_sif(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+    """Tabs separate the fields if the file has any, and blanks otherwise."""
+    parts = files.parts_of(path)
+    lines = _first_lines(parts[0])
+    has_tabs = any("\t" in line.text.strip() for line in lines)
+    first = lines[0].text.split("\t" if has_tabs else None) if lines else []
+    has_header = bool(lines) and (bool(ends_of(first)) if options.header is None else options.header)
+    description = NeighborLists(
+        name=str(path),
+        format="SIF",
+        roles=Roles(further={"interaction": _INTERACTION}),
+        lists_vertices=True,
+        parts=parts,
+        start=lines[0].end if has_header else 0,
+        dialect=Dialect(tokens.TAB if has_tabs else tokens.BLANKS, b"#"),
+        first_neighbor=2,
+    )
+    _refuse_weights(description, lines[1:] if has_header else lines)
+    return description
+
+
+def _first_lines(path: Path) -> list[Line]:
+    lines = files.lines_of(*files.head(path))
+    return list(islice((line for line in lines if line.text.lstrip()[:1] not in "#%"), SAMPLE_ROWS))
+
+
+def _refuse_weights(description: NeighborLists, lines: list[Line]) -> None:
+    """Lists in which weights or attributes stand among the neighbours would give vertices such as 0.5."""
+    path, vertices, suspects = description.parts[0], [], []
+    for line in lines:
+        rows = description.rows_of(path, line.offset, line.text.encode() + b"\n")
+        cells = rows.cells(0) if len(rows) else []
+        vertices += cells[:1]
+        neighbors = cells[description.first_neighbor :]
+        if any(re.fullmatch(r"\{.*|\d+([\s,;:]+[\d.]+)+", cell) for cell in cells[:1] + neighbors):
+            raise files.fault(path, line.offset, _ONLY_IDS)
+        if any(re.fullmatch(r"-?\d+\.\d+", cell) for cell in neighbors):
+            suspects.append(line)
+    if suspects and not any("." in vertex for vertex in vertices):
+        raise files.fault(path, suspects[0].offset, _ONLY_IDS)
+
+
+def _fault(rows: Rows, row_of: Array, edge: int, cause: str) -> GrapeError:
+    return rows.fault(row_of[edge], cause)

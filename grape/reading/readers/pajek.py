@@ -1,0 +1,113 @@
+"""Pajek networks. A vertex's id is its label, if all have distinct ones.
+
+NetworkX's parser is not used. It takes a second section, as in *Arcs and then *Edges, for more of the first, needs a
+line for every vertex, merges vertices that share a label, and passes over *Arcslist.
+"""
+
+import re
+from pathlib import Path
+
+from grape.reading import files
+from grape.reading.description import Description
+from grape.reading.limits import check_share
+from grape.reading.options import ReadOptions
+from grape.reading.readers.documents import Document, describe_document
+from grape.transport.communicator import Communicator
+
+_IS_DIRECTED = {"*arcs": True, "*arcslist": True, "*matrix": True, "*edges": False, "*edgeslist": False}
+_ABOUT_VERTICES = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")  # these follow the network
+
+
+def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+    return describe_document(path, "Pajek", _parsed, options, comm)
+
+
+def _parsed(path: Path) -> Document:
+    parser = _Parser(str(path))
+    for number, line in enumerate(re.split(r"\r\n|\n|\r", files.text(path)), 1):
+        words = [word.strip('"') for word in re.findall(r'"[^"]*"|\S+', line)]
+        if words and not words[0].startswith("%"):
+            try:
+                parser.take(words)
+            except ValueError as error:
+                raise files.line_fault(path, number, line, str(error)) from None
+    parser.finish_section()
+    parser.document.use_as_ids("label")
+    return parser.document
+
+
+class _Parser:
+    """Takes the lines one by one. A line that starts with a star opens a section."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.document = Document(directed=False)
+        self.section = "*network"
+        self.vertices: int | None = None
+        self.first_mode = 0  # the number of vertices of the first kind, in a network that has two
+        self.numbers: dict[str, str] = {}  # by label, since an edge may give its ends by theirs
+        self.matrix: list[str] = []
+
+    def take(self, words: list[str]) -> None:
+        keyword = words[0].lower()
+        if keyword == "*network" and self.vertices is not None:
+            raise ValueError("the file has several networks. Save one to a file of its own")
+        if self.section in _ABOUT_VERTICES:
+            return
+        if keyword.startswith("*"):
+            self.finish_section()
+            self._open_section(keyword, words[1:])
+        elif self.section == "*vertices":
+            self._add_vertex(words)
+        elif self.section == "*matrix":
+            self.matrix += words
+        elif self.section in ("*arcslist", "*edgeslist"):
+            for neighbor in words[1:]:
+                self._add_edge(words[0], neighbor, None)
+        elif self.section in ("*arcs", "*edges") and len(words) > 1:
+            has_weight = len(words) > 2 and not words[2][:1].isalpha()  # a word starts the edge's style
+            self._add_edge(words[0], words[1], words[2] if has_weight else None)
+        else:
+            raise ValueError("expected a section such as '*Vertices 5', or an edge as 'SOURCE TARGET [WEIGHT]'")
+
+    def finish_section(self) -> None:
+        vertices = self.vertices or 0
+        if self.section == "*vertices":
+            first = 0 if "0" in self.document.nodes else 1
+            for vertex in range(first, first + vertices):
+                self.document.add_node(vertex, {})
+            if len(self.document.nodes) > vertices:
+                raise ValueError(f"the vertices above are more than the {vertices:,} that *Vertices gives")
+        elif self.section == "*matrix":
+            height, width = self.first_mode or vertices, vertices - self.first_mode
+            if len(self.matrix) != height * width:
+                raise ValueError(f"the matrix must have {height:,} rows of {width:,} numbers")
+            for at, entry in enumerate(self.matrix):
+                if float(entry):
+                    self._add_edge(str(1 + at // width), str(1 + self.first_mode + at % width), entry)
+            self.matrix = []
+
+    def _open_section(self, keyword: str, rest: list[str]) -> None:
+        if keyword == "*vertices":
+            if self.vertices is not None or not rest or not all(word.isdecimal() for word in rest[:2]):
+                raise ValueError("expected one line '*Vertices COUNT'")
+            self.vertices = int(rest[0])
+            self.first_mode = int(rest[1]) if len(rest) > 1 else 0
+            check_share(self.name, self.vertices)
+        elif keyword not in ("*network", *_IS_DIRECTED, *_ABOUT_VERTICES):
+            raise ValueError("this kind of section is not read")
+        self.section = keyword
+
+    def _add_vertex(self, words: list[str]) -> None:
+        if not words[0].isdecimal():
+            raise ValueError("expected a vertex as 'NUMBER \"LABEL\"'")
+        number = str(int(words[0]))
+        self.document.add_node(number, dict(zip(["label"], words[1:], strict=False)))
+        if len(words) > 1:
+            self.numbers[words[1]] = number
+
+    def _add_edge(self, source: str, target: str, weight: str | None) -> None:
+        ends = [str(int(end)) if end.isdecimal() else self.numbers.get(end) for end in (source, target)]
+        if not all(end in self.document.nodes for end in ends):
+            raise ValueError(f"an end is not among the {self.vertices or 0:,} vertices that *Vertices gives")
+        self.document.add_edge(ends[0], ends[1], {"weight": weight}, _IS_DIRECTED[self.section])

@@ -1,0 +1,201 @@
+"""What each format can say, beyond the plain graphs that test_formats.py saves in all of them."""
+
+import json
+
+import networkx as nx
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+from commands import write
+from reading.loading import edges, read, refusal
+
+MIXED = {("a", "b"): 2, ("b", "a"): 2, ("c", "b"): 1}
+
+
+def graphml(keys, body, default="undirected"):
+    return f'<graphml>{keys}<graph edgedefault="{default}">{body}</graph></graphml>'
+
+
+LENGTH = '<key id="d" for="edge" attr.name="length" attr.type="string"/>'
+LONG = '<data key="d">2</data></edge>'
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("g.xml", graphml(LENGTH, f'<edge source="a" target="b">{LONG}<edge source="c" target="b" directed="1"/>')),
+        (
+            "g.graphml",
+            graphml(
+                LENGTH, f'<edge source="a" target="b" directed="false">{LONG}<edge source="c" target="b"/>', "directed"
+            ),
+        ),
+        (
+            "g.gexf",
+            '<gexf xmlns="http://gexf.net/1.3"><graph defaultedgetype="directed"><edges><edge source="c" target="b"/>'
+            '<edge source="a" target="b" type="undirected" weight="2"/></edges></graph></gexf>',
+        ),
+        ("g.net", '% note\n*Vertices 3\n1 "a"\n2 b 0.1 0.2\n3 "c"\n*Arcs\n3 2 c Blue\n*Edges\n1 2 2\n'),
+        (
+            "g.paj",
+            "*Network n\n*Vertices 3\n1 a\n2 b\n3 c\n*Arcslist\n3 2\n*Edges\na b 2\n*Partition p\n*Vertices 3\n1\n",
+        ),
+        ("g.txt", '// note\ndigraph G { subgraph x { c:n -> {"b"} } edge [weight=2]; a -> b [dir=none, penwidth=3] }'),
+        (
+            "g.json",
+            '{"directed": true, "edges": [{"from": "c", "to": "b"},'
+            '{"from": "a", "to": "b", "cost": 2, "directed": false}]}',
+        ),
+    ],
+)
+def test_a_graph_with_both_kinds_of_edge(name, text):
+    loaded = read(write(name, text), 2)
+    assert (loaded.edges, loaded.facts.directed) == (MIXED, True)
+    assert edges(name, directed=False, repeats="sum") == {("a", "b"): 2, ("b", "c"): 1}
+
+
+def test_parallel_edges_with_one_id_are_all_read():
+    body = "".join(f'<edge id="0" source="1" target="2"><data key="d">{w}</data></edge>' for w in (2.5, 9))
+    path = write("g.graphml", graphml(LENGTH, body))
+    assert edges(path, repeats="sum") == {(1, 2): 11.5}
+    assert "--repeats" in read(path).warnings
+
+
+@pytest.mark.parametrize("save", [nx.write_graphml, nx.write_gml, nx.write_gexf])
+def test_documents_find_the_weight_as_tables_do(save):
+    save(nx.Graph([("a", "b", {"year": 1999, "dist": 4.0, "capacity": 9})]), "g.txt")
+    assert edges("g.txt") == {("a", "b"): 4}
+    assert edges("g.txt", weight_column="capacity") == {("a", "b"): 9}
+    save(nx.Graph([("a", "b", {"km": 4.0, "minutes": 9})]), "g.txt")
+    assert "--weight-column" in refusal("g.txt") and edges("g.txt", unweighted=True)
+
+
+def test_a_networkx_graph_keeps_networkx_s_weight_and_points_to_another():
+    loaded = read(nx.Graph([(1, 2, {"length": 4})]))
+    assert loaded.edges == {(1, 2): 1} and "'length'" in loaded.warnings
+
+
+def test_a_gexf_graph_that_changes_is_read_whole_with_a_warning():
+    graph = nx.Graph([("a", "b", {"start": 1, "end": 2})], mode="dynamic")
+    nx.write_gexf(graph, "g.gexf")
+    loaded = read("g.gexf")
+    assert loaded.edges == {("a", "b"): 1} and "over time" in loaded.warnings
+
+
+@pytest.mark.parametrize("encoding", ["iso-8859-1", "utf-8"])
+def test_gml_in_its_own_encoding_or_in_utf_8(encoding):
+    text = 'graph [ node [ id 0 label "Zürich" ] node [ id 1 label "Gen&#232;ve" ] edge [ source 0 target 1 ] ]'
+    assert read(write("g.gml", text.encode(encoding))).ids == ["Genève", "Zürich"]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ({"nodes": [{"name": "a"}, {"name": "b"}], "links": [{"source": 1, "target": 0, "value": 3}]}, ("a", "b")),
+        ({"nodes": [{"id": "10"}, {"id": "9"}], "links": [{"source": "9", "target": "10", "value": 3}]}, ("10", "9")),
+        ({"elements": [{"data": {"id": "9"}}, {"data": {"source": "9", "target": "10", "weight": 3}}]}, (9, 10)),
+        ([{"src": 1, "dst": 2, "w": 3}], (1, 2)),
+    ],
+)
+def test_the_forms_of_json(content, expected):
+    assert edges(write("g.json", json.dumps(content))) == {expected: 3}
+
+
+def test_pajek_without_labels_and_as_a_matrix_of_two_modes():
+    assert read(write("g.net", "*Vertices 3\n*Arcs\n*Edges\n2 1\n"))[:2] == ([1, 2, 3], {(1, 2): 1})
+    assert edges(write("g.net", "*Vertices 3 1\n*Matrix\n0 2.5\n")) == {(1, 3): 2.5}
+
+
+def test_pajek_as_networkx_writes_it():
+    graph = nx.DiGraph([("New York", "b", {"weight": 2.5})])
+    nx.write_pajek(graph, "g.net")
+    assert edges("g.net") == {("New York", "b"): 2.5}
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("g.adjlist", "{0} {1} {2}\n"),
+        ("g.adjlist", "{0}: {1}, {2}\r\n"),
+        ("g.adjlist", "{0};{1};{2};;\n"),
+        ("g.sif", "{0} pp {1} {2}\n"),
+        ("g.sif", "{0}\tbinds to\t{1}\n{0}\tpp\t{2}\n"),
+        ("g.nt", '<{0}> <u:p> <{1}> .\n# a remark\n<{0}> <u:q> <{2}>.\r\n<{0}> <u:name> "a \\" <b> ."@en .\n'),
+    ],
+)
+def test_lines_of_neighbours_and_triples_on_any_number_of_ranks(name, form):
+    lone = {"g.nt": '<99> <u:age> "5"^^<u:int> .\n'}.get(name, "99:\n" if ":" in form else "99\n")
+    write(name, "".join(form.format(v, v + 1, v + 2) for v in range(40)) + lone)
+    expected = [*range(42), 99], {(v, v + step): 1 for v in range(40) for step in (1, 2)}
+    assert read(name, directed=True)[:2] == read(name, 3, block=97, directed=True)[:2] == expected
+
+
+def test_a_saved_sparse_matrix_has_ids_from_0():
+    scipy.sparse.save_npz("g.npz", scipy.sparse.coo_array(([2.5, 1], ([0, 0], [1, 1])), shape=(3, 3)))
+    assert read("g.npz", 2)[:2] == ([0, 1, 2], {(0, 1): 3.5})
+    scipy.sparse.save_npz("g.npz", scipy.sparse.csr_array([[0, 2]]))
+    assert read("g.npz", 2)[:2] == (["column0", "column1", "row0"], {("row0", "column1"): 2})
+    np.savez("g.npz", edges=[[1, 2]])
+    assert "save_npz" in refusal("g.npz")
+
+
+@pytest.mark.parametrize("header", ["~\tInit node\tTerm node\tCapacity\tLength (ft)\tFree Flow Time\t;\n", ""])
+def test_tntp(header):
+    metadata = "<NUMBER OF ZONES> 2\n<NUMBER OF NODES> 4\n<FIRST THRU NODE> 1\n<NUMBER OF LINKS> 2\n<END OF METADATA>\n"
+    path = write("g_net.tntp", f"{metadata}\n{header}\t1\t2\t900\t6\t0.5\t;\n3 2 900 4 0.25;\n")
+    assert read(path, 2)[:2] == ([1, 2, 3, 4], {(1, 2): 6, (3, 2): 4})
+    assert edges(path, weight_column="free_flow_time") == {(1, 2): 0.5, (3, 2): 0.25}
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_dimacs_for_colouring_may_count_edges_or_arcs(count):
+    loaded = read(write("g.col", f"c x\np edge 4 {count}\nn 1 7\ne 2 1\ne 2 3\n"), 2)
+    assert loaded[:2] == ([1, 2, 3, 4], {(1, 2): 1, (2, 3): 1}) and loaded.facts.vertex_columns == ["weight"]
+
+
+@pytest.mark.parametrize("symmetry", ["general", "symmetric"])
+def test_repeated_matrix_entries_add_up_as_in_scipy(symmetry):
+    path = write("g.mtx", f"%%MatrixMarket matrix coordinate real {symmetry}\n2 2 3\n2 1 1.5\n2 1 2\n2 2 1\n")
+    matrix = scipy.io.mmread(path).toarray()
+    assert edges(path, directed=True) == {(u + 1, v + 1): matrix[u, v] for u, v in np.argwhere(matrix).tolist()}
+
+
+def test_a_general_matrix_read_without_direction_does_not_double_its_weights():
+    path = write("g.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1.5D+01\n2 1 15\n")
+    assert edges(path, directed=False) == {(1, 2): 15}
+
+
+@pytest.mark.parametrize(("kind", "left"), [("asym", {(1, 2), (2, 3), (4, 1)}), ("sym", {(1, 2), (1, 4)})])
+def test_konect_s_removals_take_edges_away(kind, left):
+    changes = "1 2 +1 10\n2 3 +1 11\n3 2 -1 12\n4 1 1 13\n4 1 -1 14\n4 1 1 15\n1 5 1 16\n1 5 -1 17\n"
+    assert read(write("out.g", f"% {kind} dynamic\n{changes}"), 3)[:2] == ([1, 2, 3, 4, 5], dict.fromkeys(left, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("g.dot", "digraph {\n a -> b\n c -> \n}", "line 3"),
+        ("g.dot", "graph { a -- b } graph { c }", "several graphs"),
+        ("g.net", "*Vertices 2\n*Edges\n1 3\n", "line 3"),
+        ("g.net", "*Vertices 99999999999\n", "limit"),
+        ("g.json", '{"message": "Not Found"}', "not a graph"),
+        ("g.json", '{"nodes": [], "links": [{"source": 1, "target": 2}, {"source": 1}]}', "lacks"),
+        ("g.json", '{"nodes": [', "not valid JSON"),
+        ("g.gexf", "<gexf><graph><edges><edge source='1'/></edges></graph></gexf>", "its target"),
+        ("g.xml", "<?xml version='1.0'?><osm/>", "neither GraphML nor GEXF"),
+        ("g.adjlist", "1 2 0.5\n2 3 1\n", "--format edges"),
+        ("g.adjlist", "1 2\n2 {}\n3 {}\n", "--format edges"),
+        ("g.adjlist", "1 80,982 163,8164\n", "one kind of separator"),
+        ("g.sif", "a pp b\nc d\n", "line 2"),
+        ("g.nt", "<u:a> <u:p> <u:b> .\n<u:a> <u:p>\n", "line 2"),
+        ("g.ttl", "@prefix u: <u:> .\nu:a u:p u:b .\n", "N-Triples"),
+        ("g.tntp", "<NUMBER OF ZONES> 2\n<END OF METADATA>\nOrigin 1\n2 : 5;\n", "only the network"),
+        ("g.tntp", "<NUMBER OF NODES> 2\n<NUMBER OF LINKS> 2\n1 2 1 1 ;\n", "cut short"),
+        ("g.col", "p edge 3 3\ne 1 2\ne 2 3\n", "cut short"),
+        ("g.graph", "2 1 1\n2 -3\n1 -3\n", "line 2 ('2 -3'): the weight is negative"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_its_name_and_cause(name, content, cause):
+    message = refusal(write(name, content), negative_weights=False)
+    assert name in message and cause in message
