@@ -9,7 +9,6 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.reading.limits import memory_limit
 from grape.transport.communicator import Communicator
 
 Ids: TypeAlias = Any  # a NumPy int64 array, or an Arrow large_string array
@@ -62,10 +61,6 @@ class Source:
                 f"{self.name}: the id {marked_id!r} starts like a comment, and lines that start so were skipped. "
                 "Put such ids in double quotes, or remove the comments"
             )
-
-
-def machine_memory() -> int:
-    return memory_limit()
 
 
 def share_of(count: int, comm: Communicator) -> slice:
