@@ -39,7 +39,7 @@ def ui_command(arguments: argparse.Namespace) -> None:
     with (
         listener,
         tempfile.TemporaryDirectory(prefix="grape-ui-") as scratch,
-        closing(Workbench(Path.cwd(), Path(scratch))) as bench,
+        closing(Workbench(Path(scratch))) as bench,
         suppress(KeyboardInterrupt),
     ):
         server = make_server(_LOOPBACK, port, create_app(bench, token), threaded=True, fd=listener.fileno())

@@ -7,9 +7,11 @@ from flask import Blueprint, Flask, Response, abort, request, send_file, send_fr
 from werkzeug.exceptions import HTTPException
 
 from grape.errors import GrapeError
-from grape.page.workbench import Job, Workbench
+from grape.page.jobs import RESULT_FILE, Job
+from grape.page.workbench import Workbench
 
 MAX_UPLOAD_BYTES = 512 << 20
+_NAMES = ("127.0.0.1", "localhost")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -27,7 +29,10 @@ def create_app(bench: Workbench, token: str) -> Flask:
     @app.before_request
     def admit() -> None:
         # Another site can make the browser send requests here, also under a name of its own that leads here.
-        hosts = [f"{name}:{request.environ['SERVER_PORT']}" for name in ("127.0.0.1", "localhost")]
+        port = request.environ["SERVER_PORT"]
+        hosts = [f"{name}:{port}" for name in _NAMES]
+        if port == "80":  # a browser leaves out the default port
+            hosts += _NAMES
         if request.headers.get("Host") not in hosts:
             abort(403, "this page answers only as 127.0.0.1 or localhost")
         if request.origin not in (None, f"http://{request.headers['Host']}"):
@@ -58,13 +63,13 @@ def create_app(bench: Workbench, token: str) -> Flask:
         return request.json if isinstance(request.json, dict) else abort(400)
 
     @page.get("/")
-    @page.get("/<any('page.css', 'page.js', 'drawing.js'):name>")
+    @page.get("/<any('page.css', 'page.js', 'state.js', 'view.js', 'drawing.js'):name>")
     def file(name: str = "index.html") -> Response:
         return send_from_directory("static", name)
 
     @page.get("/catalog")
     def catalog() -> Any:
-        return bench.catalog() | {"runs": [number for number, job in enumerate(bench.jobs) if "graph" in job.settings]}
+        return bench.catalog()
 
     @page.post("/describe")
     def describe() -> Any:
@@ -74,13 +79,13 @@ def create_app(bench: Workbench, token: str) -> Flask:
     def upload() -> Any:
         return {"graph": bench.upload(request.files["graph"].filename or "graph", request.files["graph"].stream)}
 
-    @page.post("/<any(run, check):task>")
+    @page.post("/<any(run, check, read):task>")
     def start(task: str) -> Any:
-        return {"job": (bench.run if task == "run" else bench.check)(settings())}
+        return {"job": {"run": bench.run, "check": bench.check, "read": bench.read}[task](settings())}
 
     @page.get("/jobs/<int:number>")
     def details(number: int) -> Any:
-        return job_of(number).details(request.args.get("since", 0, int))
+        return bench.details(job_of(number), request.args.get("since", 0, int))
 
     @page.post("/jobs/<int:number>/cancel")
     def cancel(number: int) -> Any:
@@ -89,7 +94,7 @@ def create_app(bench: Workbench, token: str) -> Flask:
 
     @page.get("/jobs/<int:number>/result.csv")
     def result(number: int) -> Response:
-        path = job_of(number).folder / "result.csv"
+        path = job_of(number).folder / RESULT_FILE
         return send_file(path, as_attachment=True) if path.exists() else abort(404)
 
     app.register_blueprint(page, url_prefix=f"/{token}")

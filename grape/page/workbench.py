@@ -1,147 +1,110 @@
-"""What the page can choose from, and the jobs that it starts. No command is ever given to a shell."""
+"""From the browser's settings to jobs. Only what is on offer can be chosen, and nothing is ever given to a shell."""
 
+import hashlib
 import json
 import os
-import re
 import shlex
-import signal
-import subprocess
-import sys
+import shutil
+import tempfile
 import threading
-import uuid
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
 from grape.errors import GrapeError
-from grape.options import SHUFFLES, check_count
-from grape.plugin import registry
-from grape.plugin.dataset import usage
-from grape.transport.launcher import mpirun
+from grape.jobs.request import GraphRequest, RunRequest
+from grape.options import check_count, declared_options, flag_of, value_type
+from grape.page import runner
+from grape.page.catalog import catalog_of
+from grape.page.jobs import RESULT_FILE, Job
+from grape.reading.options import ReadOptions
 
 MAX_RANKS = 64
 MAX_RUNNING = 4
-_GRAPH_FILE = re.compile(r"\.(e|txt|edges|edgelist|csv|tsv|parquet|gr|graph|mtx|graphml|gml)(\.(gz|bz2|zst))?$", re.I)
-_GENERATED = {"kron": (6, 16, 20), "road": (14, 300, 1400)}
-_RUNNER = [sys.executable, "-m", "grape.page.runner"]
+_DESCRIBE_SECONDS = 60
+_UPLOADED = " (uploaded)"
+# Not --vertices, which names any file.
+_READING = (
+    "directed", "header", "repeats", "unweighted", "bipartite", "source_column", "target_column", "weight_column",
+    "missing_id",
+)  # fmt: skip
 
-
-@dataclass
-class Job:
-    folder: Path
-    process: "subprocess.Popen[bytes]"
-    settings: dict[str, Any]
-    command: str
-    cancelled: bool = False
-
-    @property
-    def state(self) -> str:
-        status = self.process.poll()
-        return "running" if status is None else "done" if status == 0 else "cancelled" if self.cancelled else "failed"
-
-    def cancel(self) -> None:
-        if self.process.poll() is None:
-            self.cancelled = True
-            self.process.send_signal(signal.SIGTERM)  # mpirun passes it on to the ranks
-            with suppress(subprocess.TimeoutExpired):
-                self.process.wait(5)
-
-    def details(self, since: int) -> dict[str, Any]:
-        state = self.state  # first, so that a job that is over has written all that is read below
-        events = (self.folder / "events").read_text().split("\n")[since:-1]
-        summary = self.folder / "summary.json"
-        return {
-            "state": state,
-            "settings": self.settings,
-            "command": self.command,
-            "events": [json.loads(event) for event in events],
-            "printed": (self.folder / "printed").read_bytes()[-20_000:].decode(errors="replace"),
-            "summary": json.loads(summary.read_text()) if state == "done" and summary.exists() else None,
-        }
+Settings = dict[str, Any]  # as the browser sent them
 
 
 class Workbench:
-    def __init__(self, home: Path, scratch: Path) -> None:
-        self._home, self._scratch = home, scratch
-        self._uploads: dict[str, Path] = {}
+    """Offers the files of the current folder, and keeps uploads and results in `scratch`."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._uploads: dict[str, Path] = {}  # by their names on the page
+        self._upload_folders: list[Path] = []
         self._lock = threading.Lock()
         self.jobs: list[Job] = []
 
     def catalog(self) -> dict[str, Any]:
-        files = sorted(path.name for path in self._home.iterdir() if path.is_file() and not path.name.startswith("."))
-        code = {name: (self._home / name).read_bytes() for name in files if name.endswith(".py")}
-        datasets = []
-        for name in sorted(registry.names("dataset"), key=lambda name: (name != "lesmis", name in _GENERATED, name)):
-            sized = usage(name, registry.registered("dataset", name)) != name
-            datasets += [f"{name}:{size}" for size in _GENERATED.get(name, ())] if sized else [name]
-
-        def mentioning(word: bytes) -> list[str]:
-            return [f"./{name}" for name, text in code.items() if b"grape" in text and re.search(word, text)]
-
-        return {
-            "algorithms": {
-                "This folder": mentioning(b"Algorithm|Reducer"),
-                "Built in": sorted(registry.names("algorithm")),
-            },
-            "graphs": {
-                "Datasets": datasets,
-                "This folder": [f"./{name}" for name in files if _GRAPH_FILE.search(name)],
-                "Uploaded": list(self._uploads),
-            },
-            "partitioners": {
-                "Built in": sorted(registry.names("partitioner")),
-                "This folder": mentioning(b"Partitioner"),
-            },
-        }
+        runs = [number for number, job in enumerate(self.jobs) if job.labels["kind"] == "run"]
+        return {**catalog_of(Path.cwd(), list(self._uploads)), "runs": runs}
 
     def upload(self, name: str, content: IO[bytes]) -> str:
-        """The file keeps only the extension of its name, which tells its format."""
-        suffix = _GRAPH_FILE.search(name)
-        path = self._scratch / f"upload-{uuid.uuid4().hex}{suffix[0] if suffix else ''}"
-        with path.open("wb") as file:
-            while block := content.read(1 << 20):
-                file.write(block)
-        label = f"{name[-100:]} (uploaded)"
-        self._uploads[label] = path
-        return label
+        """The file keeps its name, which tells its format, in a folder of its own. Gives its name on the page."""
+        name = name.replace("\0", "").rpartition("/")[2][-60:]  # at four bytes each, within any file system's limit
+        name = name if name.strip(".") else "graph"
+        folder = self._new_folder()
+        with (folder / name).open("wb") as file:
+            shutil.copyfileobj(content, file)
+        self._upload_folders.append(folder)
+        self._uploads[name + _UPLOADED] = folder / name
+        return name + _UPLOADED
 
     def describe(self, algorithm: Any) -> dict[str, Any]:
-        path = self._scratch / f"{uuid.uuid4().hex}.json"
-        command = [*_RUNNER, "describe", self._chosen("algorithms", algorithm), str(path)]
-        try:
-            done = subprocess.run(command, cwd=self._home, capture_output=True, stdin=subprocess.DEVNULL, timeout=60)
-        except subprocess.TimeoutExpired:
-            raise GrapeError(f"{algorithm} did not finish loading within a minute") from None
-        if done.returncode:
-            raise GrapeError(done.stderr.decode(errors="replace")[-5000:])
-        return dict(json.loads(path.read_text()))
+        algorithm = self._chosen("algorithms", algorithm)
+        digest = _digest(algorithm)
+        job = Job(self._new_folder(), 1, {}, runner.describe, algorithm)
+        job.wait(_DESCRIBE_SECONDS)
+        if job.state == "running":
+            job.cancel()
+            raise GrapeError(f"{algorithm} did not finish loading within a minute")
+        if job.state == "failed":
+            raise GrapeError(job.error[-5000:])
+        return {**job.summary, "digest": digest}
 
-    def check(self, settings: dict[str, Any]) -> int:
-        words = ["check", self._chosen("algorithms", settings.get("algorithm")), *_parameter_flags(settings)]
-        return self._start([sys.executable, "-m", "grape", *words], settings, words, {})
+    def read(self, settings: Settings) -> int:
+        """Start a job that tells how the graph is read. Like `check` and `run`, this gives the job's number."""
+        graph, reading = self._chosen("graphs", settings.get("graph")), _reading_options(settings)
+        request = GraphRequest.of(self._source(graph), **reading)
+        labels = _labels("read", settings, ["info", graph.removesuffix(_UPLOADED), *_flags(reading)])
+        return self._start(labels, 1, runner.read, request)
 
-    def run(self, settings: dict[str, Any]) -> int:
-        algorithm, graph, partitioner = (
-            self._chosen(f"{k}s", settings.get(k)) for k in ("algorithm", "graph", "partitioner")
-        )
-        ranks, shuffle = settings.get("ranks") or 0, settings.get("shuffle")
+    def check(self, settings: Settings) -> int:
+        algorithm, parameters = self._chosen("algorithms", settings.get("algorithm")), _parameters(settings)
+        labels = _labels("check", settings, ["check", algorithm, *_parameter_flags(parameters)])
+        return self._start(labels | {"digest": _digest(algorithm)}, 1, runner.check, algorithm, parameters)
+
+    def run(self, settings: Settings) -> int:
+        algorithm, parameters = self._chosen("algorithms", settings.get("algorithm")), _parameters(settings)
+        graph, ranks = self._chosen("graphs", settings.get("graph")), settings.get("ranks") or 0
         check_count("ranks", ranks, 1, MAX_RANKS)
-        if shuffle not in SHUFFLES:
-            raise GrapeError(f"the shuffle must be one of {', '.join(SHUFFLES)}")
-        options = {"partitioner": partitioner, "shuffle": shuffle}
-        options |= {"fragments": settings["fragments"]} if settings.get("fragments") else {}
-        options |= {"replicas": settings["replicas"]} if shuffle != "plain" and settings.get("replicas") else {}
-        words = ["run", algorithm, graph.removesuffix(" (uploaded)"), "--ranks", str(ranks)]
-        words += (word for name, value in options.items() for word in (f"--{name}", str(value)))
-        words += [*_parameter_flags(settings), *["--directed"] * bool(settings.get("directed"))]
-        job = {
-            "algorithm": algorithm,
-            "graph": str(self._uploads.get(graph, graph)),
-            "options": options | ({"directed": True} if settings.get("directed") else {}),
-            "parameters": settings.get("parameters", {}),
+        options = {
+            "partitioner": self._chosen("partitioners", settings.get("partitioner")),
+            "shuffle": settings.get("shuffle") or "plain",
         }
-        return self._start([*mpirun(ranks), *_RUNNER, "run"], settings, [*words, "--output", "result.csv"], job)
+        if settings.get("fragments"):
+            options["fragments"] = settings["fragments"]
+        if settings.get("replicas") and options["shuffle"] != "plain":
+            options["replicas"] = settings["replicas"]
+        options |= _reading_options(settings)
+        request = RunRequest.of(algorithm, self._source(graph), parameters, **options)
+        words = ["run", algorithm, graph.removesuffix(_UPLOADED), *_flags({"ranks": ranks} | options)]
+        labels = _labels("run", settings, [*words, *_parameter_flags(parameters), "--output", RESULT_FILE])
+        return self._start(labels, ranks, runner.run, request)
+
+    def details(self, job: Job, since: int) -> Any:
+        """The job's details, in which an upload has the name that the user knows it by."""
+        text = json.dumps(job.details(since))
+        for folder in self._upload_folders:
+            text = text.replace(json.dumps(f"{folder}{os.sep}").strip('"'), "")
+        return json.loads(text)
 
     def close(self) -> None:
         for job in self.jobs:
@@ -152,32 +115,65 @@ class Workbench:
             raise GrapeError(f"{name!r} is not among the {kind} on offer")
         return str(name)
 
-    def _start(self, command: list[str], settings: dict[str, Any], words: list[str], job: dict[str, Any]) -> int:
-        """A `job` is handed to the command in its folder."""
+    def _source(self, graph: str) -> str:
+        return str(self._uploads.get(graph, graph))
+
+    def _new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    def _start(self, labels: dict[str, Any], ranks: int, task: Callable[..., Any], *arguments: Any) -> int:
+        """Several runs can go on at once. A new check or reading takes the place of the one before."""
         with self._lock:
-            if sum(other.state == "running" for other in self.jobs) >= MAX_RUNNING:
-                raise GrapeError(f"{MAX_RUNNING} jobs are running already. Cancel one, or wait")
-            folder = self._scratch / f"job-{len(self.jobs)}"
-            folder.mkdir(exist_ok=True)
-            (folder / "job.json").write_text(json.dumps(job))
-            (folder / "events").touch()
-            with (folder / "printed").open("wb") as printed:
-                process = subprocess.Popen(
-                    command + [str(folder)] * bool(job),
-                    cwd=self._home,
-                    env=os.environ | {"PYTHONUNBUFFERED": "1"},
-                    stdin=subprocess.DEVNULL,
-                    stdout=printed,
-                    stderr=subprocess.STDOUT,
-                )
-            self.jobs.append(Job(folder, process, settings, shlex.join(["grape", *words])))
+            rivals = [job for job in self.jobs if job.state == "running" and job.labels["kind"] == labels["kind"]]
+            if labels["kind"] != "run":
+                for job in rivals:
+                    job.cancel()
+            elif len(rivals) >= MAX_RUNNING:
+                raise GrapeError(f"{MAX_RUNNING} runs are going on already. Cancel one, or wait")
+            self.jobs.append(Job(self._new_folder(), ranks, labels, task, *arguments))
             return len(self.jobs) - 1
 
 
-def _parameter_flags(settings: dict[str, Any]) -> list[str]:
+def _labels(kind: str, settings: Settings, words: list[str]) -> dict[str, Any]:
+    return {"kind": kind, "settings": settings, "command": shlex.join(["grape", *words])}
+
+
+def _digest(algorithm: str) -> str:
+    """Tells one version of a plugin's file from another."""
+    if not algorithm.startswith("./"):
+        return algorithm
+    path = Path(algorithm if algorithm.endswith(".py") else algorithm.rpartition(":")[0])
+    return hashlib.sha256(algorithm.encode() + path.read_bytes()).hexdigest()
+
+
+def _reading_options(settings: Settings) -> dict[str, Any]:
+    typed = settings.get("reading", {})
+    if not isinstance(typed, dict) or not all(name in _READING and isinstance(typed[name], str) for name in typed):
+        raise GrapeError(f"the reading options must be text, by these names: {', '.join(_READING)}")
+    options: dict[str, Any] = {"directed": True} if settings.get("directed") else {}
+    for name, text in typed.items():
+        options[name] = (text == "true") if value_type(ReadOptions, name) is bool else text
+    return options
+
+
+def _parameters(settings: Settings) -> dict[str, Any]:
     parameters = settings.get("parameters", {})
-    if not isinstance(parameters, dict) or not all(
-        name.isidentifier() and "\0" not in str(v) for name, v in parameters.items()
-    ):
+    if not isinstance(parameters, dict) or not all(name.isidentifier() for name in parameters):
         raise GrapeError("the parameters must be values by name")
+    return parameters
+
+
+def _flags(options: dict[str, Any]) -> list[str]:
+    words = []
+    for name, value in options.items():
+        if value is True:
+            words.append(flag_of(name))
+        elif value is not False:
+            words += [flag_of(name), str(value)]
+        elif opposite := declared_options(ReadOptions)[name].opposite:
+            words.append(opposite)
+    return words
+
+
+def _parameter_flags(parameters: dict[str, Any]) -> list[str]:
     return [word for name, value in parameters.items() for word in ("--param", f"{name}={value}")]

@@ -1,5 +1,6 @@
 """The page in a real browser, with real ranks behind it."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -51,8 +52,9 @@ def choose(page, algorithm):
 
 
 def run(page, state="Done"):
-    with page.expect_response("**/jobs/*"):
-        page.click("#run")
+    before = page.locator("#runs td:first-child").count()
+    page.click("#run")
+    expect(page.locator("#runs td:first-child")).to_have_count(before + 1)
     expect(page.locator("#runs tr").nth(1)).to_contain_text(state.lower())
     expect(page.locator("#state")).to_have_text(state)
 
@@ -66,6 +68,7 @@ def test_a_run_is_drawn_stepped_through_downloaded_compared_and_copied(page):
     def colours():
         return page.eval_on_selector_all("#drawing circle", "all => all.map(dot => dot.getAttribute('fill'))")
 
+    expect(page.locator("#step-name")).to_have_text("the result")
     final = colours()
     page.fill("#step", "1")
     assert colours() != final
@@ -83,6 +86,10 @@ def test_a_run_is_drawn_stepped_through_downloaded_compared_and_copied(page):
     run(page)
     page.reload()
     expect(page.locator("#runs tr")).to_have_count(3)
+    expect(page.locator("[name=source]")).to_have_value("Valjean")
+    expect(page.locator("#runs tr").nth(1)).to_contain_text("coded")
+    page.click("#runs button:text-is('Run')")
+    expect(page.locator("#runs tr").nth(1)).to_contain_text("source=Valjeanlesmisrange33plain")
 
 
 def test_an_edit_is_picked_up_and_check_gives_its_verdict(page):
@@ -93,8 +100,42 @@ def test_an_edit_is_picked_up_and_check_gives_its_verdict(page):
     page.click("#reload")
     page.click("role=tab[name='IncEval']")
     expect(page.locator("#code")).to_contain_text("pass")
+    expect(page.locator("#verdict")).to_contain_text("The code has changed")
     page.click("#check")
     expect(page.locator("#verdict")).to_contain_text("depends on the partition")
+
+
+def test_a_load_error_keeps_the_form_and_a_check_that_loops_can_be_cancelled(page):
+    choose(page, "./mine.py")
+    page.fill("[name=source]", "Javert")
+    sound = Path("mine.py").read_text()
+    commands.write("mine.py", sound + "\n(")
+    page.click("#reload")
+    expect(page.locator("#plugin-error")).to_contain_text("SyntaxError")
+    expect(page.locator("[name=source]")).to_have_value("Javert")
+    commands.write("mine.py", sound + "\nHops.peval = lambda self, g: __import__('time').sleep(600)")
+    page.click("#check")
+    page.click("#cancel-check")
+    expect(page.locator("#verdict")).to_have_text("The check was cancelled.")
+
+
+def test_a_table_is_previewed_and_read_as_the_user_says(page):
+    rows = "".join(f"{v},{v + 1},2,7\n" for v in range(500))
+    upload = {"name": "trips.csv", "mimeType": "text/csv", "buffer": f"from,to,km,fare\n{rows}".encode()}
+    page.set_input_files("#upload", upload)
+    expect(page.locator("#first-rows")).to_contain_text("0,1,2,7")
+    page.fill("[name=weight_column]", "toll")
+    page.select_option("[name=directed]", "directed")
+    expect(page.locator("#read-problem")).to_contain_text(re.compile(r"^trips\.csv.*toll"))
+    page.fill("[name=weight_column]", "fare")
+    page.fill("#ranks", "1")
+    expect(page.locator("#read-state")).to_contain_text("501 vertices, 500 directed edges, weights 7 to 7")
+    run(page)
+    expect(page.locator("#result tr").nth(3)).to_have_text("214")
+    expect(page.locator("#more-rows")).to_contain_text("first 100 rows")
+    expect(page.locator("#histogram rect")).to_have_count(30)
+    expect(page.locator("#fragment-sizes tr").nth(1)).to_have_text("05015000")
+    expect(page.locator("#command")).to_contain_text("--weight-column fare --directed")
 
 
 def test_uploaded_ids_and_errors_stay_text(page):
@@ -117,7 +158,10 @@ def test_supersteps_show_live_and_cancel_ends_the_ranks(page):
     page.fill("#ranks", "2")
     page.click("#run")
     expect(page.locator("#chart rect").nth(5)).to_be_attached()
+    page.route("**/jobs/*", lambda route: route.abort(), times=1)
+    expect(page.locator("#state")).to_contain_text("Trying again")
     expect(page.locator("#state")).to_have_text("Running…")
+    page.click("#runs button:text-is('Show')", delay=500)
     page.click("#cancel")
     expect(page.locator("#state")).to_have_text("Cancelled")
     ranks = [int(path.name[5:]) for path in Path().glob("rank-*")]

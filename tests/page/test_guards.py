@@ -13,7 +13,7 @@ RUN = {"algorithm": "sssp", "graph": "lesmis", "partitioner": "range", "ranks": 
 @pytest.fixture
 def bench(tmp_path):
     (tmp_path / "scratch").mkdir()
-    return Workbench(Path.cwd(), tmp_path / "scratch")
+    return Workbench(tmp_path / "scratch")
 
 
 @pytest.fixture
@@ -40,7 +40,15 @@ def test_only_the_token_from_this_host_and_origin_is_admitted(client, path, head
 
 @pytest.mark.parametrize(
     "change",
-    [{"algorithm": "../other.py"}, {"graph": "../g.txt"}, {"ranks": 10**6}, {"ranks": "2"}, {"parameters": {"--x": 1}}],
+    [
+        {"algorithm": "../other.py"},
+        {"graph": "../g.txt"},
+        {"ranks": 10**6},
+        {"ranks": "2"},
+        {"shuffle": "other"},
+        {"parameters": {"--x": 1}},
+        {"reading": {"vertices": "../g.txt"}},
+    ],
 )
 def test_only_what_is_on_offer_can_be_run(client, bench, change):
     assert client.post("/secret/run", base_url=HOME, json=RUN | change).status_code == 400
@@ -55,4 +63,9 @@ def test_an_upload_is_limited_and_cannot_choose_its_place(bench, monkeypatch):
         return client.post("/secret/uploads", base_url=HOME, data={"graph": (io.BytesIO(b"1" * size), "../g.csv")})
 
     assert (upload(2000).status_code, upload(10).status_code) == (413, 200)
-    assert [path.parent.name for path in Path().rglob("*.csv")] == ["scratch"]
+    assert [path.parent.parent.name for path in Path().rglob("*.csv")] == ["scratch"]
+
+
+def test_port_80_is_admitted_without_its_number(client):
+    assert client.get("/secret/catalog", base_url="http://localhost").status_code == 200
+    assert client.get("/secret/catalog", base_url=HOME, headers={"Host": "localhost"}).status_code == 403

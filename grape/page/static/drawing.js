@@ -1,4 +1,4 @@
-// The graph and the chart, as SVG. Text is only ever set as text, never parsed as markup.
+// The graph and the charts, as SVG. Text is only ever set as text, never parsed as markup.
 
 const UNREACHED = "#d3d5de";
 const RAMP = [[253, 214, 60], [70, 190, 120], [38, 130, 150], [70, 70, 150], [60, 10, 90]];
@@ -7,6 +7,8 @@ export function size(bytes) {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
   return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB"][power]}`;
 }
+
+export const short = (x) => String(Number(x.toPrecision(3)));
 
 function shape(name, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", name);
@@ -20,18 +22,26 @@ function ramp(share) {
   return `rgb(${RAMP[low].map((x, i) => Math.round(x + (RAMP[low + 1][i] - x) * (at - low)))})`;
 }
 
+// Each bar has a value and a name. `ends` are the labels under the first bar and the last.
+export function drawBars(svg, bars, format, ends) {
+  const most = Math.max(0, ...bars.map((bar) => bar.value)), step = Math.min(48, 410 / bars.length), left = 66;
+  const shapes = bars.map(({ value, name }, i) => {
+    const height = value ? Math.max(1, 70 * value / most) : 0;
+    return shape("rect", { x: left + i * step, y: 76 - height, width: step * 0.85, height }, shape("title", {}, `${name}: ${format(value)}`));
+  });
+  if (bars.length > 0) shapes.push(shape("text", { x: left, y: 89 }, ends[0]));
+  if (bars.length > 1) shapes.push(shape("text", { x: left + (bars.length - 0.15) * step, y: 89, "text-anchor": "end" }, ends[1]));
+  const axis = shape("path", { d: `M${left - 2} 76.5H480`, stroke: "#c6c9d4" });
+  svg.replaceChildren(axis, shape("text", { x: left - 6, y: 14, "text-anchor": "end" }, format(most)), ...shapes);
+}
+
+// An event has the bytes so far, and may stand for several supersteps.
 export function drawChart(svg, events) {
-  const rates = events.map((event, i) => {
+  const bars = events.map((event, i) => {
     const before = events[i - 1] ?? { superstep: 0, bytes: 0 };
-    return (event.bytes - before.bytes) / (event.superstep - before.superstep);
+    return { value: (event.bytes - before.bytes) / Math.max(1, event.superstep - before.superstep), name: `superstep ${event.superstep}` };
   });
-  const most = Math.max(1, ...rates), step = Math.min(36, 420 / rates.length);
-  const bars = rates.map((rate, i) => {
-    const height = 70 * rate / most, title = shape("title", {}, `superstep ${events[i].superstep}: ${size(rate)}`);
-    return shape("rect", { x: 56 + i * step, y: 76 - height, width: step * 0.85, height }, title);
-  });
-  const end = events.length ? [shape("text", { x: 56 + (rates.length - 0.55) * step, y: 89, "text-anchor": "middle" }, events.at(-1).superstep)] : [];
-  svg.replaceChildren(shape("path", { d: "M54 76.5H480", stroke: "#c6c9d4" }), shape("text", { x: 50, y: 14, "text-anchor": "end" }, size(most)), ...bars, ...end);
+  drawBars(svg, bars, size, [events[0]?.superstep, events.at(-1)?.superstep]);
 }
 
 // Draws the graph once, and gives a function that colours it for one frame, and gives the legend.
@@ -45,7 +55,7 @@ export function drawGraph(svg, { names, points, edges, owner, colours, labels },
     ...dots,
   );
   const last = (frames.at(-1)?.values ?? []).filter(Number.isFinite);
-  const low = Math.min(...last), high = Math.max(...last), short = (x) => String(Number(x.toPrecision(3)));
+  const low = Math.min(...last), high = Math.max(...last);
   const colourOf = (x) => {
     if (!Number.isFinite(x)) return UNREACHED;
     return labels ? `hsl(${x * 137.5 % 360} 55% 52%)` : ramp(Math.max(0, Math.min(1, (x - low) / (high - low || 1))));
