@@ -43,15 +43,14 @@ def execute(words: list[str]) -> int:
         if not words or words[0] in _ABOUT:
             print(_version() if words[:1] == ["--version"] else _overview())
             return 0
-        with _together():
+        with _together(), refusing_early_exit():
             arguments = _parse(words[0], words[1:])
             if arguments is None:
                 return 0
             if ranks := ranks_to_start(arguments):
                 return run_supervised(_on_started_rank, words, ranks, getattr(arguments, "restarts", 0))
             report_crashes()
-            with refusing_early_exit():
-                return _carry_out(words[0], arguments)
+            return _carry_out(words[0], arguments)
     except BrokenPipeError:
         raise
     except (GrapeError, MemoryError, OSError) as error:

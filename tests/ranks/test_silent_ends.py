@@ -14,6 +14,7 @@ import commands
 import pytest
 
 import grape
+from grape.ranks.signals import note_plugin_call
 from grape.ranks.supervisor import RankDied, Started
 
 PLUGIN = """
@@ -38,12 +39,19 @@ class Faulty(grape.Algorithm):
     def inceval(self, g, changed):
         if self.fault == "index":
             write_at(self.marks, 1 << 59)
-        elif self.fault == "exit" and g.number == 0:
-            os._exit(0)
         elif self.fault == "loop":
             loop(np.ones(2, np.int64))
             open(f"rank-{os.getpid()}", "w").close()
             loop(np.zeros(2, np.int64))
+"""
+# Acts on the ranks as they load it, which spares the tests the start of Numba.
+EARLY_PLUGIN = """
+import itertools, os, grape
+
+class Idle(grape.Algorithm): ...
+
+if "PMI_RANK" in os.environ:
+    {}
 """
 CRASH = "When last seen, the plugin was in inceval"
 
@@ -54,7 +62,11 @@ def plugin(in_scratch_folder):
 
 
 def command_line(fault, *flags):
-    return ["-m", "grape", "run", "faulty.py", "karate", "--fault", fault, "--output", "out.csv", *flags]
+    return ["-m", "grape", "run", "faulty.py", "karate", "--fault", fault, *flags]
+
+
+def early(statement, *flags):
+    return ["-m", "grape", "run", commands.write("early.py", EARLY_PLUGIN.format(statement)), *flags]
 
 
 def program(fault):
@@ -63,7 +75,7 @@ def program(fault):
 
 @contextmanager
 def looping(words, ranks=1):
-    """Gives the process, and the ids of its ranks, once all of them are in the endless kernel."""
+    """Gives the process, and the ids of its ranks, once all of them are in an endless loop."""
     with subprocess.Popen([sys.executable, *words]) as process:
         try:
             assert commands.eventually(lambda: len(list(Path().glob("rank-*"))) == ranks)
@@ -80,7 +92,7 @@ def test_a_crash_without_a_supervisor_names_the_method_and_debug(words, ranks):
 
 
 def test_a_crash_on_started_ranks_is_one_line_and_is_not_retried():
-    printed, status = commands.python(*command_line("index", "--ranks", 2, "--restarts", 2, "--checkpoint", "saved"))
+    printed, status = commands.python(*command_line("index", "--restarts", 2, "--checkpoint", "saved"))
     said = [line for line in printed.splitlines() if not re.match(r"grape: \d+ s, ", line)]  # progress lines
     assert status != 0 and len(said) == 1 and CRASH in said[0] and "--debug" in said[0], printed
 
@@ -113,8 +125,8 @@ def test_a_program_gets_its_own_handlers_back():
 
 @pytest.mark.parametrize(("flags", "ranks"), [(["--ranks", 2], 1), ([], 2)], ids=["--ranks", "mpirun"])
 def test_a_rank_that_exits_with_status_0_fails_the_job(flags, ranks):
-    printed, status = commands.python(*command_line("exit", *flags), ranks=ranks)
-    assert status != 0 and "a rank died before it had finished" in printed and not Path("out.csv").exists()
+    printed, status = commands.python(*early("os.environ['PMI_RANK'] == '1' and os._exit(0)", *flags), ranks=ranks)
+    assert status != 0 and "a rank died before it had finished" in printed
 
 
 def _abort_after_a_peer_is_killed(comm, held):
@@ -123,6 +135,19 @@ def _abort_after_a_peer_is_killed(comm, held):
         os.abort()
     time.sleep(0.05)
     signal.raise_signal(signal.SIGKILL)
+
+
+def _abort_on_the_last(comm, held):
+    note_plugin_call("in assemble")
+    if comm.rank == comm.size - 1:
+        os.abort()
+
+
+def test_a_crash_of_one_of_several_ranks_is_raised_and_nothing_is_printed(capfd):
+    commands.send_by_value(_abort_on_the_last)
+    with pytest.raises(grape.GrapeError, match="the plugin was in assemble"), Started(2) as ranks:
+        ranks.call(_abort_on_the_last)
+    assert capfd.readouterr() == ("", "")
 
 
 def test_a_crash_beside_a_killed_rank_counts_as_a_kill():
@@ -170,6 +195,7 @@ with deferring_sigterm() as was_terminated:
 
 
 def test_killing_the_command_ends_ranks_that_loop():
-    with looping(command_line("loop", "--ranks", "2"), ranks=2) as (process, ranks):
+    never_yields = "open(f'rank-{os.getpid()}', 'w').close(); sum(itertools.repeat(0))"
+    with looping(early(never_yields, "--ranks", "2"), ranks=2) as (process, ranks):
         process.kill()
         assert commands.all_end(ranks)

@@ -59,7 +59,7 @@ def test_under_mpirun_a_command_for_one_process_is_carried_out_once():
     assert commands.grape("new", "mine.py", ranks=2).count("Wrote") == 1
 
 
-@pytest.mark.skipif(not shutil.which("mpiexec.hydra", path=Path(sys.executable).parent), reason="it is not MPICH")
+@pytest.mark.skipif(not Path(mpirun(2)[0]).with_name("mpiexec.hydra").exists(), reason="it is not MPICH's launcher")
 def test_ranks_find_each_other_by_pmi_port_despite_an_inherited_size_of_one():
     command = [*mpirun(2), "-pmi-port", sys.executable, "-c", SIZE]
     printed = subprocess.check_output(command, env=os.environ | ONE_BY_PMI, text=True, timeout=120)
