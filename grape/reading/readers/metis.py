@@ -22,6 +22,7 @@ from grape.reading.source import VertexBatch
 from grape.transport.communicator import Communicator
 
 _MAX_VERTEX_WEIGHTS = 1000
+_DIGEST_MODULUS = 2**44  # small enough for the ranks' digests to add up in 64 bits
 
 
 class _Lines(NamedTuple):
@@ -63,7 +64,7 @@ class Metis(Description):
                 edges[2] = lines.weights[once]
             yield ArrayBlock(edges, partial(self._fault, lines, edges[0], first))
             yield VertexBatch(ids[is_vertex], {name: values[is_vertex] for name, values in lines.columns.items()})
-        if comm.sum(imbalance) % 2**64:
+        if comm.sum(imbalance % _DIGEST_MODULUS) % _DIGEST_MODULUS:
             raise self.counts.fault("some edge is listed from one end only, or with two weights. List it from both")
         self.counts.check_edges(comm.sum(arcs) // 2)
 
