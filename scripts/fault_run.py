@@ -73,15 +73,15 @@ def answer() -> np.ndarray:
     return np.column_stack([column.to_numpy() for column in csv.read_csv(OUTPUT).columns])
 
 
-def trial(job: list[str], phase: str, expected: np.ndarray, chance: random.Random) -> str:
+def trial(job: list[str], phase: str, expected: np.ndarray, generator: random.Random) -> str:
     shutil.rmtree(SAVED, ignore_errors=True)
     OUTPUT.unlink(missing_ok=True)
-    ranks, (has_begun, spread) = chance.choice([2, 3]), PHASES[phase]
+    ranks, (has_begun, spread) = generator.choice([2, 3]), PHASES[phase]
     process = start(job, ranks)
     while process.poll() is None and not has_begun():
         time.sleep(0.001)
-    time.sleep(chance.uniform(0, spread))
-    victim = int(chance.choice(Path("ranks").read_text().split()))
+    time.sleep(generator.uniform(0, spread))
+    victim = int(generator.choice(Path("ranks").read_text().split()))
     with suppress(ProcessLookupError):
         if process.poll() is None:
             os.kill(victim, signal.SIGKILL)
@@ -89,7 +89,7 @@ def trial(job: list[str], phase: str, expected: np.ndarray, chance: random.Rando
     died = process.returncode != 0
     if OUTPUT.exists() and answer().shape != expected.shape:
         sys.exit("a partial output was left")
-    printed = finish(process := start(job, chance.choice([1, 2, 3]), "--resume"))
+    printed = finish(process := start(job, generator.choice([1, 2, 3]), "--resume"))
     if process.returncode or not np.allclose(answer(), expected, rtol=1e-9, atol=0):
         sys.exit(f"after a kill while {phase}, the resumed job failed or was wrong:\n{printed}")
     return "ended before the kill" if not died else "resumed" if "resumed from" in printed else "started over"
@@ -100,7 +100,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    chance, outcomes, expected = random.Random(arguments.seed), Counter[tuple[str, str]](), {}
+    generator, outcomes, expected = random.Random(arguments.seed), Counter[tuple[str, str]](), {}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         subprocess.run([sys.executable, "-m", "grape", "new", "mine.py"], check=True, stdout=subprocess.DEVNULL)
@@ -112,7 +112,7 @@ def main() -> None:
             expected[name] = answer()
         for number in range(arguments.runs):
             name, phase = list(JOBS)[number % len(JOBS)], list(PHASES)[number % len(PHASES)]
-            outcomes[phase, trial(JOBS[name], phase, expected[name], chance)] += 1
+            outcomes[phase, trial(JOBS[name], phase, expected[name], generator)] += 1
     for (phase, outcome), count in sorted(outcomes.items()):
         print(f"killed while {phase}, {outcome}: {count}")
     print(f"{arguments.runs} runs: no wrong answer, no partial output, no hang")

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from typing import Any, TextIO
 
 import cloudpickle
 
@@ -38,13 +38,16 @@ def _connect(address: str) -> tuple[Connection, int]:
         lifeline, output, errors = socket.recv_fds(client, 1, 3)[1]
         link = Connection(client.detach())
     os.set_inheritable(lifeline, False)
-    for stream, descriptor in ((sys.stdout, output), (sys.stderr, errors)):
-        os.dup(stream.fileno())  # the launcher's pipe stays open, or it would take this rank for ended
-        os.dup2(descriptor, stream.fileno())
-        os.close(descriptor)
-        stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = _redirected(1, output), _redirected(2, errors)
     link.send(os.getpid())
     return link, lifeline
+
+
+def _redirected(standard: int, descriptor: int) -> TextIO:
+    os.dup(standard)  # the launcher's pipe stays open, or it would take this rank for ended
+    os.dup2(descriptor, standard)
+    os.close(descriptor)
+    return open(standard, "w", buffering=1, errors="backslashreplace", closefd=False)
 
 
 @contextmanager
