@@ -12,7 +12,15 @@ def mix(seed: int | Array, keys: int | Array) -> Array:
 
 
 def uniform(seed: int | Array, keys: int | Array) -> Array:
-    """A number from 0 up to 1 for each integer key, such as a vertex's index. The same keys give the same."""
+    """A number from 0 up to 1 for each key. A seed and a key give the same number on any rank, in any order.
+
+    Args:
+        seed: An integer such as `g.seed`, or an array with one for each key.
+        keys: Integers, such as `g.index`.
+
+    >>> bool(grape.uniform(0, np.arange(10))[7] == grape.uniform(0, np.array([7]))[0])
+    True
+    """
     return (mix(seed, keys) >> np.uint64(11)) * 2.0**-53
 
 

@@ -1,6 +1,6 @@
 """Rows of varying length in CSR form: picking them, sending them, and fetching them from their owners."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -91,6 +91,17 @@ def send_rows(rows: Adjacency, counts: Array, comm: Communicator) -> Adjacency:
     return Adjacency(starts_of(lengths), targets, comm.alltoallv(rows.data, arcs)[0])
 
 
+def fetch_rows(
+    keys: Array, counts: Array, reply: Callable[[Array, Array], tuple[Adjacency, Array]], comm: Communicator
+) -> Adjacency:
+    """Send runs of keys to ranks 0, 1, ..., and get back the rows that they stand for.
+
+    On each rank, `reply` takes the keys that arrived and the count from each rank. It gives the rows, and the
+    count for each rank.
+    """
+    return send_rows(*reply(*comm.alltoallv(keys, counts)), comm)
+
+
 class RowRequest:
     """A request for the rows of some vertices, in steps, so that any shuffle can carry it.
 
@@ -112,8 +123,11 @@ class RowRequest:
 
     def fetch(self, offered: Mapping[int, Adjacency], like: Adjacency, comm: Communicator) -> Adjacency:
         """All three steps, collectively."""
-        keys, counts = comm.alltoallv(self.keys, self.counts)
-        return self.take(send_rows(reply_to(keys, offered, like), counts, comm))
+
+        def reply(keys: Array, counts: Array) -> tuple[Adjacency, Array]:
+            return reply_to(keys, offered, like), counts
+
+        return self.take(fetch_rows(self.keys, self.counts, reply, comm))
 
 
 def reply_to(keys: Array, offered: Mapping[int, Adjacency], like: Adjacency) -> Adjacency:

@@ -36,7 +36,20 @@ class _Items:
 
 
 class Edges(_Items):
-    """Each edge once. Ids are int64, or Python objects."""
+    """A batch of edges for a reducer with `batched=True`. Each edge of the graph is in one batch.
+
+    Attributes:
+        source, target: The ids of the ends, as int64 or as Python objects. Without direction, the smaller is first.
+        weight: As float64, and 1 in a graph without weights.
+        hash: A seeded uint64 for each edge, the same on any rank.
+
+    >>> class Heaviest(grape.Reducer, batched=True):
+    ...     merge = grape.MAX
+    ...     def map(self, edges: grape.Edges):
+    ...         return edges.weight
+    >>> grape.run(Heaviest, "karate").value
+    7.0
+    """
 
     @cached_property
     def source(self) -> Array:
@@ -55,13 +68,28 @@ class Edges(_Items):
 
 
 class Vertices(_Items):
+    """A batch of vertices for a reducer with `batched=True` and `over = "vertices"`.
+
+    Attributes:
+        id: As int64, or as Python objects.
+        degree: As NetworkX counts it: arcs in and out, and a loop twice.
+        hash: A seeded uint64 for each vertex, the same on any rank.
+        upward: Its neighbours of higher degree, for a reducer with `neighbors=True`.
+
+    >>> class LargestDegree(grape.Reducer, batched=True):
+    ...     over, merge = "vertices", grape.MAX
+    ...     def map(self, vertices: grape.Vertices):
+    ...         return vertices.degree
+    >>> grape.run(LargestDegree, "karate").value
+    17
+    """
+
     @cached_property
     def id(self) -> Array:
         return self._makers["id"]()
 
     @cached_property
     def degree(self) -> Array:
-        """As NetworkX counts it: arcs in and out, and a loop twice."""
         return self._makers["degree"]()
 
     @cached_property
@@ -82,14 +110,30 @@ class Vertices(_Items):
 class Shape(NamedTuple):
     """What a reducer declares in its class line, besides the traits of any plugin."""
 
-    keyed: bool = False  # map yields (key, message) pairs, and each key is reduced by itself
-    batched: bool = False  # map takes `Edges` or `Vertices`, and yields arrays of messages, or of keys and messages
-    summed: bool = False  # the result is the sum of the keys' results, and not a dictionary of them
-    neighbors: bool = False  # the vertices come with their neighbours
+    keyed: bool = False
+    batched: bool = False
+    summed: bool = False
+    neighbors: bool = False
 
 
 class Reducer(Plugin):
-    """Maps each item to a message, merges the messages in any order and grouping, and finishes the last one."""
+    """Maps each item to a message, merges the messages in any order and grouping, and finishes the last one.
+
+    Keywords of the class line:
+        keyed: `map` yields (key, message) pairs, each key is reduced by itself, and the result is a dictionary.
+        batched: `map` takes `grape.Edges` or `grape.Vertices`, and gives arrays of messages, or of keys and messages.
+        summed: The result is the sum of the keys' results.
+        neighbors: The vertices come with their neighbours.
+
+    >>> class Strength(grape.Reducer, keyed=True):
+    ...     def map(self, edge):
+    ...         yield edge.source, edge.weight
+    ...         yield edge.target, edge.weight
+    ...     def merge(self, a, b):
+    ...         return a + b
+    >>> grape.run(Strength, "lesmis").value["Valjean"]
+    158.0
+    """
 
     _shape: ClassVar[Shape] = Shape()
     over: ClassVar[Any] = "edges"

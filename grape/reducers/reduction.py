@@ -11,12 +11,11 @@ import numpy as np
 from grape.arrays import grouped
 from grape.compiling.kernel import Kernel
 from grape.errors import GrapeError
-from grape.fragments.rows import picked_rows, send_rows
 from grape.options import DEFAULT_REPLICAS, RunOptions, check_count
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.reducer import Edges, Reducer, Vertices
 from grape.plugin.state import OWNER, Merge
-from grape.reducers.bags import Bag
+from grape.reducers.combiner import Combiner
 from grape.reducers.items import GraphItems, Packed
 from grape.shuffles.oneshot import shuffle_on_ranks
 from grape.shuffles.schedule import Schedule, Value
@@ -43,7 +42,9 @@ def emitted(reducer: Reducer, items: Items, turn: tuple[int, ...] = ()) -> Itera
     """
     if reducer._shape.batched:
         given: Any = reducer.map(items, *turn) if len(items) else None
-        runs: Any = given if inspect.isgenerator(given) else [given] * (given is not None)
+        if given is None:
+            return
+        runs: Any = given if inspect.isgenerator(given) else [given]
         for messages in runs:
             yield messages if reducer._shape.keyed else (None, messages)
     elif reducer._shape.keyed:
@@ -53,28 +54,26 @@ def emitted(reducer: Reducer, items: Items, turn: tuple[int, ...] = ()) -> Itera
         yield None, [message for message in map(reducer.map, items._each()) if message is not None]
 
 
-def mapped(reducer: Reducer, batches: Iterable[Items], turn: tuple[int, ...] = ()) -> Bag:
-    bag = Bag(merge_of(reducer))
+def mapped(reducer: Reducer, batches: Iterable[Items], turn: tuple[int, ...] = ()) -> Combiner:
+    combiner = Combiner(merge_of(reducer))
     for items in batches:
         with blamed_on_plugin("in map or merge"):
             for keys, messages in emitted(reducer, items, turn):
-                bag.add_all(keys, messages)
-    return bag
+                combiner.add_all(keys, messages)
+    return combiner
 
 
-def finished(reducer: Reducer, bag: Bag) -> Any:
+def finished(reducer: Reducer, combiner: Combiner) -> Any:
     """The sum of the keys' results, or the results by key."""
     with blamed_on_plugin("in merge or finish"):
         if reducer._shape.batched and reducer._shape.keyed and isinstance(merge_of(reducer), Merge):
-            objects = bag.all_as_objects() if bag.objects else {}
-            keys, messages = bag.arrays() or (np.fromiter(objects, object), np.array(list(objects.values())))
+            objects = combiner.all_as_objects() if combiner.objects else {}
+            keys, messages = combiner.arrays() or (np.fromiter(objects, object), np.array(list(objects.values())))
             results = np.asarray(reducer.finish(messages)) if len(keys) else np.zeros(0, np.int64)
-            return (
-                results.sum().item()
-                if reducer._shape.summed
-                else dict(zip(keys.tolist(), results.tolist(), strict=True))
-            )
-        by_key = {key: reducer.finish(message) for key, message in bag.all_as_objects().items()}
+            if reducer._shape.summed:
+                return results.sum().item()
+            return dict(zip(keys.tolist(), results.tolist(), strict=True))
+        by_key = {key: reducer.finish(message) for key, message in combiner.all_as_objects().items()}
         return sum(by_key.values()) if reducer._shape.summed else by_key
 
 
@@ -131,61 +130,59 @@ class Reduction:
             everyone = self._comm.allgather(self._parts)
         return assembled(self._reducer, [part for theirs in everyone for part in theirs])
 
-    def _plain(self, bag: Bag) -> None:
+    def _plain(self, combiner: Combiner) -> None:
         if self._comm.size > 1:
             with blamed_on_plugin("sending its messages, which must be picklable"):
-                outgoing = [
-                    np.frombuffer(parcel, np.uint8)
-                    for parcel in map(bag.parcels(self._comm.size), range(self._comm.size))
-                ]
+                serialized = combiner.serializer(self._comm.size)
+                outgoing = [np.frombuffer(serialized(rank), np.uint8) for rank in range(self._comm.size)]
             incoming, _ = self.traffic.counting(self._comm, self._comm.exchange, PackedMessages.joining(outgoing))
             del outgoing
-            bag = self._absorbed(incoming.of(rank).data for rank in range(self._comm.size))
-        self._finish(bag)
+            combiner = self._absorbed(incoming.of(rank).data for rank in range(self._comm.size))
+        self._finish(combiner)
 
     def _coded(self, schedule: Schedule, files: dict[int, list[Items]], turn: tuple[int, ...]) -> None:
         @functools.cache
-        def parcels(file: int) -> Any:
-            return mapped(self._reducer, files[file], turn).parcels(self._comm.size)
+        def serializer(file: int) -> Any:
+            return mapped(self._reducer, files[file], turn).serializer(self._comm.size)
 
         def compute(server: int, value: Value) -> bytes:
             self.computations += 1
             with blamed_on_plugin("sending its messages, which must be picklable"):
-                return parcels(value.file)(value.function)
+                return serializer(value.file)(value.function)
 
         xor = self._options.shuffle == "coded"
         done = self.traffic.counting(self._comm, shuffle_on_ranks, schedule, compute, self._comm, xor)
-        parcels.cache_clear()
+        serializer.cache_clear()
         values = done.values[self._comm.rank]
         self._finish(self._absorbed(values.pop(value) for value in sorted(values)))
 
-    def _absorbed(self, parcels: Iterator[Any]) -> Bag:
-        bag = Bag(merge_of(self._reducer))
+    def _absorbed(self, received: Iterator[Any]) -> Combiner:
+        combiner = Combiner(merge_of(self._reducer))
         with blamed_on_plugin("in merge"):
-            for parcel in parcels:
-                bag.absorb(parcel)
-        return bag
+            for serialized in received:
+                combiner.absorb(serialized)
+        return combiner
 
-    def _finish(self, bag: Bag) -> None:
-        self._parts.append(finished(self._reducer, bag))
+    def _finish(self, combiner: Combiner) -> None:
+        self._parts.append(finished(self._reducer, combiner))
         self.passes += 1
 
     def _placed(self, items: GraphItems, schedule: Schedule) -> dict[int, list[Items]]:
         """Send each item to the ranks that store its file, which a hash chooses."""
         comm, count = self._comm, schedule.cluster.files
         holders = np.array([schedule.holders(file) for file in range(count)])
-        files: dict[int, list[Items]] = {file: [] for file in range(count) if comm.rank in holders[file]}
-        mine = items.packed()
-        while comm.any((packed := next(mine, None)) is not None):
-            packed = packed or items.nothing()
+        files: dict[int, list[Packed]] = {file: [] for file in range(count) if comm.rank in holders[file]}
+        mine = list(items.packed())
+        mine.reverse()
+        for _ in range(comm.max(len(mine))):
+            packed = mine.pop() if mine else items.nothing()
             file_of = (items.unpacked(packed).hash % np.uint64(count)).astype(np.int32)
             order, counts = grouped(holders[file_of].reshape(-1), comm.size)
             picks = order // holders.shape[1]
-            file_of, *columns = (comm.alltoallv(column[picks], counts)[0] for column in (file_of, *packed.columns))
-            lists = packed.lists and send_rows(picked_rows(packed.lists, picks), counts, comm)
-            order, counts = grouped(file_of, count)
+            arrived = packed.picked(picks).sent(counts, comm)
+            order, counts = grouped(comm.alltoallv(file_of[picks], counts)[0], count)
             for file, picks in enumerate(np.split(order, np.cumsum(counts)[:-1])):
                 if len(picks):
-                    arrived = Packed(tuple(column[picks] for column in columns), lists and picked_rows(lists, picks))
-                    files[file].append(items.unpacked(arrived))
-        return files
+                    files[file].append(arrived.picked(picks))
+        items.fetch_ids([packed for stored in files.values() for packed in stored])
+        return {file: [items.unpacked(packed) for packed in stored] for file, stored in files.items()}

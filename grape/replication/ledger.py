@@ -31,7 +31,7 @@ class Ledger:
 
     def open(self, future: Window | None, room: float = math.inf) -> None:
         """Start a window. Only the offline optimum is shown `future`."""
-        self._paid: dict[int, tuple[float, int] | None] = {}  # None once replicated
+        self._paid: dict[int, tuple[float, int] | None] = {}  # (bytes, requests), or None once replicated
         self._room = room
         if isinstance(self.strategy, Optimal) and future:
             self.strategy.foresee(future)
@@ -44,17 +44,23 @@ class Ledger:
 
     def serve(self, requests: Iterable[tuple[int, float, float, float]]) -> list[int]:
         """Each request is (partition, its bytes, a replica's cost, the result's bytes). Gives those replicated now."""
-        paid, decide, replicated, bill = self._paid, self.strategy.replicate, [], 0.0
+        paid, decide = self._paid, self.strategy.replicate
+        replicated, bill = [], 0.0
         with blamed_on_plugin("in replicate"):
             for partition, weight, cost, size in requests:
-                if (so_far := paid.get(partition, (0, 0))) is None:
+                so_far = paid.get(partition, (0, 0))
+                if so_far is None:
                     continue
-                if decide(partition, cost, size, *so_far):
+                spent, count = so_far
+                if decide(partition, cost, size, spent, count):
                     if weight <= self._room:
-                        paid[partition], self._room, bill = None, self._room - weight, bill + cost
+                        paid[partition] = None
+                        self._room -= weight
+                        bill += cost
                         replicated.append(partition)
                         continue
                     self.refused += 1
-                paid[partition], bill = (so_far[0] + size, so_far[1] + 1), bill + size
+                paid[partition] = (spent + size, count + 1)
+                bill += size
         self.cost += bill
         return replicated

@@ -15,8 +15,9 @@ from grape.arrays import Array
 from grape.compiling.kernel import compiled
 from grape.fragments.vertex_map import VertexMap
 from grape.reading.records import Records, coded, runs_of
+from grape.replication.blocks import Blocks
 from grape.replication.ledger import Ledger
-from grape.replication.neighbors import Blocks, Lists
+from grape.replication.lists import NeighborLists
 from grape.replication.strategies import Window
 from grape.transport.communicator import Communicator
 
@@ -25,6 +26,8 @@ MAX_HOPS = 2**31 - 2
 
 @dataclass
 class Queries:
+    """All the queries, which every rank has."""
+
     pieces: list[tuple[Any, Any]]  # each block of rows with its sources, until the graph is there to check them
     hops: Array
     windows: list[Array]  # the queries of each
@@ -47,14 +50,17 @@ def read_queries(path: Path) -> Queries:
 
 
 class Server:
-    """One rank's part. A partition, for the strategy, is a block as one rank asks for it."""
+    """One rank's part. A partition, for the strategy, is a block as one rank asks for it.
+
+    Sources are positions of this rank's own vertices.
+    """
 
     def __init__(self, blocks: Blocks, ledger: Ledger, factor: float, room: float, comm: Communicator) -> None:
         self._blocks, self.ledger, self._factor, self._room, self._comm = blocks, ledger, factor, room, comm
-        self.lists = Lists(blocks, comm)
-        self._first_partition = comm.rank * len(blocks.bytes)
-        self._marks = np.zeros(len(blocks.order), np.bool_)  # all False between uses
-        self._queue = np.empty(len(blocks.order), np.int32)
+        self.lists = NeighborLists(blocks, comm)
+        self._first_partition = comm.rank * blocks.count
+        self._marks = np.zeros(0, np.bool_)  # all False between uses
+        self._queue = np.zeros(0, np.int32)
         self.trace: list[Array] = []  # for each window, rows of (partition, its bytes, result bytes)
         self.replicas = 0
 
@@ -71,55 +77,74 @@ class Server:
             self.ledger.close(self._window(self.trace[-1]))
 
     def prepare(self, sources: Array, hops: Array) -> None:
-        """Have every list at hand that these queries need. Those with most hops left go first, so that a vertex
-        is expanded once."""
+        """Have every list at hand that these queries need. Collective.
+
+        The queries with most hops start first, and others join when as many hops are left as they have.
+        So each vertex is expanded once, with the most hops that any query has left there.
+        """
         order = np.argsort(-hops, kind="stable")
-        sources, less_hops, marks, queue = sources[order], -hops[order], self._marks, self._queue
-        head = tail = started = left = 0
+        sources, hops, lists = self._codes(sources[order]), hops[order], self.lists
+        self._fit_scratch()
+        head = tail = started = hops_left = 0
         while True:
             if head == tail:
-                left = -int(less_hops[started]) if started < len(sources) else 0
-            if left:
-                starting = slice(started, started := int(less_hops.searchsorted(-left, side="right")))
-                tail = _enqueue(sources[starting], marks, queue, tail)
-            frontier, head = queue[head:tail], tail
-            if not self._comm.any(left > 0):
+                hops_left = int(hops[started]) if started < len(sources) else 0
+            if hops_left:
+                joining = np.count_nonzero(hops[started:] >= hops_left)
+                tail = _enqueue(sources[started : started + joining], self._marks, self._queue, tail)
+                started += joining
+            frontier, head = self._queue[head:tail], tail
+            if not self._comm.any(hops_left > 0):
                 break
-            self._request(frontier[self._blocks.rank_of[frontier] != self._comm.rank])
-            left = max(left - 1, 0)
-            if left:
-                tail = _expand(frontier, self.lists.begins, self.lists.lengths, self.lists.pool, marks, queue, tail)
-        marks[queue[:tail]] = False
+            self._request(frontier[frontier >= lists.own])
+            hops_left = max(hops_left - 1, 0)
+            if hops_left:
+                tail = _expand(frontier, lists.begins, lists.lengths, lists.pool, self._marks, self._queue, tail)
+        self._marks[self._queue[:tail]] = False
 
     def count(self, sources: Array, hops: Array) -> Array:
+        """How many vertices each query reaches."""
         counts = np.empty(len(sources), np.int64)
         self._search(sources, hops, counts, np.empty(0, np.int32))
         return counts
 
     def reach(self, sources: Array, hops: Array, counts: Array) -> Array:
-        """The vertices that each query reaches, one query after another."""
+        """The indices of the vertices that each query reaches, one query after another. Collective."""
         found = np.empty(counts.sum(), np.int32)
         self._search(sources, hops, counts, found)
-        return found
+        return self._blocks.indices_of(self.lists.positions[found])
+
+    def _codes(self, sources: Array) -> Array:
+        return (sources - self._blocks.mine.start).astype(np.int32)
+
+    def _fit_scratch(self) -> None:
+        """Have a mark and a place in the queue for every vertex that has a code."""
+        missing = len(self.lists.begins) - len(self._marks)
+        if missing > 0:
+            self._marks, self._queue = np.pad(self._marks, (0, missing)), np.pad(self._queue, (0, missing))
 
     def _search(self, sources: Array, hops: Array, counts: Array, found: Array) -> None:
-        lists = self.lists
-        _search(sources, hops, lists.begins, lists.lengths, lists.pool, self._marks, self._queue, counts, found)
+        lists, codes = self.lists, self._codes(sources)
+        _search(codes, hops, lists.begins, lists.lengths, lists.pool, self._marks, self._queue, counts, found)
 
     def _request(self, remote: Array) -> None:
-        blocks = self._blocks
-        asked, block_of = np.unique(blocks.block_of[remote], return_inverse=True)
-        sizes = np.bincount(block_of, blocks.result_bytes(remote), len(asked)).astype(np.int64)
-        partitions, weights = asked + np.int64(self._first_partition), blocks.bytes[asked]
-        self._requests.append(np.c_[partitions, weights, sizes])
-        rows = zip(
-            partitions.tolist(), weights.tolist(), (weights * self._factor).tolist(), sizes.tolist(), strict=True
+        """Put the requests for these vertices' lists to the strategy, and fetch what it decides on."""
+        blocks, lists = self._blocks, self.lists
+        lists.learn_sizes(remote)
+        asked, member, block_of = np.unique(
+            blocks.block_of(lists.positions[remote]), return_index=True, return_inverse=True
         )
-        replicas = np.array(self.ledger.serve(rows), np.int64) - self._first_partition
+        sizes = np.bincount(block_of, blocks.result_bytes(lists.lengths[remote]), len(asked)).astype(np.int64)
+        partitions, weights = asked + self._first_partition, lists.block_bytes[remote[member]]
+        self._requests.append(np.column_stack([partitions, weights, sizes]))
+        costs = weights * self._factor
+        requests = zip(partitions.tolist(), weights.tolist(), costs.tolist(), sizes.tolist(), strict=True)
+        replicas = np.array(self.ledger.serve(requests), np.int64) - self._first_partition
         self.replicas += len(replicas)
-        singles = remote[(self.lists.begins[remote] < 0) & ~np.isin(asked, replicas)[block_of]]
+        singles = remote[(lists.begins[remote] < 0) & ~np.isin(asked, replicas)[block_of]]
         if self._comm.any(len(singles) + len(replicas) > 0):
-            self.lists.fetch(singles, replicas)
+            lists.fetch(singles, replicas)
+            self._fit_scratch()
 
     def _window(self, rows: Array) -> Window:
         return Window(rows[:, 0], rows[:, 1] * self._factor, rows[:, 2].astype(np.float64))
@@ -159,9 +184,12 @@ def _search(
     """`found` is filled only if it has room."""
     filled = 0
     for number, source in enumerate(sources):
-        marks[source], queue[0], head, tail, left = True, source, 0, 1, hops[number]
-        while left and head < tail:
-            head, tail, left = tail, _expand(queue[head:tail], begins, lengths, pool, marks, queue, tail), left - 1
+        marks[source], queue[0] = True, source
+        head, tail, hops_left = 0, 1, hops[number]
+        while hops_left and head < tail:
+            frontier, head = queue[head:tail], tail
+            tail = _expand(frontier, begins, lengths, pool, marks, queue, tail)
+            hops_left -= 1
         counts[number] = tail
         for v in queue[:tail]:
             marks[v] = False

@@ -15,11 +15,22 @@ from grape.arrays import Array
 
 @dataclass
 class Window:
-    """The requests of one window in order, whether or not a replica served them."""
+    """The requests of one window in order, whether or not a replica served them.
 
-    partitions: Array  # as numbers, which mean the same in every window
-    costs: Array  # of a replica
-    sizes: Array  # of the result
+    Attributes:
+        partitions: Each request's partition, as a number that means the same in every window.
+        costs: What a replica would have cost at each request.
+        sizes: The size of each result.
+
+    >>> from grape.replication.strategies import Window
+    >>> window = Window(np.array([7, 8, 7]), costs=np.array([50.0, 90.0, 50.0]), sizes=np.array([10.0, 5.0, 20.0]))
+    >>> window.demand
+    {7: 30.0, 8: 5.0}
+    """
+
+    partitions: Array
+    costs: Array
+    sizes: Array
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -54,12 +65,23 @@ class Window:
 
     @cached_property
     def demand(self) -> dict[Hashable, float]:
+        """The bytes of all results in this window, by partition."""
         first = self.counts == 0
         return dict(zip(self.partitions[first].tolist(), self.totals[first].tolist(), strict=True))
 
 
 class Strategy:
-    """Decides, request by request, whether to replicate. It is shown the past only."""
+    """Decides, request by request, whether to replicate a partition. It is shown the past only.
+
+    Attributes:
+        seed: The run's `--seed`, for a strategy that makes random choices.
+
+    >>> class ThirdUse(grape.Strategy):
+    ...     def replicate(self, partition, cost, size, spent, count):
+    ...         return count >= 2
+    >>> ThirdUse().replicate(partition=7, cost=100.0, size=12.0, spent=24.0, count=2)
+    True
+    """
 
     seed = 0
 
@@ -67,9 +89,14 @@ class Strategy:
         """Called before a window's first request, with all earlier windows, the latest last."""
 
     def replicate(self, partition: int, cost: float, size: float, spent: float, count: int) -> bool:
-        """Whether to pay `cost` for a replica now, and not `size` for this result.
+        """Whether to pay for a replica now, and not for this result.
 
-        `count` earlier requests for the partition in this window have cost `spent` together.
+        Args:
+            partition: A number that means the same in every window.
+            cost: Of the replica, which lasts for the rest of the window.
+            size: Of this result.
+            spent: What the partition's earlier results in this window have cost together.
+            count: How many they were.
         """
         raise NotImplementedError(f"{type(self).__name__} must define replicate")
 

@@ -1,24 +1,28 @@
 import random
+from unittest import mock
 
 import commands
 import networkx as nx
 import pytest
 
-from grape.jobs.query import QueryOptions, query_job
+from grape.jobs.query import query_job
+from grape.jobs.request import GraphRequest
+from grape.options import QueryOptions
+from grape.replication import lists
 from grape.runtime.timeline import Timeline
 
 GRAPH = nx.gnm_random_graph(300, 700, seed=1, directed=True)
-_chance = random.Random(1)
+_random = random.Random(1)
 QUERIES = [
-    (int(_chance.paretovariate(0.5)) % 300, _chance.choice([0, 1, 2, 3, 10**9]), _chance.randrange(3))
+    (int(_random.paretovariate(0.5)) % 300, _random.choice([0, 1, 2, 3, 10**9]), _random.randrange(3))
     for _ in range(300)
 ]
 
 
 def _query(comm, options):
-    return query_job(GRAPH, {"partitioner": "hash", "fragments": 5}, QueryOptions("q.csv", **options), Timeline(comm))[
-        1
-    ]
+    graph = GraphRequest.of(GRAPH, partitioner="hash", fragments=5)
+    with mock.patch.object(lists, "REMEMBERED", options.pop("remembered", lists.REMEMBERED)):
+        return query_job(graph, QueryOptions("q.csv", **options), Timeline(comm)).stats
 
 
 def query(ranks=3, **options):
@@ -42,6 +46,12 @@ def test_the_memory_cap_bounds_the_replicas():
     free, capped, none = (query(replication="always", memory=megabytes) for megabytes in (1, 0.0005, 0))
     assert free["replicas"] > capped["replicas"] > none["replicas"] == 0
     assert none["payload_bytes"] == query(replication="never")["payload_bytes"]
+
+
+def test_forgetting_vertices_between_batches_changes_no_answer_and_no_cost():
+    remembering, forgetting = query(), query(remembered=-1000)
+    assert commands.rows("out.csv")[1:] == [[str(s), str(h), str(len(reached(s, h)))] for s, h, _ in QUERIES]
+    assert forgetting["cost"] == remembering["cost"] and forgetting["bytes_sent"] > remembering["bytes_sent"]
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
