@@ -8,7 +8,6 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.fragments.ranges import Ranges  # bridge
 from grape.fragments.vertex_map import VertexMap
 from grape.options import MAX_FRAGMENTS
 from grape.reading import files
@@ -19,15 +18,11 @@ from grape.transport.communicator import Communicator
 _NAMES = {"fragment", "part", "partition", "block"}
 
 
-def read_assignment(
-    path: Path, vertex_map: VertexMap, fragments: int | None, comm: Communicator = None
-) -> tuple[Array, int]:
+def read_assignment(path: Path, vertex_map: VertexMap, fragments: int | None, comm: Communicator) -> tuple[Array, int]:
     """The fragment of each vertex of this rank's share, and the number of fragments.
 
     Every rank reads through the file, a block at a time, and keeps what is about its own vertices.
     """
-    if comm is None:  # bridge
-        comm, vertex_map = Communicator(), VertexMap(Ranges.even(len(vertex_map), 1), vertex_map)  # bridge
     mine = vertex_map.ranges.of(comm.rank)
     owners = np.full(len(mine), -1, np.int32)
     hint = ". If it was escaped with ', write the file with --exact-ids" if vertex_map.are_text else ""

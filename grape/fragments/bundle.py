@@ -21,7 +21,6 @@ class Side(NamedTuple):
 
     starts: Array  # each peer's first slot
     vertices: Array  # each slot's vertex
-    peers: Array  # each slot's peer
     first: Array  # each vertex's first slot, or -1
     following: Array  # the same vertex's next slot, or -1
 
@@ -30,8 +29,7 @@ class Side(NamedTuple):
         vertices = vertices.astype(np.int32)
         first, following = np.full(size, -1, np.int32), np.empty(len(vertices), np.int32)
         _chain(vertices, first, following)
-        peers = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-        return cls(starts_of(counts), vertices, peers, first, following)
+        return cls(starts_of(counts), vertices, first, following)
 
 
 @dataclass

@@ -23,7 +23,6 @@ from grape.transport.communicator import Communicator
 def cut(graph: Graph, owners: Array, count: int, partitioner: str, comm: Communicator) -> Partition:
     """`owners` has the fragment, from 0 up to `count`, of each vertex of this rank's block."""
     facts, degrees = graph.facts, graph.block_degrees
-    owners = owners[graph.block.vertices] if len(owners) > len(degrees) else owners  # bridge
     sizes, weights = _sizes_and_weights(owners, degrees, count, comm)
     holder = place(weights, comm.size)
     check_local_count(int(np.bincount(holder, sizes).max()))

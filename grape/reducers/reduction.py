@@ -135,7 +135,7 @@ class Reduction:
             with blamed_on_plugin("sending its messages, which must be picklable"):
                 serialized = combiner.serializer(self._comm.size)
                 outgoing = [np.frombuffer(serialized(rank), np.uint8) for rank in range(self._comm.size)]
-            incoming, _ = self.traffic.counting(self._comm, self._comm.exchange, PackedMessages.joining(outgoing))
+            incoming = self.traffic.counting(self._comm, self._comm.alltoall, PackedMessages.joining(outgoing))
             del outgoing
             combiner = self._absorbed(incoming.of(rank).data for rank in range(self._comm.size))
         self._finish(combiner)
