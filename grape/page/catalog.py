@@ -6,12 +6,14 @@ from pathlib import Path
 
 from grape.plugin import registry
 from grape.plugin.dataset import usage
+from grape.reading.files import uncompressed_name
+from grape.reading.formats import READERS
 
-_GRAPH_FILE = re.compile(
-    r"\.(e|txt|edges|edgelist|csv|tsv|parquet|pq|gr|graph|metis|mtx|graphml|gml|gexf|net|dot|gv|json|cyjs|adjlist|sif"
-    r"|nt|npz|tntp|col)(\.(gz|bz2|zst))?$",
-    re.IGNORECASE,
-)
+_UNTELLING_EXTENSIONS = (".e", ".txt", ".edges", ".edgelist", ".net", ".col")  # the contents tell these files' format
+_GRAPH_EXTENSIONS = {
+    *_UNTELLING_EXTENSIONS,
+    *(extension for known in READERS.values() for extension in known.extensions),
+}
 _DATASET_SIZES = {"kron": (6, 16, 20), "road": (14, 300, 1400)}
 _BASES = {"algorithm": ("Algorithm", "Reducer"), "partitioner": ("Partitioner",)}
 
@@ -27,7 +29,7 @@ def catalog_of(folder: Path, uploads: list[str]) -> dict[str, dict[str, list[str
         },
         "graphs": {
             "Datasets": _datasets(),
-            "This folder": [f"./{path.name}" for path in files if _GRAPH_FILE.search(path.name)],
+            "This folder": [f"./{path.name}" for path in files if _is_graph(path)],
             "Uploaded": uploads,
         },
         "partitioners": {
@@ -35,6 +37,10 @@ def catalog_of(folder: Path, uploads: list[str]) -> dict[str, dict[str, list[str
             "This folder": _plugins_in(scripts, "partitioner"),
         },
     }
+
+
+def _is_graph(path: Path) -> bool:
+    return uncompressed_name(path).suffix.lower() in _GRAPH_EXTENSIONS
 
 
 def _datasets() -> list[str]:

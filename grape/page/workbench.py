@@ -17,7 +17,7 @@ from grape.options import check_count, declared_options, flag_of, value_type
 from grape.page import runner
 from grape.page.catalog import catalog_of
 from grape.page.jobs import RESULT_FILE, Job
-from grape.reading.options import ReadOptions
+from grape.reading.options import FORMATS, ReadOptions
 
 MAX_RANKS = 64
 MAX_RUNNING = 4
@@ -26,7 +26,7 @@ _UPLOADED = " (uploaded)"
 # Not --vertices, which names any file.
 _READING = (
     "directed", "header", "repeats", "unweighted", "bipartite", "source_column", "target_column", "weight_column",
-    "missing_id",
+    "missing_id", "format",
 )  # fmt: skip
 
 Settings = dict[str, Any]  # as the browser sent them
@@ -44,7 +44,7 @@ class Workbench:
 
     def catalog(self) -> dict[str, Any]:
         runs = [number for number, job in enumerate(self.jobs) if job.labels["kind"] == "run"]
-        return {**catalog_of(Path.cwd(), list(self._uploads)), "runs": runs}
+        return {**catalog_of(Path.cwd(), list(self._uploads)), "formats": FORMATS, "runs": runs}
 
     def upload(self, name: str, content: IO[bytes]) -> str:
         """The file keeps its name, which tells its format, in a folder of its own. Gives its name on the page."""

@@ -130,10 +130,13 @@ def reporting_crashes() -> Iterator[None]:
 @contextmanager
 def refusing_early_exit() -> Iterator[None]:
     """Within the block, `os._exit(0)` is a failure. For ranks without a supervisor: mpirun would report success."""
-    real_exit, caller = os._exit, (os.getpid(), threading.get_ident())
+    if not _is_main_thread():
+        yield
+        return
+    real_exit, process = os._exit, os.getpid()
 
     def checked_exit(status: int) -> NoReturn:
-        if status == 0 and (os.getpid(), threading.get_ident()) == caller:
+        if status == 0 and os.getpid() == process and _is_main_thread():  # a forked child may end so
             os.write(2, f"{ERROR_PREFIX}a rank died before it had finished: its code called os._exit\n".encode())
             status = 1
         real_exit(status)

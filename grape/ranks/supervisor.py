@@ -58,7 +58,7 @@ class Started:
         self._count, self._streams = count, [output.fileno()] * 2 if output else [1, 2]
         self._ranks: list[_Rank] = []
         self._was_signalled = False
-        self._folder = tempfile.TemporaryDirectory(prefix="grape-")  # only this user can enter it
+        self._folder = _private_folder()
         self._listener = socket.socket(socket.AF_UNIX)
         address = os.path.join(self._folder.name, "ranks")
         self._listener.bind(address)
@@ -170,6 +170,12 @@ class Started:
             "a rank died before it had finished: it was killed, perhaps for lack of memory, or its code ended the "
             "process. The other ranks were ended"
         )
+
+
+def _private_folder() -> "tempfile.TemporaryDirectory[str]":
+    """For the socket. Its path can have about 100 bytes, which a batch job's TMPDIR may use up."""
+    is_short = len(os.fsencode(tempfile.gettempdir())) < 75
+    return tempfile.TemporaryDirectory(prefix="grape-", dir=None if is_short else "/tmp")
 
 
 def _launch(count: int, address: str, log: IO[bytes]) -> "subprocess.Popen[bytes]":

@@ -22,8 +22,12 @@ _FORWARDING_SECONDS = 0.5  # for the launcher to pass a message on before it is 
 
 def watch_links(comm: Any, hosts: list[str]) -> None:
     """Collective. `comm` is an mpi4py communicator, and `hosts` has the name of each of its ranks' hosts."""
-    ring, seconds = list(dict.fromkeys(hosts)), _timeout_seconds()
-    if len(ring) == 1 or seconds == 0:
+    ring = list(dict.fromkeys(hosts))
+    if len(ring) == 1:
+        return
+    # Open MPI does not pass the environment on to other hosts, so the first rank's setting holds for all.
+    seconds = _timeout_seconds(comm.bcast(os.environ.get("GRAPE_LINK_TIMEOUT", str(DEFAULT_SECONDS))))
+    if seconds == 0:
         return
     here = hosts[comm.Get_rank()]
     following = ring[(ring.index(here) + 1) % len(ring)]
@@ -34,8 +38,7 @@ def watch_links(comm: Any, hosts: list[str]) -> None:
     threading.Thread(target=_watch, args=(comm, here, address, seconds, listener), daemon=True).start()
 
 
-def _timeout_seconds() -> int:
-    text = os.environ.get("GRAPE_LINK_TIMEOUT", str(DEFAULT_SECONDS))
+def _timeout_seconds(text: str) -> int:
     if not text.isdecimal() or not (int(text) == 0 or LEAST_SECONDS <= int(text) <= 86_400):
         raise GrapeError(f"GRAPE_LINK_TIMEOUT must be from {LEAST_SECONDS} to 86400 seconds, or 0 for never: {text!r}")
     return int(text)
@@ -48,7 +51,7 @@ def _watch(comm: Any, here: str, address: tuple[str, int], seconds: int, listene
     except OSError as error:
         if listener:
             warning = f"{here} cannot connect to {address[0]} ({error}), so a cut link there would hang the job"
-            print(f"grape: warning: {warning}", file=sys.stderr, flush=True)
+            print(f"grape: warning: {warning}. GRAPE_LINK_TIMEOUT=0 accepts that", file=sys.stderr, flush=True)
     else:
         if _is_cut(link, seconds):
             message = f"{here} has had no answer from {address[0]} for {seconds} seconds: a host or the network is down"

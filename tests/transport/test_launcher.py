@@ -50,9 +50,11 @@ def test_a_task_of_a_slurm_step_works_alone_where_it_needs_no_other(words, monke
     assert commands.grape(*words).strip()
 
 
-def test_ranks_start_on_this_host_in_a_slurm_step():
+def test_ranks_start_on_this_host_in_a_slurm_step_with_a_long_temporary_folder():
+    scratch = Path("scratch" * 15).resolve()
+    scratch.mkdir()
     call = "from grape.api.ranks import ranks_for; print(ranks_for(2).call(lambda comm, held: comm.size))"
-    assert commands.python("-c", call, env=os.environ | SLURM_STEP) == ("2\n", 0)
+    assert commands.python("-c", call, env=os.environ | SLURM_STEP | {"TMPDIR": str(scratch)}) == ("2\n", 0)
 
 
 def test_under_mpirun_a_command_for_one_process_is_carried_out_once():

@@ -88,6 +88,8 @@ function renderForm() {
     setChildren(id, groups, () => groups.map(([label, names]) => make("optgroup", { label }, ...names.map((name) => new Option(name, name)))));
   }
   for (const id of ["algorithm", "graph", "partitioner", "ranks", "fragments", "shuffle", "replicas"]) setValue($(id), state.form[id]);
+  const formats = state.catalog?.formats ?? [];
+  setChildren("format", formats, () => [new Option("as detected", ""), ...formats.map((name) => new Option(name, name))]);
   $("replicas").disabled = state.form.shuffle === "plain";
   const parameters = state.plugin?.parameters ?? [];
   setChildren("parameters", parameters, () => parameters.map(parameterField));
