@@ -48,14 +48,15 @@ class Level:
         is_changed = np.zeros(self.own, np.bool_)
         is_changed[changed] = True
         slots = np.flatnonzero(is_changed[self._copied])
-        arrived, counts = self._send_slots(slots, self._copied_starts, self._outer_starts)
-        values[self.own + arrived], _ = self.g.exchange(values[self._copied[slots]], counts)
+        arrived, copies = self._send(slots, values[self._copied[slots]], self._copied_starts, self._outer_starts)
+        values[self.own + arrived] = copies
         return self.own + arrived
 
     def flag_at_home(self, flags: Array) -> None:
         """Move the flags of outer vertices to the vertices that they are copies of."""
-        arrived, _ = self._send_slots(np.flatnonzero(flags[self.own :]), self._outer_starts, self._copied_starts)
-        flags[self._copied[arrived]] = True
+        slots = np.flatnonzero(flags[self.own :])
+        arrived, their_flags = self._send(slots, flags[self.own + slots], self._outer_starts, self._copied_starts)
+        flags[self._copied[arrived]] = their_flags
         flags[self.own :] = False
 
     def ask(self, indices: Array, answer: Callable[..., Array], *columns: Array) -> Array:
@@ -72,11 +73,13 @@ class Level:
         in_order[order] = answers
         return in_order
 
-    def _send_slots(self, slots: Array, starts_here: Array, starts_there: Array) -> tuple[Array, Array]:
-        """Name slots to their other ends. Gives those that were named to this rank, and the counts that it sent."""
+    def _send(self, slots: Array, values: Array, starts_here: Array, starts_there: Array) -> tuple[Array, Array]:
+        """Send values to the other ends of their slots. Gives the slots here that got one, and those values."""
         counts = np.diff(slots.searchsorted(starts_here))
-        arrived, received = self.g.exchange(slots - np.repeat(starts_here[:-1], counts), counts)
-        return arrived + np.repeat(starts_there[:-1], received), counts
+        messages = np.empty(len(slots), [("slot", np.int32), ("value", values.dtype)])
+        messages["slot"], messages["value"] = slots - np.repeat(starts_here[:-1], counts), values
+        arrived, received = self.g.exchange(messages, counts)
+        return arrived["slot"] + np.repeat(starts_there[:-1], received), arrived["value"]
 
 
 def finest_level(g: grape.Unpartitioned) -> Level:

@@ -106,22 +106,29 @@ class Refinement:
             moves.fragments[stranded] = rooms.searchsorted(draws, side="right")
             moves = moves.where(level.weights[moves.vertices] <= room[moves.fragments])
             sources = self.owner[moves.vertices]
-            moves = moves.where(self._weight_ahead(moves, sources) < -room[sources])
-            ahead = self._weight_ahead(moves, moves.fragments)
+            moves = moves.where(self._weight_ahead(moves, sources, -room) < -room[sources])
+            ahead = self._weight_ahead(moves, moves.fragments, room)
             self._make(moves.where(ahead + level.weights[moves.vertices] <= room[moves.fragments]))
 
-    def _weight_ahead(self, moves: Moves, queues: Array) -> Array:
-        """All ranks' moves queue at fragments, by loss for their weight and then by index. Gives the weight ahead."""
+    def _weight_ahead(self, moves: Moves, queues: Array, limits: Array) -> Array:
+        """All ranks' moves queue at fragments, by their loss for their weight, and then by index.
+
+        Gives the weight ahead of each move. Losses are rounded into classes. Only in the class where a queue passes
+        its limit does the order matter, so only there are the other ranks' moves of the same class counted.
+        """
         g, weights = self.g, self.level.weights[moves.vertices]
         loss = -moves.gains * (g.total_weight / self.level.vertices) / weights
-        loss_class = np.minimum(3 * np.log2(np.maximum(loss + 2, 1)), LOSS_CLASSES - 1).astype(np.int64)
-        cells = queues.astype(np.int64) * LOSS_CLASSES + loss_class
-        own = np.bincount(cells, weights, g.fragments * LOSS_CLASSES).astype(np.int64)
-        total = g.total(own).reshape(g.fragments, LOSS_CLASSES)
-        in_earlier_classes = (total.cumsum(axis=1) - total).ravel()
-        order, on_this_rank = np.argsort(cells, kind="stable"), np.empty(len(cells), np.int64)
-        on_this_rank[order] = starts_of(weights[order])[:-1] - starts_of(own)[cells[order]]
-        return (in_earlier_classes + g.total_before(own))[cells] + on_this_rank
+        classes = np.minimum(3 * np.log2(np.maximum(loss + 2, 1)), LOSS_CLASSES - 1).astype(np.int64)
+        own = np.bincount(queues.astype(np.int64) * LOSS_CLASSES + classes, weights, g.fragments * LOSS_CLASSES)
+        by_class = g.total(own.astype(np.int64)).reshape(g.fragments, LOSS_CLASSES)
+        through_class = by_class.cumsum(axis=1)
+        ahead = (through_class - by_class)[queues, classes]
+        tied = np.flatnonzero(classes == (through_class < limits[:, None]).sum(axis=1)[queues])
+        tied = tied[np.argsort(queues[tied], kind="stable")]
+        own_tied = self._weight_by_fragment(queues[tied], weights[tied])
+        offsets = g.total_before(own_tied) - starts_of(own_tied)[:-1]
+        ahead[tied] += starts_of(weights[tied])[:-1] + offsets[queues[tied]]
+        return ahead
 
     def _best_moves(self, flags: Array, allowed: Array, inside_too: bool) -> tuple[Moves, int]:
         *columns, cut = best_moves(*self.level.rows, self.owner, flags, allowed, inside_too)

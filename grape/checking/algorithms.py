@@ -8,7 +8,7 @@ from grape.checking.cases import Case
 from grape.checking.findings import DEPENDS_ON_PARTITION, NOT_REPEATABLE, RAISES, Finding
 from grape.checking.oracles import against_oracle
 from grape.checking.subject import Subject
-from grape.errors import PluginError
+from grape.errors import NoConvergence, PluginError
 from grape.fragments.cutting import cut
 from grape.jobs.binding import bind
 from grape.jobs.loading import read_graph
@@ -18,10 +18,9 @@ from grape.options import RunOptions
 from grape.plugin.parameters import bound
 from grape.runtime.agreement import difference
 from grape.runtime.answer import Gathered, resolved
-from grape.runtime.conduct import Breach, watch
-from grape.runtime.limit import NoConvergence
+from grape.runtime.contract_checks import ContractChecks, Violation
+from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
-from grape.runtime.worker import Query, Worker
 from grape.transport.communicator import Communicator
 
 SUPERSTEPS = 2000  # far more than two dozen vertices need
@@ -61,7 +60,7 @@ class _Trial:
         self.graph = read_graph(GraphRequest(case.graph).for_plugin(subject.plugin), self.timeline)
         values = bound(subject.plugin, subject.parameters | case.vertices)
         self.parameters = bind(subject.plugin, values, self.graph.catalog, [])
-        self.violations: list[Breach] = []
+        self.violations: list[Violation] = []
 
     def compare_answers(self) -> Finding | None:
         count = self.case.fragments
@@ -80,11 +79,8 @@ class _Trial:
         resident = ResidentGraph(cut(self.graph, owner, fragments, "check", comm), comm)
         options = RunOptions(max_supersteps=BOUNDED_SUPERSTEPS if self.traits.bounded else SUPERSTEPS)
         query = Query(self.subject.plugin, self.parameters, self.subject.seed)
-
-        def watched(workers: list[Worker]) -> None:
-            watch(workers[0], self.graph.catalog.ids, self.violations.append)
-
-        return resident.evaluate(query, options, self.timeline, (), watched).answer.gathered(comm, listing=True)
+        checks = ContractChecks(self.violations.append)
+        return resident.evaluate(query, options, self.timeline, [checks]).answer.gathered(comm, listing=True)
 
     def _paired(self, answer: Gathered, expected: Any) -> tuple[Any, Any]:
         """The part of the answer that the oracle speaks of, and the oracle's."""

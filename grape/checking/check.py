@@ -75,7 +75,7 @@ def _kind_of(subject: Subject) -> Kind:
             raise GrapeError("a partitioner has no one right answer, so it takes no oracle")
         configured(subject)
         return PARTITIONER
-    bound(subject.plugin, subject.parameters)
+    bound(subject.plugin, subject.parameters | _chosen_vertices(subject, [1], random.Random()))
     return ALGORITHM if issubclass(subject.plugin, Algorithm) else REDUCER
 
 
@@ -92,14 +92,11 @@ def _cases(subject: Subject, kind: Kind, graphs: int, directed: bool | None) -> 
 
 def _chosen_vertices(subject: Subject, vertices: list[int], generator: random.Random) -> dict[str, int | list[int]]:
     """A vertex that the user names is no vertex of a random graph. An optional one that is not given stays None."""
-    values, chosen = bound(subject.plugin, subject.parameters), dict[str, int | list[int]]()
+    chosen = {}
     for name, parameter in parameters_of(subject.plugin).items():
-        if values[name] is None or not parameter.names_vertices:
-            continue
-        if not parameter.is_vertex_list:
-            chosen[name] = generator.choice(vertices)
-        else:
-            chosen[name] = generator.sample(vertices, generator.randint(1, min(MOST_LISTED, len(vertices))))
+        if parameter.names_vertices and subject.parameters.get(name, parameter.default) is not None:
+            count = generator.randint(1, min(MOST_LISTED, len(vertices))) if parameter.is_vertex_list else 1
+            chosen[name] = parameter.with_vertices(generator.sample(vertices, count))
     return chosen
 
 

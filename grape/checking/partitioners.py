@@ -19,12 +19,9 @@ from grape.plugin.partitioner import Partitioner, given_values, parameter_values
 from grape.runtime.partitioning import assign, name_and_parameters, unpartitioned
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
+from grape.transport.in_process import run_in_process
 
 RANKS = 3
-
-
-def run_in_threads(function, ranks):  # BRIDGE  # noqa
-    return [function(Communicator())]
 
 
 def configured(subject: Subject) -> Partitioner:
@@ -52,7 +49,7 @@ def try_partitioner(subject: Subject, case: Case) -> Finding | None:
     alone = None
     for ranks in (1, RANKS) if subject.plugin.distributed else (1,):
         try:
-            (owner, weights, capacity), (again, _, _) = (run_in_threads(assigned, ranks)[0] for _ in range(2))
+            (owner, weights, capacity), (again, _, _) = (run_in_process(ranks, assigned)[0] for _ in range(2))
         except PluginError as error:
             return Finding("it fails", str(error), ranks)
         if text := _difference(case, owner, again):

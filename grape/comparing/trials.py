@@ -14,8 +14,8 @@ from grape.plugin.parameters import bound
 from grape.runtime.agreement import difference
 from grape.runtime.answer import Gathered
 from grape.runtime.evaluation import Evaluation
+from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
-from grape.runtime.worker import Query
 from grape.transport.communicator import Communicator
 
 

@@ -102,7 +102,7 @@ class Unpartitioned:
 
     def total_before(self, values: Any) -> Any:
         """As `total`, but of the ranks whose vertices come before this rank's."""
-        return self.join(np.asarray(values)[None])[: self._comm.rank].sum(axis=0)  # BRIDGE
+        return self._meet().exscan(np.ravel(values)).reshape(np.shape(values))[()]
 
     def exchange(self, rows: Array, counts: Array) -> tuple[Array, Array]:
         """Send consecutive runs of `rows` to the ranks, counts[r] to rank r. Gives the rows received, and counts."""
@@ -113,10 +113,7 @@ class Unpartitioned:
 
         `step` must keep the shape and type of the array, and call no collective method.
         """
-        comm = self._meet()
-        for rank in range(comm.size):  # BRIDGE
-            state = comm.bcast(step(state) if rank == comm.rank else None, rank)
-        return state
+        return self._meet().relay(step, state)
 
     def _on_demand(self, name: str) -> Any:
         if name not in self._made:

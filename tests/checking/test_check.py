@@ -1,10 +1,12 @@
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import commands
 import networkx as nx
+import numpy as np
 import pytest
 
 import grape
@@ -17,10 +19,13 @@ def scaffold(old="", new="", kind="algorithm"):
     return commands.write("mine.py", Path("mine.py").read_text().replace(old, new))
 
 
-@pytest.mark.parametrize("kind", ["algorithm", "reducer"])
+@pytest.mark.parametrize("kind", ["algorithm", "reducer", "partitioner"])
 def test_a_scaffold_runs_passes_and_is_never_overwritten(kind):
-    assert "no fault found" in commands.grape("check", scaffold(kind=kind))
-    commands.grape("run", "mine.py")
+    verdict = commands.grape("check", scaffold(kind=kind))
+    assert "no fault found" in verdict and ("compared with its oracle" in verdict) == (kind != "partitioner")
+    commands.grape(
+        "run", *(["dijkstra", "--fragments", 2, "--partitioner"] if kind == "partitioner" else []), "mine.py"
+    )
     assert (
         "exists" in commands.refused("new", commands.write("mine.py", "mine")) and Path("mine.py").read_text() == "mine"
     )
@@ -42,11 +47,119 @@ def test_each_kind_of_fault_is_found_and_shrunk(old, new, finding):
     assert finding in message and int(message.split("To reproduce it (")[1].split()[0]) <= 4
 
 
+def replayed(message):
+    """What each printed `grape` command gives, once the shell has run the lines that write the files."""
+    lines = message.split("fragment(s)):\n")[1].splitlines()
+    subprocess.run(["sh", "-c", "\n".join(line for line in lines if "printf" in line)], check=True)
+    return [commands.attempt(*shlex.split(line)[1:]) for line in lines if "printf" not in line]
+
+
+def pasted(failure, **scope):
+    exec(str(failure.value).split("fragment(s)):\n")[1], scope)
+
+
 def test_the_printed_commands_reproduce_the_fault():
     script = commands.refused("check", scaffold(INCEVAL, "raise KeyError('boom')")).split("fragment(s)):\n")[1]
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["sh", "-c", script], capture_output=True, text=True, env=os.environ | path)
     assert done.returncode == 1 and "KeyError: 'boom'" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new"),
+    [
+        ("algorithm", "self.hops[seeds] = 0", "raise KeyError(self.source)"),
+        ("reducer", "return edge.weight, 1", "raise KeyError"),
+        ("partitioner", "return owner", "raise KeyError"),
+    ],
+)
+def test_the_printed_commands_run_for_each_kind_and_for_a_graph_without_edges(kind, old, new):
+    ((printed, status),) = replayed(commands.refused("check", scaffold(old, new, kind), "--seed", 3))
+    assert status == 1 and "KeyError" in printed
+
+
+def test_a_fault_of_partitioning_points_to_inceval_and_prints_both_runs():
+    message = commands.refused("check", scaffold(INCEVAL, "pass"))
+    assert "IncEval" in message and "merge rule" in message
+    (whole, first_status), (divided, second_status) = replayed(message)
+    assert first_status == second_status == 0 and "inf" in divided and "inf" not in whole
+
+
+def test_a_plugin_that_is_wrong_on_every_partition_alike_is_caught_only_by_its_oracle():
+    assert "not the oracle's" in commands.refused("check", scaffold("self.hops[seeds] = 0", "self.hops[seeds] = 1"))
+    commands.write("mine.py", Path("mine.py").read_text().replace("def oracle", "def unused"))
+    assert "may all be wrong" in commands.grape("check", "mine.py", "--graphs", 3)
+
+
+def test_an_oracle_that_raises_is_not_taken_for_the_plugin():
+    assert "the oracle raises" in commands.refused("check", scaffold("reached.get(vertex, np.inf)", "reached[vertex]"))
+
+
+class Senders(grape.Algorithm):
+    """How many of the seeds have an arc to each vertex, by messages."""
+
+    seeds: list[grape.Vertex]
+    most: int = 99
+    _votes = grape.Messages(np.int64, merge=grape.SUM)
+
+    def peval(self, g):
+        self.count = np.zeros(g.inner, np.int64)
+        for seed in self.seeds[: self.most]:
+            for u in g.find(seed):
+                if u < g.inner:
+                    self._votes.send(g.index[g.neighbors(u)], np.ones(len(g.neighbors(u)), np.int64))
+
+    def inceval(self, g, changed):
+        vertices, votes = self._votes.received
+        self.count[vertices] += votes
+
+    def table(self, g):
+        return {"count": self.count}
+
+    def oracle(self, graph):
+        return {v: sum(graph.has_edge(seed, v) for seed in self.seeds) for v in graph}
+
+
+def test_messages_and_lists_of_vertices_are_checked_and_a_class_gets_python_to_paste(capsys):
+    grape.check(Senders, graphs=10)
+    with pytest.raises(AssertionError, match=r"(?s)not the oracle's.*2 vertices, 1 edge") as failure:
+        grape.check(Senders, most=1)
+    pasted(failure, Senders=Senders)
+    assert "count" in capsys.readouterr().out
+
+
+class Halves(grape.Partitioner):
+    distributed = True
+    fault: str = ""
+
+    def assign(self, g):
+        indices = np.arange(g.first, g.last)
+        before = g.total_before(g.own_weights.sum()) + np.cumsum(g.own_weights) - g.own_weights
+        return {
+            "": before * g.fragments // g.total_weight,
+            "too heavy": indices * 0,
+            "fails": indices,
+            "two equal runs": np.random.default_rng().integers(0, 2, len(indices)),
+            "number of ranks": (indices - g.first) % g.fragments,
+        }[self.fault]
+
+
+@pytest.mark.parametrize("fault", ["too heavy", "fails", "two equal runs", "number of ranks"])
+def test_each_kind_of_fault_of_a_partitioner_is_found(fault):
+    with pytest.raises(AssertionError, match=f"Halves.*: .*{fault}"):
+        grape.check(Halves(fault=fault))
+
+
+def test_the_python_for_a_partitioner_s_fault_runs(capsys):
+    with pytest.raises(AssertionError) as failure:
+        grape.check(Halves, fault="too heavy")
+    pasted(failure, Halves=Halves)
+    assert "Halves:fault=too heavy" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("partitioner", [Halves, "range", "hash", "metis:tries=1"])
+def test_sound_partitioners_pass(partitioner):
+    grape.check(partitioner, graphs=3)
 
 
 def test_a_test_can_check_against_its_own_oracle():

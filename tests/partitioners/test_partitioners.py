@@ -16,6 +16,7 @@ from grape.jobs.request import GraphRequest
 from grape.options import PartitionOptions
 from grape.runtime.partitioning import assign, find_partitioner, partitioned, partitioner_hints
 from grape.runtime.timeline import Timeline
+from grape.transport.in_process import run_in_process
 
 NAMES = ["hash", "range", "ldg", "fennel", "labelprop", "metis", "kahip"]
 MESH = nx.convert_node_labels_to_integers(nx.grid_2d_graph(40, 40))
@@ -47,7 +48,7 @@ def _weighted(comm, partitioner, weights, count, capacity, seed):
 
 def by_weights(partitioner, weights, count, ranks=1, capacity=0, seed=0):
     """The assignment of vertices with these weights, of which the ranks hold uneven shares."""
-    return commands.on_ranks(_weighted, ranks, partitioner, weights, count, capacity, seed)
+    return run_in_process(ranks, lambda comm: _weighted(comm, partitioner, weights, count, capacity, seed))[0]
 
 
 def heaviest_by_range(weights, count):
@@ -95,15 +96,11 @@ def test_hash_on_several_ranks_sheds_as_one_pass_would(weights, count, seed):
     )
 
 
-def _hashed_in_small_rounds(comm, *arguments):
-    with mock.patch("grape_partitioners.balancing.OFFERS", 0):
-        return _weighted(comm, "hash", *arguments)
-
-
-def test_hash_sheds_alike_when_it_takes_many_rounds():
+def test_hash_sheds_alike_when_it_takes_many_rounds(monkeypatch):
+    monkeypatch.setattr("grape_partitioners.balancing.OFFERS", 0)
     weights = np.random.default_rng(2).integers(1, 5, 6000).tolist()
-    settings = (weights, 200, -(-sum(weights) // 200), 0)
-    assert commands.on_ranks(_hashed_in_small_rounds, 3, *settings).tolist() == hashed_and_shed(*settings)
+    capacity = -(-sum(weights) // 200)
+    assert by_weights("hash", weights, 200, 3, capacity).tolist() == hashed_and_shed(weights, 200, capacity, 0)
 
 
 def test_range_solves_the_paper_s_example():
@@ -191,7 +188,7 @@ def test_labelprop_balances_awkward_shapes_alike_on_any_ranks(shape):
     graph, options = AWKWARD[shape], {"partitioner": "labelprop:coarsest=8", "fragments": 4, "balance": "vertices"}
     owner = owners(graph, **options)
     assert np.bincount(owner).max() <= 1.03 * len(graph) / 4
-    assert owners(graph, 3, **options).tolist() == owner.tolist()
+    assert run_in_process(5, lambda comm: _owners(comm, graph, options))[0].tolist() == owner.tolist()
     assert shape not in ("path", "pairs") or cut_of(graph, owner) <= 6
 
 
