@@ -1,44 +1,47 @@
 """A NetworkX graph as the backend holds it, which NetworkX caches between calls."""
 
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
+from itertools import chain, compress
+from operator import methodcaller
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
 import grape
+from grape.api.functions import _load
+from grape.api.ranks import Here
 from grape.api.shipping import Shipment
 from grape.arrays import Array
+from grape.jobs.request import GraphRequest
 from grape.reading.source import EdgeBatch, Source, VertexBatch
-from grape.transport.mpi import world
+from grape.transport.communicator import Communicator
+from grape.transport.launcher import in_mpi_job
+
+Node = Any
+Columns = dict[str, Array]
 
 
 class Graph:
-    """Nodes are numbered in NetworkX's own order, so results come out in that order too."""
+    """Arrays of a NetworkX graph, and the fragments cut from them, each made when it is first needed.
+
+    Nodes are numbered in NetworkX's own order, so results come out in that order too.
+    """
 
     __networkx_backend__ = "grape"
 
-    def __init__(self, graph: Any, attributes: dict[Any, Any] | None) -> None:
-        """`attributes` maps the edge attributes to keep to their defaults. None keeps all."""
-        self.nodes = list(graph)
-        self.numbers = {node: number for number, node in enumerate(self.nodes)}
-        self._directed = bool(graph.is_directed())
-        rows = [graph._adj[node] for node in self.nodes]
-        sources = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-        targets = np.fromiter((self.numbers[v] for row in rows for v in row), np.int64, len(sources))
-        self._once = np.full(len(sources), True) if self._directed else sources <= targets
-        self._ends = sources[self._once], targets[self._once]
-        if attributes is None:
-            attributes = {key: 1 for row in rows for data in row.values() for key in data}
-        self._attributes = {
-            key: [data.get(key, 1 if default is None else default) for row in rows for data in row.values()]
-            for key, default in attributes.items()
-        }
-        self._weights: dict[Any, Array | None] = {}
-        self._loaded: dict[tuple[Any, int], grape.LoadedGraph] = {}
+    def __init__(self, original: Any) -> None:
+        self.original = original
+        self._weights: dict[Any, Array] = {}
+        self._loaded: dict[Hashable, grape.LoadedGraph] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """NetworkX pickles and copies its cache with the graph. Ranks cannot go along, so a copy starts afresh."""
+        return vars(Graph(self.original))
 
     def is_directed(self) -> bool:
-        return self._directed
+        return bool(self.original.is_directed())
 
     def is_multigraph(self) -> bool:
         return False
@@ -46,52 +49,124 @@ class Graph:
     def __len__(self) -> int:
         return len(self.nodes)
 
-    def __contains__(self, node: Any) -> bool:
-        return node.__hash__ is not None and node in self.numbers
+    def __contains__(self, node: Node) -> bool:
+        return node in self.original
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return list(self.original)
+
+    @cached_property
+    def numbers(self) -> dict[Node, int]:
+        return dict(zip(self.nodes, range(len(self)), strict=True))
+
+    @cached_property
+    def ends(self) -> tuple[Array, Array]:
+        """The numbers of each edge's two ends, in the order of NetworkX's `edges`."""
+        sources, targets, is_listed = self._arcs
+        return sources[is_listed], targets[is_listed]
 
     @cached_property
     def has_loops(self) -> bool:
-        return bool(np.any(self._ends[0] == self._ends[1]))
+        sources, targets = self.ends
+        return bool(np.any(sources == targets))
 
-    def weights(self, key: Any) -> Array | None:
-        """Integers or floats, as NetworkX would add them up. None if the engine's sums could differ from Python's."""
+    def weights(self, key: Any) -> Array:
+        """Each edge's attribute `key`, or 1, as integers or floats. Declines those that the engine cannot add up."""
+        if callable(key):
+            raise NotImplementedError("a weight function is not supported")
+        if key is None:
+            return np.ones(len(self.ends[0]), np.int64)
         if key not in self._weights:
-            values = self._attributes.get(key) if key is not None else None
-            self._weights[key] = np.ones(len(self._ends[0]), np.int64) if values is None else _exact(values, self._once)
+            attributes = chain.from_iterable(row.values() for row in self._rows())
+            listed = compress(attributes, self._arcs[2].tolist())
+            self._weights[key] = _as_numbers(list(map(methodcaller("get", key, 1), listed)))
         return self._weights[key]
 
-    def run(self, algorithm: str, weight: Any = None, **parameters: Any) -> grape.Result:
-        ranks = nx.config.backends.grape.ranks
-        if weight not in self._attributes:
+    def nonnegative_weights(self, key: Any) -> Array:
+        weights = self.weights(key)
+        if weights.min(initial=0) < 0:
+            raise NotImplementedError("negative weights are not supported")
+        return weights
+
+    def is_weighted(self, key: Any) -> bool:
+        """Whether any edge's weight is other than 1."""
+        return key is not None and bool(np.any(self.weights(key) != 1))
+
+    def run(self, algorithm: str, weight: Any = None, reverse: bool = False, **parameters: Any) -> Columns:
+        """Run a built-in, with the attribute `weight` as the weights, and with `reverse` against the edges."""
+        if not self.is_weighted(weight):
             weight = None
-        if (weight, ranks) not in self._loaded:
-            self._loaded[weight, ranks] = grape.load(self._shipment(weight), ranks=ranks if world().size == 1 else None)
-        return grape.run(algorithm, self._loaded[weight, ranks], **parameters)
+        reverse = reverse and self.is_directed()
 
-    def to_networkx(self) -> Any:
-        graph = nx.DiGraph() if self._directed else nx.Graph()
-        graph.add_nodes_from(self.nodes)
-        for (u, v), at in zip(zip(*self._ends, strict=True), np.flatnonzero(self._once), strict=True):
-            data = {key: values[at] for key, values in self._attributes.items()}
-            graph.add_edges_from([(self.nodes[u], self.nodes[v], data)])
-        return graph
+        def edges() -> EdgeBatch:
+            sources, targets = reversed(self.ends) if reverse else self.ends
+            weights = None if weight is None else self.nonnegative_weights(weight).astype(np.float64)
+            return EdgeBatch(sources, targets, weights)
 
-    def _shipment(self, weight: Any) -> Shipment:
-        weights = None if weight is None else self.weights(weight)
-        source = Source("the NetworkX graph", "NetworkX graph", iter(()), weights is not None, self._directed)
-        return Shipment(source, [VertexBatch(np.arange(len(self.nodes))), EdgeBatch(*self._ends, weights)])
+        return self.run_on((weight, reverse), edges, algorithm, **parameters)
+
+    def run_on(self, key: Hashable, edges: Callable[[], EdgeBatch], algorithm: str, **parameters: Any) -> Columns:
+        """Run a built-in on other edges between the same nodes. They are loaded once for each `key`."""
+        ranks = nx.config.backends.grape.ranks
+        if (key, ranks) not in self._loaded:
+            self._loaded[key, ranks] = self._load(edges(), ranks)
+        result = grape.run(algorithm, self._loaded[key, ranks], **parameters)
+        return {name: column.values for name, column in result._answer.table.items()}
+
+    def nodes_at(self, numbers: Array) -> list[Node]:
+        return list(map(self.nodes.__getitem__, numbers.tolist()))
+
+    def numbers_of(self, nodes: Iterable[Node]) -> list[int]:
+        return [self.numbers[node] for node in nodes]
+
+    def by_node(self, values: Array) -> dict[Node, Any]:
+        return dict(zip(self.nodes, values.tolist(), strict=True))
+
+    def groups(self, labels: Array) -> list[set[Node]]:
+        """The nodes with each label, in the order of the labels."""
+        if not len(labels):
+            return []
+        order = np.argsort(labels, kind="stable")
+        cuts = [0, *(np.flatnonzero(np.diff(labels[order])) + 1).tolist(), len(self)]
+        nodes = self.nodes_at(order)
+        return [set(nodes[begin:end]) for begin, end in zip(cuts[:-1], cuts[1:], strict=True)]
+
+    def _rows(self) -> list[Any]:
+        return list(map(self.original._adj.__getitem__, self.nodes))
+
+    @cached_property
+    def _arcs(self) -> tuple[Array, Array, Array]:
+        """The ends of each entry of the adjacency, and whether `edges` lists it: an undirected edge has two."""
+        rows = self._rows()
+        sources = np.repeat(np.arange(len(rows)), np.fromiter(map(len, rows), np.int64, len(rows)))
+        targets = np.fromiter(map(self.numbers.__getitem__, chain.from_iterable(rows)), np.int64, len(sources))
+        return sources, targets, np.full(len(sources), True) if self.is_directed() else sources <= targets
+
+    def _load(self, edges: EdgeBatch, ranks: int) -> grape.LoadedGraph:
+        source = Source("the NetworkX graph", "NetworkX graph", iter(()), edges.weights is not None, self.is_directed())
+        shipment = Shipment(source, [VertexBatch(np.arange(len(self))), edges])
+        if not in_mpi_job():
+            return grape.load(shipment, ranks=ranks)
+        # A NetworkX call is not collective: each rank of the user's own MPI program may have another graph.
+        alone = Here(Communicator())
+        return grape.LoadedGraph(alone, *alone.call(_load, GraphRequest.of(shipment)), None)
 
 
-def _exact(values: list[Any], keep: Array) -> Array | None:
+def _as_numbers(values: list[Any]) -> Array:
+    """Integers or floats, as NetworkX would add them up. Declines values whose sums could differ from Python's."""
+    unfit = NotImplementedError("weights must be finite ints or floats, and ints must add up to less than 2**53")
     kinds = set(map(type, values))
     if not all(issubclass(kind, int | float | np.integer) for kind in kinds):
-        return None
+        raise unfit
     try:
-        weights = np.array(values, np.float64)[keep]
+        weights = np.array(values, np.float64)
     except OverflowError:
-        return None
-    if not np.isfinite(weights).all() or weights.min(initial=0) < 0:
-        return None
+        raise unfit from None
+    if not np.isfinite(weights).all():
+        raise unfit
     if any(issubclass(kind, float) for kind in kinds):
         return weights
-    return weights.astype(np.int64) if weights.sum() < 2**53 else None
+    if np.abs(weights).sum() >= 2**53:
+        raise unfit
+    return weights.astype(np.int64)

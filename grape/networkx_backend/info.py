@@ -1,20 +1,42 @@
 """What NetworkX reads when it is imported. Nothing heavy may be imported here."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-FUNCTIONS = (
-    "betweenness_centrality",
-    "clustering",
-    "connected_components",
-    "core_number",
-    "number_connected_components",
-    "number_weakly_connected_components",
-    "pagerank",
-    "single_source_dijkstra_path_length",
-    "single_source_shortest_path_length",
-    "triangles",
-    "weakly_connected_components",
-)
+# The fewest nodes for which a call repays loading the kernels and converting the graph, by what NetworkX would do.
+ONE_PASS = 200_000
+MANY_PASSES = 20_000
+A_PASS_FOR_EACH_NODE = 2_000
+
+
+class Function(NamedTuple):
+    module: str
+    fewest_nodes: int
+
+
+_OFFERED = {
+    Function("paths", ONE_PASS): """
+        ancestors descendants descendants_at_distance has_path shortest_path shortest_path_length
+        bidirectional_shortest_path single_source_shortest_path single_source_shortest_path_length
+        single_target_shortest_path single_target_shortest_path_length
+        bidirectional_dijkstra dijkstra_path dijkstra_path_length
+        single_source_dijkstra single_source_dijkstra_path single_source_dijkstra_path_length
+        bellman_ford_path bellman_ford_path_length
+        single_source_bellman_ford single_source_bellman_ford_path single_source_bellman_ford_path_length
+    """,
+    Function("paths", MANY_PASSES): """
+        all_pairs_shortest_path all_pairs_shortest_path_length
+        all_pairs_dijkstra all_pairs_dijkstra_path all_pairs_dijkstra_path_length
+    """,
+    Function("components", ONE_PASS): """
+        connected_components is_connected node_connected_component number_connected_components
+        weakly_connected_components is_weakly_connected number_weakly_connected_components is_forest is_tree
+    """,
+    Function("cohesion", ONE_PASS): "core_number k_core k_corona k_crust k_shell",
+    Function("cohesion", MANY_PASSES): "average_clustering clustering transitivity triangles",
+    Function("centrality", ONE_PASS): "degree_centrality in_degree_centrality out_degree_centrality pagerank",
+    Function("centrality", A_PASS_FOR_EACH_NODE): "betweenness_centrality",
+}
+FUNCTIONS = {name: function for function, names in _OFFERED.items() for name in names.split()}
 
 
 def info() -> dict[str, Any]:

@@ -1,61 +1,93 @@
-"""The object that NetworkX dispatches to: what it can run, and how graphs are converted."""
+"""The object that NetworkX dispatches to: what it can and should run, and how graphs are converted.
 
+With priority, NetworkX asks this module about every call, however small. So it imports nothing heavy until it runs one.
+"""
+
+import functools
+import importlib
 import inspect
-from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from grape.networkx_backend import functions
-from grape.networkx_backend.graph import Graph
+import networkx as nx
+
 from grape.networkx_backend.info import FUNCTIONS
 
-# Arguments that are supported at one value only. With any other, the call is declined.
-_ONLY: dict[str, dict[str, Any]] = {
-    "pagerank": {"personalization": None, "nstart": None, "dangling": None},
-    "clustering": {"weight": None},
-    "betweenness_centrality": {"k": None, "weight": None, "endpoints": False},
-}
-_UNDIRECTED_ONLY = ("clustering", "core_number")  # NetworkX's directed definitions are not ours
+if TYPE_CHECKING:
+    from grape.networkx_backend.graph import Graph
+
+# NetworkX's functions read a graph through any of these. If a subclass overrides one, they may see different graphs.
+_ADJACENCY = (
+    *("__contains__", "__getitem__", "__iter__", "__len__", "nodes", "has_node", "nbunch_iter", "order"),
+    *("_adj", "_pred", "_succ", "adj", "pred", "succ", "adjacency", "neighbors", "predecessors", "successors"),
+    *("edges", "in_edges", "out_edges", "has_edge", "get_edge_data", "number_of_edges", "number_of_nodes", "size"),
+    *("degree", "in_degree", "out_degree", "is_directed"),
+)
+# A call with one of these looks at a part of the graph only, and NetworkX is done before the graph is converted.
+_NARROWING = ("cutoff", "nodes", "nbunch", "target", "u", "v")
 
 
 class Backend:
     def __getattr__(self, name: str) -> Any:
         if name in FUNCTIONS:
-            return getattr(functions, name)
+            return functools.partial(call, name)
         raise AttributeError(name)
 
     def can_run(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
-        """True, or the reason why not."""
-        try:
-            call = inspect.signature(getattr(self, name)).bind(*args, **kwargs)
-        except TypeError as error:
-            return str(error)
-        call.apply_defaults()
-        given = call.arguments
-        if given["G"].is_multigraph():
+        """True, or why this kind of graph is declined. Each function declines the arguments that it cannot follow."""
+        graph = _original(args, kwargs)
+        if not isinstance(graph, nx.Graph):
+            return "only NetworkX's graphs are supported"
+        if graph.is_multigraph():
             return "multigraphs are not supported"
-        if name in _UNDIRECTED_ONLY and given["G"].is_directed():
-            return "directed graphs are not supported"
-        if callable(given.get("weight")):
-            return "a weight function is not supported"
-        if not isinstance(given.get("cutoff") or 0, Real):
-            return "the cutoff must be a real number"
-        for argument, only in _ONLY.get(name, {}).items():
-            if given[argument] is not only:
-                return f"{argument} is not supported"
-        if name == "pagerank" and not (0 <= given["alpha"] <= 1 and given["tol"] * max(len(given["G"]), 1) >= 1e-15):
-            return "alpha must be from 0 to 1, and tol above the precision of floats"
+        if _overrides_adjacency(type(graph)):
+            return f"{type(graph).__name__} overrides how its nodes or edges are read"
         return True
 
-    def convert_from_nx(
-        self, graph: Any, edge_attrs: dict[Any, Any] | None = None, preserve_edge_attrs: bool = False, **others: Any
-    ) -> Graph:
-        """The other arguments concern node and graph attributes, which no function here reads."""
-        if graph.is_multigraph():
-            raise NotImplementedError("multigraphs are not supported")
-        return Graph(graph, None if preserve_edge_attrs else edge_attrs or {})
+    def should_run(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
+        """True, or why NetworkX is likely to be faster. It is not asked when the caller names this backend."""
+        graph = _original(args, kwargs)
+        if _is_view(graph):
+            return "a view would be converted for every call"
+        if len(graph) < FUNCTIONS[name].fewest_nodes:
+            return "NetworkX is faster on a graph of this size"
+        given = inspect.signature(_function(name)).bind(*args, **kwargs).arguments
+        if any(given.get(argument) is not None for argument in _NARROWING):
+            return "NetworkX is faster on a part of the graph"
+        return True
+
+    def convert_from_nx(self, graph: Any, **kept_attributes: Any) -> "Graph":
+        """Attributes are read from the graph when a function needs them, so all are kept."""
+        from grape.networkx_backend.graph import Graph
+
+        return Graph(graph)
 
     def convert_to_nx(self, value: Any, *, name: str | None = None) -> Any:
-        return value.to_networkx() if isinstance(value, Graph) else value
+        return value.original if getattr(value, "__networkx_backend__", None) == "grape" else value
 
 
 backend = Backend()
+
+
+def _function(name: str) -> Any:
+    return getattr(importlib.import_module(f"grape.networkx_backend.{FUNCTIONS[name].module}"), name)
+
+
+def call(name: str, G: "Graph", *args: Any, **kwargs: Any) -> Any:
+    """Answer NetworkX's function `name`, or decline by raising NotImplementedError."""
+    if _is_view(G.original):  # NetworkX keeps a view's cache when the graph under it changes
+        G = backend.convert_from_nx(G.original)
+    return _function(name)(G, *args, **kwargs)
+
+
+def _original(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return backend.convert_to_nx(args[0] if args else kwargs["G"])
+
+
+def _is_view(graph: Any) -> bool:
+    return hasattr(graph, "_graph")
+
+
+@functools.cache
+def _overrides_adjacency(kind: type) -> bool:
+    plain = nx.DiGraph if issubclass(kind, nx.DiGraph) else nx.Graph
+    return any(getattr(kind, name, None) is not getattr(plain, name, None) for name in _ADJACENCY)

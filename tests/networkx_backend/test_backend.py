@@ -1,61 +1,119 @@
+import copy
+import pickle
+from collections.abc import Iterator
+
 import commands
 import networkx as nx
 import pytest
-from graphs import graphs
-from hypothesis import given
-from hypothesis import strategies as st
 
+from grape.networkx_backend.info import FUNCTIONS
+from grape.networkx_backend.interface import backend
+
+pytestmark = pytest.mark.filterwarnings("ignore:Note. conversions")
+
+A, B, NOBODY = ("v", 0), ("v", 3), "nobody"
+ALL_PAIRS = [name for name in FUNCTIONS if name.startswith("all_pairs")]
+FROM_ONE = ["ancestors", "descendants", *(name for name in FUNCTIONS if name.startswith("single_"))]
+BETWEEN_TWO = [
+    "has_path",
+    "shortest_path",
+    "shortest_path_length",
+    "bidirectional_shortest_path",
+    "bidirectional_dijkstra",
+    "dijkstra_path",
+    "dijkstra_path_length",
+    "bellman_ford_path",
+    "bellman_ford_path_length",
+    "single_source_dijkstra",
+]
 CALLS = [
-    ("single_source_dijkstra_path_length", [("v", 0)], {}),
-    ("single_source_dijkstra_path_length", [("v", 0)], {"cutoff": 4, "weight": "absent"}),
-    ("single_source_dijkstra_path_length", ["nobody"], {}),
-    ("single_source_shortest_path_length", [("v", 0)], {"cutoff": 1.5}),
-    ("single_source_shortest_path_length", [("v", 0)], {}),
-    ("connected_components", [], {}),
-    ("number_connected_components", [], {}),
-    ("weakly_connected_components", [], {}),
-    ("pagerank", [], {}),
+    *((name, [source], {}) for name in FROM_ONE for source in (A, NOBODY)),
+    *((name, ends, {}) for name in BETWEEN_TWO for ends in ([A, B], [A, A], [A, NOBODY], [NOBODY, A])),
+    *((name, [], {"cutoff": 1.5}) for name in ALL_PAIRS),
+    *((name, [], {"target": B, "weight": "weight"}) for name in ("shortest_path", "shortest_path_length")),
+    ("single_source_dijkstra_path_length", [A], {"cutoff": 1, "weight": "absent"}),
+    ("single_source_dijkstra", [A], {"cutoff": 40}),
+    ("single_source_shortest_path_length", [A], {"cutoff": 1.5}),
+    ("descendants_at_distance", [A, 2], {}),
+    ("node_connected_component", [B], {}),
     ("pagerank", [], {"alpha": 0.5, "weight": None, "max_iter": 6}),
-    ("triangles", [], {}),
-    ("triangles", [("v", 0)], {}),
-    ("clustering", [[("v", 0), "nobody"]], {}),
-    ("core_number", [], {}),
+    ("triangles", [A], {}),
+    ("clustering", [[A, NOBODY]], {}),
+    ("average_clustering", [], {"count_zeros": False}),
+    ("k_corona", [2], {}),
+    ("k_core", [2], {}),
     ("betweenness_centrality", [], {"normalized": False}),
 ]
+CALLS += [(name, [], {}) for name in FUNCTIONS if name not in {name for name, _, _ in CALLS} or name == "pagerank"]
+UNDIRECTED_ONLY = ("clustering", "transitivity", "core", "k_", "louvain")
+
+
+def random_graph(seed, nodes, edges, directed):
+    """The weights are powers of two, so that no two paths or trees tie by weight."""
+    graph = nx.gnm_random_graph(nodes, edges, seed, directed)
+    graph.add_weighted_edges_from((u, v, 2 ** (7 * at % 31)) for at, (u, v) in enumerate(graph.edges))
+    if seed == 1:
+        graph.add_edge(2, 2)
+    return nx.relabel_nodes(graph, lambda v: ("v", v))
+
+
+SIZES = [(0, 0), (9, 8), (8, 15), (6, 5), (7, 11)]
+GRAPHS = [random_graph(seed, *size, directed) for seed, size in enumerate(SIZES) for directed in (False, True)]
 
 
 def outcome(name, graph, arguments, keywords):
     try:
         value = getattr(nx, name)(graph, *arguments, **keywords)
-        return list(value) if name.endswith("components") and "number" not in name else value
-    except nx.NetworkXException as error:
+        return list(value) if isinstance(value, Iterator) else value
+    except (nx.NetworkXException, ArithmeticError, KeyError, ValueError) as error:
         return type(error)
 
 
-@pytest.mark.filterwarnings("ignore:Note. conversions")
-@pytest.mark.parametrize(("name", "arguments", "keywords"), CALLS)
-@given(data=st.data())
-def test_values_types_and_exceptions_are_networkx_s(name, arguments, keywords, data):
-    graph = data.draw(graphs(False if name in ("clustering", "core_number") else None, weights=st.integers(0, 9)))
-    graph = nx.relabel_nodes(graph, lambda v: ("v", v))
-    expected, found = (outcome(name, graph, arguments, keywords | how) for how in ({}, {"backend": "grape"}))
+def assert_alike(found, expected, graph, by_hops):
     assert type(found) is type(expected)
-    if isinstance(expected, dict):
-        assert found == pytest.approx(expected) and all(type(found[v]) is type(expected[v]) for v in expected)
+    if isinstance(expected, nx.Graph):
+        assert nx.utils.graphs_equal(found, expected)
+    elif isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        for key in expected:
+            assert_alike(found[key], expected[key], graph, by_hops)
+    elif isinstance(expected, list) and expected and isinstance(expected[0], set):
+        assert sorted(map(sorted, found)) == sorted(map(sorted, expected))
+    elif by_hops and isinstance(expected, list) and expected and expected[0] in graph:  # such paths may tie
+        assert nx.is_path(graph, found) and (len(found), found[0], found[-1]) == (
+            len(expected),
+            expected[0],
+            expected[-1],
+        )
+    elif isinstance(expected, list | tuple):
+        for pair in zip(found, expected, strict=True):
+            assert_alike(*pair, graph, by_hops)
     else:
-        assert found == expected
+        assert found == (pytest.approx(expected, abs=1e-4) if isinstance(expected, float) else expected)
+
+
+@pytest.mark.parametrize(("name", "arguments", "keywords"), CALLS)
+def test_values_types_and_exceptions_are_networkx_s(name, arguments, keywords):
+    by_hops = "shortest_path" in name and "weight" not in keywords
+    for graph in GRAPHS:
+        if not (graph.is_directed() and any(word in name for word in UNDIRECTED_ONLY)):
+            found, expected = (
+                outcome(name, graph, arguments, keywords | {"backend": b}) for b in ("grape", "networkx")
+            )
+            assert_alike(found, expected, graph, by_hops)
 
 
 @pytest.mark.parametrize(
     "call",
     [
-        lambda graph: nx.pagerank(graph, personalization={0: 1}, backend="grape"),
+        lambda graph: nx.pagerank(graph, nstart={0: 1}, backend="grape"),
         lambda graph: nx.clustering(graph, weight="weight", backend="grape"),
-        lambda graph: nx.betweenness_centrality(graph, k=2, backend="grape"),
+        lambda graph: nx.betweenness_centrality(graph, endpoints=True, backend="grape"),
         lambda graph: nx.core_number(graph.to_directed(), backend="grape"),
         lambda graph: nx.pagerank(nx.MultiGraph(graph), backend="grape"),
         lambda graph: nx.single_source_dijkstra_path_length(graph, 0, weight=lambda *_: 1, backend="grape"),
         lambda graph: nx.single_source_dijkstra_path_length(nx.Graph([(0, 1, {"weight": 2**60})]), 0, backend="grape"),
+        lambda graph: nx.all_pairs_dijkstra(nx.DiGraph([(0, 1, {"weight": -1})]), backend="grape"),
     ],
 )
 def test_what_is_not_supported_is_declined_and_never_ignored(call):
@@ -63,14 +121,60 @@ def test_what_is_not_supported_is_declined_and_never_ignored(call):
         call(nx.path_graph(4))
 
 
-def test_ranks_are_set_through_networkx_s_configuration():
+@pytest.mark.parametrize("method", ["adjacency", "neighbors", "__getitem__"])
+def test_a_subclass_that_overrides_its_adjacency_is_declined(method):
+    overriding = type("Overriding", (nx.Graph,), {method: lambda *arguments: getattr(nx.Graph, method)(*arguments)})
+    with pytest.raises(NotImplementedError):
+        nx.triangles(overriding(nx.complete_graph(4)), backend="grape")
+
+
+def test_a_subclass_that_only_adds_is_run():
+    named = type("Named", (nx.Graph,), {"title": "four"})
+    assert nx.triangles(named(nx.complete_graph(4)), backend="grape") == dict.fromkeys(range(4), 3)
+
+
+def test_a_view_follows_the_graph_under_it():
+    graph = nx.complete_graph(5)
+    view = graph.subgraph(range(4))
+    assert nx.triangles(view, backend="grape") == dict.fromkeys(range(4), 3)
+    graph.remove_edge(0, 1)
+    assert nx.triangles(view, backend="grape") == {0: 1, 1: 1, 2: 2, 3: 2}
+
+
+def test_a_graph_that_ran_on_configured_ranks_can_be_pickled_and_copied():
     graph = nx.karate_club_graph()
     with nx.config.backends.grape(ranks=2):
         assert nx.triangles(graph, backend="grape") == nx.triangles(graph)
     (converted,) = graph.__networkx_cache__["backends"]["grape"].values()
-    assert [loaded.fragments for loaded in converted._loaded.values()] == [2]
-    graph.__networkx_cache__.clear()
+    (loaded,) = converted._loaded.values()
+    with loaded:
+        assert loaded.fragments == 2
+        for twin in (pickle.loads(pickle.dumps(graph)), copy.deepcopy(graph)):
+            assert nx.triangles(twin, backend="grape") == nx.triangles(graph)
 
 
-def test_importing_networkx_imports_neither_numba_nor_mpi():
-    assert commands.python("-c", "import sys, networkx; print({'numba', 'mpi4py'} & set(sys.modules))")[0] == "set()\n"
+def own_triangles(comm):
+    """Only the later ranks call, each with a graph of its own."""
+    found = nx.triangles(nx.complete_graph(3 + comm.rank), backend="grape") if comm.rank else None
+    return comm.allgather(found)
+
+
+def test_ranks_of_a_users_own_program_keep_their_own_graphs():
+    assert commands.on_ranks(own_triangles, 3) == [None, dict.fromkeys(range(4), 3), dict.fromkeys(range(5), 6)]
+
+
+def test_priority_takes_only_large_graphs_and_whole_questions():
+    large = nx.empty_graph(FUNCTIONS["triangles"].fewest_nodes)
+    assert backend.should_run("triangles", (large,), {}) is True
+    assert "part" in backend.should_run("triangles", (large, 0), {})
+    assert "size" in backend.should_run("triangles", (), {"G": nx.les_miserables_graph()})
+
+
+def test_priority_on_a_small_graph_imports_nothing_heavy():
+    program = """
+import sys, networkx as nx
+nx.config.backend_priority.algos = ["grape"]
+nx.closeness_centrality(nx.les_miserables_graph())
+print({"numba", "mpi4py", "grape.networkx_backend.interface"} & set(sys.modules))
+"""
+    assert commands.python("-c", program)[0] == "{'grape.networkx_backend.interface'}\n"

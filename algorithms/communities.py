@@ -1,0 +1,339 @@
+"""What `louvain` and `leiden` share: vertices move to the community that raises modularity most, level by level.
+
+The sequential methods move one vertex at a time. Here a sweep has a few turns, and each vertex draws its turn
+from the seed and its index. Those of one turn all choose from the state before it, so the answer does not depend
+on which fragment has them. Weights are rounded up to whole multiples of a tiny unit, so their sums are exact
+in any order. After the first sweep, a vertex is looked at only if a neighbour has moved to another community.
+
+A community is named by a vertex, which need not stay in it. That vertex's owner keeps the community's volume,
+the sum of its members' degrees. A turn takes two supersteps: movers tell the owners, and then fragments ask the
+owners for the volumes of the communities that their vertices are in.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import grape
+
+from .reverse import reverse
+from .stepwise import Step, Stepwise
+from .unsigned import u32
+
+TURNS = 8
+MOST_SWEEPS = 32
+LEAST_GAIN = 1e-4  # of modularity in a sweep, for another to follow
+EXACT_BITS = 52  # the total weight stays below 2^52 units, where floats still add whole numbers exactly
+ANYWHERE = np.empty(0, np.int64)
+
+
+class Slots(NamedTuple):
+    """The communities that a fragment knows. Local vertex v names the one in slot v, and further slots follow."""
+
+    name: np.ndarray
+    volume: np.ndarray  # kept here for the slots of inner vertices, and asked for before each turn for the others
+    members: np.ndarray  # among the local vertices
+    tally: np.ndarray  # the weight from one vertex to each community, and zero between vertices
+
+
+@grape.kernel(allocates=False)
+def heaviest(g: grape.Fragment) -> float:
+    most = 0.0
+    for u in range(g.inner):
+        for weight in g.weights(u):
+            most = max(most, weight)
+    return most
+
+
+@grape.kernel(allocates=False)
+def weigh(g: grape.Fragment, unit: float, weights: np.ndarray, degree: np.ndarray) -> None:
+    """Each arc's weight in whole units, and each inner vertex's degree, in which a loop counts twice."""
+    for u in range(g.inner):
+        at, total = g.offsets[u], 0.0
+        for v, weight in zip(g.neighbors(u), g.weights(u)):
+            weights[at] = np.ceil(weight / unit)
+            total += 2 * weights[at] if v == u else weights[at]
+            at += 1
+        degree[u] = total
+
+
+@grape.kernel(allocates=False)
+def weight_between(g: grape.Fragment, weights: np.ndarray, community: np.ndarray) -> float:
+    total = 0.0
+    for u in range(g.inner):
+        for at, v in enumerate(g.neighbors(u)):
+            total += weights[g.offsets[u] + at] if community[v] != community[u] else 0.0
+    return total
+
+
+class Turn(NamedTuple):
+    """The vertices that choose in one turn, and their choices."""
+
+    vertices: np.ndarray
+    targets: np.ndarray  # slots
+    within: np.ndarray  # unless it is empty, a vertex sees only the neighbours with the same value here
+    seen: np.ndarray  # room for the slots around one vertex
+
+
+@grape.kernel(allocates=False)
+def choose(
+    g: grape.Fragment, weights: np.ndarray, degree: np.ndarray, slot: np.ndarray, slots: Slots, turn: Turn, price: float
+) -> int:
+    """Find each vertex's best community, and give the gain in all. `price` is the resolution over the total volume.
+
+    A vertex stays on a tie, and else takes the community of the neighbour with the smaller id.
+    """
+    volume, tally, within, seen = slots.volume, slots.tally, turn.within, turn.seen
+    gain = 0
+    for place, u in enumerate(turn.vertices):
+        count, first = 0, g.offsets[u]
+        for at, v in enumerate(g.neighbors(u)):
+            if v != u and (len(within) == 0 or within[v] == within[u]):
+                theirs = u32(slot[v])
+                seen[u32(count)] = theirs
+                count += tally[theirs] == 0
+                tally[theirs] += weights[first + at]
+        own, cost = slot[u], price * degree[u]
+        staying = tally[own] - cost * (volume[own] - degree[u])
+        target, best = own, staying
+        for at in range(count):
+            theirs = u32(seen[at])
+            joining = tally[theirs] - cost * volume[theirs]
+            if joining > best:
+                target, best = seen[at], joining
+            tally[theirs] = 0
+        turn.targets[place] = target
+        gain += math.ceil(best - staying)
+    return gain
+
+
+@grape.kernel(allocates=False)
+def move(vertices: np.ndarray, targets: np.ndarray, degree: np.ndarray, slot: np.ndarray, slots: Slots) -> None:
+    """Put vertices into other slots. An outer vertex takes no volume along, since its owner has seen to that."""
+    for u, target in zip(vertices, targets):
+        volume = degree[u] if u < len(degree) else 0
+        slots.volume[slot[u]] -= volume
+        slots.members[slot[u]] -= 1
+        slots.volume[target] += volume
+        slots.members[target] += 1
+        slot[u] = target
+
+
+@grape.kernel(allocates=False)
+def wake(g: grape.Fragment, moved: np.ndarray, slot: np.ndarray, inward: Any, is_awake: np.ndarray) -> None:
+    """Mark the neighbours that the moved vertices did not join. `inward` has the arcs of the outer vertices."""
+    starts, sources = inward
+    for u in moved:
+        own = slot[u]
+        for v in g.neighbors(u):
+            is_awake[v] |= slot[v] != own
+        for at in range(starts[u], starts[u + 1]):
+            is_awake[sources[at]] |= slot[sources[at]] != own
+
+
+class Communities(Stepwise, edges="undirected", loops=True, negative_weights=False, bounded=True):
+    """A subclass defines `improve`, which calls `move_vertices` and ends in `contract`."""
+
+    resolution: float = grape.parameter(1.0, "above 1 gives smaller communities, and below 1 larger ones", low=0)
+
+    _label = grape.Variable(np.int64, -1, grape.OWNER)  # the name of each vertex's community
+    _volume_changes = grape.Messages(np.int64, merge=grape.SUM)
+    _heaviest = grape.Aggregate(np.float64, 0, grape.MAX)
+    _total = grape.Aggregate(np.int64)  # the volume of the whole graph
+    _count = grape.Aggregate(np.int64)  # of arcs, of a sweep's gain, or of communities
+    _sweeps_drawn = 0
+
+    def improve(self, g: grape.Fragment) -> None:
+        """Find this level's communities."""
+        raise NotImplementedError
+
+    # Weights
+
+    def peval(self, g: grape.Fragment) -> None:
+        self._weights, self._degree = np.empty(g.offsets[g.inner]), np.empty(g.inner, np.int64)
+        self._inward = reverse(g, np.arange(g.size) >= g.inner)
+        if g.level:
+            weigh(g, 1.0, self._weights, self._degree)
+            self._degree[:] = g.column("volume")[: g.inner]  # which includes the edges that were contracted
+            self._total.add(self._degree.sum())
+            self.then(g, self.improve)
+        else:
+            self._heaviest.add(heaviest(g))
+            self._count.add(len(self._weights))
+            self.then(g, self._weigh_roughly)
+
+    def _weigh_roughly(self, g: grape.Fragment) -> None:
+        """Bound the total by the heaviest edge. That is safe, but a coarse unit if one edge outweighs the rest."""
+        self._bits = math.frexp(self._heaviest.value)[1] + int(2 * self._count.value).bit_length()
+        self._weigh(g)
+        self.then(g, self._weigh_finely)
+
+    def _weigh_finely(self, g: grape.Fragment) -> None:
+        self._bits -= EXACT_BITS - int(self._total.value).bit_length()
+        self._weigh(g)
+        self.then(g, self.improve)
+
+    def _weigh(self, g: grape.Fragment) -> None:
+        """Choose the unit for a total below 2^bits. No float is smaller than 2^-1074."""
+        self._bits = max(self._bits, EXACT_BITS - 1074)
+        weigh(g, math.ldexp(1, self._bits - EXACT_BITS), self._weights, self._degree)
+        self._total.add(self._degree.sum())
+
+    # Moving vertices
+
+    def move_vertices(self, g: grape.Fragment, labels: np.ndarray, step: Step, within: np.ndarray = ANYWHERE) -> None:
+        """Start from the communities that `labels` names, and sweep until little is gained.
+
+        `step` finds them in `self._smallest`, each named by its smallest index.
+        """
+        self._within, self._after_moves = within, step.__name__
+        self._label = labels
+        self._slot = np.arange(g.size, dtype=np.int32)
+        self._slots = Slots(g.index.copy(), np.zeros(g.size, np.int64), np.ones(g.size, np.int32), np.zeros(g.size))
+        self._slots.volume[: g.inner] = self._degree
+        self._far_names, self._far_slots = np.empty(0, np.int64), np.empty(0, np.int32)
+        self.offer(g, self._slots.volume)
+        placed = np.flatnonzero(labels != g.index).astype(np.int32)
+        self._move(g, placed, self._slots_of(g, labels[placed]))
+        self._is_awake, self._moved = np.ones(g.size, np.bool_), placed[:0]
+        self._sweeps = 0
+        self._start_sweep(g)
+        self.then(g, self._share_volumes)
+
+    def _start_sweep(self, g: grape.Fragment) -> None:
+        self._sweeps += 1
+        self._sweeps_drawn += 1
+        self._awake = np.flatnonzero(self._is_awake[: g.inner]).astype(np.int32)
+        self._turn_of_awake = self.turns_of(g, g.index[self._awake])
+        self._turn = self._gain = 0
+
+    def turns_of(self, g: grape.Fragment, indices: np.ndarray) -> np.ndarray:
+        """The turn that each of these vertices has in this sweep."""
+        seed = (int(g.seed) << 20) + (g.level << 10) + self._sweeps_drawn
+        return (grape.uniform(seed, indices) * TURNS).astype(np.int8)
+
+    def _share_volumes(self, g: grape.Fragment) -> None:
+        """Take in the last turn's moves, and prepare the next turn."""
+        g.report(self._moved[:0])
+        homes, changes = self._volume_changes.received
+        self._slots.volume[homes] += changes
+        outer = g.changed(self._label)
+        self._move(g, outer, self._slots_of(g, self._label[outer]))
+        self.wake_around(g, np.concatenate((self._moved, outer)))
+        if self._turn == TURNS:
+            if self.is_done(self._count.value):
+                self._name_communities(g)
+                return
+            self._start_sweep(g)
+        self._asked = g.inner + np.flatnonzero(self._slots.members[g.inner :])
+        self.ask(g, self._slots.name[self._asked], self._take_turns)
+
+    def _take_turns(self, g: grape.Fragment) -> None:
+        self._slots.volume[self._asked] = self.answers
+        self._take_turn(g)
+        while g.fragments == 1 and self._turn < TURNS:  # there is no one to tell
+            self.wake_around(g, self._moved)
+            self._take_turn(g)
+        if self._turn == TURNS:
+            self._count.add(self._gain)
+        self.then(g, self._share_volumes)
+
+    def _take_turn(self, g: grape.Fragment) -> None:
+        vertices = self._awake[self._turn_of_awake == self._turn]
+        self._is_awake[vertices] = False
+        self._moved, targets, gain = self.choose_moves(g, vertices)
+        self._gain += gain
+        self._move(g, self._moved, targets)
+        self._label[self._moved] = self._slots.name[targets]
+        g.report(self._moved)
+        self._turn += 1
+
+    def choose_moves(self, g: grape.Fragment, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+        """Those of the vertices that move, the slots that they move to, and this turn's part of what `is_done` gets."""
+        turn = Turn(vertices, np.empty_like(vertices), self._within, np.empty(g.size + 1, np.int32))
+        price = self.resolution / max(int(self._total.value), 1)
+        gain = choose(g, self._weights, self._degree, self._slot, self._slots, turn, price)
+        moves = turn.targets != self._slot[vertices]
+        return vertices[moves], turn.targets[moves], gain
+
+    def wake_around(self, g: grape.Fragment, moved: np.ndarray) -> None:
+        wake(g, moved, self._slot, self._inward, self._is_awake)
+
+    def is_done(self, gain: int) -> bool:
+        """Whether the sweep that gained this much on all fragments was the last."""
+        return 2 * gain <= LEAST_GAIN * self._total.value or self._sweeps == MOST_SWEEPS
+
+    def _move(self, g: grape.Fragment, vertices: np.ndarray, targets: np.ndarray) -> None:
+        for slots, sign in ((self._slot[vertices], -1), (targets, 1)):
+            is_sent = (vertices < g.inner) & (slots >= g.inner)
+            self._volume_changes.send(self._slots.name[slots[is_sent]], sign * self._degree[vertices[is_sent]])
+        move(vertices, targets, self._degree, self._slot, self._slots)
+
+    def _slots_of(self, g: grape.Fragment, names: np.ndarray) -> np.ndarray:
+        """The slots of these communities. One that no local vertex names gets a slot when it is first met."""
+        slots = g.local(names)
+        far = np.flatnonzero(slots < 0)
+        new = np.setdiff1d(names[far], self._far_names)
+        if len(new):
+            places = np.searchsorted(self._far_names, new)
+            self._far_slots = np.insert(self._far_slots, places, g.size + len(self._far_names) + np.arange(len(new)))
+            self._far_names = np.insert(self._far_names, places, new)
+            if g.size + len(self._far_names) > len(self._slots.name):
+                self._slots = Slots(*(np.pad(column, (0, 2 * len(self._far_names))) for column in self._slots))
+                self.offer(g, self._slots.volume)
+            self._slots.name[self._far_slots] = self._far_names
+        slots[far] = self._far_slots[np.searchsorted(self._far_names, names[far])]
+        return slots
+
+    def _name_communities(self, g: grape.Fragment) -> None:
+        smallest = np.full(len(self._slots.name), g.vertices)
+        np.minimum.at(smallest, self._slot, g.index)
+        self._asked = np.flatnonzero(self._slots.members)
+        self.find_smallest(g, self._slots.name[self._asked], smallest[self._asked], self._take_names)
+
+    def _take_names(self, g: grape.Fragment) -> None:
+        self._slots.name[self._asked] = self.answers
+        self._smallest = self._slots.name[self._slot]
+        del self._slots, self._slot
+        getattr(self, self._after_moves)(g)
+
+    # Levels
+
+    def contract(self, g: grape.Fragment, **columns: Any) -> None:
+        """Go on with the graph of the groups in `self._smallest`, unless each vertex is alone in its own."""
+        self._columns = {"volume": self._degree, **columns}
+        self._community, self._volume = g.index, self._degree
+        self._count.add(np.count_nonzero(self._smallest[: g.inner] == g.index[: g.inner]))
+        self.measure_contraction(g, self._smallest)
+        self.then(g, self._contract)
+
+    def _contract(self, g: grape.Fragment) -> None:
+        del self._inward
+        if self._count.value < g.vertices:
+            has_no_edges = (np.diff(g.offsets[: g.inner + 1]) == 0) & (self._degree == 0)
+            self._smallest[: g.inner][has_no_edges] = -1
+            g.contract(
+                self._smallest, self._weights, columns=self._columns, loops=False, fragments=self.fragments_above
+            )
+
+    def expand(self, g: grape.Fragment, above: Any) -> None:
+        went_up = self._smallest >= 0
+        self._community = np.where(went_up, above["community"], g.index)
+        self._volume = np.where(went_up, above["volume"], 0)[: g.inner]
+
+    def table(self, g: grape.Fragment) -> dict[str, Any]:
+        communities = {"community": grape.Column(self._community[: g.inner], ids=True)}
+        return communities | {"volume": self._volume} if g.level else communities
+
+    def partial(self, g: grape.Fragment) -> tuple[int, int, int]:
+        """The weight between communities, the squares of their shares of the volume in units of 2^-60, their number."""
+        volumes = self._volume[self._community[: g.inner] == g.index[: g.inner]]
+        squares = np.rint(np.ldexp(np.square(volumes / max(int(self._total.value), 1)), 60)).astype(np.int64)
+        return int(weight_between(g, self._weights, self._community)), int(squares.sum()), len(volumes)
+
+    def assemble(self, partials: list[tuple[int, int, int]]) -> dict[str, Any]:
+        between, squares, communities = map(sum, zip(*partials))
+        total = int(self._total.value)
+        inside = (total - between) / total if total else 0.0
+        return {"modularity": inside - self.resolution * math.ldexp(squares, -60), "communities": communities}

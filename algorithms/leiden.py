@@ -1,0 +1,49 @@
+"""Connected communities of high modularity, each named by its smallest id, using weights and ignoring direction.
+
+The method is that of "From Louvain to Leiden: guaranteeing well-connected communities", with a greedy refinement.
+Vertices move between communities as `communities` describes. Each community is then refined into parts: all its
+vertices start alone, and one that is still alone joins the neighbouring part that raises modularity most. No vertex
+leaves a part that another has joined, so parts are connected. The parts are contracted, and start the next level in
+their communities, between which they can move as wholes. Every level has fewer vertices than the one below. The last
+is that on which no two form a part, and its vertices, which are connected, are the answer.
+"""
+
+import numpy as np
+
+import grape
+
+from .communities import Communities
+
+
+class Leiden(Communities, version=1):
+    """Connected communities by the Leiden method, their number and their modularity."""
+
+    _is_refining = False
+
+    def improve(self, g: grape.Fragment) -> None:
+        self.move_vertices(g, g.column("community") if g.level else g.index, self._refine)
+
+    def _refine(self, g: grape.Fragment) -> None:
+        self._is_refining = True
+        self.move_vertices(g, g.index, self._contract_parts, within=self._smallest)
+
+    def choose_moves(self, g: grape.Fragment, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+        if not self._is_refining:
+            return super().choose_moves(g, vertices)
+        is_alone = self._slots.volume[vertices] == self._degree[vertices]
+        movers, targets, _ = super().choose_moves(g, vertices[is_alone & (self._slot[vertices] == vertices)])
+        # A part whose first vertex has this turn too may be about to lose it, so joining it waits for the next sweep.
+        waits = self.turns_of(g, self._slots.name[targets]) == self._turn
+        self._is_awake[movers[waits]] = True
+        return movers[~waits], targets[~waits], int(np.count_nonzero(waits))
+
+    def wake_around(self, g: grape.Fragment, moved: np.ndarray) -> None:
+        if not self._is_refining:
+            super().wake_around(g, moved)
+
+    def is_done(self, gain: int) -> bool:
+        """In refining, `gain` counts the vertices that wait."""
+        return gain == 0 if self._is_refining else super().is_done(gain)
+
+    def _contract_parts(self, g: grape.Fragment) -> None:
+        self.contract(g, community=grape.Column(self._within[: g.inner], ids=True))

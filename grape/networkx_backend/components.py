@@ -1,0 +1,56 @@
+"""NetworkX's components, by `wcc` and `scc`, with its signatures, exceptions and return types."""
+
+from collections.abc import Iterator
+
+import networkx as nx
+import numpy as np
+
+from grape.arrays import Array
+from grape.networkx_backend.graph import Graph, Node
+
+
+def connected_components(G: Graph) -> Iterator[set[Node]]:
+    return iter(G.groups(_labels(G, "wcc")))
+
+
+def number_connected_components(G: Graph) -> int:
+    return _count(_labels(G, "wcc"))
+
+
+def is_connected(G: Graph) -> bool:
+    _refuse_null_graph(G)
+    return number_connected_components(G) == 1
+
+
+def node_connected_component(G: Graph, n: Node) -> set[Node]:
+    labels = _labels(G, "wcc")
+    return set(G.nodes_at(np.flatnonzero(labels == labels[G.numbers[n]])))
+
+
+weakly_connected_components = connected_components
+number_weakly_connected_components = number_connected_components
+is_weakly_connected = is_connected
+
+
+def is_forest(G: Graph) -> bool:
+    _refuse_null_graph(G)
+    return len(G.ends[0]) == len(G) - number_connected_components(G)
+
+
+def is_tree(G: Graph) -> bool:
+    _refuse_null_graph(G)
+    return len(G.ends[0]) == len(G) - 1 and is_connected(G)
+
+
+def _labels(G: Graph, algorithm: str) -> Array:
+    """The first node of each node's component."""
+    return G.run(algorithm)["component"] if len(G) else np.empty(0, np.int64)
+
+
+def _count(labels: Array) -> int:
+    return int(np.count_nonzero(labels == np.arange(len(labels))))
+
+
+def _refuse_null_graph(G: Graph) -> None:
+    if not len(G):
+        raise nx.NetworkXPointlessConcept("Connectivity is undefined for the null graph.")
