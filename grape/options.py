@@ -4,8 +4,6 @@ An option is a field of a frozen dataclass, made with `option`. The declaration 
 the Python keyword and the check of its value. This module imports nothing heavy.
 """
 
-# ruff: noqa: RUF009
-
 import functools
 import math
 import numbers
@@ -158,10 +156,17 @@ def stats_option() -> Any:
 class ResultOptions:
     """What becomes of a run's result."""
 
-    output: Place | None = option(None, "the result, as .csv, .txt (LDBC), .json or .parquet", "FILE")
+    output: Place | None = option(None, "the result, as .csv, .txt (LDBC), .json, .parquet, .graphml or .gexf", "FILE")
+    parts: bool = option(False, "make --output a folder with a file from each rank")
     exact_ids: bool = exact_ids_option()
     stats: Place | None = stats_option()
     listing: bool = option(False, "keep the plugin's listing for `to_pandas`", python_only=True)
+    gather: bool = option(True, "give every rank all rows, and not just its own", python_only=True)
+    progress: bool = option(True, "say on stderr what a long run is doing", python_only=True)
+
+    def __post_init__(self) -> None:
+        if self.parts and not self.output:
+            raise GrapeError("--parts needs the folder's name, as in --output result.parquet")
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,22 @@
 """`grape.run`, `load`, `compare` and `check`."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from grape.api import tasks
 from grape.api.loaded import LoadedGraph
-from grape.api.ranks import Held, Ranks, Started, ranks_for
+from grape.api.ranks import Here, Ranks, Started, ranks_for
 from grape.api.result import Result
-from grape.api.shipping import numbered_vertices, shipped, unpacked
-from grape.errors import GrapeError
-from grape.fragments.graph import Facts
-from grape.jobs.bridge import given_of
-from grape.jobs.loading import load_fragments
+from grape.api.shipping import numbered_vertices, shipped
+from grape.errors import GrapeError, GrapeWarning
 from grape.jobs.request import GRAPH_OPTIONS, RUN_OPTIONS, CompareRequest, GraphRequest, RunRequest
-from grape.jobs.run import run_job
-from grape.options import RESERVED_NAMES, Request
+from grape.options import RESERVED_NAMES
 from grape.plugin import registry
 from grape.plugin.algorithm import Plugin
-from grape.plugin.parameters import parameters_of
-from grape.reading.options import ReadOptions
-from grape.runtime.timeline import Timeline
+from grape.plugin.parameters import bound, parameters_of
 from grape.transport.communicator import Communicator
 
 if TYPE_CHECKING:
@@ -37,37 +33,62 @@ def run(
 ) -> Result:
     """Run an algorithm on a graph.
 
-    `algorithm` is a name, a plugin's class or a .py file. `graph` is a path, a dataset's name, a NetworkX graph,
-    a SciPy sparse matrix, a pandas or Arrow table of edges, or what `load` gave. Keywords are the command
-    line's flags and the plugin's parameters; `params` takes a parameter that has the name of a flag.
-    `ranks` starts that many. Under mpirun, every rank must make the same call, and each gets the result.
+    Args:
+        algorithm: A name from `grape list`, a plugin's class, or a .py file.
+        graph: A path, a dataset's name, a NetworkX graph, a SciPy sparse matrix, a table of edges, or what `load`
+            gave. The default is Les Misérables.
+        ranks: How many ranks to start on this machine. Without it the work is done in this process. Under mpirun,
+            every rank must make the same call.
+        params: Parameters of the plugin that have the name of an option.
+        **options: The plugin's parameters, and the flags of `grape run` with underscores, such as `directed=True`
+            or `output="out.csv"`. Three have no flag: `listing=True` keeps the plugin's listing, `gather=False`
+            leaves each rank with its own rows, and `progress=False` keeps a long run quiet.
 
-    >>> run("sssp", source="Valjean").to_dict()["Javert"]
+    Raises:
+        GrapeError: If the input or the request is bad. A fault of the plugin raises its subclass `PluginError`.
+
+    Warns:
+        GrapeWarning: If the input may not have been meant as it was read.
+
+    >>> grape.run("sssp", source="Valjean").to_dict()["Javert"]
     2.0
+    >>> grape.run("wcc", nx.Graph([(1, 2), (3, 4)]), fragments=2).to_dict()
+    {1: 1, 2: 1, 3: 3, 4: 3}
     """
     plugin = registry.find("algorithm", algorithm, Plugin)
     given, parameters = _options_and_parameters(options, RUN_OPTIONS, plugin)
     request = RunRequest.of(algorithm, graph, parameters | dict(params or {}), **given)
-    with _placed(graph, ranks, request.graph.for_plugin(plugin).reading) as (where, source, nodes):
-        numbered = numbered_vertices(algorithm, dict(request.parameters), nodes)
-        result = where.call(_run, replace(request, parameters=numbered, graph=replace(request.graph, source=source)))
-    if nodes is not None:
-        result._answer.ids = replace(result._answer.ids, nodes=nodes)
+    with _placed(request.graph.for_plugin(plugin, bound(plugin, request.parameters)), ranks) as place:
+        parameters = numbered_vertices(plugin, request.parameters, place.nodes)
+        sent = replace(request, parameters=parameters, graph=place.sending(request.graph))
+        result, cautions = place.ranks.call(tasks.run, sent, isinstance(place.ranks, Started))
+    if place.nodes is not None:
+        result._answer.ids = replace(result._answer.ids, nodes=place.nodes)
+    _warn(cautions)
     return result
 
 
 def load(graph: Any = None, *, ranks: int | None = None, **options: Any) -> LoadedGraph:
-    """Read and partition a graph once, to pass to `run` many times. Keywords are the command line's flags."""
-    request = GraphRequest.of(graph, **{name: value for name, value in options.items() if value is not None})
-    if isinstance(graph, LoadedGraph):
-        raise GrapeError("this graph is loaded already")
-    where = ranks_for(ranks)
-    try:
-        source, nodes = shipped(graph, request.reading) if isinstance(where, Started) else (graph, None)
-        return LoadedGraph(where, *where.call(_load, replace(request, source=source)), nodes)
-    except BaseException:
-        where.close()
-        raise
+    """Read and partition a graph once, to pass to `run` many times.
+
+    Args:
+        graph: As for `run`.
+        ranks: How many ranks to start. They hold the fragments until the graph is closed.
+        **options: The flags for reading and partitioning, with underscores. `edge_columns` names the further
+            columns to keep, which by default are all that have a name.
+
+    >>> with grape.load("karate", fragments=2) as club:
+    ...     grape.run("triangles", club).value, grape.run("bfs", club, source=0).to_dict()[33]
+    (45, 2)
+    """
+    loaded, cautions = _loaded(lambda: ranks_for(ranks), graph, options)
+    _warn(cautions)
+    return loaded
+
+
+def load_alone(graph: Any, **options: Any) -> LoadedGraph:
+    """As `load`, but in this process alone, also where mpirun has started several. It does not start MPI."""
+    return _loaded(lambda: Here(Communicator()), graph, options)[0]
 
 
 def compare(
@@ -81,21 +102,41 @@ def compare(
     params: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> "Comparison":
-    """Compare partitioners, or with `shuffles` the shuffles, as `grape compare` does.
+    """Compare partitioners or shuffles on a graph, as `grape compare` does.
 
-    The result has `rows`, `recommendation` and `to_pandas()`.
+    Args:
+        graph: As for `run`.
+        fragments: One count of fragments, or several. The default is one fragment for each rank.
+        partitioners: Names, files or classes. The default is all that `grape list` shows.
+        algorithm: Also run this on each partition, and check that the answers agree.
+        shuffles: Compare the shuffles on one partition, and not the partitioners.
+        ranks: As for `run`.
+        params: As for `run`.
+        **options: The algorithm's parameters, the flags for reading and partitioning, and `replicas`.
+
+    Returns:
+        A table with `rows`, `recommendation` and `to_pandas()`.
+
+    >>> table = grape.compare(nx.path_graph(10), fragments=2, partitioners=["range"])
+    >>> table.rows[0]["edge_cut"]
+    1
     """
     plugin = None if algorithm is None else registry.find("algorithm", algorithm, Plugin)
     given, parameters = _options_and_parameters(options, GRAPH_OPTIONS | {"replicas"}, plugin)
+    parameters |= params or {}
     replicas = given.pop("replicas", None)
     wanted = GraphRequest.of(graph, **given)
-    counts = [] if fragments is None else list(fragments) if isinstance(fragments, Iterable) else [fragments]
-    names = partitioners.split(",") if isinstance(partitioners, str) else list(partitioners or ())
-    with _placed(graph, ranks, wanted.reading) as (where, source, nodes):
-        numbered = numbered_vertices(algorithm, parameters | dict(params or {}), nodes)
-        wanted = replace(wanted, source=source)
-        request = CompareRequest(wanted, algorithm, numbered, tuple(counts), tuple(names), shuffles, replicas)
-        return where.call(_compare, request)
+    counts: tuple[int, ...] = ()
+    if fragments is not None:
+        counts = tuple(fragments) if isinstance(fragments, Iterable) else (fragments,)
+    names = tuple(partitioners.split(",") if isinstance(partitioners, str) else partitioners or ())
+    with _placed(wanted, ranks) as place:
+        if plugin is not None:
+            parameters = numbered_vertices(plugin, parameters, place.nodes)
+        request = CompareRequest(place.sending(wanted), algorithm, parameters, counts, names, shuffles, replicas)
+        comparison, cautions = place.ranks.call(tasks.compare, request)
+    _warn(cautions)
+    return comparison
 
 
 def check(
@@ -107,14 +148,30 @@ def check(
     directed: bool | None = None,
     params: Mapping[str, Any] | None = None,
     **parameters: Any,
-) -> None:
-    """Test a plugin on seeded small graphs, as `grape check` does, and raise AssertionError with a tiny failing one.
+) -> str:
+    """Test a plugin on seeded small graphs, as `grape check` does.
 
-    `oracle(graph, **parameters)` takes a NetworkX graph, and gives the right `to_dict()` or `value`.
+    Args:
+        algorithm: An algorithm, a reducer or a partitioner: its name, its class or a .py file.
+        oracle: `oracle(graph, **parameters)` takes a NetworkX graph, and gives the right `to_dict()` or `value`.
+            The default is the plugin's own method `oracle(self, graph)`, if it has one.
+        graphs: How many random graphs to try.
+        seed: For the graphs and their partitions.
+        directed: Try only directed graphs, or only undirected ones. The default is both.
+        params: Parameters of the plugin that have the name of one of these arguments.
+        **parameters: The plugin's other parameters.
+
+    Returns:
+        The verdict: what was tried, and whether the answers were compared with an oracle.
+
+    Raises:
+        AssertionError: With a tiny graph on which the plugin fails.
+
+    >>> "no fault found" in grape.check("degrees", graphs=2)
+    True
     """
-    from grape.checking.check import check_plugin
-
-    check_plugin(algorithm, parameters | dict(params or {}), graphs, seed, directed, oracle)
+    parameters |= params or {}
+    return Here(Communicator()).call(tasks.check, algorithm, parameters, graphs, seed, directed, oracle)
 
 
 def _options_and_parameters(
@@ -127,38 +184,54 @@ def _options_and_parameters(
     return options, {name: value for name, value in keywords.items() if name not in known}
 
 
+class _Place(NamedTuple):
+    """The ranks for one call, and its graph in the form in which they can get it."""
+
+    ranks: Ranks
+    source: Any
+    vertices: Any
+    nodes: list[Any] | None  # of a NetworkX graph, where they stay behind in this process
+
+    @classmethod
+    def of(cls, ranks: Ranks, request: GraphRequest) -> "_Place":
+        if isinstance(ranks, Started):
+            return cls(ranks, *shipped(request.source, request.reading))
+        return cls(ranks, request.source, request.reading.vertices, None)
+
+    def sending(self, request: GraphRequest) -> GraphRequest:
+        return replace(request, source=self.source, reading=replace(request.reading, vertices=self.vertices))
+
+
 @contextmanager
-def _placed(graph: Any, ranks: int | None, options: ReadOptions) -> Iterator[tuple[Ranks, Any, list[Any] | None]]:
-    """The ranks for one call, the graph as they are to get it, and the nodes that stay behind."""
+def _placed(request: GraphRequest, ranks: int | None) -> Iterator[_Place]:
+    graph = request.source
     if isinstance(graph, LoadedGraph):
         if ranks is not None:
             raise GrapeError("a loaded graph has its ranks already. Give ranks= to grape.load")
-        yield graph._ranks, LoadedGraph, graph._nodes
+        yield _Place(graph._ranks, tasks.HeldGraph(), None, graph._nodes)
     else:
         with closing(ranks_for(ranks)) as where:
-            yield (where, *shipped(graph, options)) if isinstance(where, Started) else (where, graph, None)
+            yield _Place.of(where, request)
 
 
-def _arrived(request: GraphRequest, comm: Communicator, held: Held) -> GraphRequest:
-    return replace(request, source=held["graph"] if request.source is LoadedGraph else unpacked(request.source, comm))
+def _loaded(start: Callable[[], Ranks], graph: Any, options: dict[str, Any]) -> tuple[LoadedGraph, list[str]]:
+    if isinstance(graph, LoadedGraph):
+        raise GrapeError("this graph is loaded already")
+    request = GraphRequest.of(graph, **{name: value for name, value in options.items() if value is not None})
+    ranks = start()
+    try:
+        place = _Place.of(ranks, request)
+        facts, fragments, cautions = ranks.call(tasks.load, place.sending(request))
+    except BaseException:
+        ranks.close()
+        raise
+    return LoadedGraph(ranks, facts, fragments, place.nodes), cautions
 
 
-def _run(comm: Communicator, held: Held, request: RunRequest) -> Result:
-    report = run_job(replace(request, graph=_arrived(request.graph, comm, held)), Timeline(comm))
-    return Result(report, comm, request.results.listing)
+def _warn(messages: list[str]) -> None:
+    for message in messages:
+        warnings.warn(message, GrapeWarning, stacklevel=3)
 
 
-def _load(comm: Communicator, held: Held, request: GraphRequest) -> tuple[Facts, int]:
-    graph = held["graph"] = load_fragments(_arrived(request, comm, held), Timeline(comm))
-    return graph.facts, graph.fragments
-
-
-def _compare(comm: Communicator, held: Held, request: CompareRequest) -> "Comparison":
-    from grape.comparing.measure import compare_job
-
-    request = replace(request, graph=_arrived(request.graph, comm, held))
-    if "CompareRequest" not in str(compare_job.__annotations__):  # BRIDGE
-        given = given_of(request.graph) | {"replicas": request.replicas}
-        old = Request(request.algorithm, request.graph.source, given, dict(request.parameters))
-        return compare_job(old, Timeline(comm), list(request.fragments), list(request.partitioners), request.shuffles)
-    return compare_job(request, Timeline(comm))
+def _load(*arguments: Any) -> Any:  # BRIDGE
+    return tasks.load(*arguments)[:2]

@@ -4,11 +4,20 @@ from typing import Any, Self
 
 from grape.api.ranks import Ranks
 from grape.errors import GrapeError
-from grape.fragments.graph import Facts
+from grape.fragments.facts import Facts
 
 
 class LoadedGraph:
-    """What `grape.load` gives. Its ranks end when it is closed or collected, or when Python exits."""
+    """What `grape.load` gives. Its ranks end when it is closed or collected, or when Python exits.
+
+    Attributes:
+        facts: What is known of the whole graph, such as `vertices`, `edges` and `directed`.
+        fragments: Into how many fragments it is cut.
+
+    >>> with grape.load("karate", fragments=2) as club:
+    ...     club.facts.vertices, club.fragments
+    (34, 2)
+    """
 
     def __init__(self, ranks: Ranks, facts: Facts, fragments: int, nodes: list[Any] | None) -> None:
         self.facts, self.fragments = facts, fragments
@@ -16,6 +25,13 @@ class LoadedGraph:
         self._nodes = nodes
 
     def close(self) -> None:
+        """Free the fragments, and end the ranks that were started for them.
+
+        >>> club = grape.load("karate")
+        >>> club.close()
+        >>> club
+        <LoadedGraph karate: 34 vertices, 78 edges, 1 fragment(s), closed>
+        """
         if self._open:
             self._open.close()
         self._open = None

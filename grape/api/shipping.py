@@ -1,14 +1,15 @@
-"""Sending a NetworkX graph to ranks in other processes: as arrays, with the node objects staying behind."""
+"""Sending a graph in memory to ranks in other processes. A NetworkX graph goes as arrays, and its nodes stay behind."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from grape.errors import GrapeError
 from grape.fragments.ids import NodeNumber, VertexIds
-from grape.plugin import registry
 from grape.plugin.algorithm import Plugin
 from grape.plugin.parameters import parameters_of
+from grape.reading.columnar import as_arrow, is_table
 from grape.reading.objects import read_networkx
 from grape.reading.options import ReadOptions
 from grape.reading.source import EdgeBatch, Source, VertexBatch, share_of
@@ -17,18 +18,26 @@ from grape.transport.communicator import Communicator
 
 @dataclass
 class Shipment:
+    """A graph that has been read, with all its batches. Each rank takes its share of each."""
+
     source: Source
     batches: list[EdgeBatch | VertexBatch]
 
 
-def shipped(graph: Any, options: ReadOptions) -> tuple[Any, list[Any] | None]:
-    """What to send in place of the graph, and the nodes if they must stay here."""
+def shipped(graph: Any, options: ReadOptions) -> tuple[Any, Any, list[Any] | None]:
+    """What to send in place of the graph and of `vertices=`, and the nodes if they must stay here."""
+    vertices = _picklable(options.vertices)
     if "networkx" not in sys.modules or not isinstance(graph, sys.modules["networkx"].Graph):
-        return graph, None
-    name = str(graph.name or "the NetworkX graph")
-    source = read_networkx(graph, name, options, Communicator())
+        return _picklable(graph), vertices, None
+    source = read_networkx(graph, str(graph.name or "the NetworkX graph"), options, Communicator())
+    batches = list(source.batches)
     names = source.nodes and [str(node) for node in source.nodes]
-    return Shipment(replace(source, batches=iter(()), nodes=names), list(source.batches)), source.nodes
+    return Shipment(replace(source, batches=iter(()), nodes=names), batches), vertices, source.nodes
+
+
+def _picklable(value: Any) -> Any:
+    """A table such as DuckDB's is only a handle in this process."""
+    return as_arrow(value) if is_table(value) else value
 
 
 def unpacked(graph: Any, comm: Communicator) -> Any:
@@ -45,12 +54,12 @@ def unpacked(graph: Any, comm: Communicator) -> Any:
     return replace(graph.source, batches=map(share, graph.batches))
 
 
-def numbered_vertices(algorithm: Any, parameters: dict[str, Any], nodes: list[Any] | None) -> dict[str, Any]:
+def numbered_vertices(plugin: type[Plugin], parameters: Mapping[str, Any], nodes: list[Any] | None) -> dict[str, Any]:
     """The parameters, with each node that stayed behind replaced by its number."""
-    if nodes is None or algorithm is None:
-        return parameters
+    if nodes is None:
+        return dict(parameters)
     ids, numbered = VertexIds(range(len(nodes)), nodes), dict(parameters)
-    for name, parameter in parameters_of(registry.find("algorithm", algorithm, Plugin)).items():
+    for name, parameter in parameters_of(plugin).items():
         if not parameter.names_vertices or parameters.get(name) is None:
             continue
         numbers = []

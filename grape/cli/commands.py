@@ -41,7 +41,9 @@ def _new(parser: Parser) -> None:
 
 
 def _check(parser: Parser) -> None:
-    parser.add_argument("algorithm", metavar="FILE.py", help="or a name from `grape list`")
+    parser.add_argument(
+        "algorithm", metavar="FILE.py", help="an algorithm, reducer or partitioner, or its name from `grape list`"
+    )
     flags.add_parameters(parser)
     parser.add_argument("--graphs", type=int, metavar="N", help="how many random graphs to try; default: 40")
     parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
@@ -51,7 +53,9 @@ def _check(parser: Parser) -> None:
 
 
 def _info(parser: Parser) -> None:
-    parser.add_argument("graph", help=GRAPH_HELP)
+    parser.add_argument("graph", nargs="?", default=None, help=GRAPH_HELP)
+    text = "in place of a graph that is too large to load here, as in 1e8,2e9"
+    parser.add_argument("--size", default=None, metavar="VERTICES,EDGES", help=text)
     flags.add_reading(parser)
     flags.add_ranks(parser)
 
@@ -66,8 +70,10 @@ def _generate(parser: Parser) -> None:
 
 def _partition(parser: Parser) -> None:
     parser.add_argument("graph", help=GRAPH_HELP)
-    parser.add_argument("--output", metavar="DIR", help="write a store, which `run` takes in place of the file")
-    parser.add_argument("--assignment", metavar="FILE.csv", help="write each vertex's fragment")
+    parser.add_argument(
+        "--output", default=None, metavar="DIR", help="write a store, which `run` takes in place of the file"
+    )
+    parser.add_argument("--assignment", default=None, metavar="FILE.csv", help="write each vertex's fragment")
     flags.add_options(parser, ResultOptions, only=("exact_ids",))
     _reading_and_partitioning(parser)
 
@@ -129,10 +135,10 @@ COMMANDS = {
     "list": Command("show the algorithms, partitioners, datasets and strategies", "", "plugins", lambda parser: None),
     "new": Command("write a small working plugin to edit", "mine.py", "plugins", _new),
     "check": Command("test a plugin on many small graphs and partitions", "mine.py", "plugins", _check),
-    "info": Command("show how a graph is read, and its size", "edges.csv", "graphs", _info),
-    "generate": Command("write a dataset to a file", "kron:20 --output kron.e", "graphs", _generate),
+    "info": Command("show how a graph is read, its size, and how many ranks it needs", "edges.csv", "info", _info),
+    "generate": Command("write a dataset to a file", "kron:20 --output kron.e", "generate", _generate),
     "partition": Command(
-        "cut a graph into fragments, and store them", "g.e --fragments 8 --output g8", "graphs", _partition
+        "cut a graph into fragments, and store them", "g.e --fragments 8 --output g8", "partition", _partition
     ),
     "compare": Command(
         "compare partitioners or shuffles on a graph", "g.e --fragments 4 --algorithm sssp", "compare", _compare

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from grape.errors import GrapeError
 from grape.jobs.request import GRAPH_OPTIONS, RUN_OPTIONS, GraphRequest, RunRequest
 from grape.options import RESERVED_NAMES, declared_options, flag_of, value_type
-from grape.reading.options import FORMATS, REPEATS, ReadOptions
+from grape.reading.options import ReadOptions
 
 GRAPH_HELP = "a file, a folder of parts, a store, or a dataset such as kron:20"
 
@@ -49,26 +49,7 @@ def add_options(section: Any, group: type, leave_out: tuple[str, ...] = (), only
 
 
 def add_reading(parser: Parser) -> None:
-    if declared_options(ReadOptions):
-        return add_options(parser.add_argument_group("reading the graph"), ReadOptions)
-    # BRIDGE
-    group = parser.add_argument_group("reading the graph")
-    for name, yes, no, text in (
-        ("directed", "--directed", "--undirected", "default: as the file says, else undirected"),
-        ("header", "--header", "--no-header", "whether the first row names the columns; default: told from the file"),
-    ):
-        either = group.add_mutually_exclusive_group()
-        either.add_argument(yes, dest=name, action="store_true")
-        either.add_argument(no, dest=name, action="store_false", help=text)
-    group.add_argument("--format", type=str.lower, choices=FORMATS, help="default: told from the name and first lines")
-    group.add_argument("--vertices", metavar="FILE", help="an id a line, then any data; default: NAME.v beside NAME.e")
-    group.add_argument("--unweighted", action="store_true", help="take every weight as 1")
-    group.add_argument("--repeats", type=str.lower, choices=REPEATS, help="a repeated edge's weight; default: min")
-    for role in ("source", "target", "weight"):
-        group.add_argument(f"--{role}-column", metavar="NAME", help=f"the {role}'s column, by name or number from 1")
-    group.add_argument("--bipartite", action=argparse.BooleanOptionalAction)
-    group.add_argument("--missing-id", metavar="TEXT")
-    group.add_argument("--seed", type=int, metavar="N", help="for all that is random; default: 0")
+    add_options(parser.add_argument_group("reading the graph"), ReadOptions)
 
 
 def add_ranks(group: Any) -> None:
@@ -113,7 +94,13 @@ def add_plugin_flags(parser: Parser, wanted: str) -> None:
     from grape.plugin.algorithm import Plugin
     from grape.plugin.parameters import parameters_of
 
-    plugin = registry.find("algorithm", wanted, Plugin)
+    plugin: type
+    if parser.prog == "grape check":
+        from grape.checking.subject import find_checked
+
+        plugin = find_checked(wanted)
+    else:
+        plugin = registry.find("algorithm", wanted, Plugin)
     lines, flags = [registry.summary(plugin)], []
     for parameter in parameters_of(plugin).values():
         if parameter.flag in parser._option_string_actions and parameter.name not in RUN_OPTIONS - RESERVED_NAMES:

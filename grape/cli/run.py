@@ -5,7 +5,6 @@ import argparse
 from grape.cli import flags, text
 from grape.jobs.run import Report, run_job
 from grape.options import Place
-from grape.runtime.answer import resolved
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
@@ -32,13 +31,15 @@ def run_command(arguments: argparse.Namespace) -> None:
 
 def _result(report: Report, output: Place | None, comm: Communicator) -> list[str]:
     answer, lines = report.answer, []
-    if answer.has_value:
-        lines.append(_shortened(shown(repr(resolved(answer.value, answer.ids)))))
+    if answer.value is not None:
+        lines.append(_shortened(shown(repr(answer.value))))
     if answer.table:
         lines += aligned(row[:SHOWN_COLUMNS] for row in answer.first_rows(SHOWN_ROWS, comm))
-        if len(answer.ids) > SHOWN_ROWS and not output:
-            lines.append(f"... {len(answer.ids):,} rows in all: --output FILE.csv writes them")
-    return text.section("result", lines + [f"written to {output}"] * bool(output))
+        if answer.table.count > SHOWN_ROWS and not output:
+            lines.append(f"... {answer.table.count:,} rows in all: --output FILE.csv writes them")
+    if output:
+        lines.append(f"written to {output}")
+    return text.section("result", lines)
 
 
 def _shortened(line: str) -> str:

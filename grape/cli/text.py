@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from grape.fragments.graph import Facts
+from grape.fragments.facts import Facts
 from grape.writing.display import shown
 
 

@@ -5,39 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from grape.errors import GrapeError, unknown
-from grape.fragments.cutting import Partition
-from grape.fragments.graph import Facts, Graph, degrees_of, load_graph
+from grape.errors import GrapeError
+from grape.fragments.facts import Facts
+from grape.fragments.graph import Graph, load_graph
+from grape.fragments.partition import Partition
 from grape.fragments.store import is_store, open_store
-from grape.fragments.views import uncut
+from grape.fragments.views import graph_of_fragments
 from grape.jobs.bridge import typed_graph
 from grape.jobs.request import GraphRequest
 from grape.jobs.resident import ResidentGraph
-from grape.options import DEFAULT_GRAPH, PartitionOptions, declared_options
-from grape.plugin import registry
-from grape.plugin.dataset import is_dataset, read_dataset
-from grape.reading.formats import read, vertices_beside
-from grape.reading.options import ReadOptions
-from grape.reading.source import Source
+from grape.jobs.sources import source_of
+from grape.options import PartitionOptions, declared_options
+from grape.reading.formats import vertices_beside
 from grape.runtime.partitioning import find_partitioner, partitioned
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 
 _PARTITIONING = declared_options(PartitionOptions).keys() - {"seed"}
-
-
-def source_of(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
-    if graph is None:
-        source = read_dataset(DEFAULT_GRAPH, options, comm)
-        source.name = "Les Misérables"
-        source.notes.append("no graph was named, so this is NetworkX's graph of the novel's characters")
-        return read(source, options, comm)
-    if isinstance(graph, str) and not Path(graph).exists():
-        if is_dataset(graph):
-            return read(read_dataset(graph, options, comm), options, comm)
-        if ":" in graph and not Path(graph).suffix and os.sep not in graph:
-            raise unknown("dataset", graph.partition(":")[0], registry.names("dataset"))
-    return read(graph, options, comm)
 
 
 def input_files(request: GraphRequest) -> list[Any]:
@@ -58,7 +42,7 @@ def read_graph(request: GraphRequest, timeline: Timeline) -> Graph:
     comm = timeline.comm
     with timeline.stage("load"):
         if is_partitioned(request.source):
-            return _joined(_opened(request, comm))
+            return graph_of_fragments(_opened(request, comm).partition, comm)
         return load_graph(source_of(request.source, request.reading, comm), request.reading, comm)
 
 
@@ -99,14 +83,14 @@ def _check_reading_is_unchanged(request: GraphRequest, facts: Facts) -> None:
 
 
 def _is_cut_as_asked(resident: ResidentGraph, request: GraphRequest) -> bool:
-    known = {"fragments": resident.fragments, "partitioner": resident.partition.partitioner}
-    return all(known.get(name) == getattr(request.partitioning, name) for name in _PARTITIONING & request.given)
-
-
-def _joined(resident: ResidentGraph) -> Graph:
-    partition, facts, comm = resident.partition, resident.facts, resident.comm
-    block = uncut(partition, comm)
-    return Graph(partition.catalog, block, degrees_of(block, facts.vertices, facts.directed, facts.loops > 0, comm))
+    """Of how the fragments were cut, only their number and the partitioner's name are known."""
+    asked, given = request.partitioning, _PARTITIONING & request.given
+    used = resident.partition.partitioner.partition(" (")[0]  # as in "auto (labelprop)"
+    if "partitioner" in given and asked.partitioner != used:
+        return False
+    if "fragments" in given and asked.fragments != resident.fragments:
+        return False
+    return given <= {"partitioner", "fragments"}
 
 
 # BRIDGE: what follows goes once its callers have moved.

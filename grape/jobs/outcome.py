@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from grape.fragments.graph import Facts
+from grape.fragments.facts import Facts
+from grape.fragments.partition import Partition
 from grape.runtime.evaluation import Evaluation
 
 
@@ -13,3 +14,4 @@ class Outcome:
     evaluation: Evaluation
     stats: dict[str, Any]
     notes: list[str]
+    partition: Partition | None = None  # a reducer has none

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from grape.errors import unknown
-from grape.options import PartitionOptions, ResultOptions, RunOptions, declared_options, from_keywords, picked
+from grape.options import PartitionOptions, ResultOptions, RunOptions, declared_options, from_keywords
 from grape.reading.options import ReadOptions
 
 if TYPE_CHECKING:
     from grape.plugin.algorithm import Plugin
 
 GRAPH_OPTIONS = frozenset(declared_options(ReadOptions, PartitionOptions))
-GRAPH_OPTIONS |= set(ReadOptions.__dataclass_fields__) - {"negative_weights"}  # BRIDGE
 RUN_OPTIONS = GRAPH_OPTIONS | frozenset(declared_options(RunOptions, ResultOptions))
 
 
@@ -28,14 +27,19 @@ class GraphRequest:
     @classmethod
     def of(cls, source: Any = None, /, **options: Any) -> Self:
         _check_names(options, GRAPH_OPTIONS)
-        return cls(source, picked(ReadOptions, options), from_keywords(PartitionOptions, options), frozenset(options))
+        return cls(
+            source, from_keywords(ReadOptions, options), from_keywords(PartitionOptions, options), frozenset(options)
+        )
 
-    def for_plugin(self, plugin: "type[Plugin]") -> Self:
-        """Reads just the weights and edge columns that the plugin uses."""
+    def for_plugin(self, plugin: "type[Plugin]", values: Mapping[str, Any] | None = None) -> Self:
+        """Reads just the weights and edge columns that the plugin uses, with these values of its parameters."""
+        from grape.plugin.parameters import uses_weights
+
         traits = plugin._traits
+        weighted = traits.weights != "ignored" if values is None else uses_weights(plugin, values)  # BRIDGE
         reading = replace(
             self.reading,
-            unweighted=self.reading.unweighted or traits.weights == "ignored",
+            unweighted=self.reading.unweighted or not weighted,
             negative_weights=traits.negative_weights,
             edge_columns=tuple(traits.edge_columns),
         )

@@ -1,14 +1,18 @@
 """A graph's fragments, kept in the ranks' memory from one query to the next."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
-from grape.fragments.cutting import Partition
-from grape.fragments.graph import Facts
+from grape.fragments.facts import Facts
+from grape.fragments.partition import Partition
+from grape.jobs.binding import bind_parameters
 from grape.options import RunOptions
+from grape.plugin.algorithm import Algorithm
+from grape.plugin.parameters import uses_weights
+from grape.runtime.computation import Observer
 from grape.runtime.evaluation import Evaluation, evaluate
-from grape.runtime.fixpoint import Observer
+from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
-from grape.runtime.worker import Query, Worker
 from grape.transport.communicator import Communicator
 
 
@@ -25,12 +29,18 @@ class ResidentGraph:
 
     @property
     def facts(self) -> Facts:
-        return self.partition.catalog.facts
+        return self.partition.facts
 
     @property
     def fragments(self) -> int:
         """How many fragments there are on all ranks."""
-        return self.partition.ownership.fragments
+        return self.partition.count
+
+    def query(self, plugin: type[Algorithm], values: dict[str, Any], seed: int, notes: list[str]) -> Query:
+        """Check a plugin's parameters against this graph. What a user should know of that is added to `notes`."""
+        if self.facts.weighted and not uses_weights(plugin, values):
+            notes.append("the graph was loaded with weights, which this run does not use")
+        return Query(plugin, bind_parameters(plugin, values, self.partition, self.comm, notes), seed)
 
     def evaluate(
         self,
@@ -38,10 +48,10 @@ class ResidentGraph:
         options: RunOptions,
         timeline: Timeline,
         observers: Sequence[Observer] = (),
-        prepare: Callable[[list[Worker]], int | None] = lambda workers: None,
+        *prepare: Any,  # BRIDGE
     ) -> Evaluation:
         """Run a plugin to its fixpoint, and assemble its answer."""
-        return evaluate(query, self.partition, options, timeline, observers, prepare)
+        return evaluate(query, self.partition, options, timeline, observers, *prepare)
 
     def drop_views(self) -> None:
         """Free what earlier queries derived. The next query makes what it needs again."""

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
 from grape.errors import GrapeError, unknown
+from grape.plugin.faults import blamed_on_plugin
 
 T = TypeVar("T")
 REQUIRED: Any = ...
@@ -51,6 +52,7 @@ class Parameter:
     help: str = ""
     low: float | None = None
     high: float | None = None
+    instead_of: str | None = None
     name: str = ""
     kind: Any = str
 
@@ -96,7 +98,7 @@ class Parameter:
             value = self._converted(value)
         except (ValueError, TypeError, KeyError, SyntaxError):
             wanted = {int: "a whole number", float: "a number", bool: "true or false"}.get(self.kind, self.kind)
-            choices = ", ".join(self._choices())
+            choices = ", ".join(self.choices)
             raise GrapeError(
                 f"{self.flag} must be {f'one of {choices}' if choices else wanted}, not {value!r}"
             ) from None
@@ -126,14 +128,19 @@ class Parameter:
                 f'{self.flag} takes ids separated by commas, as in a,b or "Smith, J.",b. It cannot read {value!r}'
             ) from None
 
-    def _choices(self) -> dict[str, Any]:
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The values of an enum or a Literal by their text. Empty for any other type."""
         if isinstance(self.kind, enum.EnumType):
             return dict(self.kind.__members__)
         literals = typing.get_args(self.kind) if typing.get_origin(self.kind) is Literal else ()
         return {str(choice): choice for choice in literals}
 
+    def _choices(self) -> dict[str, Any]:  # BRIDGE
+        return self.choices
+
     def _converted(self, value: Any) -> Any:
-        if choices := self._choices():
+        if choices := self.choices:
             values = {str(getattr(choice, "value", choice)): choice for choice in choices.values()}
             return (values | choices)[value.name if isinstance(value, enum.Enum) else str(value)]
         if self.kind is bool:
@@ -147,9 +154,30 @@ class Parameter:
         return ast.literal_eval(value) if isinstance(value, str) else value
 
 
-def parameter(default: Any = REQUIRED, help: str = "", *, low: float | None = None, high: float | None = None) -> Any:
-    """A parameter's default, with its line of `--help` and its range: `k: int = parameter(3, "size", low=2)`."""
-    return Parameter(default, help, low, high)
+def parameter(
+    default: Any = REQUIRED,
+    help: str = "",
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    instead_of: str | None = None,
+) -> Any:
+    """Describe a parameter of a plugin.
+
+    Args:
+        default: Its value if the user gives none. Without one, the parameter is needed.
+        help: Its line of `--help`.
+        low: The least value that is allowed.
+        high: The greatest.
+        instead_of: The name of another parameter. If this one is given, that one must not be, and is None.
+
+    >>> class Cliques(grape.Algorithm):
+    ...     k: int = grape.parameter(3, "how many vertices", low=2)
+    >>> grape.run(Cliques, k=1)
+    Traceback (most recent call last):
+    grape.errors.GrapeError: --k must be at least 2, not 1
+    """
+    return Parameter(default, help, low, high, instead_of)
 
 
 def parameters_of(plugin: type) -> dict[str, Parameter]:
@@ -175,8 +203,14 @@ def bound(plugin: type, given: Mapping[str, Any]) -> dict[str, Any]:
             raise unknown("parameter", name, parameters)
         values[name] = parameters[name].parsed(value)
     for name, parameter in parameters.items():
+        if parameter.instead_of and given.get(name) is not None:
+            if given.get(parameter.instead_of) is not None:
+                raise GrapeError(f"give {parameter.flag} or {parameters[parameter.instead_of].flag}, and not both")
+            values[parameter.instead_of] = None
+    for name, parameter in parameters.items():
         if values[name] is REQUIRED and parameter.kind is not Vertex:
-            raise GrapeError(f"{parameter.flag} is needed{parameter.help and ': '}{parameter.help}")
+            reason = f": {parameter.help}" if parameter.help else ""
+            raise GrapeError(f"{parameter.flag} is needed{reason}")
     return values
 
 
@@ -185,6 +219,12 @@ def uninitialised(plugin: type[T], attributes: Mapping[str, Any]) -> T:
     instance = plugin.__new__(plugin)
     instance.__dict__.update(attributes)
     return instance
+
+
+def uses_weights(plugin: Any, values: Mapping[str, Any]) -> bool:
+    """Whether a run with these parameters reads the edges' weights."""
+    with blamed_on_plugin("in uses_weights"):
+        return bool(uninitialised(plugin, values).uses_weights())
 
 
 def instance_of(plugin: type[T], attributes: Mapping[str, Any]) -> T:

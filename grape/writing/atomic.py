@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import os
+import stat
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -22,15 +23,19 @@ class NewerVersion(GrapeError):
 
 @contextmanager
 def atomic_file(place: Place) -> Iterator[IO[bytes]]:
-    """The data has no name until it is complete. Where the file system cannot do that, it has a hidden one."""
+    """The data has no name until it is complete. Where the file system cannot do that, it has a hidden one.
+
+    A file that is replaced passes on its mode and its group.
+    """
     path = Path(place).resolve()
-    draft = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.draft")
+    draft = draft_beside(path)
     try:
         try:
             descriptor, named = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), False
         except (AttributeError, OSError):
             descriptor, named = os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o666), True
         with open(descriptor, "wb") as file:
+            _copy_permissions(path, descriptor)
             yield file
             file.flush()
             os.fsync(descriptor)
@@ -45,6 +50,20 @@ def atomic_file(place: Place) -> Iterator[IO[bytes]]:
             draft.unlink()
 
 
+def draft_beside(path: Path) -> Path:
+    """A new hidden name on the same file system."""
+    return path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.draft")
+
+
+def _copy_permissions(replaced: Path, descriptor: int) -> None:
+    if not replaced.exists():
+        return
+    status = replaced.stat()
+    with suppress(PermissionError):  # only a member may give a file to a group
+        os.fchown(descriptor, -1, status.st_gid)
+    os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
+
+
 def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -54,24 +73,33 @@ def sync_folder(folder: Path) -> None:
 
 
 def check_writable(places: list[Place | None], inputs: list[Any], comm: Communicator) -> None:
-    """Refuse, before the work starts, outputs that could not be written or would replace an input, the graph first."""
-    taken = {
-        Path(given).resolve() for given in inputs if isinstance(given, str | os.PathLike) and os.path.exists(given)
-    }
-    folders = {Path(graph).resolve() for graph in inputs[:1] if isinstance(graph, str | os.PathLike)} & taken
+    """Refuse, before the work starts, files that could not be written or would replace an input."""
+    check_no_input_is_replaced(places, inputs, comm)
+    for place in filter(None, places if comm.rank == 0 else ()):
+        if Path(place).exists() and not Path(place).is_file():
+            raise GrapeError(f"{place}: cannot be written: it is a folder or a device. Name a file")
+        with suppress(_Probed), atomic_file(place):
+            raise _Probed
+
+
+def check_no_input_is_replaced(places: list[Place | None], inputs: list[Any], comm: Communicator) -> None:
+    """The first of the `inputs` is the graph. Those that are not paths are ignored."""
+
+    def paths(things: list[Any]) -> set[Path]:
+        return {Path(it).resolve() for it in things if isinstance(it, str | os.PathLike) and os.path.exists(it)}
+
+    taken, graph = paths(inputs), paths(inputs[:1])
     for place in filter(None, places if comm.rank == 0 else ()):
         path = Path(place).resolve()
         if path in taken:
             raise GrapeError(f"{place}: this file is already an input or an output of the run. Choose another name")
-        if path.parent in folders:
+        if any(other.parent == path for other in taken):
+            raise GrapeError(f"{place}: this folder holds an input or an output of the run. Choose another name")
+        if path.parent in graph:
             raise GrapeError(f"{place}: in this folder it would become a part of the input. Choose another folder")
-        taken.add(path)
         if not path.parent.is_dir():
             raise GrapeError(f"{place}: cannot be written: the folder {path.parent} does not exist. Make it first")
-        if path.exists() and not path.is_file():
-            raise GrapeError(f"{place}: cannot be written: it is a folder or a device. Name a file")
-        with suppress(_Probed), atomic_file(place):
-            raise _Probed
+        taken.add(path)
 
 
 class _Probed(Exception):

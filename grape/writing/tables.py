@@ -1,169 +1,101 @@
-"""Tables as CSV, LDBC text, JSON or Parquet. All ranks format their batches, and the first writes them."""
+"""Tables as CSV, LDBC's text, JSON or Parquet: in one file, or in a folder with a file from each rank.
 
-from __future__ import annotations
+Every rank passes the same number of blocks, with the same columns. In one file, the rows are in the order of the
+blocks, and within each round of blocks in the order of the ranks.
+"""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import IO, Any
 
 from grape.errors import GrapeError
 from grape.options import Place
-from grape.reading.source import arrow, text_of
 from grape.transport.communicator import Communicator
 from grape.writing.atomic import atomic_file
+from grape.writing.blocks import Block, gathered_bytes, turns
+from grape.writing.parts import part_of_folder
+from grape.writing.text_formats import TEXT_FORMATS, TextFormat
 
-if TYPE_CHECKING:
-    from grape.fragments.ids import VertexIds
-    from grape.plugin.algorithm import Column
-
-SUFFIXES = (".csv", ".txt", ".json", ".parquet")
-_INFINITE_INTEGER = {".csv": "inf", ".txt": str(2**63 - 1), ".json": '"inf"'}
-_FORMULA = r"^[=+\-@\t\r]"
-_NUMBER = r"^[-+]?[0-9]+(\.[0-9]+)?$"
+TABLE_SUFFIXES = (*TEXT_FORMATS, ".parquet")
 
 
-def table_format(place: Place) -> str:
+def table_format(place: Place, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> str:
+    """The suffix that names the format."""
     suffix = Path(place).suffix.lower()
-    if suffix not in SUFFIXES:
-        raise GrapeError(f"{place}: cannot be written: the name must end in {', '.join(SUFFIXES)}")
+    if suffix not in suffixes:
+        raise GrapeError(f"{place}: cannot be written: the name must end in {', '.join(suffixes)}")
     return suffix
 
 
-def arrow_column(column: Column, ids: VertexIds | None) -> Any:
-    """An infinite integer becomes null."""
-    values = column.values
-    if column.ids and ids is not None:
-        return ids.column(np.where(values < len(ids), values, -1))
-    if not isinstance(values, np.ndarray):
-        return values
-    if values.dtype.kind == "c":
-        values = values.astype(str)
-    if column.infinite is None:
-        return arrow(values)
+def write_file(place: Place, suffix: str, blocks: Iterable[Block], comm: Communicator, exact_ids: bool) -> int:
+    """All ranks format their rows, and the first writes them. Gives how many formulas this rank escaped."""
+    with atomic_file(place) if comm.rank == 0 else nullcontext() as file:
+        if suffix == ".parquet":
+            _write_parquet(file, _gathered_tables(blocks, comm))
+            return 0
+        text_format = TEXT_FORMATS[suffix](exact_ids)
+        _write_text(file, text_format, iter(blocks), comm)
+        return text_format.escaped_formulas
+
+
+def write_parts(place: Place, suffix: str, blocks: Iterable[Block], comm: Communicator, exact_ids: bool) -> int:
+    """As `write_file`, but each rank writes its own rows to its own file."""
+    with part_of_folder(place, suffix, comm) as path:
+        return write_file(path, suffix, blocks, Communicator(), exact_ids)
+
+
+def _write_text(file: IO[bytes] | None, text_format: TextFormat, blocks: Iterator[Block], comm: Communicator) -> None:
+    first = list(itertools.islice(blocks, 1))
+    if file:
+        file.write(text_format.head(list(first[0]) if first else []))
+    skipped = len(text_format.row_separator)  # before the first row only
+    for block in itertools.chain(first, blocks):
+        for piece in gathered_bytes(text_format.rows(block), comm):
+            if file and len(piece):
+                file.write(piece[skipped:].data)
+                skipped = 0
+    if file:
+        file.write(text_format.tail)
+
+
+def _gathered_tables(blocks: Iterable[Block], comm: Communicator) -> Iterator[Any]:
     import pyarrow as pa
 
-    plain = arrow(values)
-    valid = pa.py_buffer(np.packbits(values != column.infinite, bitorder="little"))
-    return pa.Array.from_buffers(plain.type, len(plain), [valid, plain.buffers()[1]])
+    for block in blocks:
+        table = pa.table({name: cells.values for name, cells in block.items()})
+        for is_mine in turns(table.nbytes, comm):
+            for tables in comm.gather([table] if is_mine else [], root=0):
+                yield from tables
 
 
-def write_table(
-    place: Place,
-    batches: Iterator[dict[str, Column]],
-    ids: VertexIds | None,
-    comm: Communicator,
-    exact: bool = False,
-    suffix: str | None = None,
-) -> list[str]:
-    """Rows are written round by round, and within a round by rank. Gives notes for the user."""
+def _write_parquet(file: IO[bytes] | None, tables: Iterator[Any]) -> None:
+    """Only the first rank has a file and gets tables, but all must run `tables` to its end."""
     import pyarrow as pa
-
-    suffix = suffix or table_format(place)
-    formatter, started, parquet = _Formatter(suffix, exact), False, None
-    with ExitStack() as stack:
-        file: Any = stack.enter_context(atomic_file(place)) if comm.rank == 0 else None
-        while comm.any((batch := next(batches, None)) is not None):
-            columns = {name: arrow_column(column, ids) for name, column in (batch or {}).items()}
-            if suffix == ".parquet":
-                for table in comm.gather(pa.table(columns) if columns else None, root=0):
-                    if table is not None and (len(table) or not started):
-                        parquet, started = parquet or stack.enter_context(_parquet_writer(file, table)), True
-                        parquet.write_table(table)
-                continue
-            text = formatter.lines(columns, batch) if batch else np.empty(0, np.uint8)
-            names = next(filter(None, comm.allgather(list(columns))))
-            text = comm.gatherv(text, root=0)
-            if file and suffix == ".json" and len(text):
-                file.write(text.data if started else b"[" + text[1:].tobytes())
-                started = True
-            elif file and suffix != ".json":
-                file.write(formatter.header(names) * (not started))
-                file.write(text.data)
-                started = True
-        if file and suffix == ".json":
-            file.write(b"\n]\n" if started else b"[]\n")
-        if file and suffix == ".parquet" and not started:
-            _parquet_writer(file, pa.table({})).close()
-    if escaped := comm.sum(formatter.escaped):
-        return [
-            f"{escaped:,} text value(s) that a spreadsheet would run as a formula start with ' in {place}. "
-            "Pass --exact-ids to write them as they are"
-        ]
-    return []
-
-
-def _parquet_writer(file: Any, table: Any) -> Any:
     import pyarrow.parquet as pq
 
-    return pq.ParquetWriter(file, table.schema)
+    first = pa.table({})
+    for first in tables:  # an empty table may not know its columns' types
+        if len(first):
+            break
+    if file is None:
+        return
+    with pq.ParquetWriter(file, first.schema) as writer:
+        for table in filter(len, itertools.chain([first], tables)):
+            try:
+                writer.write_table(table.cast(first.schema))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                raise GrapeError(f"in Parquet, a column must have one type in all batches of rows: {error}") from None
 
 
-def _scalar(text: str) -> Any:
-    return text_of([text])[0]
+def write_table(place: Place, batches: Any, ids: Any, comm: Communicator, exact: bool = False) -> list[str]:  # BRIDGE
+    import importlib
 
+    from grape.fragments.ranges import Ranges
+    from grape.fragments.vertex_map import VertexMap
 
-def _joined(*parts: Any) -> Any:
-    import pyarrow.compute as pc
-
-    return pc.binary_join_element_wise(*(_scalar(p) if isinstance(p, str) else p for p in (*parts, "")))
-
-
-class _Formatter:
-    def __init__(self, suffix: str, exact: bool) -> None:
-        self._suffix, self._exact = suffix, exact
-        self.escaped = 0
-
-    def header(self, names: list[str]) -> bytes:
-        return (",".join(self._quoted(text_of(names)).to_pylist()) + "\n").encode() * (self._suffix == ".csv")
-
-    def lines(self, columns: dict[str, Any], batch: dict[str, Column]) -> Any:
-        """The rows as bytes. In JSON each starts with the comma that parts it from the one before."""
-        parts: list[Any] = []
-        for name, values in columns.items():
-            if self._suffix == ".json":
-                parts += [", " if parts else ",\n{", self._quoted(text_of([name]))[0], ": "]
-            elif parts:
-                parts.append("," if self._suffix == ".csv" else " ")
-            parts.append(self._cells(values, batch[name]))
-        lines = _joined(*parts, "}" if self._suffix == ".json" else "\n")
-        if not len(lines):
-            return np.empty(0, np.uint8)
-        _, starts, text = lines.buffers()
-        return np.frombuffer(text, np.uint8)[: np.frombuffer(starts, np.int64)[len(lines)]]
-
-    def _cells(self, values: Any, column: Column) -> Any:
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
-        if pa.types.is_boolean(values.type) and self._suffix != ".json":
-            values = values.cast("uint8")
-        cells = values.cast("large_string")
-        if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
-            cells = self._quoted(cells)
-        elif pa.types.is_floating(values.type) and pc.is_finite(values).false_count:
-            if self._suffix == ".txt":
-                cells = pc.replace_substring(pc.replace_substring(cells, "inf", "Infinity"), "nan", "NaN")
-            elif self._suffix == ".json":
-                cells = pc.if_else(pc.is_finite(values), cells, _joined('"', cells, '"'))
-        absent = {".csv": "", ".txt": "-", ".json": "null"} if column.infinite is None else _INFINITE_INTEGER
-        return pc.coalesce(cells, _scalar(absent[self._suffix])) if cells.null_count else cells
-
-    def _quoted(self, text: Any) -> Any:
-        import pyarrow.compute as pc
-
-        if self._suffix == ".json":
-            text = pc.replace_substring_regex(text, r'(["\\])', r"\\\1")
-            if pc.match_substring_regex(text, r"[\x00-\x1f]").true_count:
-                for code in range(32):
-                    text = pc.replace_substring(text, chr(code), f"\\u{code:04x}")
-            return _joined('"', text, '"')
-        if self._suffix == ".csv" and not self._exact:
-            risky = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER))
-            self.escaped += risky.true_count
-            text = pc.if_else(risky, _joined("'", text), text) if risky.true_count else text
-        special = r'[",;|\t\r\n]|^[ #%\x{a0}]|[ \x{a0}]$' if self._suffix == ".csv" else r'[\s",;|]|^[#%{]|^$'
-        needy = pc.match_substring_regex(text, special)
-        return pc.if_else(needy, _joined('"', pc.replace_substring(text, '"', '""'), '"'), text)
+    if ids is not None and not isinstance(ids, VertexMap):
+        whole, ids = ids, VertexMap(Ranges.even(len(ids), comm.size), ids)
+        ids.values_of = lambda indices, _: whole.values(indices)
+    return importlib.import_module("grape.results.output").write_rows(place, batches, ids, comm, exact)

@@ -1,7 +1,9 @@
 from pathlib import Path
+from unittest import mock
 
 import commands
 import networkx as nx
+import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
@@ -40,7 +42,7 @@ def test_each_format_has_its_spelling(algorithm, name, text):
 
 
 def test_rows_stay_in_order_across_batches(monkeypatch):
-    monkeypatch.setattr("grape.runtime.answer.BATCH_ROWS", 7)
+    monkeypatch.setattr("grape.results.batches.BATCH_ROWS", 7)
     grape.run("wcc", nx.empty_graph(30), fragments=4, partitioner="hash", output="o.json")
     assert commands.loaded("o.json") == [{"vertex": v, "component": v} for v in range(30)]
 
@@ -73,3 +75,34 @@ def test_an_output_never_replaces_or_joins_an_input(words):
     for name in ("g.e", "g.v", "q.csv", "other.csv", "parts/0.csv"):
         commands.write(name, "1,1\n")
     assert "input" in commands.refused(*words)
+
+
+def test_replacing_an_output_keeps_its_mode():
+    for name in ("o.csv", "s.json"):
+        Path(commands.write(name, "old")).chmod(0o640)
+    grape.run("wcc", output="o.csv", stats="s.json")
+    assert [Path(name).stat().st_mode & 0o777 for name in ("o.csv", "s.json")] == [0o640, 0o640]
+    assert commands.rows("o.csv")[0] == ["vertex", "component"]
+
+
+def _write_in_small_turns(comm, name):
+    taken, gatherv = [], comm.gatherv
+
+    def watched(rows, root=0):
+        taken.append((gathered := gatherv(rows, root=root)).nbytes)
+        return gathered
+
+    with (
+        mock.patch("grape.results.batches.BATCH_ROWS", 7),
+        mock.patch("grape.writing.blocks.TURN_BYTES", 10),
+        mock.patch.object(comm, "gatherv", watched),
+    ):
+        grape.run("wcc", nx.empty_graph(range(100, 400, 3)), partitioner="hash", output=name, gather=False)
+    return max(taken, default=0)
+
+
+@pytest.mark.parametrize("name", ["o.csv", "o.parquet"])
+def test_the_first_rank_takes_in_one_bounded_turn_at_a_time(name):
+    assert commands.on_ranks(_write_in_small_turns, 3, name) <= 7 * len("100,100\n")
+    table = pq.read_table(name) if name == "o.parquet" else pyarrow.csv.read_csv(name)
+    assert table.to_pylist() == [{"vertex": v, "component": v} for v in range(100, 400, 3)]

@@ -1,0 +1,70 @@
+"""What each rank does for a call from Python. A task that reads a graph also gives its warnings, on the first rank."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from grape.api.ranks import Held
+from grape.api.result import Result
+from grape.api.shipping import unpacked
+from grape.fragments.facts import Facts
+from grape.jobs.loading import load_fragments
+from grape.jobs.request import CompareRequest, GraphRequest, RunRequest
+from grape.jobs.run import run_job, warnings_among
+from grape.runtime.progress import showing_progress
+from grape.runtime.timeline import Timeline
+from grape.transport.communicator import Communicator
+
+if TYPE_CHECKING:
+    from grape.comparing.comparison import Comparison
+
+
+class HeldGraph:
+    """Stands in a request for the graph that the ranks hold since `load`."""
+
+
+def run(comm: Communicator, held: Held, request: RunRequest, for_another_process: bool) -> tuple[Result, list[str]]:
+    """Started ranks work for another process, which hears only from the first of them."""
+    timeline, options = Timeline(comm), request.results
+    with showing_progress(timeline, shown=options.progress and not request.running.debug):
+        report = run_job(replace(request, graph=_arrived(request.graph, comm, held)), timeline)
+    if options.gather:
+        answer = report.answer.gathered(comm, options.listing, root=0 if for_another_process else None)
+    elif for_another_process:
+        answer = report.answer.without_rows(comm)
+    else:
+        answer = report.answer.own_rows(comm, options.listing)
+    return Result(report, answer), _warnings(request.graph, report.facts, report.notes, comm)
+
+
+def load(comm: Communicator, held: Held, request: GraphRequest) -> tuple[Facts, int, list[str]]:
+    timeline = Timeline(comm)
+    with showing_progress(timeline):
+        graph = held["graph"] = load_fragments(_arrived(request, comm, held), timeline)
+    return graph.facts, graph.fragments, _warnings(request, graph.facts, [], comm)
+
+
+def compare(comm: Communicator, held: Held, request: CompareRequest) -> tuple["Comparison", list[str]]:
+    from grape.comparing.measure import compare_job
+
+    timeline = Timeline(comm)
+    with showing_progress(timeline):
+        comparison = compare_job(replace(request, graph=_arrived(request.graph, comm, held)), timeline)
+    return comparison, _warnings(request.graph, comparison.facts, [], comm)
+
+
+def check(comm: Communicator, held: Held, *arguments: Any) -> str:
+    from grape.checking.check import check_plugin
+
+    return check_plugin(*arguments)
+
+
+def _arrived(request: GraphRequest, comm: Communicator, held: Held) -> GraphRequest:
+    is_held = isinstance(request.source, HeldGraph)
+    return replace(request, source=held["graph"] if is_held else unpacked(request.source, comm))
+
+
+def _warnings(request: GraphRequest, facts: Facts, notes: list[str], comm: Communicator) -> list[str]:
+    """Those on a loaded graph were given when it was loaded."""
+    if comm.rank > 0:
+        return []
+    return warnings_among(notes if isinstance(request.source, HeldGraph) else facts.notes + notes)

@@ -1,0 +1,148 @@
+"""Writing an answer: indices become ids a batch at a time, on their way to the writers."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from grape.errors import GrapeError
+from grape.fragments.partition import Partition
+from grape.fragments.vertex_map import VertexMap
+from grape.options import Place, ResultOptions
+from grape.plugin.algorithm import Column
+from grape.reading.source import arrow
+from grape.results.answer import Answer
+from grape.results.batches import Batch, flat, rows_at, with_valid_indices
+from grape.results.tables import (
+    EDGE_KEYS,
+    ResultTable,
+    agreed_columns,
+    converted,
+    edge_table,
+    every_vertex,
+)
+from grape.transport.communicator import Communicator
+from grape.writing.atomic import json_ready, write_json
+from grape.writing.blocks import Block, Cells
+from grape.writing.graphs import GRAPH_FORMATS, write_graph
+from grape.writing.tables import TABLE_SUFFIXES, table_format, write_file, write_parts
+
+
+def output_format(place: Place, parts: bool = False) -> str:
+    """The suffix that names the format of a run's output."""
+    return table_format(place, TABLE_SUFFIXES if parts else (*TABLE_SUFFIXES, *GRAPH_FORMATS))
+
+
+def write_answer(answer: Answer, options: ResultOptions, comm: Communicator) -> list[str]:
+    """Write the listing, or else the table, or else the value. Gives notes for the user."""
+    assert options.output is not None
+    rows: Iterable[Batch]
+    if answer.listing:
+        rows = answer.listing()
+    elif answer.table:
+        rows = answer.table.own_batches() if options.parts else answer.table.ordered_batches(comm)
+    elif answer.value is None:
+        raise GrapeError(f"{options.output}: the plugin has no result to write. Give it a variable, or assemble")
+    elif table_format(options.output) == ".json" and not options.parts:
+        if comm.rank == 0:
+            write_json(options.output, answer.value)
+        return []
+    else:
+        rows = [_value_rows(answer.value)] if comm.rank == 0 else []
+    return write_rows(options.output, rows, answer.vertex_map, comm, options.exact_ids, parts=options.parts)
+
+
+def write_rows(
+    place: Place,
+    rows: Iterable[Batch],
+    vertex_map: VertexMap | None,
+    comm: Communicator,
+    exact_ids: bool = False,
+    suffix: str | None = None,
+    parts: bool = False,
+) -> list[str]:
+    """Each rank passes its own batches, any number of them. Gives notes for the user.
+
+    One file has every rank's first batch in the order of the ranks, then every rank's second, and so on.
+    `vertex_map` is needed only for columns of ids.
+    """
+    write = write_parts if parts else write_file
+    escaped = comm.sum(write(place, suffix or table_format(place), _blocks(rows, vertex_map, comm), comm, exact_ids))
+    if not escaped:
+        return []
+    return [
+        f"{escaped:,} text value(s) that a spreadsheet would run as a formula start with ' in {place}. "
+        "Pass --exact-ids to write them as they are"
+    ]
+
+
+def write_answer_on_graph(answer: Answer, partition: Partition, place: Place, comm: Communicator) -> None:
+    """Write the graph with the table's columns on its vertices. A table of edges takes the place of its edges."""
+    if answer.table is None:
+        raise GrapeError(f"{place}: this result has no row for each vertex or edge to put on a graph. Write .csv")
+    vertices, edges = answer.table, answer.table
+    if answer.table.keys == EDGE_KEYS:
+        vertices = every_vertex(answer.vertex_map, comm)
+    else:
+        edges = _all_edges(partition, comm)
+    vertex_blocks = _blocks(vertices.ordered_batches(comm), answer.vertex_map, comm)
+    edge_blocks = _blocks(edges.ordered_batches(comm), answer.vertex_map, comm)
+    write_graph(place, output_format(place), vertex_blocks, edge_blocks, partition.facts.directed, comm)
+
+
+def _blocks(rows: Iterable[Batch], vertex_map: VertexMap | None, comm: Communicator) -> Iterator[Block]:
+    """One block on every rank in each round, since looking up ids is collective. A rank that is done has no rows."""
+    remaining = iter(rows)
+    while True:
+        batch = next(remaining, None)
+        if not comm.any(batch is not None):
+            return
+        like = agreed_columns([batch] if batch else [], "listing", comm)
+        if like:
+            block = flat(converted(batch or {}, like))
+            yield {name: _cells(column, vertex_map, comm) for name, column in block.items()}
+
+
+def _cells(column: Column, vertex_map: VertexMap | None, comm: Communicator) -> Cells:
+    import pyarrow as pa
+
+    if column.ids and vertex_map is not None:
+        return Cells(vertex_map.id_column(with_valid_indices(column, len(vertex_map)).values, comm))
+    values = arrow(column.values.astype(str) if column.values.dtype.kind == "c" else column.values)
+    if column.infinite is None:
+        return Cells(values)
+    is_finite = pa.py_buffer(np.packbits(column.values != column.infinite, bitorder="little"))
+    return Cells(pa.Array.from_buffers(values.type, len(values), [is_finite, values.buffers()[1]]), True)
+
+
+def _value_rows(value: Any) -> Batch:
+    """A value as a table: a row for each entry of a dictionary or list, else one row."""
+
+    def column(items: list[Any]) -> Column:
+        if all(type(item) is float or (type(item) is int and abs(item) < 2**63) for item in items):
+            return Column(np.array(items))
+        texts = [item if isinstance(item, str) else json.dumps(json_ready(item)) for item in items]
+        return Column(np.array(texts, str))
+
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
+    if isinstance(value, dict):
+        return {"key": column(list(value)), "value": column(list(value.values()))}
+    return {"value": column(value if isinstance(value, list) else [value])}
+
+
+def _all_edges(partition: Partition, comm: Communicator) -> ResultTable:
+    """An undirected edge has one row, from its smaller end."""
+    facts, parts = partition.facts, list[Batch | None]()
+    for fragment in partition.fragments:
+        sources = np.repeat(fragment.indices, np.diff(fragment.rows.offsets)).astype(np.int64)
+        targets = fragment.indices[fragment.rows.targets].astype(np.int64)
+        batch = {"source": Column(sources, ids=True), "target": Column(targets, ids=True)}
+        if facts.weighted:
+            batch["weight"] = Column(fragment.rows.data[:, 0].astype(np.float64))
+        parts.append(batch if facts.directed else rows_at(batch, sources <= targets))
+    table = edge_table(parts, partition.vertex_map, comm)
+    assert table is not None  # there is at least one fragment
+    return table

@@ -1,0 +1,148 @@
+"""A result's rows, one for each vertex or edge. Each rank keeps its own, and knows their places in the whole."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from grape.arrays import Array, grouped
+from grape.errors import GrapeError
+from grape.fragments.vertex_map import VertexMap
+from grape.plugin.algorithm import Column, Table
+from grape.results import batches
+from grape.results.batches import Batch, batch_of, joined, row_count, rows_at
+from grape.transport.communicator import Communicator
+
+VERTEX_KEYS, EDGE_KEYS = ("vertex",), ("source", "target")
+
+
+@dataclass
+class ResultTable:
+    """The methods that take `comm` are collective."""
+
+    keys: tuple[str, ...]  # the first columns, which say whose row it is, and by which the rows are ordered
+    count: int  # of rows on all ranks
+    positions: Array  # of this rank's rows in that order, ascending
+    own: Batch  # this rank's rows, with the same columns and types on every rank
+
+    @property
+    def first_column_is_ids(self) -> bool:
+        """Whether the first column after the keys names vertices, as a component's label does."""
+        return any(column.ids for column in list(self.own.values())[len(self.keys) :][:1])
+
+    def own_batches(self) -> Iterator[Batch]:
+        for begin in range(0, max(len(self.positions), 1), batches.BATCH_ROWS):
+            yield rows_at(self.own, slice(begin, begin + batches.BATCH_ROWS))
+
+    def ordered_batches(self, comm: Communicator) -> Iterator[Batch]:
+        """All rows in order. In each round every rank gets one batch, and each goes on where the rank before ends."""
+        if comm.size == 1:
+            yield from self.own_batches()
+            return
+        step = min(batches.BATCH_ROWS, self.count // comm.size + 1)
+        for begin in range(0, max(self.count, 1), step * comm.size):
+            cuts = np.searchsorted(self.positions, begin + step * np.arange(comm.size + 1))
+            sent, counts = slice(cuts[0], cuts[-1]), np.diff(cuts)
+            arrived = comm.alltoallv(self.positions[sent], counts)[0]
+            yield rows_at(_exchanged(rows_at(self.own, sent), counts, comm), _order_of_run(arrived))
+
+    def gathered(self, comm: Communicator, root: int | None = None, first: int | None = None) -> Batch:
+        """The rows, or the `first` so many, on every rank or only on `root`."""
+
+        def gather(values: Array) -> Array:
+            return comm.allgatherv(values) if root is None else comm.gatherv(values, root=root)
+
+        sent = slice(None if first is None else np.searchsorted(self.positions, first))
+        order = _order_of_run(gather(self.positions[sent]))
+        return {name: replace(column, values=gather(column.values[sent])[order]) for name, column in self.own.items()}
+
+
+def vertex_table(parts: list[tuple[Array, Batch | None]], vertices: int, comm: Communicator) -> ResultTable | None:
+    """From each fragment's inner indices and their columns. None if no fragment of any rank has columns."""
+    given = [{"vertex": Column(indices, ids=True)} | (batch or {}) for indices, batch in parts if len(indices)]
+    rows = _with_agreed_columns(given, "table", comm)
+    if len(rows) <= len(VERTEX_KEYS):
+        return None
+    indices = rows["vertex"].values
+    if np.any(indices[1:] < indices[:-1]):
+        rows = rows_at(rows, np.argsort(indices))
+    return ResultTable(VERTEX_KEYS, vertices, rows["vertex"].values, rows)
+
+
+def every_vertex(vertex_map: VertexMap, comm: Communicator) -> ResultTable:
+    """A table of just the vertices, each on its home rank."""
+    own = vertex_map.ranges.of(comm.rank)
+    indices = np.arange(own.start, own.stop)
+    return ResultTable(VERTEX_KEYS, len(vertex_map), indices, {"vertex": Column(indices, ids=True)})
+
+
+def edge_batch_of(table: Table, vertices: int) -> Batch:
+    """What a plugin's `edge_table` gave, with the ends first."""
+    batch, ends = batch_of(table), {}
+    for key in EDGE_KEYS:
+        if key not in batch:
+            raise ValueError(f"edge_table must give the columns 'source' and 'target', and gave {list(batch)}")
+        values = batch.pop(key).values
+        are_indices = values.ndim == 1 and values.dtype.kind in "iu" and np.all((values >= 0) & (values < vertices))
+        if len(values) and not are_indices:
+            raise ValueError(f"the column {key!r} must hold indices from 0 to {vertices - 1:,}, as g.index does")
+        ends[key] = Column(values.astype(np.int64, copy=False), ids=True)
+    return ends | batch
+
+
+def edge_table(parts: list[Batch | None], vertex_map: VertexMap, comm: Communicator) -> ResultTable | None:
+    """From each fragment's `edge_batch_of`. None if no fragment of any rank has one.
+
+    Each row moves to the rank whose range of indices has its source, so sorting there orders them all.
+    """
+    rows = _with_agreed_columns([batch for batch in parts if batch], "edge_table", comm)
+    if not rows:
+        return None
+    order, counts = grouped(vertex_map.ranges.homes(rows["source"].values), comm.size)
+    rows = _exchanged(rows_at(rows, order), counts, comm)
+    rows = rows_at(rows, np.lexsort((rows["target"].values, rows["source"].values)))
+    sources, targets = rows["source"].values, rows["target"].values
+    repeated = np.flatnonzero((sources[1:] == sources[:-1]) & (targets[1:] == targets[:-1]))[:1]
+    reports = comm.allgather((len(sources), [*sources[repeated], *targets[repeated]]))
+    for _count, ends in reports:
+        if ends:
+            source, target = vertex_map.ids_of(np.array(ends), comm)
+            raise GrapeError(f"edge_table gave the edge {source!r} {target!r} twice. Give each edge on one fragment")
+    sizes = [count for count, _ends in reports]
+    return ResultTable(EDGE_KEYS, sum(sizes), sum(sizes[: comm.rank]) + np.arange(len(sources)), rows)
+
+
+def agreed_columns(mine: list[Batch], method: str, comm: Communicator) -> Batch:
+    """A batch without rows that has the columns of all ranks' batches, in types that hold them all."""
+    samples = [rows_at(batch, slice(1)) for batch in mine]
+    samples = [sample for theirs in comm.allgather(samples) for sample in theirs]
+    if len({tuple(sample) for sample in samples if row_count(sample)}) > 1:
+        raise GrapeError(f"{method}() must give the same columns on every fragment")
+    return rows_at(joined(samples), slice(0))
+
+
+def converted(batch: Batch, like: Batch) -> Batch:
+    """The batch in the types of `agreed_columns`."""
+    if not row_count(batch):
+        return like
+    return {
+        name: replace(column, values=batch[name].values.astype(column.values.dtype, copy=False))
+        for name, column in like.items()
+    }
+
+
+def _with_agreed_columns(mine: list[Batch], method: str, comm: Communicator) -> Batch:
+    like = agreed_columns(mine, method, comm)
+    return converted(joined(mine), like)
+
+
+def _exchanged(batch: Batch, counts: Array, comm: Communicator) -> Batch:
+    return {name: replace(column, values=comm.alltoallv(column.values, counts)[0]) for name, column in batch.items()}
+
+
+def _order_of_run(positions: Array) -> Array:
+    """The order that sorts consecutive numbers, in linear time."""
+    order = np.empty(len(positions), np.int64)
+    if len(positions):
+        order[positions - positions.min()] = np.arange(len(positions))
+    return order
