@@ -230,3 +230,55 @@ def test_an_edit_to_a_file_that_the_plugin_imports_outdates_its_checkpoints():
     commands.write("aid.py", "STEP = 2")
     with pytest.raises(grape.GrapeError, match="another job: algorithm"):
         grape.run("mine.py", "karate", resume=True, **JOB)
+
+
+def test_a_graph_that_is_gone_must_have_the_name_that_it_had():
+    nx.write_edgelist(nx.path_graph(9), "g.txt", data=False)
+    interrupted("dijkstra", "g.txt", 1, vertices=commands.write("v.txt", "".join(f"{v}\n" for v in range(10))))
+    Path("g.txt").unlink()
+    for graph, vertices in (("typo.txt", "v.txt"), ("g.txt", "typo.txt"), ("g.txt", None)):
+        with pytest.raises(grape.GrapeError, match=r"no such file.*another job"):
+            grape.run("dijkstra", graph, vertices=vertices, resume=True, **JOB)
+    assert grape.run("dijkstra", Path("g.txt").absolute(), vertices="v.txt", resume=True, **JOB).to_dict()[8] == 8
+
+
+def test_the_engine_s_part_is_plain_named_arrays():
+    interrupted(Keeper, "karate", 2)
+    with np.load("saved/superstep-000000000002/fragment-0.npz", allow_pickle=False) as saved:
+        assert sorted(saved) == ["aggregates/total", "altered/value", "variables/value"]
+        assert saved["variables/value"][0].tolist() == [0, 2] and saved["aggregates/total"] == 4
+
+
+def counter(version, **members):
+    def count(self, g, changed=None):
+        self.steps[: g.inner] += 1
+        self.label = f"after {g.superstep}"
+        if g.superstep < 4:
+            g.again()
+
+    members = {"steps": grape.Variable(np.int32), "peval": count, "inceval": count} | members
+    return type("Counter", (grape.Algorithm,), members, version=version)
+
+
+def test_a_later_version_of_a_plugin_upgrades_its_checkpoint_or_refuses_it():
+    def upgrade(self, g, version, attributes, variables, changed):
+        assert (version, g.superstep, attributes["label"]) == (1, 2, "after 1") and (changed >= g.inner).all()
+        self.steps = 100 * variables["steps"].view(np.int32)
+        self.inceval(g, changed)
+
+    interrupted(counter(1), "karate", 2)
+    with pytest.raises(grape.GrapeError, match="another job: algorithm"):
+        grape.run(counter(2), "karate", resume=True, **JOB)
+    later = counter(2, steps=grape.Variable(np.float64), upgrade=upgrade)
+    interrupted(later, "karate", 3, resume=True)
+    with pytest.raises(grape.GrapeError, match="version was 2"):
+        grape.run(counter(1), "karate", resume=True, **JOB)
+    assert set(grape.run(later, "karate", resume=True, **JOB).to_dict().values()) == {203}
+
+
+def test_a_parameter_that_came_after_the_checkpoint_must_keep_its_default():
+    interrupted(counter(1), "karate", 2)
+    later = counter(1, __annotations__={"stride": int}, stride=1)
+    with pytest.raises(grape.GrapeError, match="--stride of the plugin was 1, and is now 2"):
+        grape.run(later, "karate", stride=2, resume=True, **JOB)
+    assert grape.run(later, "karate", resume=True, **JOB).stats["resumed_from"] == 2

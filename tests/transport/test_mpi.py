@@ -7,7 +7,9 @@ import pytest
 
 import grape
 from grape.transport import mpi_communicator as mpi
-from grape.transport.communicator import Multicast
+from grape.transport.communicator import Multicast, PackedMessages
+from grape.transport.compression import Compressor
+from grape.transport.in_process import run_in_process
 
 
 def _exchange_in_chunks(comm):
@@ -69,3 +71,78 @@ def test_lines_printed_by_several_ranks_stay_whole_when_python_is_unbuffered():
     printed, status = commands.python("-u", "-c", script, ranks=3)
     assert status == 0, printed
     assert Counter(printed.splitlines()) == {"a b c d e f g h": 600}
+
+
+def _every_collective(comm):
+    rank, last = comm.rank, comm.size - 1
+    ring = sorted({(rank - 1) % comm.size, rank, (rank + 1) % comm.size})
+    heard = comm.neighbor_alltoall(ring, PackedMessages.joining([np.full(rank + 1, peer, np.uint8) for peer in ring]))
+    mine = (
+        comm.allreduce(np.arange(100) * rank)[[1, 99]].tolist(),
+        comm.allreduce_bytes(bytes([rank] * 8), lambda left, right: left[:4] + right[4:]),
+        comm.exscan(np.array([rank, 1])).tolist(),
+        comm.relay(lambda digits: 10 * digits + rank + 1, np.zeros(1, np.int64)).tolist(),
+        comm.gatherv(np.arange(rank), root=last).tolist(),
+        comm.bcast(f"from {rank}", root=last),
+        comm.alltoallv(np.repeat(rank, comm.size), [1] * comm.size)[0].tolist(),
+        {peer: heard.of(place).tolist() for place, peer in enumerate(ring)},
+    )
+    return comm.allgather(mine)
+
+
+def test_the_collectives_agree_with_their_definitions_over_mpi_and_in_process():
+    expected = [
+        (
+            [3, 297],
+            bytes([0] * 4 + [2] * 4),
+            [sum(range(rank)), rank],
+            [123],
+            [0, 0, 1] if rank == 2 else [],
+            "from 2",
+            [0, 1, 2],
+            {peer: [rank] * (peer + 1) for peer in range(3)},
+        )
+        for rank in range(3)
+    ]
+    assert commands.on_ranks(_every_collective, 3) == run_in_process(3, _every_collective)[0] == expected
+
+
+def _fail_between_neighbors(comm, failing_round):
+    others = [rank for rank in range(comm.size) if rank != comm.rank]
+    large = PackedMessages.joining([np.full(1 << 20, comm.rank, np.uint8)] * len(others))
+    with pytest.raises(KeyError), comm.together():
+        for number in range(2):
+            if comm.rank == 1 and number == failing_round:
+                raise KeyError
+            comm.neighbor_alltoall(others, large)
+    return comm.allgather(comm.neighbor_alltoall(others, large).data[[0, -1]].tolist())
+
+
+@pytest.mark.parametrize("failing_round", [0, 1])
+def test_a_rank_that_fails_leaves_no_neighbour_waiting_and_no_message_behind(failing_round):
+    assert commands.on_ranks(_fail_between_neighbors, 3, failing_round) == [[1, 2], [0, 2], [0, 1]]
+
+
+def _over_a_slow_link(comm):
+    others = [rank for rank in range(comm.size) if rank != comm.rank]
+    message = np.arange(1 << 16, dtype=np.uint8)
+    before = comm._on_other_host, comm._compressor, mpi.CHUNK_BYTES, comm.sent
+    comm._on_other_host, comm._compressor, mpi.CHUNK_BYTES = np.ones(comm.size, bool), Compressor(), 100
+    comm._compressor.note_transfer(1 << 20, seconds=1e6)
+    try:
+        heard = comm.neighbor_alltoall(others, PackedMessages.joining([message] * len(others)))
+    finally:
+        comm._on_other_host, comm._compressor, mpi.CHUNK_BYTES = before[:3]
+    return comm.sent - before[3], comm.allgather(heard.data.tobytes() == message.tobytes() * len(others))
+
+
+def test_messages_to_other_hosts_are_compressed_where_the_link_is_slow():
+    sent, intact = commands.on_ranks(_over_a_slow_link, 3)
+    assert sent < 2000 and intact == [True] * 3
+
+
+def test_compression_is_given_up_where_it_does_not_pay():
+    compressor, message = Compressor(), np.zeros(1 << 16, np.uint8)
+    assert compressor.compressed(message) is None  # the link's speed is not known yet
+    compressor.note_transfer(1 << 60, seconds=1e-9)
+    assert sum(compressor.compressed(message) is not None for _ in range(100)) == 6
