@@ -108,9 +108,6 @@ class Recovery(Observer):
         if computation.level == len(snapshot.levels) - 1:
             self._restoring = None
 
-    def restore(self, workers: object) -> None:
-        """BRIDGE"""
-
     def is_due(self) -> bool:
         by_time = self._options.checkpoint_every is None and time.perf_counter() > self._due
         return by_time or self._was_terminated()

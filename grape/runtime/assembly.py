@@ -11,7 +11,9 @@ from grape.errors import GrapeError
 from grape.plugin.algorithm import Column, defines
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.state import Variable, declared
-from grape.runtime.answer import Answer, Batch, VertexTable, batch_of, joined
+from grape.results.answer import Answer
+from grape.results.batches import Batch, batch_of, joined, vertex_batch_of
+from grape.results.tables import edge_batch_of, edge_table, vertex_table
 from grape.runtime.channels.lists import ListsChannel
 from grape.runtime.computation import Computation
 from grape.runtime.fragment_state import FragmentState
@@ -22,6 +24,7 @@ class PartialResult(NamedTuple):
     state: FragmentState
     value: Any
     table: Batch | None
+    edges: Batch | None
 
 
 def partial_results(computation: Computation) -> list[PartialResult]:
@@ -29,7 +32,7 @@ def partial_results(computation: Computation) -> list[PartialResult]:
     with blamed_on_plugin("in partial or table"):
         values = [state.plugin.partial(state.g) for state in computation.fragments]
         return [
-            PartialResult(state, value, table_of(state))
+            PartialResult(state, value, table_of(state), _edges_of(state))
             for state, value in zip(computation.fragments, values, strict=True)
         ]
 
@@ -46,21 +49,27 @@ def table_of(state: FragmentState) -> Batch | None:
         table = {name: Column(state.parts[name], ids=item.holds_vertices) for name, item in shown.items()} or None
     if table and "vertex" in table:
         raise GrapeError("the name `vertex` is taken by the column of ids. Give your variable or column another")
-    return None if table is None else batch_of(table, state.g.inner)
+    return None if table is None else vertex_batch_of(table, state.g.inner, state.g.size)
+
+
+def _edges_of(state: FragmentState) -> Batch | None:
+    table = state.plugin.edge_table(state.g)
+    return None if table is None else edge_batch_of(table, state.g.facts.vertices)
 
 
 def assemble(computation: Computation, results: list[PartialResult]) -> Answer:
-    comm, plugin = computation.comm, computation.query.plugin
-    answer = Answer(computation.partition.catalog.ids)
-    if comm.any(any(result.table for result in results)):
-        parts = [(state.g.index[: state.g.inner], table or {}) for state, _, table in results]
-        answer.table = VertexTable(parts, len(answer.ids), comm)
+    """If the plugin gives rows for edges, they take the place of those for vertices."""
+    comm, plugin, vertex_map = computation.comm, computation.query.plugin, computation.partition.vertex_map
+    table = value = None
+    if defines(plugin, "edge_table"):
+        table = edge_table([result.edges for result in results], vertex_map, comm)
+    if table is None:
+        parts = [(result.state.g.index[: result.state.g.inner], result.table) for result in results]
+        table = vertex_table(parts, len(vertex_map), comm)
     if defines(plugin, "partial") or defines(plugin, "assemble"):
-        answer.value = _assembled_value(computation, results)
-        answer.has_value = answer.value is not None
-    if defines(plugin, "listing"):
-        answer.listing = lambda: _listing(computation)
-    return answer
+        value = _assembled_value(computation, results)
+    listing = (lambda: _listing(computation)) if defines(plugin, "listing") else None
+    return Answer.of(vertex_map, comm, value, table, listing)
 
 
 def _assembled_value(computation: Computation, results: list[PartialResult]) -> Any:
@@ -91,7 +100,6 @@ def _listing(computation: Computation) -> Iterator[Batch]:
         return
     comm = computation.comm
     shuffle = Shuffle(computation.worker.bundle, comm)  # replicas do not list
-    no_rows: Batch = {}  # what a rank gives whose fragments have ended
     while True:
         batches = [batch for stream in streams if (batch := next(stream, None)) is not None]
         any_batch, *pending = comm.allreduce(np.array([bool(batches), *(c.is_pending for c in lists)]), np.logical_or)
@@ -100,9 +108,7 @@ def _listing(computation: Computation) -> Iterator[Batch]:
         for channel, is_pending in zip(lists, pending, strict=True):
             if is_pending:
                 channel.deliver([channel], shuffle)
-        if not no_rows:
-            no_rows = next(filter(None, comm.allgather(joined(batches, slice(0)))))
-        yield joined(batches or [no_rows])
+        yield joined(batches)
 
 
 def _fragment_listing(state: FragmentState) -> Iterator[Batch]:

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from grape.compiling.kernel import Kernel, Mode
 from grape.fragments.bundle import Bundle
@@ -12,8 +11,8 @@ from grape.options import RunOptions
 from grape.plugin.algorithm import Algorithm, Traits
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.fragment import weight_type
-from grape.runtime.answer import Answer
-from grape.runtime.assembly import assemble, partial_results, table_of  # noqa: F401 BRIDGE
+from grape.results.answer import Answer
+from grape.runtime.assembly import assemble, partial_results
 from grape.runtime.channels.bundled import Channels
 from grape.runtime.computation import Computation, Observer, bundle_for
 from grape.runtime.fixpoint import fixpoint
@@ -37,7 +36,6 @@ def evaluate(
     options: RunOptions,
     timeline: Timeline,
     observers: Sequence[Observer] = (),
-    prepare: Any = None,  # BRIDGE
 ) -> Evaluation:
     comm = timeline.comm
     with timeline.stage("partition"):
@@ -47,8 +45,6 @@ def evaluate(
     with timeline.stage("evaluate"):
         observers = _with_own_observers(observers, query, partition, options, timeline)
         computation = Computation(query, partition, options, observers, comm)
-        if prepare:  # BRIDGE
-            prepare(computation.workers)
         fixpoint(computation)
         results = partial_results(computation)
     with timeline.stage("assemble"):

@@ -2,7 +2,7 @@
 
 from grape.plugin.algorithm import defines
 from grape.plugin.merges import refuse_nan
-from grape.runtime.computation import Computation, Observer  # noqa: F401 BRIDGE
+from grape.runtime.computation import Computation
 from grape.runtime.contraction import contract, expand
 
 

@@ -17,7 +17,6 @@ from grape.runtime.fragment_state import FragmentState
 from grape.runtime.query import Query
 from grape.runtime.status import Status
 
-PULSE, Seat = 0, FragmentState  # BRIDGE
 Call: TypeAlias = tuple[FragmentState, tuple[Any, ...]]  # with the arguments that follow `g`
 Wrapper: TypeAlias = Callable[[FragmentState, str, Callable[[], Any]], Any]  # takes the method's name, and calls it
 

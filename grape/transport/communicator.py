@@ -91,10 +91,6 @@ class Communicator:
         """Within this block, an exception on any rank is raised on all of them."""
         yield
 
-    def exchange(self, outgoing: PackedMessages) -> tuple[PackedMessages, int]:
-        """BRIDGE"""
-        return self.alltoall(outgoing), 0
-
     # Reductions.
 
     def barrier(self) -> None:

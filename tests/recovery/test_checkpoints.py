@@ -17,7 +17,7 @@ import grape
 from grape.jobs.request import RunRequest
 from grape.jobs.run import run_job
 from grape.recovery import snapshot
-from grape.runtime.agreement import difference
+from grape.results.agreement import difference
 from grape.runtime.computation import Observer
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator

@@ -7,8 +7,8 @@ from graphs import ALGORITHMS
 
 import grape
 from grape.jobs.coding import execute
+from grape.results.agreement import difference
 from grape.runtime import evaluation
-from grape.runtime.agreement import difference
 from grape.shuffles.tradeoff import Cluster
 
 
