@@ -59,26 +59,26 @@ def collect(arcs: ArcList, both_ways: bool, ranges: Ranges, offsets: Array, comm
     nothing = Arcs(np.empty(0, np.int32), np.empty(0, np.int32), arcs.empty)
     for _ in range(rounds):
         piece = arcs.pieces.pop() if arcs.pieces else nothing
-        for sources, targets, data in _directions(piece, arcs, both_ways):
-            ends, data, counts = _group_by_rank(sources, targets, data, ranges.homes(sources), comm.size)
-            ends, _ = comm.alltoallv(ends, counts)
-            data = comm.alltoallv(data, counts)[0] if data.shape[1] else np.empty((len(ends), 0), data.dtype)
-            _place(ends, data, ranges.of(comm.rank).start, cursors, rows.targets, rows.data)
+        sources, targets, data = _to_send(piece, arcs, both_ways)
+        ends, data, counts = _group_by_rank(sources, targets, data, ranges.homes(sources), comm.size)
+        ends, _ = comm.alltoallv(ends, counts)
+        data = comm.alltoallv(data, counts)[0] if data.shape[1] else np.empty((len(ends), 0), data.dtype)
+        _place(ends, data, ranges.of(comm.rank).start, cursors, rows.targets, rows.data)
     return rows
 
 
-def _directions(piece: Arcs, arcs: ArcList, both_ways: bool) -> Iterator[Arcs]:
-    """The piece as (rows, target indices, data), and then its reverse without the loops if that is wanted."""
+def _to_send(piece: Arcs, arcs: ArcList, both_ways: bool) -> Arcs:
+    """The piece as (rows, target indices, data), followed with `both_ways` by its reverse without the loops."""
     data = np.require(piece.data, arcs.empty.dtype, ["C", "W"])
     forward = Arcs(translated(piece.sources, arcs.rows), translated(piece.targets, arcs.indices), data)
-    yield forward
     if not both_ways:
-        return
+        return forward
     if arcs.rows is arcs.indices:
         reverse = Arcs(forward.targets, forward.sources, data)
     else:
         reverse = Arcs(translated(piece.targets, arcs.rows), translated(piece.sources, arcs.indices), data)
-    yield reverse.without(piece.sources == piece.targets)
+    reverse = reverse.without(piece.sources == piece.targets)
+    return Arcs(*(np.concatenate(both) for both in zip(forward, reverse, strict=True)))
 
 
 @compiled

@@ -44,13 +44,16 @@ def notes_on_listed(
     listed: Array, vertex_map: VertexMap, degrees: Array, source: Source, comm: Communicator
 ) -> list[str]:
     """`listed` has the indices that this rank found in lists of vertices, and `degrees` is its share."""
-    if not comm.any(len(listed) > 0):
+    mine = vertex_map.ranges.of(comm.rank)
+    at_home = listed[(listed >= mine.start) & (listed < mine.stop)] - mine.start
+    signs = np.array([len(listed) > 0, degrees.any(), degrees[at_home].any()])
+    some_are_listed, has_edges, listed_have_edges = comm.allreduce(signs, np.maximum)
+    if not (some_are_listed and has_edges):
         return []
-    listed_have_edges = vertex_map.ranges.fetch(degrees > 0, listed, comm).any()
-    some_listed_have_edges, some_have_edges = comm.allreduce(np.array([listed_have_edges, degrees.any()]), np.maximum)
-    if some_have_edges and not some_listed_have_edges:
+    # Most often a rank has seen for itself that a listed vertex has an edge, and nothing needs to be asked.
+    if not listed_have_edges and not comm.any(vertex_map.ranges.fetch(degrees, listed, comm).any()):
         return [f"{WARNING}no listed vertex is in any edge. Its id must be in the first column, or in one named id"]
-    if source.doubtful_vertex is None or not some_listed_have_edges:
+    if source.doubtful_vertex is None:
         return []
     path, first = source.doubtful_vertex
     (index,) = vertex_map.find([first], comm)

@@ -94,7 +94,7 @@ class Ranges:
             if len(remote):
                 places, given = np.delete(places, remote), np.delete(given, remote, axis=0)
             yield places, given
-            yield arrived["index"] - np.int64(mine.start), arrived["value"]
+            yield arrived["index"] - np.int64(mine.start), arrived["value"].copy()  # aligned, for speed
 
     def add_up(self, indices: Array, values: Array, comm: Communicator) -> Array:
         """This rank's share of the sums of all ranks' values by index."""
