@@ -108,6 +108,3 @@ def _rounds(spans: list[slice], partition: Partition, comm: Communicator) -> Ite
         route = Route(ranks[leaving], comm.size)
         leaving = leaving[route.order]
         yield _Round(span.start + staying, at[staying], span.start + leaving, at[leaving], route.counts)
-
-
-from grape.fragments.partition import FragmentArrays  # noqa  # bridge

@@ -38,9 +38,6 @@ class Graph:
     block: Block
     block_degrees: Array  # as NetworkX counts them: arcs in and out, and a loop twice
 
-    def __new__(cls, *given: object, **named: object) -> "Graph":  # bridge
-        return type("G", (), vars(given[1].graph))() if len(given) == 3 else object.__new__(cls)  # bridge
-
 
 @dataclass
 class _Vertices:
@@ -168,8 +165,6 @@ def rows_of(
 
 
 def degrees_of(block: Block, homes: Ranges, directed: bool, has_loops: bool, comm: Communicator) -> Array:
-    if not isinstance(block, Block):  # bridge
-        return np.empty(0)  # bridge
     offsets, targets, _ = block.rows
     degrees = np.subtract(offsets[1:], offsets[:-1], dtype=index_type(2 * homes.total), casting="unsafe")
     if directed:
@@ -274,6 +269,3 @@ def _column_share(
     places, values = places[given], values[given]
     share[places] = values
     return kind, share, mine.start + places[share[places] != values]
-
-
-from grape.fragments.bridge import Catalog  # noqa  # bridge

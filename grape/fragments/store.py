@@ -192,6 +192,3 @@ def _from_version_1(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
             for name, is_integral, words in manifest[which]
         ]
     return manifest | {"sizes": np.diff(arrays["starts"]).tolist(), "weights": arrays["weights"].tolist()}
-
-
-from grape.fragments.checksum import checksum  # noqa  # bridge

@@ -152,7 +152,3 @@ def _targets_without_rows(draft: Draft) -> Array:
     numbering = draft.numbering()
     numbering.add(draft.rows.targets)
     return numbering.keys[len(draft.indices) :].copy()
-
-
-def uncut(partition, comm):  # type: ignore  # noqa  # bridge
-    return type("Uncut", (), {"graph": graph_of_fragments(partition, comm)})  # bridge

@@ -17,10 +17,12 @@ from grape.replication.blocks import Blocks
 from grape.replication.ledger import Ledger, check_factor
 from grape.replication.queries import Queries, Server, read_queries
 from grape.replication.replay import COLUMNS
+from grape.results.batches import Batch
+from grape.results.output import write_rows
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator, Meter
 from grape.writing.atomic import check_writable, write_json
-from grape.writing.tables import table_format, write_table
+from grape.writing.tables import table_format
 
 SHOWN = 5  # answers in the summary
 
@@ -40,7 +42,6 @@ def query_job(graph: GraphRequest, options: QueryOptions, timeline: Timeline) ->
         queries = read_queries(Path(options.queries))
     partition = load_fragments(graph.without_edge_data(), timeline).partition
     facts, vertex_map = partition.facts, partition.vertex_map
-    ids = vertex_map.gathered(comm)
     with timeline.stage("partition"):
         sources = queries.sources(vertex_map, comm)
         stream = _QueryStream(queries, sources, Blocks(partition, options.block, comm), options, comm)
@@ -52,7 +53,7 @@ def query_job(graph: GraphRequest, options: QueryOptions, timeline: Timeline) ->
         server = stream.server(ledger)
         if options.neighborhoods and options.output:
             rows = (some for batch in stream.answer(server, future) for some in stream.neighborhoods(server, batch))
-            notes += write_table(options.output, rows, ids, comm, options.exact_ids)
+            notes += write_rows(options.output, rows, vertex_map, comm, options.exact_ids)
         else:
             list(stream.answer(server, future))
     with timeline.stage("assemble"):
@@ -60,9 +61,9 @@ def query_job(graph: GraphRequest, options: QueryOptions, timeline: Timeline) ->
     with timeline.stage("write"):
         if options.output and not options.neighborhoods:
             table = {"source": Column(sources, ids=True), "hops": Column(queries.hops), "reached": Column(counts)}
-            notes += write_table(options.output, iter([table] if comm.rank == 0 else []), ids, comm, options.exact_ids)
+            notes += write_rows(options.output, [table] if comm.rank == 0 else [], vertex_map, comm, options.exact_ids)
         if options.trace:
-            write_table(options.trace, _trace(server.trace if comm.rank == 0 else []), None, comm)
+            write_rows(options.trace, _trace(server.trace if comm.rank == 0 else []), None, comm)
     if refused := comm.sum(ledger.refused):
         notes.append(f"--memory refused a replica {refused:,} time(s), so a replay of the trace will differ")
     sent, delivered = stream.traffic.totals(comm)
@@ -125,7 +126,7 @@ class _QueryStream:
             self.counts[mine] = server.count(positions, hops)
             yield batch
 
-    def neighborhoods(self, server: Server, batch: Array) -> Iterator[dict[str, Column]]:
+    def neighborhoods(self, server: Server, batch: Array) -> Iterator[Batch]:
         """The batch's vertices on the first rank, query by query and nearest first, a bounded number at a time."""
         comm, hops, counts = self._comm, self._queries.hops, self.counts
         rounds = starts_of(comm.allreduce(counts[batch]))[:-1] // ROUND_ITEMS
@@ -143,7 +144,7 @@ class _QueryStream:
             }
 
 
-def _trace(windows: list[Array]) -> Iterator[dict[str, Column]]:
+def _trace(windows: list[Array]) -> Iterator[Batch]:
     for number, rows in enumerate(windows or [np.empty((0, 3), np.int64)], 1):
         columns = (np.full(len(rows), number), *rows.T)
         yield {name: Column(values) for name, values in zip(COLUMNS, columns, strict=True)}

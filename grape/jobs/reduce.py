@@ -11,10 +11,11 @@ from grape.errors import GrapeError
 from grape.fragments.facts import Facts
 from grape.fragments.graph import direction_note, is_directed
 from grape.fragments.vertex_map import VertexMap
-from grape.jobs.binding import found_vertices, validated
-from grape.jobs.loading import is_partitioned, read_graph, source_of
+from grape.jobs.binding import bind_parameters, validated
+from grape.jobs.loading import is_partitioned, read_graph
 from grape.jobs.outcome import Outcome
 from grape.jobs.request import RunRequest
+from grape.jobs.sources import source_of
 from grape.options import RunOptions
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.parameters import REQUIRED, instance_of, parameters_of
@@ -23,7 +24,7 @@ from grape.reading.source import Source, text_of
 from grape.reducers.items import GraphItems
 from grape.reducers.reduction import Reduction
 from grape.reducers.stream import Stream, stream_ids
-from grape.runtime.answer import Answer
+from grape.results.answer import Answer
 from grape.runtime.evaluation import Evaluation
 from grape.runtime.timeline import Timeline
 
@@ -40,7 +41,7 @@ def run_reducer(plugin: type[Reducer], values: dict[str, Any], request: RunReque
     else:
         reduction, facts, vertex_map = _reduce_graph(plugin, values, request, timeline, notes)
     with timeline.stage("assemble"):
-        answer = Answer(vertex_map.gathered(comm), True, reduction.result())
+        answer = Answer.of(vertex_map, comm, reduction.result())
     if reduction.schedule:
         stats["computations"] = comm.sum(reduction.computations) // reduction.passes
         cluster = reduction.schedule.cluster
@@ -55,8 +56,8 @@ def _reduce_graph(
     plugin: type[Reducer], values: dict[str, Any], request: RunRequest, timeline: Timeline, notes: list[str]
 ) -> tuple[Reduction, Facts, VertexMap]:
     comm, options = timeline.comm, request.running
-    graph = read_graph(request.graph.for_plugin(plugin), timeline)
-    reducer = _started(plugin, found_vertices(plugin, values, graph.catalog, notes), graph.facts)
+    graph = read_graph(request.graph.for_plugin(plugin, values), timeline)
+    reducer = _started(plugin, bind_parameters(plugin, values, graph, comm, notes))
     reduction = Reduction(reducer, options, comm)
     with _evaluating(options, timeline):
         reduction.of_graph(GraphItems(graph, reducer.over, plugin._shape.neighbors, options.seed, comm))
@@ -66,7 +67,7 @@ def _reduce_graph(
 def _reduce_stream(
     plugin: type[Reducer], values: dict[str, Any], request: RunRequest, timeline: Timeline
 ) -> tuple[Reduction, Facts, VertexMap]:
-    comm, options, reading = timeline.comm, request.running, request.graph.for_plugin(plugin).reading
+    comm, options, reading = timeline.comm, request.running, request.graph.for_plugin(plugin, values).reading
     source = source_of(request.graph.source, reading, comm)
     facts = Facts(
         name=source.name,
@@ -81,7 +82,7 @@ def _reduce_stream(
         heaviest=np.nan,
     )
     values, named = _with_stream_ids(plugin, values, source)
-    reducer = _started(plugin, values, facts)
+    reducer = _started(plugin, validated(plugin, values, facts))
     reduction = Reduction(reducer, options, comm)
     with _evaluating(options, timeline):
         stream = Stream(source, facts.directed, reducer.over, options.seed, [vertex for _, vertex in named], comm)
@@ -95,9 +96,9 @@ def _reduce_stream(
     return reduction, facts, VertexMap.empty(comm)
 
 
-def _started(plugin: type[Reducer], values: dict[str, Any], facts: Facts) -> Reducer:
+def _started(plugin: type[Reducer], values: dict[str, Any]) -> Reducer:
     with blamed_on_plugin("starting"):
-        reducer = instance_of(plugin, validated(plugin, values, facts))
+        reducer = instance_of(plugin, values)
     if reducer.over not in ("edges", "vertices"):
         raise GrapeError(f"a reducer's `over` must be 'edges' or 'vertices', not {reducer.over!r}")
     return reducer
