@@ -1,27 +1,31 @@
-"""Hops from one source, by direction-optimising breadth-first search, one level a superstep.
+"""Hops from one source or several, by direction-optimising breadth-first search, one level a superstep.
 
 A small frontier pushes along its out-edges. When it has a large share of the remaining edges, it is
 cheaper for each unreached vertex to look through its in-edges, and stop at the first that comes
 from the frontier. All fragments decide from the same totals, so they agree on the direction.
 
 A search that is still going after many levels is on a graph of large diameter. Its frontiers are too
-small to be worth an exchange each, so it goes on in `bands` of several levels.
+small to be worth an exchange each, so it goes on as `sssp` does, in bands of several levels.
 """
+
+from typing import Any
 
 import numpy as np
 
 import grape
 
-from .bands import Banded
+from .routes import Routes
+from .sssp import BandedSearch
 
 UNREACHED = np.iinfo(np.int32).max
 PULL_FROM_SHARE = 15  # pull once the frontier has 1/15 of the edges that are left, as Beamer et al. measured
-BANDS_FROM_LEVEL = 32
 PULL_COST = 4  # a vertex that must be looked at costs about as much as this many edges
+BANDS_FROM_LEVEL = 32
 
 
-@grape.kernel
+@grape.kernel(allocates=False)
 def push(g: grape.Fragment, hops: np.ndarray, frontier: np.ndarray, level: int, found: np.ndarray) -> int:
+    """List in `found` the vertices of this level, and give their number."""
     count = 0
     for u in frontier:
         for v in g.neighbors(u):
@@ -32,8 +36,9 @@ def push(g: grape.Fragment, hops: np.ndarray, frontier: np.ndarray, level: int, 
     return count
 
 
-@grape.kernel
+@grape.kernel(allocates=False)
 def pull(g: grape.Fragment, hops: np.ndarray, level: int, found: np.ndarray) -> int:
+    """The same as `push`, but only for the inner vertices."""
     count = 0
     for v in range(g.inner):
         if hops[v] == UNREACHED:
@@ -47,7 +52,7 @@ def pull(g: grape.Fragment, hops: np.ndarray, level: int, found: np.ndarray) -> 
     return count
 
 
-@grape.kernel
+@grape.kernel(allocates=False)
 def edges_of(g: grape.Fragment, vertices: np.ndarray) -> float:
     """Their out-edges. The outer ones among them are taken to have as many as the inner ones, on average."""
     edges = inner = 0
@@ -57,39 +62,48 @@ def edges_of(g: grape.Fragment, vertices: np.ndarray) -> float:
     return edges * len(vertices) / inner if inner else float(len(vertices))
 
 
-class Bfs(Banded, edges="both", weights="ignored", bounded=True, version=1):
-    """Hops from a source, and on request predecessors or a path."""
+class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=2):
+    """Hops from the nearest source, and on request predecessors or a path."""
 
     hops = grape.Variable(np.int32, UNREACHED, grape.MIN)
-    _banded_hops = grape.Variable(np.int32, UNREACHED, grape.MIN, one_way=True)  # bands never pull from a copy
-    _in_bands = False
-    _frontier_edges = grape.Aggregate(np.float64)
     _edges = grape.Aggregate(np.int64)
+    _frontier_edges = grape.Aggregate(np.float64)
+
+    _banded_hops = grape.Variable(np.int32, UNREACHED, grape.MIN, one_way=True)  # bands never pull from a copy
+    _nearest = grape.Aggregate(np.float64, merge=grape.MIN)
+    _bands: BandedSearch | None = None
 
     def peval(self, g: grape.Fragment) -> None:
         self._found = np.empty(g.size, np.int32)
-        self._frontier = g.find(self.source)
-        self._explored = 0.0
+        self._frontier = self.inner_sources(g)
+        self._explored_edges = 0.0
         self.hops[self._frontier] = 0
         self._edges.add(g.offsets[-1])
+        self._frontier_edges.add(edges_of(g, self._frontier))
         g.report(self._frontier)
         g.again()
 
+    def upgrade(
+        self, g: grape.Fragment, version: int, attributes: Any, variables: dict[str, np.ndarray], changed: np.ndarray
+    ) -> None:
+        """The saved hops are lengths of real paths, so bands can go on from all of them."""
+        hops = variables.get("_banded_hops", variables["hops"]).view(np.int32)[: g.inner]
+        self._start_bands(g, hops, np.flatnonzero(hops != UNREACHED).astype(np.int32), 0.0)
+
     def measure(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if g.superstep < BANDS_FROM_LEVEL:
+        if self._bands is not None:
+            self._nearest.add(self._bands.advance(g, changed, self._nearest.value))
+        elif g.superstep < BANDS_FROM_LEVEL:
             self._next_level(g, changed)
-        elif g.superstep == BANDS_FROM_LEVEL:
-            seeds = np.concatenate((self._frontier, changed))
-            self._banded_hops[: g.inner], self._in_bands = self.hops[: g.inner], True
-            self.open_bands(1.0, BANDS_FROM_LEVEL - 1.0)
-            self.advance(g, seeds[seeds < g.inner], BANDS_FROM_LEVEL - 1.0)
         else:
-            self.advance(g, changed, self._nearest.value)
+            frontier = np.concatenate((self._frontier, changed))
+            self._start_bands(g, self.hops[: g.inner], frontier[frontier < g.inner], g.superstep - 1.0)
 
     def _next_level(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        level, ahead = g.superstep, self._frontier_edges.value
-        self._explored += ahead
-        if ahead > max(self._edges.value - self._explored, 0) / PULL_FROM_SHARE + g.vertices / PULL_COST:
+        level, frontier_edges = g.superstep, self._frontier_edges.value
+        self._explored_edges += frontier_edges
+        edges_left = max(self._edges.value - self._explored_edges, 0)
+        if frontier_edges > edges_left / PULL_FROM_SHARE + g.vertices / PULL_COST:
             count = pull(g, self.hops, level, self._found)
         else:
             count = push(g, self.hops, np.concatenate((self._frontier, changed)), level, self._found)
@@ -99,8 +113,13 @@ class Bfs(Banded, edges="both", weights="ignored", bounded=True, version=1):
         if count:
             g.again()
 
+    def _start_bands(self, g: grape.Fragment, hops: np.ndarray, seeds: np.ndarray, nearest: float) -> None:
+        self._banded_hops[: g.inner] = hops
+        self._bands = BandedSearch(g, self._banded_hops, bucket_width=1.0)
+        self._nearest.add(self._bands.advance(g, seeds, nearest))
+
     def lengths(self) -> np.ndarray:
-        return self._banded_hops if self._in_bands else self.hops
+        return self.hops if self._bands is None else self._banded_hops
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
         return {"hops": grape.Column(self.lengths(), infinite=UNREACHED), **self.predecessor_column()}

@@ -4,58 +4,124 @@ In each iteration, all vertices at once take the most frequent label among their
 smallest of those on a tie. A neighbour in both directions counts twice. It ends after the given number.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 import grape
 
-from .unsigned import u32
+from .indices import indices_are_narrow
+from .unsigned import u32, u64
+
+SLOTS_PER_LABEL = 8  # so that labels seldom collide: each collision is a mispredicted branch
+MIN_SLOTS = 1024
+GOLDEN_RATIO = np.uint64(0x9E3779B9)  # Fibonacci hashing of a label's low half, whose product cannot overflow
+LOW_HALF = np.uint64(0xFFFFFFFF)
 
 
-@grape.kernel(forceinline=True)
-def count(neighbors: np.ndarray, label: np.ndarray, tally: np.ndarray, seen: np.ndarray, kinds: int) -> int:
-    for v in neighbors:
-        theirs = u32(label[v])
-        seen[u32(kinds)] = theirs
-        kinds += tally[theirs] == 0
-        tally[theirs] += 1
-    return kinds
+class Tally(NamedTuple):
+    """A hash table of one vertex's votes. A vertex uses only as many slots as its degree needs, which stay in cache."""
+
+    labels: np.ndarray
+    votes: np.ndarray  # 0 in a free slot
+    used: np.ndarray  # the slots that are not free
+
+
+@grape.kernel(allocates=False, forceinline=True)
+def degree(g: grape.Fragment, u: int) -> int:
+    return len(g.neighbors(u)) + (len(g.in_neighbors(u)) if g.directed else 0)
 
 
 @grape.kernel(allocates=False)
-def vote(g: grape.Fragment, label: np.ndarray, new: np.ndarray, tally: np.ndarray, seen: np.ndarray) -> None:
-    """`tally` has a count for each label of the whole graph, and is all zero between vertices."""
+def largest_degree(g: grape.Fragment) -> int:
+    largest = 0
     for u in range(g.inner):
-        kinds = count(g.neighbors(u), label, tally, seen, 0)
+        largest = max(largest, degree(g, u))
+    return largest
+
+
+@grape.kernel(allocates=False, forceinline=True)
+def slots_for(labels: int) -> int:
+    slots = MIN_SLOTS
+    while slots < SLOTS_PER_LABEL * labels and slots < 1 << 31:
+        slots *= 2
+    return slots
+
+
+@grape.kernel(allocates=False, forceinline=True)
+def add_votes(neighbors: np.ndarray, label: np.ndarray, tally: Tally, slots: int, used: int) -> int:
+    """Gives the number of slots in use, which was `used` before."""
+    mask = u64(slots - 1)
+    for v in neighbors:
+        theirs = label[v]
+        scattered = (u64(theirs) & LOW_HALF) * GOLDEN_RATIO & LOW_HALF
+        slot = scattered * u64(slots) >> u64(32)
+        while (tally.votes[slot] != 0) & (tally.labels[slot] != theirs):
+            slot = (slot + u64(1)) & mask
+        tally.used[u32(used)] = slot
+        used += tally.votes[slot] == 0
+        tally.labels[slot] = theirs
+        tally.votes[slot] += 1
+    return used
+
+
+@grape.kernel(allocates=False)
+def vote(g: grape.Fragment, label: np.ndarray, new_label: np.ndarray, tally: Tally) -> None:
+    for u in range(g.inner):
+        slots = slots_for(min(degree(g, u), g.size))
+        used = add_votes(g.neighbors(u), label, tally, slots, 0)
         if g.directed:
-            kinds = count(g.in_neighbors(u), label, tally, seen, kinds)
-        best = -np.int64(label[u])  # the count in the upper half, less the label
-        for at in range(kinds):
-            theirs = u32(seen[at])
-            best = max(best, (np.int64(tally[theirs]) << 32) - np.int64(theirs))
-            tally[theirs] = 0
-        new[u] = -best & 0xFFFFFFFF
+            used = add_votes(g.in_neighbors(u), label, tally, slots, used)
+        winner, most = label[u], u32(0)
+        for at in range(used):
+            slot = tally.used[at]
+            votes, candidate = tally.votes[slot], tally.labels[slot]
+            wins = (votes > most) | ((votes == most) & (candidate < winner))
+            winner = candidate if wins else winner
+            most = max(most, votes)
+            tally.votes[slot] = 0
+        new_label[u] = winner
 
 
-class Cdlp(grape.Algorithm, edges="both", weights="ignored", bounded=True, version=1):
+class Cdlp(grape.Algorithm, edges="both", weights="ignored", bounded=True, version=2):
     """Communities by synchronous label propagation."""
 
     iterations: int = grape.parameter(10, "how many times labels are passed on", low=0)
 
-    _label = grape.Variable(np.int32, -1, grape.OWNER)
+    _narrow_label = grape.Variable(np.int32, -1, grape.OWNER)
+    _wide_label = grape.Variable(np.int64, -1, grape.OWNER)
 
     def peval(self, g: grape.Fragment) -> None:
-        self._label = g.index
-        self._scratch = np.empty(g.inner, np.int32), np.zeros(g.vertices, np.int32), np.empty(g.size + 1, np.int32)
-        self.inceval(g, np.empty(0, np.int32))
+        self._start(g, g.index)
+        self._stop_or_go_on(g)
+
+    def upgrade(
+        self, g: grape.Fragment, version: int, attributes: Any, variables: dict[str, np.ndarray], changed: np.ndarray
+    ) -> None:
+        self._start(g, variables["_label"].view(np.int32))
+        if g.superstep <= self.iterations:
+            self.inceval(g, changed)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if g.superstep:
-            vote(g, self._label, *self._scratch)
-            self._label[: g.inner] = self._scratch[0]
+        label, slots = self._label(g), slots_for(self._most_labels)
+        tally = Tally(np.empty(slots, label.dtype), np.zeros(slots, np.uint32), np.empty(g.size + 1, np.uint32))
+        vote(g, label, self._new_label, tally)
+        label[: g.inner] = self._new_label
+        self._stop_or_go_on(g)
+
+    def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
+        return {"community": grape.Column(self._label(g), ids=True)}
+
+    def _label(self, g: grape.Fragment) -> np.ndarray:
+        return self._narrow_label if indices_are_narrow(g) else self._wide_label
+
+    def _start(self, g: grape.Fragment, labels: np.ndarray) -> None:
+        self._label(g)[:] = labels
+        self._new_label = np.empty(g.inner, self._label(g).dtype)
+        self._most_labels = min(largest_degree(g), g.size)
+
+    def _stop_or_go_on(self, g: grape.Fragment) -> None:
         if g.superstep < self.iterations:
             g.again()
         else:
             g.stop()
-
-    def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
-        return {"community": grape.Column(self._label, ids=True)}

@@ -16,12 +16,12 @@ from .reverse import reverse
 
 class State(NamedTuple):
     known: np.ndarray  # each vertex's estimate, as its neighbours' counts have it
-    support: np.ndarray
+    support: np.ndarray  # how many neighbours have at least that estimate
     starts: np.ndarray  # the inner neighbours of the outer vertices
     sources: np.ndarray
     queue: np.ndarray  # a ring with room for each inner vertex once
-    bins: np.ndarray
-    lowered: np.ndarray
+    bins: np.ndarray  # for one vertex, how many neighbours have each estimate
+    lowered: np.ndarray  # the inner vertices whose estimate fell in this superstep
 
 
 @grape.kernel
@@ -56,8 +56,9 @@ def settle(g: grape.Fragment, core: np.ndarray, changed: np.ndarray, state: Stat
             new -= 1
             support[u] += bins[new]
         if new < old:
-            lowered[count] = u
-            count += core[u] == old
+            if core[u] == old:
+                lowered[count] = u
+                count += 1
             known[u] = new
             tail = withdraw(g.neighbors(u), old, new, g.inner, state, tail)
     for u in lowered[:count]:

@@ -9,18 +9,24 @@ import numpy as np
 
 import grape
 
-from .orientation import BATCH_ITEMS, Oriented, Orienting
+from .orientation import BATCH_ITEMS, Oriented, Orienting, UpwardLists
+from .unsigned import u64
 
-ONE, u64 = np.uint64(1), np.uint64
+ONE = np.uint64(1)
 
 
 @grape.kernel(forceinline=True)
 def bits_in(x: np.uint64) -> int:
-    """LLVM turns this into one instruction."""
+    """The number of set bits. LLVM turns this into one instruction."""
     x -= (x >> ONE) & u64(0x5555555555555555)
     x = (x & u64(0x3333333333333333)) + ((x >> u64(2)) & u64(0x3333333333333333))
     x = (x + (x >> u64(4))) & u64(0x0F0F0F0F0F0F0F0F)
     return int(np.int64((x * u64(0x0101010101010101)) >> u64(56)))
+
+
+@grape.kernel(forceinline=True)
+def lowest_bit(x: np.uint64) -> int:
+    return bits_in(~x & (x - ONE))
 
 
 @grape.kernel
@@ -30,7 +36,7 @@ def count_pairs(adjacent: np.ndarray, allowed: np.ndarray, counts: np.ndarray) -
     for word in range(len(allowed)):
         left = allowed[word]
         while left:
-            x = 64 * word + bits_in(~left & (left - ONE))
+            x = 64 * word + lowest_bit(left)
             left &= left - ONE
             degree = 0
             for other in range(len(allowed)):
@@ -62,7 +68,7 @@ def count_cliques(adjacent: np.ndarray, size: int, counts: np.ndarray) -> int:
             depth -= 1
         else:
             bits = allowed[depth, word]
-            chosen[depth] = 64 * word + bits_in(~bits & (bits - ONE))
+            chosen[depth] = 64 * word + lowest_bit(bits)
             allowed[depth, word] = bits & (bits - ONE)
             for at in range(allowed.shape[1]):
                 allowed[depth + 1, at] = allowed[depth, at] & adjacent[chosen[depth], at]
@@ -72,20 +78,26 @@ def count_cliques(adjacent: np.ndarray, size: int, counts: np.ndarray) -> int:
 
 @grape.kernel
 def count_from(
-    edges: Oriented, first: int, last: int, k: int, row_of: np.ndarray, lists: tuple[np.ndarray, ...], tally: np.ndarray
+    edges: Oriented, first: int, last: int, k: int, row_of: np.ndarray, lists: UpwardLists, tally: np.ndarray
 ) -> None:
-    """Count the cliques whose lowest vertex stands from `first` up to `last`. `row_of` finds a list in `lists`."""
+    """Count the cliques whose lowest vertex is at a position in first:last. `row_of` finds a list in `lists`."""
     place = np.full(len(tally) + 1, -1, np.int32)
     for u in range(first, last):
         members = edges.up[edges.starts[u] : edges.starts[u + 1]]
         if len(members) < k - 1:
             continue
-        counts, total = np.full(len(members), int(k == 2), np.int64), len(members)
-        if k > 2:
+        if k == 2:
+            counts, total = np.ones(len(members), np.int64), len(members)
+        else:
+            counts = np.zeros(len(members), np.int64)
             adjacent = np.zeros((len(members), (len(members) + 63) // 64), np.uint64)
             for x, v in enumerate(members):  # the list is sorted, so v's upward neighbours in it have a place by now
-                starts, items, row = (edges.starts, edges.up, v) if row_of[v] < 0 else (lists[0], lists[1], row_of[v])
-                for w in items[starts[row] : starts[row + 1]]:
+                row = row_of[v]
+                if row < 0:
+                    above = edges.up[edges.starts[v] : edges.starts[v + 1]]
+                else:
+                    above = lists.items[lists.starts[row] : lists.starts[row + 1]]
+                for w in above:
                     y = place[w]
                     if y >= 0:
                         adjacent[x, y // 64] |= ONE << u64(y % 64)
@@ -113,7 +125,7 @@ def plan(edges: Oriented, first: int, k: int, most: int, cost: np.ndarray, wante
     return len(cost)
 
 
-class KClique(Orienting, version=1):
+class KClique(Orienting, version=2):
     """The number of cliques of k vertices, in all and at each vertex."""
 
     k: int = grape.parameter(4, "how many vertices a clique has", low=2, high=10_000)
@@ -123,7 +135,7 @@ class KClique(Orienting, version=1):
         self._ask(g)
 
     def next_batch(self, g: grape.Fragment) -> None:
-        self._count_run(g, self._batch, *self.fetched(g)[:2])
+        self._count_run(g, self._batch, self.fetched(g))
         self._ask(g)
 
     def _ask(self, g: grape.Fragment) -> None:
@@ -132,13 +144,13 @@ class KClique(Orienting, version=1):
         self._first, self._last = self._last, plan(self._edges, self._last, self.k, BATCH_ITEMS, cost, wanted)
         batch = np.flatnonzero(wanted)
         if not len(batch):  # so this run is the last, and needs nothing from others
-            self._count_run(g, batch, self._edges.starts, self._edges.up)
+            self._count_run(g, batch, self.own_lists())
         self.fetch(g, batch)
 
-    def _count_run(self, g: grape.Fragment, batch: np.ndarray, starts: np.ndarray, items: np.ndarray) -> None:
+    def _count_run(self, g: grape.Fragment, batch: np.ndarray, lists: UpwardLists) -> None:
         row_of = np.full(g.size, -1, np.int32)
         row_of[batch] = np.arange(len(batch))
-        count_from(self._edges, self._first, self._last, self.k, row_of, (starts, items), self._tally)
+        count_from(self._edges, self._first, self._last, self.k, row_of, lists, self._tally)
 
     def partial(self, g: grape.Fragment) -> int:
         return int(self._count[: g.inner].sum())

@@ -8,12 +8,12 @@ import numpy as np
 
 import grape
 
-from .orientation import Oriented
-from .triangles import Lists, Triangles
+from .orientation import Oriented, UpwardLists
+from .triangles import Triangles
 
 
 @grape.kernel
-def close_directed_wedges(edges: Oriented, middles: np.ndarray, lists: Lists, tally: np.ndarray) -> None:
+def close_directed_wedges(edges: Oriented, middles: np.ndarray, lists: UpwardLists, tally: np.ndarray) -> None:
     starts, up, mutual, down_starts, down = edges
     list_starts, items, list_mutual = lists
     arcs = np.zeros(len(tally) + 1, np.uint8)  # between the middle and each vertex
@@ -34,15 +34,15 @@ def close_directed_wedges(edges: Oriented, middles: np.ndarray, lists: Lists, ta
 
 
 @grape.kernel
-def coefficients(count: np.ndarray, arcs_each: int, neighbors: np.ndarray, out: np.ndarray) -> None:
-    for u, d in enumerate(neighbors):
+def coefficients(count: np.ndarray, arcs_each: int, neighbor_counts: np.ndarray, out: np.ndarray) -> None:
+    for u, d in enumerate(neighbor_counts):
         out[u] = arcs_each * count[u] / max(np.int64(d) * (d - 1), 1)
 
 
-class Lcc(Triangles, version=1):
+class Lcc(Triangles, version=2):
     """Each vertex's local clustering coefficient."""
 
-    def close(self, g: grape.Fragment, middles: np.ndarray, lists: Lists) -> None:
+    def close(self, g: grape.Fragment, middles: np.ndarray, lists: UpwardLists) -> None:
         if g.directed:
             close_directed_wedges(self._edges, middles, lists, self._tally)
         else:
@@ -53,5 +53,5 @@ class Lcc(Triangles, version=1):
 
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray]:
         clustering = np.empty(g.inner)
-        coefficients(self._count, 1 if g.directed else 2, self._neighbors, clustering)
+        coefficients(self._count, 1 if g.directed else 2, self._neighbor_counts, clustering)
         return {"clustering": clustering}

@@ -1,8 +1,8 @@
-"""Predecessors and the path to a target, as further phases of `sssp` and `bfs`.
+"""The sources of `sssp` and `bfs`, and the predecessors and the path that both can add to their lengths.
 
 An edge is tight if it lies on some shortest path. A vertex's predecessor is the near end of a tight
-edge: of those with the fewest edges back to the source, the one with the smallest id. Counting edges
-makes the predecessors a tree even where weights of zero close a cycle of tight edges.
+edge: of those with the fewest edges back to a source, the one with the smallest id. Counting edges
+makes the predecessors a forest even where weights of zero close a cycle of tight edges.
 """
 
 from typing import Any
@@ -11,8 +11,10 @@ import numpy as np
 
 import grape
 
-LINK = np.dtype([("length", np.float64), ("edges", np.int32), ("predecessor", np.int32)])
-FAR = np.iinfo(np.int32).max
+# The best offer that a vertex has had: the length and the edges of a path, and the index of its last vertex but one.
+LINK = np.dtype([("length", np.float64), ("edges", np.int64), ("predecessor", np.int64)])
+NO_PATH = np.iinfo(np.int64).max
+NO_VERTICES = np.empty(0, np.int32)
 MEASURING, LINKING, WALKING = range(3)
 
 
@@ -30,12 +32,9 @@ def link_up(g: grape.Fragment, lengths: np.ndarray, links: np.ndarray, seeds: np
         edges = links[u]["edges"] + 1
         for v, weight in zip(g.neighbors(u), g.weights(u)):
             length, link = lengths[u] + np.float64(weight), links[v]
+            is_better = (length, edges, g.index[u]) < (link["length"], link["edges"], link["predecessor"])
             # A copy's length may be too high. Its owner then ignores the offer, and prefers any tight one.
-            if length <= lengths[v] and (length, edges, g.index[u]) < (
-                link["length"],
-                link["edges"],
-                link["predecessor"],
-            ):
+            if length <= lengths[v] and is_better:
                 if v >= g.inner:
                     offered.append(v)
                 elif length < link["length"] or edges < link["edges"]:
@@ -45,21 +44,32 @@ def link_up(g: grape.Fragment, lengths: np.ndarray, links: np.ndarray, seeds: np
 
 
 class Routes(grape.Algorithm):
-    """A subclass computes the lengths, in `peval` and `measure`."""
+    """Three phases: a subclass measures the lengths, each vertex finds its link, and a walk follows the links back."""
 
     source: grape.Vertex = grape.parameter(help="where paths start")
+    sources: list[grape.Vertex] | None = grape.parameter(None, "start from all of these", instead_of="source")
     target: grape.Vertex | None = grape.parameter(None, "also give a shortest path to this vertex")
     predecessors: bool = grape.parameter(False, "add a column with each vertex's predecessor")
 
-    _link = grape.Variable(LINK, (np.inf, FAR, -1), better, one_way=True)
+    _link = grape.Variable(LINK, (np.inf, NO_PATH, -1), better, one_way=True, idempotent=True)
     _walker = grape.Aggregate(np.int64, -1, grape.MAX)  # the vertex at which the walk from the target goes on
     _phase = MEASURING
 
     def lengths(self) -> np.ndarray:
+        """The variable with each vertex's length so far."""
         raise NotImplementedError
 
     def measure(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        """IncEval of the first phase."""
         raise NotImplementedError
+
+    def validate(self, graph: grape.Facts) -> None:
+        if self.sources is not None and not self.sources:
+            raise grape.GrapeError("--sources needs at least one vertex")
+
+    def inner_sources(self, g: grape.Fragment) -> np.ndarray:
+        found = np.unique(np.concatenate([g.find(source) for source in self.sources or [self.source]]))
+        return found[found < g.inner]
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         if self._phase == MEASURING:
@@ -71,11 +81,11 @@ class Routes(grape.Algorithm):
 
     def next_phase(self, g: grape.Fragment) -> bool:
         self._phase += 1
-        g.report(np.empty(0, np.int32))
+        g.report(NO_VERTICES)
         if self._phase == LINKING and (self.predecessors or self.target is not None):
-            seeds = g.find(self.source)
+            seeds = self.inner_sources(g)
             self._link[seeds] = (0, 0, -1)
-            g.report(np.r_[seeds, link_up(g, self.lengths(), self._link, seeds)])
+            g.report(link_up(g, self.lengths(), self._link, seeds))
             return True
         if self._phase == WALKING and self.target is not None:
             self._steps: list[tuple[int, int, float]] = []
@@ -84,8 +94,9 @@ class Routes(grape.Algorithm):
         return False
 
     def _walk(self, g: grape.Fragment, at: np.ndarray) -> None:
-        g.report(at[:0])
-        while len(at) and 0 <= at[0] < g.inner and self._link[at[0]]["edges"] < FAR:
+        """Follow the links from the local vertex in `at`, if it has one, for as long as they stay in this fragment."""
+        g.report(NO_VERTICES)
+        while len(at) and 0 <= at[0] < g.inner and self._link[at[0]]["edges"] != NO_PATH:
             length, edges, predecessor = self._link[at[0]].item()
             self._steps.append((edges, int(g.index[at[0]]), length))
             if predecessor < 0:

@@ -1,30 +1,122 @@
-"""Shortest paths from one source, by delta-stepping in bands of distance.
+"""Shortest paths from one source or several, by delta-stepping. Weights must not be negative.
 
-`bands` has the method, and `buckets` its queue.
+A fragment takes vertices from a bucket queue, nearest first, and relaxes their edges. If it searched to its end, much
+of that work would be undone by shorter paths that another fragment finds later. So in each superstep it searches only
+a band of distances beyond the nearest waiting vertex of the whole graph. It widens the band while little is redone,
+and narrows it otherwise.
+
+Buckets and bands only order the work. Distances fall until no edge can lower one, so the answer is exact.
 """
+
+from typing import Any
 
 import numpy as np
 
 import grape
 
-from .bands import Banded
+from .routes import Routes
+from .unsigned import u32
+
+EXCHANGE_COST = 2000  # scanning this many edges takes about as long as an exchange
+SAMPLED_EDGES = 2048
 
 
-class Sssp(Banded, weights="narrow", negative_weights=False, bounded=True, version=1):
-    """Distances from a source, and on request predecessors or a path."""
+@grape.kernel(allocates=False)
+def search(
+    g: grape.Fragment,
+    distance: np.ndarray,
+    seeds: np.ndarray,
+    queue: grape.BucketQueue,
+    lowered: grape.Frontier,
+    limit: float,
+    budget: int,
+) -> tuple[int, float, float]:
+    """Add the seeds, and search the buckets that start within `limit`, until `budget` edges have been scanned.
+
+    Leaves in `lowered` the outer vertices that came nearer. Gives the edges scanned, how many of those were scanned
+    before, and the least distance of a vertex that is still to be searched from, here or by its owner.
+    """
+    queue.push_all(seeds)
+    lowered.clear()
+    work, popped, repeats_before, nearest = 0, 0, queue.repeats(), np.inf
+    while queue and queue.least() <= limit and work <= budget:
+        bucket = queue.pop()
+        popped += len(bucket)
+        for at, u in enumerate(bucket):
+            prefetch_ahead(g, distance, bucket, at)
+            work += 1 + len(g.neighbors(u))
+            reached = np.float64(distance[u32(u)])
+            for v, weight in zip(g.neighbors(u), g.weights(u)):
+                if reached + weight < distance[v]:
+                    distance[v] = reached + weight
+                    if v < g.inner:
+                        queue.push(v)
+                    else:
+                        lowered.add(v)
+                        nearest = min(nearest, reached + weight)
+    return work, work * (queue.repeats() - repeats_before) / max(popped, 1), min(nearest, queue.least())
+
+
+@grape.kernel(allocates=False, forceinline=True)
+def prefetch_ahead(g: grape.Fragment, distance: np.ndarray, bucket: np.ndarray, at: int) -> None:
+    """A bucket's vertices are scattered in memory. Fetch a later one's offset, and a sooner one's edges."""
+    later, sooner = bucket[u32(min(at + 8, len(bucket) - 1))], bucket[u32(min(at + 4, len(bucket) - 1))]
+    grape.prefetch(g.offsets, later)
+    grape.prefetch(distance, later)
+    grape.prefetch(g.neighbors(sooner), 0)
+    grape.prefetch(g.weights(sooner), 0)
+
+
+class BandedSearch:
+    """One fragment's search, which goes on by one band in each superstep."""
+
+    def __init__(self, g: grape.Fragment, distance: np.ndarray, bucket_width: float) -> None:
+        self._distance = distance
+        self._queue = grape.BucketQueue(distance[: g.inner], bucket_width)
+        self._lowered = grape.Frontier(g.size)
+        self._band = self._bucket_width = bucket_width
+        self._budget = 10 * EXCHANGE_COST
+
+    def advance(self, g: grape.Fragment, seeds: np.ndarray, nearest: float) -> float:
+        """Search the band beyond `nearest`, with these inner vertices added. Gives this fragment's next `nearest`."""
+        limit = nearest + self._band - self._bucket_width / 2
+        work, redone, nearest = search(g, self._distance, seeds, self._queue, self._lowered, limit, self._budget)
+        g.report(self._lowered.vertices())
+        is_waiting = len(self._queue) > 0
+        if is_waiting:
+            g.again()
+        if redone > EXCHANGE_COST + work / 8:
+            self._band = max(self._band / 2, self._bucket_width)
+        elif is_waiting and work <= self._budget:
+            self._band *= 1.25
+        self._budget = 2 * work + 10 * EXCHANGE_COST
+        return nearest
+
+
+class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, version=2):
+    """Distances from the nearest source, and on request predecessors or a path."""
 
     distance = grape.Variable(np.float64, np.inf, grape.MIN, one_way=True)
+    _nearest = grape.Aggregate(np.float64, merge=grape.MIN)
 
     def peval(self, g: grape.Fragment) -> None:
-        self.open_bands(bucket_width(g), 0.0)
-        seeds = g.find(self.source)
-        seeds = seeds[seeds < g.inner]
+        seeds = self.inner_sources(g)
         self.distance[seeds] = 0
-        g.report(seeds)
-        self.advance(g, seeds, 0.0)
+        self._start(g, seeds)
+
+    def upgrade(
+        self, g: grape.Fragment, version: int, attributes: Any, variables: dict[str, np.ndarray], changed: np.ndarray
+    ) -> None:
+        """The saved distances are lengths of real paths, so the search can go on from all of them."""
+        self.distance[: g.inner] = variables["distance"].view(np.float64)[: g.inner]
+        self._start(g, np.flatnonzero(self.distance < np.inf).astype(np.int32))
+
+    def _start(self, g: grape.Fragment, seeds: np.ndarray) -> None:
+        self._search = BandedSearch(g, self.distance, bucket_width(g))
+        self._nearest.add(self._search.advance(g, seeds, 0.0))
 
     def measure(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        self.advance(g, changed, self._nearest.value)
+        self._nearest.add(self._search.advance(g, changed, self._nearest.value))
 
     def lengths(self) -> np.ndarray:
         return self.distance
@@ -34,18 +126,22 @@ class Sssp(Banded, weights="narrow", negative_weights=False, bounded=True, versi
 
 
 def bucket_width(g: grape.Fragment) -> float:
-    """A width under which a vertex that the search reaches has about one edge, so that little is redone."""
+    """A width below which a vertex that the search reaches has about one edge, so that little is redone in a bucket."""
     if not g.offsets[-1]:
         return 1.0
-    edges = np.linspace(0, g.offsets[-1] - 1, 2048).astype(np.int64)
-    weights, degrees = sample(g, g.offsets.searchsorted(edges, side="right") - 1, edges)
-    weights = np.sort(weights[weights > 0])
-    return float(weights[int(len(weights) * min(0.5, 1 / degrees.mean()))]) if len(weights) else 1.0
+    edges = np.linspace(0, g.offsets[-1] - 1, SAMPLED_EDGES).astype(np.int64)
+    weights, degrees = weights_and_degrees(g, g.offsets.searchsorted(edges, side="right") - 1, edges)
+    weights = np.sort(weights[(weights > 0) & (weights < np.inf)])
+    if not len(weights):
+        return 1.0
+    share = min(0.5, 1 / degrees.mean())
+    return float(weights[int(len(weights) * share)])
 
 
 @grape.kernel
-def sample(g: grape.Fragment, sources: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def weights_and_degrees(g: grape.Fragment, sources: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     weights, degrees = np.empty(len(edges)), np.empty(len(edges))
-    for i, u in enumerate(sources):
-        weights[i], degrees[i] = g.weights(u)[edges[i] - g.offsets[u]], len(g.weights(u))
+    for at, u in enumerate(sources):
+        weights[at] = g.weights(u)[edges[at] - g.offsets[u]]
+        degrees[at] = len(g.weights(u))
     return weights, degrees

@@ -1,28 +1,28 @@
 """Triangles, in all and at each vertex, ignoring direction and loops.
 
 A triangle u < v < w, in the order of `orientation`, is found by u's fragment: it marks v's upward list,
-and scans the part of u's list that stands above v. Only the lists of outer v are fetched, each once.
+and scans the part of u's list that is above v. Only the lists of outer v are fetched, each once.
 """
 
 import numpy as np
 
 import grape
 
-from .orientation import BATCH_ITEMS, Oriented, Orienting
+from .orientation import BATCH_ITEMS, Oriented, Orienting, UpwardLists
 from .unsigned import u32, u64
-
-Lists = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @grape.kernel(allocates=False)
-def close_wedges(edges: Oriented, middles: np.ndarray, lists: Lists, marks: np.ndarray, tally: np.ndarray) -> None:
+def close_wedges(
+    edges: Oriented, middles: np.ndarray, lists: UpwardLists, marks: np.ndarray, tally: np.ndarray
+) -> None:
     """Count at each vertex the triangles whose middle is one of `middles`, whose upward lists are `lists`.
 
     A mark's lowest bit says that the vertex is in the middle's list, and the other bits count its
     visits. That takes one load, one store and no branch for each wedge.
     """
-    starts, up, _, down_starts, down = edges
-    list_starts, items, _ = lists
+    starts, up, down_starts, down = edges.starts, edges.up, edges.down_starts, edges.down
+    list_starts, items = lists.starts, lists.items
     for i, v in enumerate(middles):
         begin, end = list_starts[i], list_starts[i + 1]
         if begin == end or down_starts[u32(v)] == down_starts[u32(v) + 1]:
@@ -47,17 +47,17 @@ def close_wedges(edges: Oriented, middles: np.ndarray, lists: Lists, marks: np.n
             marks[w] = 0
 
 
-class Triangles(Orienting, version=1):
+class Triangles(Orienting, version=2):
     """The number of triangles, in all and at each vertex."""
 
-    def close(self, g: grape.Fragment, middles: np.ndarray, lists: Lists) -> None:
+    def close(self, g: grape.Fragment, middles: np.ndarray, lists: UpwardLists) -> None:
         close_wedges(self._edges, middles, lists, np.zeros(g.size + 1, np.uint32), self._tally)
 
     def first_batch(self, g: grape.Fragment) -> None:
-        starts, up, mutual, down_starts, _ = self._edges
-        self.close(g, np.arange(g.size, dtype=np.int32), (starts, up, mutual))
-        outer = np.sort(self._standing[g.inner :])
-        self._left = outer[down_starts[outer + 1] > down_starts[outer]]
+        self.close(g, np.arange(g.size, dtype=np.int32), self.own_lists())
+        outer = np.sort(self._position[g.inner :])
+        has_edges_down = self._edges.down_starts[outer + 1] > self._edges.down_starts[outer]
+        self._left = outer[has_edges_down]
         self._ask(g)
 
     def next_batch(self, g: grape.Fragment) -> None:

@@ -69,7 +69,7 @@ class SpectralTriangles(
             self._probe(g)
             return
         self._basis = np.zeros((min(self._most_steps(), g.vertices), g.inner))
-        self._matrix = np.zeros((len(self._basis) + 1,) * 2)  # A in the basis, which is tridiagonal
+        self._matrix = np.zeros((len(self._basis) + 1, len(self._basis) + 1))  # A in the basis, which is tridiagonal
         self._size = self._restarts = 0
         self._restart(g)
 
@@ -85,7 +85,8 @@ class SpectralTriangles(
         else:
             products, last = self._products.value, self._size - 1
             self._work -= products[: self._size] @ self._basis[: self._size]
-            self._matrix[last, last] += 0 if self._fresh else products[last]
+            if not self._fresh:
+                self._matrix[last, last] += products[last]
             if self._stage == PROJECT:
                 self._project(g, NORMALISE)
             else:
@@ -133,4 +134,4 @@ class SpectralTriangles(
             return {"estimate": counts.mean(), "standard_error": counts.std(ddof=1) / np.sqrt(len(counts))}
         values = np.linalg.eigvalsh(self._matrix[: self._size, : self._size])[::-1]
         largest = np.argsort(-np.abs(values).round(8), kind="stable")[: self.eigenvalues]  # a tie goes to the positive
-        return round(float(np.sum(values[largest] ** 3) / 6), 6) + 0.0
+        return round(float(np.sum(values[largest] ** 3) / 6), 6) + 0.0  # adding 0 turns -0.0 into 0.0

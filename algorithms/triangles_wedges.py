@@ -14,24 +14,32 @@ import grape
 
 PASS_MESSAGES = 1 << 21  # what one rank maps in a pass
 EDGE = 1 << 40  # an edge's message, above any count of wedges
+END_BITS = 32  # for each end in a key
 
 
 @grape.kernel
-def join_keys(
-    standing: np.ndarray, offsets: np.ndarray, neighbors: np.ndarray, turn: int, turns: int, keys: np.ndarray
-) -> tuple[int, int]:
-    """Fill `keys`, if it has room, with the wedges and then the edges. Gives how many wedges, and how many in all."""
-    count = wedges = 0
-    for is_edge in range(2):
-        wedges = count
-        for v in range(len(standing)):
-            for at in range(offsets[v] - is_edge, offsets[v] if is_edge else offsets[v + 1]):
-                x = np.int64(standing[v] if is_edge else neighbors[at])
-                if x % turns == turn:
-                    for later in range(at + 1, offsets[v + 1] if len(keys) else 0):
-                        keys[count + later - at - 1] = x << 32 | neighbors[later]
-                    count += offsets[v + 1] - at - 1
-    return wedges, count
+def wedge_keys(offsets: np.ndarray, upward: np.ndarray, turn: int, turns: int) -> np.ndarray:
+    """The keys of this pass for the pairs of each vertex's upward neighbours."""
+    count = 0
+    for v in range(len(offsets) - 1):
+        for at in range(offsets[v], offsets[v + 1]):
+            if upward[at] % turns == turn:
+                count += offsets[v + 1] - at - 1
+    keys, count = np.empty(count, np.int64), 0
+    for v in range(len(offsets) - 1):
+        for at in range(offsets[v], offsets[v + 1]):
+            if upward[at] % turns == turn:
+                for later in range(at + 1, offsets[v + 1]):
+                    keys[count] = np.int64(upward[at]) << END_BITS | upward[later]
+                    count += 1
+    return keys
+
+
+def edge_keys(vertices: np.ndarray, offsets: np.ndarray, upward: np.ndarray, turn: int, turns: int) -> np.ndarray:
+    """The keys of this pass for each vertex's upward edges."""
+    is_due, lengths = vertices % turns == turn, np.diff(offsets)
+    lower_ends = np.repeat(vertices[is_due].astype(np.int64), lengths[is_due])
+    return lower_ends << END_BITS | upward[offsets[0] : offsets[-1]][np.repeat(is_due, lengths)]
 
 
 class WedgeTriangles(grape.Reducer, batched=True, keyed=True, summed=True, neighbors=True, weights="ignored"):
@@ -40,16 +48,18 @@ class WedgeTriangles(grape.Reducer, batched=True, keyed=True, summed=True, neigh
     over = "vertices"
     merge = grape.SUM
 
+    def validate(self, graph: grape.Facts) -> None:
+        if graph.vertices > 1 << END_BITS:
+            raise grape.GrapeError(f"triangles-wedges takes up to 2^{END_BITS} vertices. Use triangles")
+
     def passes(self, vertices: grape.Vertices) -> float:
         lengths = np.diff(vertices.upward[1])
         return float((lengths * (lengths + 1) // 2).sum() / PASS_MESSAGES)
 
     def map(self, vertices: grape.Vertices, turn: int = 0, turns: int = 1) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        wedges, count = join_keys(*vertices.upward, turn, turns, np.empty(0, np.int64))
-        keys, messages = np.empty(count, np.int64), np.ones(count, np.int64)
-        join_keys(*vertices.upward, turn, turns, keys)
-        messages[wedges:] = EDGE
-        yield keys, messages
+        by_degree, offsets, upward = vertices.upward
+        wedges, edges = wedge_keys(offsets, upward, turn, turns), edge_keys(by_degree, offsets, upward, turn, turns)
+        yield np.concatenate((wedges, edges)), np.repeat([1, EDGE], [len(wedges), len(edges)])
 
     def finish(self, messages: np.ndarray) -> np.ndarray:
         return np.where(messages >= EDGE, messages - EDGE, 0)

@@ -80,9 +80,9 @@ class BucketQueue(Struct):
             raise GrapeError(f"a BucketQueue needs a positive, finite width, not {width}")
         room = 2 * len(keys) + 1  # so that filling it anew frees half. The system commits only the pages in use
         blocks = room // BLOCK + BUCKETS + 2
-        self._keys = keys
+        self._keys = np.asarray(keys)
         self._status = np.zeros(len(keys), np.uint8)
-        self._popped = np.empty(len(keys), np.int32)
+        self._popped = np.empty(len(keys) + 1, np.int32)
         self._pool = np.empty(blocks * BLOCK, np.int32)
         self._ends = np.zeros(BUCKETS, np.int64)
         self._links = np.empty(blocks, np.int64)
@@ -133,12 +133,21 @@ class BucketQueue(Struct):
             return np.inf
         return min(self._window_start(), self._heap_keys[0]) if state.in_heap else self._window_start()
 
-    @method(returns_array=True)
+    @method(inline=True, returns_array=True)
     def pop(self) -> Array:
         """Remove the vertices of the next bucket, and give them as int32. The array is valid until the next `pop`.
 
         It is empty if all of the bucket's vertices had moved up.
         """
+        return self._popped[: self._empty_next_bucket()]
+
+    @method(inline=True)
+    def repeats(self) -> int:
+        """How often `pop` has given a vertex that it had given before. In a search, that is the work done in vain."""
+        return self._state.repeats
+
+    @method()
+    def _empty_next_bucket(self) -> int:
         state, start, count = self._state, self.least(), 0
         if not state.in_window:
             state.origin = start
@@ -156,23 +165,16 @@ class BucketQueue(Struct):
         while state.in_heap and (self._heap_keys[0] == start or self._heap_keys[0] < start + state.width):
             count = self._hand_out(self._pop_heap(), count)
         state.waiting -= count
-        return self._popped[:count]
-
-    @method(inline=True)
-    def repeats(self) -> int:
-        """How often `pop` has given a vertex that it had given before. In a search, that is the work done in vain."""
-        return self._state.repeats
+        return count
 
     @method(inline=True)
     def _hand_out(self, vertex: int, count: int) -> int:
         """Put a vertex after the `count` that are popped, if it still waits. Gives their new count."""
-        status = self._status[u32(vertex)]
-        if not status & WAITING:
-            return count
+        status = self._status[u32(vertex)]  # whether it waits cannot be predicted, so nothing here branches
         self._state.repeats += status == WAITING | POPPED_BEFORE
         self._status[u32(vertex)] = POPPED_BEFORE
         self._popped[u64(count)] = vertex
-        return count + 1
+        return count + np.int64(status & WAITING)
 
     @method(inline=True)
     def _window_start(self) -> float:

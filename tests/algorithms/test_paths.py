@@ -4,9 +4,11 @@ import commands
 import networkx as nx
 import numpy as np
 import pytest
+from grape_algorithms import sssp
 from graphs import cuts, graphs
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
 import grape
@@ -37,9 +39,49 @@ def test_predecessors_form_one_tree_of_shortest_paths_even_with_zero_weights(alg
     assert result.value == {"length": expected[target], "path": path}
 
 
+@pytest.mark.parametrize(("algorithm", "weight"), [("sssp", "weight"), ("bfs", None)])
+@given(graph=graphs(), cut=cuts)
+def test_each_vertex_is_measured_and_linked_from_the_nearest_of_several_sources(algorithm, weight, graph, cut):
+    sources = [*list(graph)[::3], 0]
+    expected = dict.fromkeys(graph, math.inf) | nx.multi_source_dijkstra_path_length(graph, sources, weight=weight)
+    result = grape.run(algorithm, graph, sources=sources, predecessors=True, **cut)
+    assert result.to_dict("hops" if weight is None else "distance") == expected
+    parents = {v: u for v, u in result.to_dict("predecessor").items() if u is not None}
+    assert set(parents) == {v for v in graph if expected[v] < math.inf} - set(sources)
+    assert all(expected[u] + graph[u][v].get(weight, 1) == expected[v] for v, u in parents.items())
+
+
+def test_source_is_one_id_whatever_it_holds_and_sources_is_a_list():
+    path = commands.write("names.csv", 'source,target\n"a,b",a\na,c\nc,b\n')
+    for flag, expected in (("--source", ["1", "0", "3", "2"]), ("--sources", ["0", "1", "0", "1"])):
+        printed = commands.grape("run", "bfs", path, flag, "a,b", "--output", "hops.csv")
+        assert [hops for _, hops in commands.rows("hops.csv")[1:]] == expected and "not given" not in printed
+    assert "--sources" in commands.refused("run", "bfs", path, "--source", "a", "--sources", "b,c")
+    with pytest.raises(grape.GrapeError, match="at least one"):
+        grape.run("sssp", path, sources=[])
+
+
+def test_sssp_does_work_in_proportion_to_a_shuffled_grid_whose_weights_span_twelve_decades(monkeypatch):
+    side, random, scanned = 300, np.random.default_rng(1), []
+    grid = random.permutation(side * side).reshape(side, side)
+    ends = np.r_[grid[:, :-1].ravel(), grid[:-1].ravel()], np.r_[grid[:, 1:].ravel(), grid[1:].ravel()]
+    matrix = coo_array((10 ** random.uniform(-6, 6, len(ends[0])), ends), shape=(side * side, side * side)).tocsr()
+
+    def counting(*arguments, search=sssp.search):
+        found = search(*arguments)
+        scanned.append(found[0])
+        return found
+
+    monkeypatch.setattr(sssp, "search", counting)
+    result = grape.run("sssp", matrix, source=0, directed=False, fragments=2)
+    assert list(result.to_dict().values()) == dijkstra(matrix, directed=False, indices=0).tolist()
+    one_pass = side * side + 2 * matrix.nnz
+    assert sum(scanned) < 8 * one_pass and result.stats["supersteps"] < 4 * side
+
+
 @pytest.mark.parametrize("spread", [0, 1, 30])
 @pytest.mark.parametrize("fragments", [1, 3])
-def test_sssp_is_exact_for_any_spread_of_weights_and_a_queue_that_must_grow(spread, fragments):
+def test_sssp_is_exact_for_any_spread_of_weights(spread, fragments):
     matrix = nx.to_scipy_sparse_array(nx.barabasi_albert_graph(9000, 6, seed=1), dtype=float)
     matrix.data = np.exp(np.random.default_rng(1).normal(0, spread, matrix.nnz))
     found = grape.run("sssp", matrix, source=0, directed=True, fragments=fragments, partitioner="hash").to_dict()
@@ -56,9 +98,7 @@ def test_bfs_is_right_where_it_goes_on_in_bands(partitioner, length):
 
 def test_bfs_reports_all_that_it_writes_in_bands():
     path = commands.write("path.txt", "".join(f"{v} {v + 1}\n" for v in range(50)))
-    assert (
-        "g.report" not in commands.attempt("run", "bfs", path, "--debug", "--fragments", 3, "--partitioner", "hash")[0]
-    )
+    assert "g.report" not in commands.grape("run", "bfs", path, "--debug", "--fragments", 3, "--partitioner", "hash")
 
 
 @pytest.mark.parametrize("directed", [False, True])

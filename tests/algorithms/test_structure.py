@@ -2,12 +2,15 @@ from collections import Counter
 from itertools import permutations
 
 import networkx as nx
+import numpy as np
 import pytest
 from graphs import cuts, graphs, simple
 from hypothesis import given
 from hypothesis import strategies as st
 
 import grape
+from grape_algorithms.cdlp import Cdlp
+from grape_algorithms.orientation import by_falling_degree
 
 
 @given(graph=graphs(), cut=cuts)
@@ -69,6 +72,34 @@ def test_small_batches_take_more_supersteps_and_give_the_same_counts(algorithm, 
     monkeypatch.setattr(f"grape_algorithms.{algorithm}.BATCH_ITEMS", 100)
     batched = grape.run(algorithm, graph, fragments=3)
     assert batched.to_dict() == whole.to_dict() and batched.stats["supersteps"] > whole.stats["supersteps"] + 5
+
+
+@pytest.mark.parametrize("algorithm", ["cdlp", "lcc"])
+def test_wide_indices_give_the_same_answers(algorithm, monkeypatch):
+    graph = nx.gnm_random_graph(60, 400, seed=1, directed=True)
+    narrow = grape.run(algorithm, graph, fragments=3).to_dict()
+    monkeypatch.setattr("grape_algorithms.indices.MAX_NARROW_VERTICES", 10)
+    assert grape.run(algorithm, graph, fragments=3).to_dict() == narrow
+
+
+def test_cdlp_tells_apart_labels_that_agree_in_their_low_halves(monkeypatch):
+    class Shifted(Cdlp):
+        def peval(self, g):
+            self._start(g, g.index << 32)
+            g.again()
+
+        def table(self, g):
+            return {"community": grape.Column(self._label(g) >> 32, ids=True)}
+
+    graph = nx.karate_club_graph()
+    expected = grape.run("cdlp", graph).to_dict()
+    monkeypatch.setattr("grape_algorithms.indices.MAX_NARROW_VERTICES", 10)
+    assert grape.run(Shifted, graph, fragments=3).to_dict() == expected
+
+
+def test_degree_comes_before_index_in_the_orientation_for_indices_beyond_32_bits():
+    degree, index = np.array([9, 10, 10, 2**31 - 1], np.int32), np.array([0, 2**40, 2**33, 2**41])
+    assert by_falling_degree(degree, index).tolist() == [3, 2, 1, 0]
 
 
 @given(graph=graphs(), cut=cuts, lanes=st.sampled_from([3, 16]))
