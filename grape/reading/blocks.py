@@ -110,8 +110,8 @@ class ArrayBlock:
         values = self.columns[column]
         if isinstance(values, np.ndarray):
             return arrow(values).cast("large_string")
-        if pa.types.is_floating(values.type):
-            values = pa.array(_floats(values), from_pandas=True)  # NaN is how pandas leaves a number out
+        if values.is_null(nan_is_null=True).true_count > values.null_count:  # NaN is how pandas leaves a number out
+            values = pa.array(_floats(values), from_pandas=True)
         try:
             text = values.cast("large_string")
         except NotImplementedError:  # lists and records

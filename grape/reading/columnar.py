@@ -172,8 +172,8 @@ def _needs_hex(table: TypedTable, column: int) -> bool:
     """Whether a column is binary and no text. Older writers of Parquet save text as binary."""
     if not _is_binary(table.schema[column].type):
         return False
-    values = _unwrapped(table.head(column)).drop_null().to_pylist()
-    return not all(value.decode(errors="surrogateescape").isprintable() for value in values)
+    values = _unwrapped(table.head(column)).to_pylist()
+    return not all(value.decode(errors="surrogateescape").isprintable() for value in values if value)
 
 
 def _unwrapped(values: Any) -> Any:

@@ -71,7 +71,8 @@ class Description(ABC):
     text_ids: bool = False  # the ids are typed as text
     numeric_ids: bool = False  # the ids are numbers, so a word such as NA among them is a fault
     id_ranges: tuple[range, range] | None = None  # of sources and of targets, where a header numbers the vertices
-    lists_vertices: bool = False  # the scan also gives vertices, by their ids
+    may_lack_ids: bool = True  # a word such as NULL may stand for no vertex
+    lists_vertices: bool = False  # the input lists its vertices, and so all are of one kind
     bipartite: bool = False  # sources and targets are two kinds of vertex
     prefixes: tuple[str, str] = ("source:", "target:")  # what starts the ids of each kind, if there are two
     counts: HeaderCounts | None = None

@@ -1,11 +1,11 @@
 """Following a description: from the rows of any format to the batches of edges that a run needs."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.reading import missing_ids
 from grape.reading.describing.names import BOTH_WAYS, ONE_WAY
@@ -17,8 +17,10 @@ from grape.transport.communicator import Communicator
 
 def follow(description: Description, options: ReadOptions, comm: Communicator) -> Source:
     """The input as a source of batches. Nothing is guessed here."""
-    if description.lists_vertices and (options.bipartite or options.missing_id is not None):
-        raise GrapeError(f"{description.name}: it lists its vertices, so leave out --bipartite and --missing-id")
+    if options.bipartite and description.lists_vertices:
+        raise GrapeError(f"{description.name}: it lists its vertices as one kind, so leave out --bipartite")
+    if options.missing_id is not None and not description.may_lack_ids:
+        raise GrapeError(f"{description.name}: each of its edges has both ends, so leave out --missing-id")
     if options.bipartite is not None:
         description.bipartite = options.bipartite
     if description.counts:
@@ -66,11 +68,10 @@ def _batches(
     description: Description, roles: Roles, options: ReadOptions, source: Source, comm: Communicator
 ) -> Batches:
     used = (roles.source, roles.target, roles.weight, roles.direction, *roles.further.values())
-    directed = bool(options.directed or description.directed)
     markers = Counter[str]()
     for block in description.scan({column for column in used if column is not None}, comm):
         if isinstance(block, VertexBatch):
-            yield block
+            yield block if options.missing_id is None else missing_ids.without(block, options.missing_id)
             continue
         source.comments += block.comments
         if options.missing_id is not None:
@@ -80,10 +81,12 @@ def _batches(
         edges = _edges(block, roles, description, options, markers)
         yield edges
         if roles.direction is not None:
-            yield from _reverse_arcs(block, roles.direction, edges, directed)
+            both_ways = _undirected_rows(block, roles.direction, description, options)
+            if both_ways.any():
+                yield _reverse_arcs(edges, both_ways)
     if description.id_ranges:
         yield from description.numbered_vertices(description.id_ranges, comm)
-    if not (description.numeric_ids or description.lists_vertices):
+    if description.may_lack_ids and not description.numeric_ids:
         source.notes += missing_ids.warnings(markers, comm)
 
 
@@ -96,7 +99,7 @@ def _edges(
         ids = block.ids(column, role)
         if description.numeric_ids:
             missing_ids.refuse_among_numbers(block, ids, role)
-        elif not description.lists_vertices:
+        elif description.may_lack_ids:
             markers.update(missing_ids.markers_in(ids))
         ends.append(description.of_kind(ids, side))
     edges = EdgeBatch(*ends, columns={name: block.cells(column) for name, column in roles.further.items()})
@@ -108,23 +111,30 @@ def _edges(
     return edges
 
 
-def _reverse_arcs(block: Block, column: int, edges: EdgeBatch, directed: bool) -> Iterator[EdgeBatch]:
-    """In a directed graph, the second arc of each edge that calls itself undirected."""
+def _undirected_rows(block: Block, column: int, description: Description, options: ReadOptions) -> Array:
+    """Which edges of a directed graph call themselves undirected. The first rows decided whether it is one."""
     import pyarrow.compute as pc
 
     said = pc.utf8_lower(block.text(column))
-    if not directed:
-        one_way = is_among(said, ONE_WAY)
-        if one_way.any():
-            cause = "this edge is directed, and the first ones are not. Pass --directed or --undirected"
-            raise block.fault(int(one_way.argmax()), cause)
-        return
     both_ways = is_among(said, BOTH_WAYS)
-    if both_ways.any():
-        both_ways &= mask_of(pc.not_equal(as_text(edges.sources), as_text(edges.targets)))  # a loop is one arc
-        yield EdgeBatch(
-            rows_where(edges.targets, both_ways),
-            rows_where(edges.sources, both_ways),
-            None if edges.weights is None else edges.weights[both_ways],
-            {name: rows_where(cells, both_ways) for name, cells in edges.columns.items()},
-        )
+    if options.directed:
+        return both_ways
+    expected = both_ways | is_among(said, ("", *ONE_WAY) if description.directed else ("",))
+    if not expected.all():
+        row = int(expected.argmin())
+        cause = f"the direction {said[row].as_py()!r} does not fit the first rows. Pass --directed or --undirected"
+        raise block.fault(row, cause)
+    return both_ways if description.directed else np.zeros_like(both_ways)
+
+
+def _reverse_arcs(edges: EdgeBatch, both_ways: Array) -> EdgeBatch:
+    """The second arc of each of these edges. A loop is one arc."""
+    import pyarrow.compute as pc
+
+    keep = both_ways & mask_of(pc.not_equal(as_text(edges.sources), as_text(edges.targets)))
+    return EdgeBatch(
+        sources=rows_where(edges.targets, keep),
+        targets=rows_where(edges.sources, keep),
+        weights=None if edges.weights is None else edges.weights[keep],
+        columns={name: rows_where(cells, keep) for name, cells in edges.columns.items()},
+    )

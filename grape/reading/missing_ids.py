@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from grape.reading.description import Block, Roles
-from grape.reading.source import WARNING, Ids, is_among, mask_of, rows_where
+from grape.reading.source import WARNING, Ids, VertexBatch, as_text, is_among, mask_of, rows_where
 from grape.transport.communicator import Communicator
 
 # What cannot be an id among numbers. Rules and totals are here too, since they end a pasted table.
@@ -22,6 +22,13 @@ def split_off(block: Block, roles: Roles, marker: str) -> tuple[Block, tuple[Ids
     lone_sources = block.where(no_target & ~no_source).ids(roles.source, "source")
     lone_targets = block.where(no_source & ~no_target).ids(roles.target, "target")
     return block.where(~no_source & ~no_target), (lone_sources, lone_targets)
+
+
+def without(vertices: VertexBatch, marker: str) -> VertexBatch:
+    """The listed vertices, less the one that stands for none."""
+    keep = ~is_among(as_text(vertices.ids), (marker, ""))
+    columns = {name: rows_where(cells, keep) for name, cells in vertices.columns.items()}
+    return VertexBatch(rows_where(vertices.ids, keep), columns)
 
 
 def refuse_among_numbers(block: Block, ids: Ids, role: str) -> None:

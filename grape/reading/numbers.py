@@ -71,7 +71,8 @@ class NumberColumn:
             bad = int(np.argmin(np.isfinite(values)))
             found = text[bad].as_py()
             cause = f"must be a finite number, not {found!r}" if found else "is missing"
-            raise rows.fault(row_of[bad], f"the {self.role} {cause}. Correct or remove the line")
+            flag = ", or pass --unweighted" if self.role == "weight" else ""
+            raise rows.fault(row_of[bad], f"the {self.role} {cause}. Correct or remove the line{flag}")
         return values
 
     def _saw(self, spelling: str, rows: Rows, found: Array) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.reading.blocks import ArrayBlock, numbered_faults
-from grape.reading.describing.names import MEASURES, matching
+from grape.reading.describing.names import WEIGHTS, matching
 from grape.reading.description import Blocks, Description, Roles
 from grape.reading.following import follow
 from grape.reading.options import ReadOptions
@@ -90,13 +90,14 @@ def describe_networkx(graph: Any, name: str, options: ReadOptions) -> Descriptio
     weighted = any(key in attributes for source, target, attributes in edges)
     absent = options.weight_column and edges and not weighted
     keys = attribute_keys([attributes for source, target, attributes in edges])
-    others = [] if weighted else matching(keys, MEASURES)
+    others = [] if weighted else matching(keys, "|".join(WEIGHTS[:2]))
     return AttributeGraph(
         name=name,
         format="NetworkX graph",
         roles=Roles(unclear_weight=f"{name}: no edge has the attribute {key!r}" if absent else None),
         directed=graph.is_directed(),
         symmetric=not graph.is_directed(),
+        may_lack_ids=False,
         nodes=nodes,
         vertices=vertices,
         ids=ids,

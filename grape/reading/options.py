@@ -1,7 +1,5 @@
 """What a user can say about how a graph is to be read. Imports nothing heavy."""
 
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass
 from typing import Any
 

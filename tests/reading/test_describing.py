@@ -59,6 +59,7 @@ def test_a_weight_may_follow_a_triple():
         "target,weight\nb,4.5\n",
         "source,weight\n1,4\n",
         "target,weight,colour\nb,4.5,red\n",
+        "station,lat,lon\nA,52.1,13.4\n",
         "id,label\n1,ann\n2,bob\n",
     ],
 )
@@ -147,6 +148,14 @@ def test_an_unnamed_time_is_no_weight_unless_a_flag_says_so(header, time):
         assert edges(path, weight_column="3") == {(1, 2): float(time)}
 
 
+def test_gephi_s_start_and_end_are_neither_ends_nor_weights():
+    assert edges(write("g.csv", "Source,Target,Start,End\n1,2,1999,2005\n")) == {(1, 2): 1}
+
+
+def test_a_column_before_flagged_ends_is_not_taken_for_the_weight_while_another_could_be():
+    assert "column 1 or column 4" in refusal(write("g.txt", "7 1 2 0.5\n"), source_column="2", target_column="3")
+
+
 def test_large_weights_and_a_measure_beside_a_time_are_weights():
     assert edges(write("g.txt", "1 2 2000000000\n2 3 1000000007\n")) == {(1, 2): 2e9, (2, 3): 1000000007}
     assert edges(write("g.csv", "from,to,when,amount\n1,2,1700000000,7\n")) == {(1, 2): 7}
@@ -165,6 +174,12 @@ def test_a_word_for_no_vertex_gets_a_warning_and_a_flag_takes_it_out(marker):
     assert read(path, 2, missing_id=marker)[:2] == (["ann", "bob", "cid", "dee"], {("ann", "bob"): 1})
 
 
+def test_a_list_of_neighbours_can_lack_an_id_and_have_two_kinds():
+    path = write("g.adjlist", "1 1 NULL\n2 NULL\n")
+    assert "'NULL'" in read(path).warnings
+    assert read(path, missing_id="NULL", bipartite=True).ids == ["source:1", "source:2", "target:1"]
+
+
 def test_a_missing_end_among_numbers_leaves_the_ids_integers():
     path = write("g.csv", "employee,manager\n1,NULL\n2,1\n3,NULL\n")
     assert "--missing-id 'NULL'" in refusal(path)
@@ -181,6 +196,17 @@ def test_a_directed_edge_below_the_first_rows_is_not_passed_over():
     path = write("g.csv", "Source,Target,Type\n" + "1,2,Undirected\n" * 300 + "2,3,Directed\n")
     assert "line 302" in refusal(path)
     assert set(edges(path, directed=True)) == {(1, 2), (2, 1), (2, 3)}
+
+
+def test_a_relation_that_is_called_directed_is_no_direction():
+    assert not read(write("g.csv", "source,target,type\n1,2,directed\n3,2,acted\n")).facts.directed
+
+
+@pytest.mark.parametrize(("first", "form"), [("5 4", "{} {}"), ("5 5 4", "{} {} 1")])
+def test_a_first_row_that_may_count_the_vertices_and_edges_is_refused(first, form):
+    path = write("g.txt", f"{first}\n" + lines(form, [(1, 2), (1, 3), (1, 4), (1, 5)]))
+    assert "--header or --no-header" in refusal(path)
+    assert (len(edges(path, header=True)), len(edges(path, header=False))) == (4, 5)
 
 
 @pytest.mark.parametrize("directed", [True, False])

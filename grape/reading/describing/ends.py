@@ -42,9 +42,18 @@ def find_ends(sample: Sample, candidates: list[int], source: int | None, target:
     if target is not None:
         return likely[0], target
     _refuse_matrix(sample)
-    if all(name.isdecimal() or not name for name in sample.names):
-        return _by_values(sample, likely)
-    return _by_unknown_names(sample, likely)
+    is_unnamed = all(name.isdecimal() or not name for name in sample.names)
+    ends = _by_values(sample, likely) if is_unnamed else _by_unknown_names(sample, likely)
+    _refuse_fractions(sample, ends)
+    return ends
+
+
+def _refuse_fractions(sample: Sample, ends: tuple[int, int]) -> None:
+    """Ids such as 1.2 and 1.3 come at both ends, or at least share some with the other end."""
+    fractional = [column for column in ends if sample.columns[column].has_fractions]
+    if len(fractional) == 1 and not sample.columns[ends[0]].shared_with(sample.columns[ends[1]]):
+        cause = f"{sample.shown(fractional[0])} has fractions, so it looks like a measure and not like an end"
+        raise GrapeError(f"{sample.where}: {cause}. {sample.advice(_FLAGS)}")
 
 
 def _by_unknown_names(sample: Sample, likely: list[int]) -> tuple[int, int]:
@@ -85,9 +94,7 @@ def _refuse_lone_end(sample: Sample, first: int, second: int) -> None:
         cause = f"{one!r} and {other!r} look like a list of vertices, which goes with --vertices"
     elif is_like(one, TARGETS) or is_like(one, MEASURES) or is_like(other, SOURCES):
         cause = f"the source column seems to be missing, and {one!r} is not one"
-    elif is_like(other, MEASURES) or (
-        is_like(one, SOURCES) and (is_about_the_row(other) or sample.columns[second].has_fractions)
-    ):
+    elif is_like(other, MEASURES) or (is_like(one, SOURCES) and is_about_the_row(other)):
         cause = f"the target column seems to be missing, and {other!r} is not one"
     else:
         return
@@ -98,10 +105,6 @@ def _by_values(sample: Sample, likely: list[int]) -> tuple[int, int]:
     """Without names, the two ends show themselves by having ids in common."""
     columns = [sample.columns[column] for column in likely]
     first, second, *others = columns
-    if first.has_fractions != second.has_fractions and not first.shared_with(second):
-        fractions = likely[0] if first.has_fractions else likely[1]
-        cause = f"{sample.shown(fractions)} has fractions, so it looks like a weight and not like an end"
-        raise GrapeError(f"{sample.where}: {cause}. {sample.advice(_FLAGS)}")
     if not others:
         return likely[0], likely[1]
     third = others[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 from grape.reading.layout import plain_name
 
@@ -30,7 +31,9 @@ _PARTS = (
 
 # From the surest to the least sure. The first that matches any column decides.
 WEIGHTS = ["(edge)?weights?", "cost|distance|dist|length|rating|w|wt", "value|score|capacity|count"]
-MEASURES = "(edge)?weights?|cost|distance|dist|length|rating"  # these are never a vertex
+MEASURES = (
+    "(edge)?weights?|cost|distance|dist|length|rating|age|lat(itude)?|lon(gitude)?|lng"  # these are never a vertex
+)
 
 DIRECTIONS = "(edge)?type|direction|directed"  # the columns that may hold the words below
 ONE_WAY = ("directed", "true", "1")
@@ -76,6 +79,8 @@ def ends_of(names: Sequence[str]) -> list[tuple[int, int]]:
     """The pairs of columns that are named as an edge's two ends, such as `from, to` or `from_stop, to_stop`."""
     for source, target in _ENDS:
         pairs = [(a, b) for a in matching(names, source) for b in matching(names, target)]
+        # Beside other ends, `start` and `end` are times, as in Gephi's tables.
+        pairs = [(a, b) for a, b in pairs if not (is_like(names[a], "start") or is_like(names[b], "end"))] or pairs
         if pairs:
             return pairs if source == SOURCES else pairs[:1]
     with_kinds = [column for column, name in enumerate(names) if stated_kind(name)]
@@ -104,7 +109,7 @@ def is_about_the_row(name: str) -> bool:
 
 def stated_kind(name: str) -> str | None:
     """The kind of vertex that a header gives its ids: Neo4j's `:START_ID(Shop)`, or LDBC's `Person.id`."""
-    neo4j = re.fullmatch(r".*:(?:START_|END_)?ID\((.+)\)", name)
+    neo4j = re.fullmatch(r"(?i)(?:.*:\s*|(?=START|END))(?:START|END)?[_ ]?ID\s*\((.+)\)", normalize("NFKC", name))
     if neo4j:
         return neo4j[1]
     ldbc = re.fullmatch(r"([A-Z][A-Za-z]{2,})\.id(\.1)?", name)

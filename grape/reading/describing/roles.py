@@ -14,6 +14,7 @@ from grape.reading.source import WARNING
 from grape.reading.table import find_column
 
 _ARROW = r"<?[-=]+>|--|\N{RIGHTWARDS ARROW}"  # as in `1 -> 2`
+_DIRECTION_WORDS = ("directed", "undirected", "mutual")
 
 
 @dataclass(kw_only=True)
@@ -80,10 +81,12 @@ def _roles(sample: Sample, options: ReadOptions, fixed_ends: tuple[int, int] | N
     rest = [column for column in candidates if column not in (source, target)]
     spelled = names.distinct_names(sample.names)
     further = {spelled[column]: column for column in rest if spelled[column]}
+    direction = _direction(sample, rest)
+    rest = [column for column in rest if column != direction]
     if not sample.has_header:  # text between the ends is the relation, as in `a likes b`
         rest = [c for c in rest if sample.columns[c].is_numeric or not min(source, target) < c < max(source, target)]
     weight = find_weight(sample, rest) if flagged_weight is None else Weight(flagged_weight)
-    return Roles(source, target, weight.column, weight.unclear, _direction(sample, rest), further)
+    return Roles(source, target, weight.column, weight.unclear, direction, further)
 
 
 def _candidates(sample: Sample) -> list[int]:
@@ -100,9 +103,10 @@ def _direction(sample: Sample, candidates: list[int]) -> int | None:
     """The column that says of each edge whether it is directed, as Gephi's `Type` does."""
     for number in candidates:
         column = sample.columns[number]
-        if names.is_like(column.name, names.DIRECTIONS):
-            said = {value.lower() for value in column.distinct}
-            is_about_direction = names.is_like(column.name, "directed") or said & {"directed", "undirected"}
-            if said and is_about_direction and said <= {*names.ONE_WAY, *names.BOTH_WAYS}:
-                return number
+        if column.name and not names.is_like(column.name, names.DIRECTIONS):
+            continue
+        words = (*names.ONE_WAY, *names.BOTH_WAYS) if names.is_like(column.name, "directed") else _DIRECTION_WORDS
+        # Among the relations of a film graph, `directed` is only one of several.
+        if 5 * sum(cell.lower() in words for cell in column.cells) >= 4 * sum(map(bool, column.cells)) > 0:
+            return number
     return None

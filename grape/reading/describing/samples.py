@@ -55,7 +55,7 @@ class Column:
             return False
         if all(re.fullmatch(_DATE, value) for value in self.distinct):
             return True
-        if not all(re.fullmatch(r"\d{9,19}(\.\d*)?", value) for value in self.distinct):
+        if not all(re.fullmatch(r"\d{9,19}(\.\d*)?|\d(\.\d+)?[eE]\+?\d\d?", value) for value in self.distinct):
             return False
         numbers = [int(float(value)) for value in self.distinct]
         for ticks in (1, 10**3, 10**6, 10**9):

@@ -28,6 +28,7 @@ _UNREAD_BY_START = [
     (rb"\x93NUMPY", "a NumPy array", "Save it with numpy.savetxt, or as a matrix with scipy.sparse.save_npz"),
     (rb"MATLAB \d", "a MATLAB file", "Save its matrix as Matrix Market"),
     (rb"(?i)(\s*#.*\n)*\s*(@prefix|@base|prefix)\s+\S*\s*<", "RDF in Turtle", "Convert it to N-Triples"),
+    (rb'\{".*\}\r?\n\{"', "JSON Lines", "Save it as CSV or Parquet"),
     (rb"(?i)\s*nodedef>", "a GDF file", _EXPORT),
     (rb"(?i)\s*dl[\s,]+(n|nr)\s*=", "a UCINET DL file", _EXPORT),
     (rb"(\s*#.*\n)*\s*LEDA\.GRAPH", "a LEDA graph", _EXPORT),

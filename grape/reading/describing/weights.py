@@ -32,6 +32,9 @@ def find_weight(sample: Sample, candidates: list[int]) -> Weight:
     if named:
         return _one_of(sample, named)
     if not sample.has_header:
+        numbers = [column for column in candidates if sample.columns[column].is_numeric]
+        if len(numbers) > 1 and candidates[0] < 2:  # the ends are not where they usually are, so nor need this be
+            return _one_of(sample, numbers)
         return _unless_times(sample, candidates[0]) if candidates else Weight()
     numeric = [column for column in candidates if _may_be_a_weight(sample.columns[column])]
     measured = [column for column in numeric if not sample.columns[column].has_times]
@@ -55,7 +58,11 @@ def warnings_on_weight(sample: Sample, column: int) -> list[str]:
 
 
 def _may_be_a_weight(column: Column) -> bool:
-    return not (is_id(column.name) or is_about_the_row(column.name) or column.is_index) and column.is_numeric
+    name = column.name
+    return (
+        not (is_id(name) or is_about_the_row(name) or is_like(name, "start|end") or column.is_index)
+        and column.is_numeric
+    )
 
 
 def _unless_times(sample: Sample, number: int) -> Weight:

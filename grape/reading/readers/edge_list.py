@@ -23,6 +23,7 @@ from grape.reading.source import WARNING, is_among
 from grape.reading.table import table_rows
 from grape.transport.communicator import Communicator
 
+_FEWEST_COUNTED = 4  # with fewer edges, a first row gives their number by chance
 _DICTIONARY_COLUMN = 2  # where NetworkX writes an edge's attributes
 _DICTIONARY_ITEM = r"""['"]([^'"]*)['"]:\s*(?:np\.\w+\()?([^,)}]*)"""
 
@@ -32,6 +33,7 @@ class EdgeList(TableDescription):
     parts: list[Path]
     layout: Layout
     weight_key: str = "weight"  # where the weight's column holds dictionaries
+    counted_edges: int | None = None  # how many rows follow the first, if that may hold the graph's size
     change_column: int | None = None  # where each row adds an edge (+1) or removes it (-1)
 
     def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
@@ -60,6 +62,9 @@ class EdgeList(TableDescription):
         numbers.finish(comm)
         if self.counts:
             self.counts.check_edges(comm.sum(edges))
+        if self.counted_edges is not None and comm.sum(edges) == 1 + self.counted_edges:
+            cause = "this could be an edge, or the numbers of vertices and edges. Pass --header or --no-header"
+            raise files.fault(self.parts[0], self.layout.start, cause)
         if self.layout.may_be_headed and not comm.any(first_row_recurs):
             cause = "this could be a header or an edge: its names appear nowhere else. Pass --header or --no-header"
             raise files.fault(self.parts[0], self.layout.start, cause)
@@ -130,10 +135,23 @@ def _describe_rows(description: EdgeList, options: ReadOptions, ends: tuple[int,
         _describe_dictionaries(description, options.weight_column)
     else:
         description.describe_columns(sample, options, ends)
+    if options.header is None and not layout.names and ends is None:
+        description.counted_edges = _counted_edges(layout)
     both_ends = [columns[description.roles.source], columns[description.roles.target]]
     description.numeric_ids = any(end.values for end in both_ends) and all(
         end.has_only_numbers or not end.values for end in both_ends
     )
+
+
+def _counted_edges(layout: Layout) -> int | None:
+    """The M of a first row that could be `N M` or `N N M`, with no id below it above N."""
+    first, *below = layout.sample
+    ids = [cell for row in below for cell in row[:2]]
+    if len(below) < _FEWEST_COUNTED or len(first) > 3 or len(set(first[:-1])) != 1:
+        return None
+    if not all(cell.isdecimal() and len(cell) < 20 for cell in first + ids) or max(map(int, ids)) > int(first[0]):
+        return None
+    return int(first[-1])
 
 
 def _refuse_other_layouts(path: Path, layout: Layout) -> None:

@@ -46,7 +46,7 @@ class NeighborLists(Description):
             edges = {0: taken(vertices, row_of), 1: rows.ids_at(fields[filled])}
             if _INTERACTION in columns:
                 edges[_INTERACTION] = taken(rows.text(rows.column(1)), row_of)
-            yield VertexBatch(vertices)
+            yield VertexBatch(self.of_kind(vertices, side=0))
             yield ArrayBlock(edges, partial(_fault, rows, row_of), rows.comments)
 
     def rows_of(self, path: Path, offset: int, lines: bytes) -> Rows:
@@ -63,13 +63,14 @@ def describe_adjacency_list(path: Path, options: ReadOptions, comm: Communicator
         numbered and not re.search(r"\d", lines[0].text.split()[0]) if options.header is None else options.header
     )
     body = lines[1:] if has_header else lines
-    text = "\n".join(line.text.strip() for line in body)
+    lists = [line.text.strip() for line in body if re.search(r"\S[\s,;]+\S", line.text)]
     marks = ",;" if numbered else "\t;,"  # among names, a tab lets them have spaces
-    separator = next((ord(mark) for mark in marks if mark in text), tokens.BLANKS)
+    separator = next(
+        (ord(mark) for mark in marks if 3 * sum(mark in text for text in lists) > len(lists)), tokens.BLANKS
+    )
     description = NeighborLists(
         name=str(path),
         format="adjacency list",
-        lists_vertices=True,
         parts=parts,
         start=lines[0].end if has_header and lines else 0,
         dialect=Dialect(separator),
@@ -77,7 +78,7 @@ def describe_adjacency_list(path: Path, options: ReadOptions, comm: Communicator
         has_colons=bool(body) and all(re.match(r"[^:]*:(\s|$)", line.text) for line in body),
         notes=[f"took {lines[0].text[:60]!r} for a header"] if has_header and lines else [],
     )
-    _refuse_weights(description, body)
+    _refuse_other_fields(description, body)
     return description
 
 
@@ -92,13 +93,12 @@ def describe_sif(path: Path, options: ReadOptions, comm: Communicator) -> Descri
         name=str(path),
         format="SIF",
         roles=Roles(further={"interaction": _INTERACTION}),
-        lists_vertices=True,
         parts=parts,
         start=lines[0].end if has_header else 0,
         dialect=Dialect(tokens.TAB if has_tabs else tokens.BLANKS, b"#"),
         first_neighbor=2,
     )
-    _refuse_weights(description, lines[1:] if has_header else lines)
+    _refuse_other_fields(description, lines[1:] if has_header else lines)
     return description
 
 
@@ -107,12 +107,14 @@ def _first_lines(path: Path) -> list[Line]:
     return list(islice((line for line in lines if line.text.lstrip()[:1] not in "#%"), SAMPLE_ROWS))
 
 
-def _refuse_weights(description: NeighborLists, lines: list[Line]) -> None:
+def _refuse_other_fields(description: NeighborLists, lines: list[Line]) -> None:
     """Lists in which weights or attributes stand among the neighbours would give vertices such as 0.5."""
     path, vertices, suspects = description.parts[0], [], []
     for line in lines:
         rows = description.rows_of(path, line.offset, line.text.encode() + b"\n")
         cells = rows.cells(0) if len(rows) else []
+        if description.dialect.separator == tokens.BLANKS and "\N{NO-BREAK SPACE}" in line.text:
+            raise files.fault(path, line.offset, "a no-break space may or may not separate ids. Use a plain one")
         vertices += cells[:1]
         neighbors = cells[description.first_neighbor :]
         if any(re.fullmatch(r"\{.*|\d+([\s,;:]+[\d.]+)+", cell) for cell in cells[:1] + neighbors):

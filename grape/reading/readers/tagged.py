@@ -93,6 +93,7 @@ def describe_tve(path: Path, options: ReadOptions, comm: Communicator) -> Descri
         name=str(path),
         format="t/v/e",
         roles=Roles(source=1, target=2),
+        numeric_ids=True,
         lists_vertices=True,
         counts=HeaderCounts(path, header.offset, vertices, edges, bytes_per_vertex=len("v 0 a")),
         start=header.end,
