@@ -2,9 +2,9 @@
 
 import codecs
 import os
+import pkgutil
 import re
 import sys
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,22 +15,6 @@ from grape.reading.describing.signatures import refuse_if_no_graph
 from grape.reading.description import Description
 from grape.reading.following import follow
 from grape.reading.options import ReadOptions
-from grape.reading.readers import (
-    dot,
-    edge_list,
-    gml,
-    json_graphs,
-    matrices,
-    matrix_market,
-    metis,
-    neighbor_lists,
-    ntriples,
-    pajek,
-    parquet,
-    tagged,
-    tntp,
-    xml_graphs,
-)
 from grape.reading.readers.vertices import add_vertices
 from grape.reading.source import Source
 from grape.transport.communicator import Communicator
@@ -39,7 +23,12 @@ _START_BYTES = 1 << 16
 
 
 class Format(NamedTuple):
-    describe: Callable[[Path, ReadOptions, Communicator], Description]  # collective
+    """`describer` names a collective function of (path, options, comm) in `readers/`, which gives a Description.
+
+    It is imported only when a file needs it, since every rank pays for every import.
+    """
+
+    describer: str
     extensions: tuple[str, ...] = ()
     signature: bytes | None = None  # matches the file's start, without blank lines or indentation, in any case
     has_parts: bool = False  # whether a folder of such files is one graph
@@ -49,24 +38,24 @@ _XML_PROLOG = rb"(<\?[^>]*>\s*|<!--(?s:.*?)-->\s*|<!DOCTYPE[^>]*>\s*)*+"
 _DOT_COMMENTS = rb"(//.*\n|#.*\n|/\*(?s:.*?)\*/\s*)*+"
 # The keys are `options.FORMATS`. A signature counts for more than an extension.
 READERS = {
-    "edges": Format(edge_list.describe, has_parts=True),
-    "csv": Format(edge_list.describe, (".csv", ".tsv"), has_parts=True),
-    "parquet": Format(parquet.describe, (".parquet", ".pq"), rb"(?-i:PAR1)[\x00-\x08\x15]", has_parts=True),
-    "dimacs": Format(tagged.describe_dimacs, (".gr",), rb"(c.*\n)*p\s+(sp|edges?|col)\s+\d+\s+\d+"),
-    "metis": Format(metis.describe, (".graph", ".metis")),
-    "mtx": Format(matrix_market.describe, (".mtx",), rb"%+MatrixMarket\s"),
-    "tve": Format(tagged.describe_tve, (), rb"t[ \t]+\d+[ \t]+\d+\s+v[ \t]+0[ \t]"),
-    "graphml": Format(xml_graphs.describe_graphml, (".graphml",), _XML_PROLOG + rb"<graphml[\s>]"),
-    "gml": Format(gml.describe, (".gml",), rb"((#|Creator\s|Version\s).*\n)*graph\s*\["),
-    "gexf": Format(xml_graphs.describe_gexf, (".gexf",), _XML_PROLOG + rb"<gexf[\s>]"),
-    "pajek": Format(pajek.describe, (".paj", ".pajek"), rb"(%.*\n)*\*(network\b|vertices\s+\d)"),
-    "dot": Format(dot.describe, (".dot", ".gv"), _DOT_COMMENTS + rb'(strict\s+)?(di)?graph\b\s*("[^"]*"|\w*)\s*\{'),
-    "json": Format(json_graphs.describe, (".json", ".cyjs"), rb'(\[\s*)?\{\s*"'),
-    "adjlist": Format(neighbor_lists.describe_adjacency_list, (".adjlist",), has_parts=True),
-    "sif": Format(neighbor_lists.describe_sif, (".sif",), has_parts=True),
-    "nt": Format(ntriples.describe, (".nt", ".nq"), rb"(#.*\n)*(<\w+:[^>\s]*>|_:\S+) <\w+:.*\.\n", has_parts=True),
-    "npz": Format(matrices.describe_npz, (".npz",)),
-    "tntp": Format(tntp.describe, (".tntp",), rb"(~.*\n)*<NUMBER OF "),
+    "edges": Format("edge_list:describe", has_parts=True),
+    "csv": Format("edge_list:describe", (".csv", ".tsv"), has_parts=True),
+    "parquet": Format("parquet:describe", (".parquet", ".pq"), rb"(?-i:PAR1)[\x00-\x08\x15]", has_parts=True),
+    "dimacs": Format("tagged:describe_dimacs", (".gr",), rb"(c.*\n)*p\s+(sp|edges?|col)\s+\d+\s+\d+"),
+    "metis": Format("metis:describe", (".graph", ".metis")),
+    "mtx": Format("matrix_market:describe", (".mtx",), rb"%+MatrixMarket\s"),
+    "tve": Format("tagged:describe_tve", (), rb"t[ \t]+\d+[ \t]+\d+\s+v[ \t]+0[ \t]"),
+    "graphml": Format("xml_graphs:describe_graphml", (".graphml",), _XML_PROLOG + rb"<graphml[\s>]"),
+    "gml": Format("gml:describe", (".gml",), rb"((#|Creator\s|Version\s).*\n)*graph\s*\["),
+    "gexf": Format("xml_graphs:describe_gexf", (".gexf",), _XML_PROLOG + rb"<gexf[\s>]"),
+    "pajek": Format("pajek:describe", (".paj", ".pajek"), rb"(%.*\n)*\*(network\b|vertices\s+\d)"),
+    "dot": Format("dot:describe", (".dot", ".gv"), _DOT_COMMENTS + rb'(strict\s+)?(di)?graph\b\s*("[^"]*"|\w*)\s*\{'),
+    "json": Format("json_graphs:describe", (".json", ".cyjs"), rb'(\[\s*)?\{\s*"'),
+    "adjlist": Format("neighbor_lists:describe_adjacency_list", (".adjlist",), has_parts=True),
+    "sif": Format("neighbor_lists:describe_sif", (".sif",), has_parts=True),
+    "nt": Format("ntriples:describe", (".nt", ".nq"), rb"(#.*\n)*(<\w+:[^>\s]*>|_:\S+) <\w+:.*\.\n", has_parts=True),
+    "npz": Format("matrices:describe_npz", (".npz",)),
+    "tntp": Format("tntp:describe", (".tntp",), rb"(~.*\n)*<NUMBER OF "),
 }
 
 
@@ -96,7 +85,9 @@ def describe(graph: Any, options: ReadOptions, comm: Communicator) -> Descriptio
     if "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph):
         return objects.describe_networkx(graph, str(graph.name or "the NetworkX graph"), options)
     if hasattr(graph, "tocoo"):
-        return matrices.describe_matrix(graph, options)
+        from grape.reading.readers.matrices import describe_matrix
+
+        return describe_matrix(graph, options)
     if columnar.is_table(graph):
         return columnar.describe_edges(columnar.TableInMemory(columnar.as_arrow(graph), "the table"), options)
     raise GrapeError(
@@ -117,17 +108,20 @@ def vertices_beside(path: Path) -> Path | None:
 def _describe_file(path: Path, options: ReadOptions, comm: Communicator) -> Description:
     parts = files.parts_of(path)
     name = options.format or _format_of(parts[0])
-    if READERS[name].has_parts:
-        return READERS[name].describe(path, options, comm)
-    if len(parts) > 1:
+    reader = READERS[name]
+    if len(parts) > 1 and not reader.has_parts:
         raise GrapeError(f"{path}: the {name} format cannot come in parts. Name one file")
-    return READERS[name].describe(parts[0], options, comm)
+    describer = pkgutil.resolve_name(f"grape.reading.readers.{reader.describer}")
+    description: Description = describer(path if reader.has_parts else parts[0], options, comm)
+    return description
 
 
 def _format_of(path: Path) -> str:
     extension = files.uncompressed_name(path).suffix.lower()
     named = next((name for name, known in READERS.items() if extension in known.extensions), "edges")
     start = files.first_bytes(path, _START_BYTES).removeprefix(codecs.BOM_UTF8)
+    if re.match(rb"\d+\W\d", start):  # no signature starts with two numbers
+        return named
     refuse_if_no_graph(path, start)
     if named == "parquet":  # also as .parquet.gzip, where it is the columns that are compressed
         return named

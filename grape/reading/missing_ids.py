@@ -12,7 +12,6 @@ from grape.transport.communicator import Communicator
 NOT_A_NUMERIC_ID = r"(?i)^(#?n/?a|<na>|nan|null|none|\\N|\?|-+|-[-+]+|=+|(grand )?totals?:?)$"
 # Among text they may be meant, as NA is for Namibia, so they get a warning.
 _MARKERS = ("NULL", "Null", "null", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", r"\N", "-", "?", "")
-_STARTS_A_MARKER = np.isin(np.arange(256), [ord(marker[0]) for marker in _MARKERS if marker])
 
 
 def split_off(block: Block, roles: Roles, marker: str) -> tuple[Block, tuple[Ids, Ids]]:
@@ -47,14 +46,9 @@ def markers_in(ids: Ids) -> dict[str, int]:
     """How often each marker is among the ids."""
     if isinstance(ids, np.ndarray) or not len(ids):
         return {}
-    # Looking at first bytes spares most ids the hash table.
-    starts = np.frombuffer(ids.buffers()[1], np.int64, len(ids) + 1, 8 * ids.offset)
-    suspects = starts[:-1] == starts[1:]
-    if not suspects.all():
-        suspects |= _STARTS_A_MARKER[np.frombuffer(ids.buffers()[2], np.uint8).take(starts[:-1], mode="clip")]
-    if not suspects.any():
-        return {}
-    candidates = rows_where(ids, suspects)
+    # Looking at lengths first spares most ids the hash table.
+    lengths = np.diff(np.frombuffer(ids.buffers()[1], np.int64, len(ids) + 1, 8 * ids.offset))
+    candidates = rows_where(ids, lengths <= max(map(len, _MARKERS)))
     found = rows_where(candidates, is_among(candidates, _MARKERS)).value_counts()
     return {item["values"]: item["counts"] for item in found.to_pylist()}
 

@@ -79,7 +79,8 @@ class Rows:
     def starting_with(self, letter: str) -> Array:
         """Which rows have this one letter, in either case, as their first field."""
         begins, ends = self.column(0).T
-        return np.asarray((ends - begins == 1) & np.isin(self.data[begins], [ord(letter), ord(letter.upper())]))
+        first = self.data[begins]
+        return np.asarray((ends - begins == 1) & ((first == ord(letter.lower())) | (first == ord(letter.upper()))))
 
     def text(self, spans: Array) -> Any:
         """These fields as an Arrow array."""

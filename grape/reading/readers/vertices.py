@@ -14,7 +14,6 @@ from grape.reading.describing.signatures import refuse_if_no_graph
 from grape.reading.description import Block
 from grape.reading.layout import detect
 from grape.reading.numbers import NumberColumn
-from grape.reading.readers.parquet import ParquetFiles
 from grape.reading.source import Source, VertexBatch, as_text
 from grape.reading.table import table_rows
 from grape.transport.communicator import Communicator
@@ -32,6 +31,8 @@ def add_vertices(source: Source, vertices: Any, prefixes: Sequence[str], comm: C
         start = files.first_bytes(parts[0], 1024)
         refuse_if_no_graph(parts[0], start)
         if start.startswith(b"PAR1"):
+            from grape.reading.readers.parquet import ParquetFiles
+
             _add_typed(source, ParquetFiles(path), prefixes, comm)
         else:
             _add_text(source, path, parts, prefixes, comm)
