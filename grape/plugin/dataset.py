@@ -68,7 +68,8 @@ def read_dataset(name: str, options: ReadOptions, comm: Communicator) -> Source:
             sources, targets, weights = graph.block(number)
             yield EdgeBatch(sources, targets, None if options.unweighted else weights)
 
-    return Source(name, f"generated with seed {options.seed}", batches(), not options.unweighted, False)
+    described = f"generated with seed {options.seed}"
+    return Source(name, described, batches(), weighted=not options.unweighted, directed=False, repeats="min")
 
 
 def usage(family: str, make: Any) -> str:
