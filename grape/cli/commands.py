@@ -106,6 +106,7 @@ def _coding(parser: Parser) -> None:
     parser.add_argument("--execute", action="store_true", help="run the Split-CDC schedule on real bytes")
     parser.add_argument("--plot", metavar="FILE", help="draw load against budget, as .svg, .png or .pdf")
     parser.add_argument("--json", metavar="FILE", help="write the loads")
+    parser.set_defaults(budget=None, execute=False, plot=None, json=None)
     flags.add_ranks(parser)
 
 
@@ -123,6 +124,13 @@ def _replicate(parser: Parser) -> None:
     parser.add_argument("--seed", type=int, metavar="N", help="for the learned strategies; default: 0")
     parser.add_argument("--plot", metavar="FILE", help="draw savings over a range of factors, as .svg, .png or .pdf")
     parser.add_argument("--json", metavar="FILE", help="write each strategy's cost")
+    parser.set_defaults(factor=1.0, strategies="", seed=0, plot=None, json=None)
+
+
+def _warm(parser: Parser) -> None:
+    text = "names from `grape list`, or .py files; default: all algorithms and partitioners"
+    parser.add_argument("algorithms", nargs="*", default=[], help=text)
+    flags.add_ranks(parser)
 
 
 def _ui(parser: Parser) -> None:
@@ -149,7 +157,8 @@ COMMANDS = {
         "coding",
         _coding,
     ),
-    "query": Command("answer k-hop queries, replicating what is asked often", "g.e queries.csv", "replication", _query),
-    "replicate": Command("replay a trace under each replication strategy", "trace.csv", "replication", _replicate),
+    "query": Command("answer k-hop queries, replicating what is asked often", "g.e queries.csv", "query", _query),
+    "replicate": Command("replay a trace under each replication strategy", "trace.csv", "replicate", _replicate),
+    "warm": Command("compile the built-ins ahead, for an image or a cluster", "--ranks 2", "warm", _warm),
     "ui": Command("open the plug-and-play page in a browser", "", "ui", _ui),
 }

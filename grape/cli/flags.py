@@ -61,10 +61,6 @@ def add_parameters(parser: Parser) -> None:
     parser.add_argument("--param", action="append", metavar="NAME=VALUE", help=text)
 
 
-def engine_options(arguments: argparse.Namespace) -> dict[str, Any]:  # BRIDGE
-    return _given(arguments, RUN_OPTIONS)
-
-
 def graph_request(arguments: argparse.Namespace) -> GraphRequest:
     return GraphRequest.of(arguments.graph, **_given(arguments, GRAPH_OPTIONS))
 
@@ -91,28 +87,40 @@ def plugin_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
 def add_plugin_flags(parser: Parser, wanted: str) -> None:
     """Give the parser a flag for each parameter of the plugin. Their destinations start with a dot."""
     from grape.plugin import registry
-    from grape.plugin.algorithm import Plugin
     from grape.plugin.parameters import parameters_of
 
-    plugin: type
+    plugin = _plugin(parser, wanted)
+    description, flagged = [registry.summary(plugin)], []
+    for parameter in parameters_of(plugin).values():
+        if _is_reserved(parameter.flag, parser):
+            name = parameter.name
+            description.append(f"{parameter.flag} is the engine's flag: set the plugin's by --param {name}=VALUE")
+        else:
+            flagged.append(parameter)
+    # argparse takes a percent sign as the start of a placeholder.
+    section = parser.add_argument_group(wanted, "\n".join(description).replace("%(prog)", "% (prog)"))
+    for parameter in flagged:
+        how: dict[str, Any] = {"metavar": "ID,ID,..." if parameter.is_vertex_list else parameter.name.upper()}
+        if parameter.kind is bool:
+            has_opposite = not _is_reserved(parameter.flag.replace("--", "--no-", 1), parser)
+            how = {"action": argparse.BooleanOptionalAction if has_opposite else "store_true"}
+        text = parameter.help_line.replace("%", "%%")
+        section.add_argument(parameter.flag, dest=f".{parameter.name}", help=text, **how)
+
+
+def _plugin(parser: Parser, wanted: str) -> type:
+    """`check` also takes partitioners."""
     if parser.prog == "grape check":
         from grape.checking.subject import find_checked
 
-        plugin = find_checked(wanted)
-    else:
-        plugin = registry.find("algorithm", wanted, Plugin)
-    lines, flags = [registry.summary(plugin)], []
-    for parameter in parameters_of(plugin).values():
-        if parameter.flag in parser._option_string_actions and parameter.name not in RUN_OPTIONS - RESERVED_NAMES:
-            lines.append(f"{parameter.flag} is the engine's flag: set the plugin's by --param {parameter.name}=VALUE")
-        else:
-            flags.append(parameter)
-    group = parser.add_argument_group(wanted, "\n".join(lines).replace("%(prog)", "% (prog)"))
-    for parameter in flags:
-        how: dict[str, Any] = {"metavar": "ID,ID,..." if parameter.is_vertex_list else parameter.name.upper()}
-        if parameter.kind is bool:
-            opposite_is_taken = f"--no-{parameter.flag[2:]}" in parser._option_string_actions
-            how = {"action": "store_true" if opposite_is_taken else argparse.BooleanOptionalAction}
-        group.add_argument(
-            parameter.flag, dest=f".{parameter.name}", help=parameter.help_line.replace("%", "%%"), **how
-        )
+        return find_checked(wanted)
+    from grape.plugin import registry
+    from grape.plugin.algorithm import Plugin
+
+    return registry.find("algorithm", wanted, Plugin)
+
+
+def _is_reserved(flag: str, parser: Parser) -> bool:
+    """Whether the parser has this flag, and it does not give way to a plugin's: see RESERVED_NAMES."""
+    action = parser._option_string_actions.get(flag)
+    return action is not None and action.dest not in RUN_OPTIONS - RESERVED_NAMES

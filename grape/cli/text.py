@@ -8,11 +8,11 @@ from grape.writing.display import shown
 
 
 def size(count: float) -> str:
-    for unit in ("bytes", "kB", "MB", "GB"):
-        if count < 1000 or unit == "GB":
-            return f"{count:.0f} {unit}" if unit == "bytes" or count >= 100 else f"{count:.3g} {unit}"
-        count /= 1000
-    raise AssertionError
+    """Bytes to three digits, as in 1.23 MB."""
+    for unit, factor in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if count >= factor:
+            return f"{count / factor:.0f} {unit}" if count >= 100 * factor else f"{count / factor:.3g} {unit}"
+    return f"{count:.0f} bytes"
 
 
 def counted(count: int, one: str, many: str = "") -> str:

@@ -43,7 +43,15 @@ if typing.TYPE_CHECKING:
 else:
 
     class Pattern:
-        """Marks a parameter that names a small graph. The plugin gets it as a NetworkX graph."""
+        """Marks a parameter that names a small graph, in any form. The plugin gets it as a NetworkX graph.
+
+        >>> class Size(grape.Algorithm):
+        ...     pattern: grape.Pattern
+        ...     def peval(self, g): pass
+        ...     def assemble(self, partials): return self.pattern.number_of_edges()
+        >>> grape.run(Size, pattern=nx.cycle_graph(5)).value
+        5
+        """
 
 
 @dataclass(frozen=True)
@@ -98,10 +106,9 @@ class Parameter:
             value = self._converted(value)
         except (ValueError, TypeError, KeyError, SyntaxError):
             wanted = {int: "a whole number", float: "a number", bool: "true or false"}.get(self.kind, self.kind)
-            choices = ", ".join(self.choices)
-            raise GrapeError(
-                f"{self.flag} must be {f'one of {choices}' if choices else wanted}, not {value!r}"
-            ) from None
+            if self.choices:
+                wanted = f"one of {', '.join(self.choices)}"
+            raise GrapeError(f"{self.flag} must be {wanted}, not {value!r}") from None
         if self.low is not None and self.high is not None and not self.low <= value <= self.high:
             raise GrapeError(f"{self.flag} must be from {self.low} to {self.high}, not {value}")
         if self.low is not None and not value >= self.low:

@@ -7,7 +7,9 @@ from typing import Any
 
 def shown(value: Any) -> str:
     """A value on one line, without control characters."""
-    text = f"{value:.6g}" if isinstance(value, float) else "-" if value is None else str(value)
+    if value is None:
+        return "-"
+    text = f"{value:.6g}" if isinstance(value, float) else str(value)
     return text if text.isprintable() else repr(text)
 
 

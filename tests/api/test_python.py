@@ -1,5 +1,6 @@
 import gc
 import os
+import time
 
 import commands
 import networkx as nx
@@ -91,6 +92,52 @@ def test_a_rank_that_dies_is_an_ordinary_exception():
 def test_a_misspelt_keyword_is_not_ignored():
     with pytest.raises(grape.GrapeError, match="Did you mean 'source'"):
         grape.run("sssp", sorce=1)
+
+
+PAYMENTS = pa.table({"source": ["a", "a", "a"], "target": ["b", "b", "c"], "weight": [100, 1, 10]})
+
+
+def test_what_the_summary_warns_of_is_a_warning_in_the_callers_code():
+    with pytest.warns(grape.GrapeWarning, match="repeats") as caught:
+        loaded = grape.load(PAYMENTS)
+        grape.run("sssp", loaded)  # it was said once
+        grape.run("sssp", PAYMENTS)
+    assert [warning.filename for warning in caught] == [__file__, __file__]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_is_the_weight_only_if_the_run_uses_it():
+    class Optional(Processes):
+        weighted: bool = False
+
+        def uses_weights(self):
+            return self.weighted
+
+    assert not any("= weight" in note for note in grape.run(Optional, PAYMENTS).notes)
+    assert any("= weight" in note for note in grape.run(Optional, PAYMENTS, weighted=True, repeats="sum").notes)
+    assert "does not use" in grape.run("wcc", grape.load(PAYMENTS, repeats="sum")).notes[-1]
+
+
+def test_started_ranks_get_tables_that_cannot_be_pickled_and_may_keep_their_rows():
+    vertices = pa.table({"id": ["10", "20", "30"]}).to_reader()
+    with grape.load(pa.table({"source": ["10"], "target": ["20"]}).to_reader(), vertices=vertices, ranks=2) as loaded:
+        assert grape.run("wcc", loaded).to_dict() == {"10": "10", "20": "10", "30": "30"}
+        result = grape.run("wcc", loaded, gather=False, output="o.csv")
+    assert len(commands.rows("o.csv")) == 4
+    with pytest.raises(grape.GrapeError, match="gather=False"):
+        result.to_dict()
+
+
+@pytest.mark.parametrize("progress", [None, False])
+def test_a_long_run_says_what_it_is_doing_unless_told_not_to(progress, monkeypatch, capsys):
+    class Slow(grape.Algorithm):
+        def peval(self, g):
+            time.sleep(0.2)
+
+    for name in ("QUIET_SECONDS", "LOG_SECONDS"):
+        monkeypatch.setattr(f"grape.runtime.progress.{name}", 0.001)
+    grape.run(Slow, progress=progress)
+    assert ("s, evaluate" in capsys.readouterr().err) == (progress is None)
 
 
 def test_every_public_name_exists():
