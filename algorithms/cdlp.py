@@ -103,21 +103,21 @@ class Cdlp(grape.Algorithm, edges="both", weights="ignored", bounded=True, versi
             self.inceval(g, changed)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        label, slots = self._label(g), slots_for(self._most_labels)
+        label, slots = self._labels(g), slots_for(self._most_labels)
         tally = Tally(np.empty(slots, label.dtype), np.zeros(slots, np.uint32), np.empty(g.size + 1, np.uint32))
         vote(g, label, self._new_label, tally)
         label[: g.inner] = self._new_label
         self._stop_or_go_on(g)
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
-        return {"community": grape.Column(self._label(g), ids=True)}
+        return {"community": grape.Column(self._labels(g), ids=True)}
 
-    def _label(self, g: grape.Fragment) -> np.ndarray:
+    def _labels(self, g: grape.Fragment) -> np.ndarray:
         return self._narrow_label if indices_are_narrow(g) else self._wide_label
 
     def _start(self, g: grape.Fragment, labels: np.ndarray) -> None:
-        self._label(g)[:] = labels
-        self._new_label = np.empty(g.inner, self._label(g).dtype)
+        self._labels(g)[:] = labels
+        self._new_label = np.empty(g.inner, self._labels(g).dtype)
         self._most_labels = min(largest_degree(g), g.size)
 
     def _stop_or_go_on(self, g: grape.Fragment) -> None:

@@ -55,7 +55,7 @@ def test_source_is_one_id_whatever_it_holds_and_sources_is_a_list():
     path = commands.write("names.csv", 'source,target\n"a,b",a\na,c\nc,b\n')
     for flag, expected in (("--source", ["1", "0", "3", "2"]), ("--sources", ["0", "1", "0", "1"])):
         printed = commands.grape("run", "bfs", path, flag, "a,b", "--output", "hops.csv")
-        assert [hops for _, hops in commands.rows("hops.csv")[1:]] == expected and "not given" not in printed
+        assert [hops for _, hops in commands.rows("hops.csv")[1:]] == expected and "smallest id" not in printed
     assert "--sources" in commands.refused("run", "bfs", path, "--source", "a", "--sources", "b,c")
     with pytest.raises(grape.GrapeError, match="at least one"):
         grape.run("sssp", path, sources=[])

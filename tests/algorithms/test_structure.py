@@ -89,7 +89,7 @@ def test_cdlp_tells_apart_labels_that_agree_in_their_low_halves(monkeypatch):
             g.again()
 
         def table(self, g):
-            return {"community": grape.Column(self._label(g) >> 32, ids=True)}
+            return {"community": grape.Column(self._labels(g) >> 32, ids=True)}
 
     graph = nx.karate_club_graph()
     expected = grape.run("cdlp", graph).to_dict()
