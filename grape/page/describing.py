@@ -52,7 +52,7 @@ def _field(parameter: Parameter) -> dict[str, Any]:
     return {
         "name": parameter.name,
         "help": parameter.help,
-        "choices": ["true", "false"] if parameter.kind is bool else list(parameter._choices()),
+        "choices": ["true", "false"] if parameter.kind is bool else list(parameter.choices),
         "default": getattr(default, "name", default),  # an Enum's member goes by its name
     }
 

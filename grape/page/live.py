@@ -3,10 +3,9 @@
 import time
 from pathlib import Path
 
-import numpy as np
-
 from grape.page.jobs import add_event
-from grape.runtime.answer import flat
+from grape.page.pictures import numbers_in
+from grape.results.batches import flat
 from grape.runtime.assembly import table_of
 from grape.runtime.computation import Computation, Observer
 from grape.runtime.fragment_state import FragmentState
@@ -46,9 +45,7 @@ class Live(Observer):
 def _current_values(fragment: FragmentState) -> dict[int, float]:
     """The first column of the fragment's table as it stands, by index. Some plugins have none until their end."""
     try:
-        column = next(iter(flat(table_of(fragment) or {}).values()))
-        values = column.values.astype(np.float64)
+        values = numbers_in(next(iter(flat(table_of(fragment) or {}).values())))
     except Exception:
         return {}
-    values[column.values == column.infinite] = np.inf
     return dict(zip(fragment.g.index[: fragment.g.inner].tolist(), values.tolist(), strict=True))

@@ -1,15 +1,16 @@
 """What the page pictures: a small graph itself, and a large one's fragments and the distribution of its values."""
 
 import math
-from collections.abc import Iterator
-from numbers import Real
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from grape.arrays import Array
 from grape.fragments.partition import Partition
+from grape.plugin.algorithm import Column
+from grape.results.answer import Answer
+from grape.results.batches import flat
+from grape.results.tables import VERTEX_KEYS
 from grape.transport.communicator import Communicator
 from grape.writing.drawing import DRAWN_EDGES, DRAWN_VERTICES, colour, positions
 
@@ -23,6 +24,15 @@ class Outline(NamedTuple):
     names: list[Any]
     owners: list[int]
     edges: list[tuple[int, int]]
+
+
+class _ShownColumn(NamedTuple):
+    """This rank's rows of the result's first column."""
+
+    name: str
+    indices: Array
+    values: Array
+    are_ids: bool
 
 
 def outline_of(partition: Partition, comm: Communicator) -> Outline | None:
@@ -44,20 +54,22 @@ def outline_of(partition: Partition, comm: Communicator) -> Outline | None:
     )
 
 
-def drawing_of(outline: Outline, rows: list[Any], are_labels: bool) -> dict[str, Any]:
-    """`rows` are the result's, one for each vertex. With `are_labels`, their first values are ids."""
-    values = [row[1] for row in rows]
-    if are_labels:
-        indices = {name: index for index, name in enumerate(outline.names)}
-        values = [indices.get(label, math.inf) for label in values]
+def drawing_of(outline: Outline, answer: Answer, comm: Communicator) -> dict[str, Any] | None:
+    """Collective. Gives the first rank the graph's picture, with the result's first column if it has one."""
+    result = None
+    if shown := _shown_column(answer):
+        result = np.full(len(outline.names), np.nan)
+        result[comm.allgatherv(shown.indices)] = comm.allgatherv(shown.values)
+    if comm.rank > 0:
+        return None
     return {
         "names": [str(name) for name in outline.names],
         "points": positions(len(outline.names), outline.edges),
         "edges": outline.edges,
         "owner": outline.owners,
         "colours": [colour(fragment) for fragment in range(max(outline.owners) + 1)],
-        "labels": are_labels,
-        "result": [float(value) for value in values] if values and isinstance(values[0], Real) else None,
+        "labels": shown is not None and shown.are_ids,
+        "result": result,
     }
 
 
@@ -71,28 +83,33 @@ def fragment_sizes(partition: Partition, comm: Communicator) -> list[tuple[int, 
     return sorted(row for theirs in comm.gather(mine) for row in theirs)
 
 
-def histogram_of(result: Path) -> dict[str, Any] | None:
-    """Of the second column of a CSV file, read twice in blocks. None unless it has a finite number."""
-    import pyarrow
-    from pyarrow import csv
-
-    name = csv.open_csv(result).schema.names[1]
-
-    def blocks() -> Iterator[Array]:
-        only = csv.ConvertOptions(include_columns=[name], column_types={name: pyarrow.float64()})
-        for batch in csv.open_csv(result, convert_options=only):
-            yield batch[0].to_numpy(zero_copy_only=False)
-
-    low, high, rows = math.inf, -math.inf, 0
-    try:
-        for values in blocks():
-            low = values.min(where=np.isfinite(values), initial=low)
-            high = values.max(where=np.isfinite(values), initial=high)
-            rows += len(values)
-    except pyarrow.ArrowInvalid:  # it holds text
+def histogram_of(answer: Answer, comm: Communicator) -> dict[str, Any] | None:
+    """Collective. Of the result's first column, if that has a finite number for some vertex. Ids are no numbers."""
+    shown = _shown_column(answer)
+    if shown is None or shown.are_ids:
         return None
+    values = shown.values
+    finite = values[np.isfinite(values)]
+    low = min(comm.allgather(float(finite.min(initial=math.inf))))
+    high = max(comm.allgather(float(finite.max(initial=-math.inf))))
     if not math.isfinite(high - low):
         return None
     bounds = np.linspace(low, high, HISTOGRAM_BARS + 1 if high > low else 2)
-    counts = sum(np.histogram(values[np.isfinite(values)], bounds)[0] for values in blocks())
-    return {"column": name, "bounds": bounds, "counts": counts, "not_finite": rows - int(np.sum(counts))}
+    counts = comm.allreduce(np.histogram(finite, bounds)[0])
+    return {"column": shown.name, "bounds": bounds, "counts": counts, "not_finite": comm.sum(len(values) - len(finite))}
+
+
+def numbers_in(column: Column) -> Array:
+    values = column.values.astype(np.float64)
+    values[column.values == column.infinite] = np.inf
+    return values
+
+
+def _shown_column(answer: Answer) -> _ShownColumn | None:
+    """None unless the result has a row for each vertex, and its first column holds numbers or ids."""
+    if answer.table is None or answer.table.keys != VERTEX_KEYS:
+        return None
+    name, column = list(flat(answer.table.own).items())[len(VERTEX_KEYS)]
+    if column.values.dtype.kind not in "biuf":
+        return None
+    return _ShownColumn(name, answer.table.own["vertex"].values, numbers_in(column), column.ids)

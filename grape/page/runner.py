@@ -10,15 +10,15 @@ from typing import Any
 from grape.checking.check import check_plugin
 from grape.jobs.loading import load_fragments, read_graph
 from grape.jobs.request import GraphRequest, RunRequest
-from grape.jobs.run import Report, run_job
+from grape.jobs.run import Report, run_job, warnings_among
 from grape.page.describing import file_preview, plugin_description
 from grape.page.jobs import RESULT_FILE, add_event
 from grape.page.live import Live
 from grape.page.pictures import drawing_of, fragment_sizes, histogram_of, outline_of
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, Plugin
+from grape.plugin.parameters import bound
 from grape.reading.source import WARNING
-from grape.runtime.answer import resolved
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 from grape.writing.atomic import json_ready
@@ -34,23 +34,19 @@ def run(comm: Communicator, held: object, folder: Path, request: RunRequest) -> 
     if not issubclass(plugin, Algorithm):  # a reducer has neither fragments nor supersteps
         return json_ready(_summary(run_job(request, timeline), comm))
 
-    graph = load_fragments(request.graph.for_plugin(plugin), timeline)
+    graph = load_fragments(request.graph.for_plugin(plugin, bound(plugin, request.parameters)), timeline)
     outline = outline_of(graph.partition, comm)
 
     live = Live(folder, comm, drawn_vertices=len(outline.names) if outline else 0)
     report = run_job(replace(request, graph=GraphRequest(graph)), timeline, [live])
 
     summary = _summary(report, comm)
-    table = report.answer.table
-    are_labels = bool(table and table.first_column_is_ids)
     if outline:
-        rows = report.answer.first_rows(len(outline.names), comm)[1:] if table else []
-        summary["drawing"] = drawing_of(outline, rows, are_labels) if comm.rank == 0 else None
+        summary["drawing"] = drawing_of(outline, report.answer, comm)
     else:
         summary["fragments"] = fragment_sizes(graph.partition, comm)
         summary["sent_by_rank"] = comm.gather(live.bytes_sent)
-        if comm.rank == 0 and table and not are_labels and not report.answer.listing:
-            summary["histogram"] = histogram_of(folder / RESULT_FILE)
+        summary["histogram"] = histogram_of(report.answer, comm)
     return json_ready(summary)
 
 
@@ -77,7 +73,7 @@ def _summary(report: Report, comm: Communicator) -> dict[str, Any]:
     rows = answer.first_rows(SHOWN_ROWS + 1, comm)  # after the headings
     return {
         "stats": report.stats,
-        "value": repr(resolved(answer.value, answer.ids))[:SHOWN_CHARACTERS] if answer.has_value else None,
+        "value": None if answer.value is None else repr(answer.value)[:SHOWN_CHARACTERS],
         "rows": [[shown(cell) for cell in row] for row in rows[: 1 + SHOWN_ROWS]],
         "has_more_rows": len(rows) > 1 + SHOWN_ROWS,
         **_sorted_notes(report.facts.notes + report.notes),
@@ -86,6 +82,6 @@ def _summary(report: Report, comm: Communicator) -> dict[str, Any]:
 
 def _sorted_notes(notes: list[str]) -> dict[str, list[str]]:
     return {
-        "warnings": [note.removeprefix(WARNING) for note in notes if note.startswith(WARNING)],
+        "warnings": warnings_among(notes),
         "notes": [note for note in notes if not note.startswith(WARNING)],
     }

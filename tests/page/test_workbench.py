@@ -5,11 +5,12 @@ from contextlib import closing
 from pathlib import Path
 
 import commands
+import networkx as nx
 import numpy as np
 import pytest
 
-from grape.page import runner
-from grape.page.pictures import histogram_of
+from grape.jobs.request import RunRequest
+from grape.page import live, runner
 from grape.page.workbench import Workbench
 from grape.transport.communicator import Communicator
 
@@ -73,9 +74,24 @@ def test_a_new_check_takes_the_place_of_one_that_never_ends(bench):
     assert [job.state for job in bench.jobs] == ["cancelled"] * 4 + ["running"]
 
 
-def test_a_histogram_counts_the_finite_values_and_leaves_text_alone():
-    values = [*range(31), "inf"]
-    commands.write("result.csv", "vertex,hops\n" + "".join(f"v,{value}\n" for value in values))
-    histogram = histogram_of(Path("result.csv"))
-    assert np.array_equal(histogram["counts"], [1] * 29 + [2]) and histogram["not_finite"] == 1
-    assert histogram_of(Path(commands.write("result.csv", "vertex,kind\nv,hub\n"))) is None
+def summary_of(algorithm, graph, ranks=1, **options):
+    request = RunRequest.of(algorithm, graph, **options)
+    if ranks == 1:
+        return runner.run(Communicator(), {}, Path(), request)
+    return commands.on_ranks(runner.run, ranks, {}, Path(), request)
+
+
+def test_the_picture_ends_on_the_result_after_more_supersteps_than_are_drawn():
+    nx.write_edgelist(nx.path_graph(300), "path.txt", data=False)
+    commands.write("owners.csv", "vertex,fragment\n" + "".join(f"{v},{v % 2}\n" for v in range(300)))
+    summary = summary_of("dijkstra", "path.txt", partitioner="owners.csv")
+    assert summary["stats"]["supersteps"] > live.EVERY_SUPERSTEP_UP_TO
+    assert summary["drawing"]["result"] == list(range(300))
+
+
+def test_a_large_graph_gets_its_fragments_traffic_and_the_distribution_of_its_values():
+    nx.write_edgelist(nx.disjoint_union(nx.path_graph(600), nx.path_graph(2)), "path.txt", data=False)
+    summary = summary_of("dijkstra", "path.txt", ranks=2)
+    assert summary["histogram"]["counts"] == [20] * 30 and summary["histogram"]["not_finite"] == 2
+    assert np.sum(summary["fragments"], axis=0).tolist()[1:] == [602, 1200, 2]
+    assert sum(summary["sent_by_rank"]) == summary["stats"]["bytes_sent"] > 0
