@@ -1,5 +1,6 @@
 """Trying an algorithm on one case."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,13 @@ import numpy as np
 from grape.checking.cases import Case
 from grape.checking.findings import DEPENDS_ON_PARTITION, NOT_REPEATABLE, RAISES, Finding
 from grape.checking.oracles import against_oracle
-from grape.checking.subject import Subject
+from grape.checking.subject import Subject, loaded
 from grape.errors import NoConvergence, PluginError
 from grape.fragments.cutting import cut
-from grape.jobs.binding import bind
-from grape.jobs.loading import read_graph
-from grape.jobs.request import GraphRequest
 from grape.jobs.resident import ResidentGraph
 from grape.options import RunOptions
-from grape.plugin.parameters import bound
-from grape.runtime.agreement import difference
-from grape.runtime.answer import Gathered, resolved
+from grape.results.agreement import difference
+from grape.results.answer import Gathered
 from grape.runtime.contract_checks import ContractChecks, Violation
 from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
@@ -57,9 +54,7 @@ class _Trial:
     def __init__(self, subject: Subject, case: Case) -> None:
         self.subject, self.case, self.traits = subject, case, subject.plugin._traits
         self.timeline = Timeline(Communicator())
-        self.graph = read_graph(GraphRequest(case.graph).for_plugin(subject.plugin), self.timeline)
-        values = bound(subject.plugin, subject.parameters | case.vertices)
-        self.parameters = bind(subject.plugin, values, self.graph.catalog, [])
+        self.graph, self.parameters = loaded(subject, case, self.timeline)
         self.violations: list[Violation] = []
 
     def compare_answers(self) -> Finding | None:
@@ -84,5 +79,20 @@ class _Trial:
 
     def _paired(self, answer: Gathered, expected: Any) -> tuple[Any, Any]:
         """The part of the answer that the oracle speaks of, and the oracle's."""
-        per_vertex = answer.table is not None and (answer.value is None or isinstance(expected, dict))
-        return answer.to_dict() if per_vertex else resolved(answer.value, answer.ids), expected
+        value = answer.value
+        is_dictionary = isinstance(expected, Mapping)
+        has_keys_of_value = is_dictionary and isinstance(value, Mapping) and value.keys() == expected.keys()
+        if answer.table is None or has_keys_of_value or (value is not None and not is_dictionary):
+            return value, expected
+        is_undirected = not self.case.graph.is_directed() or self.traits.edges == "undirected"
+        if is_dictionary and len(answer.keys) == 2 and is_undirected:
+            return _with_ends_in_order(answer.to_dict()), _with_ends_in_order(expected)
+        return answer.to_dict(), expected
+
+
+def _with_ends_in_order(by_edge: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """An undirected edge may be named from either end. If it is named from both, the two rows stay apart."""
+    return {
+        edge[::-1] if isinstance(edge, tuple) and edge[::-1] < edge and edge[::-1] not in by_edge else edge: value
+        for edge, value in by_edge.items()
+    }

@@ -11,20 +11,17 @@ import numpy as np
 from grape.checking.cases import Case
 from grape.checking.findings import NOT_REPEATABLE, RAISES, Finding
 from grape.checking.oracles import against_oracle
-from grape.checking.subject import Subject
+from grape.checking.subject import Subject, loaded
 from grape.errors import PluginError
 from grape.fragments.rows import picked_rows
-from grape.jobs.binding import bind
-from grape.jobs.loading import read_graph
-from grape.jobs.request import GraphRequest
 from grape.options import RunOptions
 from grape.plugin.faults import blamed_on_plugin
-from grape.plugin.parameters import bound, instance_of
+from grape.plugin.parameters import instance_of
 from grape.plugin.reducer import Reducer
-from grape.reducers.bags import Bag
+from grape.reducers.combiner import Combiner
 from grape.reducers.items import GraphItems, Packed
 from grape.reducers.reduction import Reduction, emitted, finished, merge_of
-from grape.runtime.agreement import differs
+from grape.results.agreement import differs
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 
@@ -36,8 +33,7 @@ Tree: TypeAlias = "int | tuple[Tree, Tree]"  # a message's number, or a merge
 def try_reducer(subject: Subject, case: Case) -> Finding | None:
     plugin, seed = subject.plugin, subject.seed
     timeline, tolerance = Timeline(Communicator()), max(plugin._traits.tolerance, ROUNDING)
-    graph = read_graph(GraphRequest(case.graph).for_plugin(plugin), timeline)
-    parameters = bind(plugin, bound(plugin, subject.parameters | case.vertices), graph.catalog, [])
+    graph, parameters = loaded(subject, case, timeline)
 
     def fresh() -> tuple[Reducer, GraphItems]:
         reducer = instance_of(plugin, parameters)
@@ -67,7 +63,8 @@ def _messages(reducer: Reducer, items: GraphItems) -> dict[Any, list[Any]]:
     by_key = defaultdict(list)
     for columns, lists in items.packed():
         for at in np.arange(len(columns[0]))[:, None]:
-            one = items.unpacked(Packed(tuple(column[at] for column in columns), lists and picked_rows(lists, at)))
+            its_list = None if lists is None else picked_rows(lists, at)
+            one = items.unpacked(Packed(tuple(column[at] for column in columns), its_list))
             for keys, messages in emitted(reducer, one):
                 for key, message in zip([0] * len(messages) if keys is None else keys, messages, strict=True):
                     by_key[key].append(message)
@@ -77,21 +74,23 @@ def _messages(reducer: Reducer, items: GraphItems) -> dict[Any, list[Any]]:
 def _disagreement(
     reducer: Reducer, key: Any, messages: list[Any], tolerance: float, generator: random.Random
 ) -> str | None:
-    def bag_of(tree: Tree) -> Bag:
-        bag = Bag(merge_of(reducer))
-        for part in (
-            [copy.deepcopy(messages[tree])] if isinstance(tree, int) else (bag_of(t).objects[key] for t in tree)
-        ):
-            bag.add(key, part)
-        return bag
+    def merged(tree: Tree) -> Combiner:
+        combiner = Combiner(merge_of(reducer))
+        if isinstance(tree, int):
+            combiner.add(key, copy.deepcopy(messages[tree]))
+        else:
+            for branch in tree:
+                combiner.add(key, merged(branch).objects[key])
+        return combiner
 
     def spelled(tree: Tree) -> str:
         return repr(messages[tree]) if isinstance(tree, int) else f"merge({spelled(tree[0])}, {spelled(tree[1])})"
 
     first, *others = _trees(len(messages), generator)
-    expected = finished(reducer, bag_of(first))
+    expected = finished(reducer, merged(first))
     for tree in others:
-        if differs(expected, found := finished(reducer, bag_of(tree)), tolerance):
+        found = finished(reducer, merged(tree))
+        if differs(expected, found, tolerance):
             a, b = (result[key] if isinstance(result, dict) else result for result in (expected, found))
             return f"{spelled(first)} finishes as {a!r}, but {spelled(tree)} as {b!r}"
     return None

@@ -4,11 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from grape.checking.cases import Case
 from grape.errors import GrapeError, PluginError
+from grape.fragments.graph import Graph
+from grape.jobs.binding import bind_parameters
+from grape.jobs.loading import read_graph
+from grape.jobs.request import GraphRequest
 from grape.plugin import registry
 from grape.plugin.algorithm import Plugin
+from grape.plugin.parameters import bound
 from grape.plugin.partitioner import Partitioner
 from grape.runtime.partitioning import name_and_parameters
+from grape.runtime.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,13 @@ class Subject:
     @property
     def has_oracle(self) -> bool:
         return self.oracle is not None or callable(getattr(self.plugin, "oracle", None))
+
+
+def loaded(subject: Subject, case: Case, timeline: Timeline) -> tuple[Graph, dict[str, Any]]:
+    """The case's graph as an algorithm or a reducer reads it, and the parameters as it gets them."""
+    values = bound(subject.plugin, subject.parameters | case.vertices)
+    graph = read_graph(GraphRequest(case.graph).for_plugin(subject.plugin, values), timeline)
+    return graph, bind_parameters(subject.plugin, values, graph, timeline.comm, [])
 
 
 def find_checked(wanted: Any) -> type[Plugin] | type[Partitioner]:

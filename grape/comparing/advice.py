@@ -7,7 +7,7 @@ from grape.comparing.comparison import Row
 from grape.comparing.timing import Timing
 
 EVEN_ENOUGH = 1.5  # a partition is too uneven if its largest fragment is this many times that of the most even one
-SAME_VOLUME = 1.05
+SAME_VOLUME, NOTICEABLE_SECONDS = 1.05, 1.0  # so much more volume is accepted if it saves this much time
 WORTHWHILE = 1.1  # more fragments have stopped helping when no larger count shrinks the largest fragment this much
 
 
@@ -60,7 +60,8 @@ def _by_volume(rows: list[Row]) -> list[str]:
     quicker = [
         row
         for row in even
-        if _volume(row) <= SAME_VOLUME * _volume(least) and _partitioning(row).clearly_below(_partitioning(least))
+        if _volume(row) <= SAME_VOLUME * _volume(least)
+        and _partitioning(row).most + NOTICEABLE_SECONDS < _partitioning(least).least
     ]
     best = min(quicker, key=_volume, default=least)
     best["recommended"] = True

@@ -32,9 +32,8 @@ def compare_job(request: CompareRequest, timeline: Timeline) -> Comparison:
     request = _for_shuffles(request, comm) if request.shuffles else _for_partitioners(request, comm)
     candidates = _candidates(request, comm)
     trials = None if request.algorithm is None else Trials(request, comm)
-    graph = read_graph(
-        request.graph.for_plugin(trials.plugin) if trials else request.graph.without_edge_data(), timeline
-    )
+    wanted = request.graph.for_plugin(trials.plugin, trials.values) if trials else request.graph.without_edge_data()
+    graph = read_graph(wanted, timeline)
     notes = trials.bind(graph) if trials else []
     if trials and request.shuffles:
         resident = ResidentGraph(partitioned(graph, candidates[0], comm), comm)

@@ -34,11 +34,6 @@ def quality(partition: Partition, comm: Communicator) -> dict[str, Any]:
     }
 
 
-class Ruler:  # BRIDGE
-    def __init__(self, graph: Any, comm: Communicator) -> None:
-        self.measure = lambda partition: quality(partition, comm)
-
-
 def _traffic(partition: Partition, comm: Communicator) -> list[list[int]]:
     """Row a, column b: the outer copies that fragment a has of b's vertices."""
     copies = np.zeros((partition.count, partition.count), np.int64)

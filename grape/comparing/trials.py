@@ -1,18 +1,20 @@
 """Timing an algorithm on one partition after another, and checking that the answers agree."""
 
+from dataclasses import replace
+
 from grape.comparing.comparison import Row
 from grape.comparing.timing import Timing
 from grape.errors import GrapeError
 from grape.fragments.graph import Graph
-from grape.jobs.binding import bind
+from grape.jobs.binding import bind_parameters
 from grape.jobs.request import CompareRequest
 from grape.jobs.resident import ResidentGraph
 from grape.options import RunOptions
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.parameters import bound
-from grape.runtime.agreement import difference
-from grape.runtime.answer import Gathered
+from grape.results.agreement import distributed_difference
+from grape.results.answer import Answer
 from grape.runtime.evaluation import Evaluation
 from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
@@ -22,15 +24,15 @@ from grape.transport.communicator import Communicator
 class Trials:
     def __init__(self, request: CompareRequest, comm: Communicator) -> None:
         self.plugin = registry.find("algorithm", request.algorithm, Algorithm)
-        self._name, self._values = registry.title(request.algorithm), bound(self.plugin, request.parameters)
+        self._name, self.values = registry.title(request.algorithm), bound(self.plugin, request.parameters)
         self._seed, self._comm = request.graph.partitioning.seed, comm
-        self._first: tuple[str, Gathered] | None = None
+        self._first: tuple[str, Answer] | None = None
         self._answers = 0
 
     def bind(self, graph: Graph) -> list[str]:
         """Settle the parameters for this graph. Gives the notes on them."""
         notes: list[str] = []
-        self._values = bind(self.plugin, self._values, graph.catalog, notes)
+        self.values = bind_parameters(self.plugin, self.values, graph, self._comm, notes)
         return notes
 
     def run(self, resident: ResidentGraph, options: RunOptions, name: str) -> Row:
@@ -40,7 +42,7 @@ class Trials:
         def timed_run() -> float:
             latest.clear()
             resident.drop_views()  # each run pays for its own preparation
-            timeline, query = Timeline(self._comm), Query(self.plugin, self._values, self._seed)
+            timeline, query = Timeline(self._comm), Query(self.plugin, self.values, self._seed)
             latest.append((query, resident.evaluate(query, options, timeline)))
             return timeline.totals()["seconds"]["evaluate"]
 
@@ -69,10 +71,10 @@ class Trials:
         self._answers += 1
         if self.plugin._traits.partition_dependent:
             return
-        answer = evaluation.answer.gathered(self._comm)
+        answer = replace(evaluation.answer, listing=None)  # a listing would keep its fragments in memory
         if self._first is None:
             self._first = name, answer
-        elif text := difference(self._first[1], answer, self.plugin._traits.tolerance):
+        elif text := distributed_difference(self._first[1], answer, self.plugin._traits.tolerance, self._comm):
             raise GrapeError(
                 f"the answers with {self._first[0]} and {name} disagree: {text}. Try `grape check` on the plugin"
             )

@@ -128,6 +128,56 @@ def test_messages_and_lists_of_vertices_are_checked_and_a_class_gets_python_to_p
     assert "count" in capsys.readouterr().out
 
 
+class Lighter(grape.Algorithm, edges="undirected"):
+    """The edges below a weight, each named from its larger end."""
+
+    below: float = 5
+
+    def peval(self, g):
+        pass
+
+    def edge_table(self, g):
+        sources = np.repeat(np.arange(g.inner), np.diff(g.offsets[: g.inner + 1]))
+        weights = np.concatenate([[], *(g.weights(u) for u in range(g.inner))])
+        keep = (g.index[sources] > g.index[g.targets]) & (weights < self.below)
+        return {"source": g.index[sources][keep], "target": g.index[g.targets][keep], "weight": weights[keep]}
+
+    def oracle(self, graph):
+        return {(u, v): weight for u, v, weight in graph.edges(data="weight") if weight < 5 and u != v}
+
+
+def test_an_edge_table_is_compared_whichever_end_comes_first():
+    grape.check(Lighter, graphs=10, directed=False)
+    with pytest.raises(AssertionError, match=r"(?s)not the oracle's.*2 vertices, 1 edge"):
+        grape.check(Lighter, below=7, directed=False)
+
+
+class Pairs(grape.Algorithm):
+    """The size of each vertex's pair of indices, counted in the contracted graph."""
+
+    size: int = 2
+
+    def peval(self, g):
+        self.members = g.column("members")[: g.inner] if g.level else None
+        if not g.level:
+            g.contract(g.index // self.size * self.size, columns={"members": np.ones(g.inner, np.int64)})
+
+    def expand(self, g, above):
+        self.members = above["members"][: g.inner]
+
+    def table(self, g):
+        return {"members": self.members}
+
+    def oracle(self, graph):
+        return {v: 1 if at == len(graph) - 1 and at % 2 == 0 else 2 for at, v in enumerate(sorted(graph))}
+
+
+def test_a_plugin_that_contracts_is_checked():
+    grape.check(Pairs, graphs=9)
+    with pytest.raises(AssertionError, match=r"(?s)not the oracle's.*3 vertices"):
+        grape.check(Pairs, size=3)
+
+
 class Halves(grape.Partitioner):
     distributed = True
     fault: str = ""
