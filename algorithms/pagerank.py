@@ -1,89 +1,151 @@
-"""PageRank as LDBC Graphalytics defines it: power iteration, with the rank of sinks shared evenly.
+"""PageRank as LDBC Graphalytics and NetworkX define it: how often a random surfer is at each vertex.
 
-Each superstep is one iteration. An owner tells its copies the share of its rank that goes down each
-out-edge, and every vertex adds up the shares on its in-edges. The error shrinks by the damping
-factor each time.
+The surfer follows an out-edge with the chance `damping`. Otherwise, and always at a sink, it jumps: to any vertex
+evenly, or to those that the user favours. The method is power iteration from equal ranks. Each iteration shrinks the
+error by the damping factor, so it converges whenever that is below 1.
 """
+
+import math
 
 import numpy as np
 
 import grape
 
+from .power_iteration import PowerIteration, multiply
 
-@grape.kernel(fastmath={"reassoc"})
-def iterate(
-    g: grape.Fragment, share: np.ndarray, rank: np.ndarray, base: float, damping: float, weighted: bool
+# Weights between these can be added up, and a rank divided by their sum, with no overflow and no loss of digits.
+LIGHTEST_ORDINARY, HEAVIEST_ORDINARY = 1e-150, 1e150
+
+
+@grape.kernel(allocates=False)
+def add_up_weights(g: grape.Fragment, unit: np.ndarray, totals: np.ndarray) -> int:
+    """Add up each vertex's out-weights. Where they are extreme, the heaviest becomes their unit. Counts those."""
+    extreme = 0
+    for u in range(g.inner):
+        heaviest = 0.0
+        for weight in g.weights(u):
+            heaviest = max(heaviest, weight)
+        if heaviest > 0 and not LIGHTEST_ORDINARY < heaviest < HEAVIEST_ORDINARY:
+            unit[u] = heaviest
+            extreme += 1
+        for weight in g.weights(u):
+            totals[u] += weight / unit[u]
+    return extreme
+
+
+@grape.kernel(allocates=False)
+def multiply_in_units(
+    g: grape.Fragment, share: np.ndarray, unit: np.ndarray, rank: np.ndarray, base: float, damping: float
 ) -> float:
-    """Gives how far the ranks moved, in all."""
+    """As `multiply`, with each weight in its source's unit. That costs a second scattered read for each edge."""
     moved = 0.0
     for v in range(g.inner):
-        total = 0.0
-        if weighted:
-            for u, weight in zip(g.in_neighbors(v), g.in_weights(v)):
-                total += share[u] * weight
-        else:
-            for u in g.in_neighbors(v):
-                total += share[u]
-        new = base + damping * total
+        received = 0.0
+        for u, weight in zip(g.in_neighbors(v), g.in_weights(v)):
+            received += share[u] * (weight / unit[u])
+        new = base + damping * received
         moved += abs(new - rank[v])
         rank[v] = new
     return moved
 
 
-@grape.kernel(fastmath={"reassoc"})
+@grape.kernel(fastmath={"reassoc"}, allocates=False)
 def share_out(rank: np.ndarray, portion: np.ndarray, share: np.ndarray) -> float:
-    """Gives the rank of the sinks."""
-    sunk = 0.0
+    """Write the shares, and give the rank that lies on sinks."""
+    on_sinks = 0.0
     for u in range(len(rank)):
         share[u] = rank[u] * portion[u]
-        sunk += rank[u] * (portion[u] == 0)
-    return sunk
+        on_sinks += rank[u] if portion[u] == 0 else 0.0
+    return on_sinks
 
 
-@grape.kernel
-def portions(g: grape.Fragment, weighted: bool, portion: np.ndarray) -> None:
-    for u in range(g.inner):
-        total = float(len(g.neighbors(u)))
-        if weighted:
-            total = 0.0
-            for weight in g.weights(u):
-                total += weight
-        portion[u] = 1 / total if total else 0.0
+class PageRank(PowerIteration, version=1):
+    """PageRank, to a tolerance or for a number of iterations, and perhaps personalised.
 
-
-class PageRank(grape.Algorithm, edges="both", weights="narrow", tolerance=1e-6, version=1):
-    """PageRank, to a tolerance or for a number of iterations."""
+    >>> grape.run("pagerank", nx.DiGraph([(1, 2)]), damping=0.5, iterations=1).to_dict()
+    {1: 0.375, 2: 0.625}
+    """
 
     damping: float = grape.parameter(0.85, "the chance of following an edge", low=0, high=1)
-    iterations: int | None = grape.parameter(None, "run exactly this many, whatever the tolerance", low=0)
-    tolerance: float = grape.parameter(1e-10, "stop when the ranks move by less than this in all", low=1e-15)
-    weighted: bool = grape.parameter(False, "follow edges in proportion to their weights")
+    personalize: list[grape.Vertex] | None = grape.parameter(None, "jump evenly to these vertices, and to no others")
+    personalize_by: str | None = grape.parameter(None, "jump to vertices in proportion to this vertex column")
 
-    _share = grape.Variable(np.float64, 0, grape.OWNER)
+    _unit = grape.Variable(np.float64, 1, grape.OWNER)
+    _extreme_vertices = grape.Aggregate(np.int64)
     _sunk = grape.Aggregate(np.float64)
-    _moved = grape.Aggregate(np.float64)
+    _all_odds = grape.Aggregate(np.float64)
 
     def validate(self, graph: grape.Facts) -> None:
-        if self.weighted and graph.lightest < 0:
-            raise grape.GrapeError(f"--weighted needs weights of zero or more, and {graph.name} has a negative one")
+        super().validate(graph)
+        if self.personalize is not None and self.personalize_by is not None:
+            raise grape.GrapeError("--personalize and --personalize-by both say where to jump. Pass one of them")
+        if self.personalize is not None and not self.personalize:
+            raise grape.GrapeError("--personalize needs at least one vertex")
+        if self.personalize_by is not None and self.personalize_by not in graph.vertex_columns:
+            raise grape.GrapeError(f"{graph.name} has no vertex column {self.personalize_by!r}. Pass --vertices FILE")
 
     def peval(self, g: grape.Fragment) -> None:
-        self._rank, self._portion = np.full(g.inner, 1 / g.vertices), np.empty(g.inner)
-        portions(g, self.weighted, self._portion)
-        self._pass_on(g)
+        if self.weighted:
+            out_weights = np.zeros(g.inner)
+            self._extreme_vertices.add(add_up_weights(g, self._unit, out_weights))
+        else:
+            out_weights = np.diff(g.offsets[: g.inner + 1])
+        self._portion = np.divide(1, out_weights, out=np.zeros(g.inner), where=out_weights > 0)
+        self._rank = np.full(g.inner, 1 / g.vertices)
+        if self._is_personalised():
+            self._favoured, self._odds = self._jump_odds(g)
+            self._all_odds.add(self._odds.sum())
+        self.publish(g)
 
-    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if self.iterations is None and g.superstep > 1 and self._moved.value < self.tolerance:
-            g.stop()
-            return
-        base = (1 - self.damping + self.damping * self._sunk.value) / g.vertices
-        self._moved.add(iterate(g, self._share, self._rank, base, self.damping, self.weighted))
-        self._pass_on(g)
+    def step(self, g: grape.Fragment) -> float:
+        jumping = 1 - self.damping + self.damping * self._sunk.value
+        if not self._is_personalised():
+            return self._follow_edges(g, jumping / g.vertices)
+        if not 0 < self._all_odds.value < math.inf:
+            raise grape.GrapeError(f"the column {self.personalize_by!r} must have a finite sum above zero")
+        landing = jumping * (self._odds / self._all_odds.value)
+        self._rank[self._favoured] -= landing  # so that the kernel measures the movement of the whole rank
+        moved = self._follow_edges(g, 0.0)
+        self._rank[self._favoured] += landing
+        return moved
 
-    def _pass_on(self, g: grape.Fragment) -> None:
+    def publish(self, g: grape.Fragment) -> None:
         if g.superstep != self.iterations:
             self._sunk.add(share_out(self._rank, self._portion, self._share))
             g.again()
 
+    def total(self) -> float:
+        return 1.0
+
+    def advice(self) -> str:
+        if self.damping == 1:
+            return "With --damping 1 the surfer never jumps, and the ranks may go round for ever. Lower --damping"
+        needed = math.ceil(math.log(self.tolerance / 2) / math.log(max(self.damping, self.tolerance / 2)))
+        if needed < self.max_iterations:
+            return "Rounding keeps them moving. Raise --tolerance"
+        return (
+            f"--damping {self.damping} can need {needed:,}. Lower --damping, or raise --tolerance or --max-iterations"
+        )
+
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray]:
         return {"rank": self._rank}
+
+    def _is_personalised(self) -> bool:
+        return self.personalize is not None or self.personalize_by is not None
+
+    def _jump_odds(self, g: grape.Fragment) -> tuple[np.ndarray, np.ndarray]:
+        """The inner vertices that a jump may land on, and the odds of each."""
+        if self.personalize_by is None:
+            named = np.unique(np.concatenate([g.find(vertex) for vertex in self.personalize or ()]))
+            favoured = named[named < g.inner]
+            return favoured, np.ones(len(favoured))
+        odds = g.column(self.personalize_by)[: g.inner]
+        if odds.dtype.hasobject or not np.all(odds >= 0):
+            raise grape.GrapeError(f"the column {self.personalize_by!r} needs a number of zero or more at every vertex")
+        favoured = np.flatnonzero(odds)
+        return favoured, odds[favoured].astype(np.float64)
+
+    def _follow_edges(self, g: grape.Fragment, base: float) -> float:
+        if self._extreme_vertices.value:
+            return multiply_in_units(g, self._share, self._unit, self._rank, base, self.damping)
+        return multiply(g, self._share, self._rank, 0.0, base, self.damping, self.weighted, False)
