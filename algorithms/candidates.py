@@ -16,6 +16,8 @@ from .reverse import reverse
 
 
 class State(NamedTuple):
+    """Checkpoints name this class and hold its fields in this order."""
+
     arcs: np.ndarray  # the pattern, as a matrix
     counted: np.ndarray  # the pairs, as the counts have them
     row_of: np.ndarray  # each inner candidate's row of counts, or -1
@@ -26,6 +28,7 @@ class State(NamedTuple):
 
 @grape.kernel
 def count_up(g: grape.Fragment, pairs: np.ndarray, state: State) -> None:
+    """Fill in the counts, and drop the pairs that lack a count."""
     for v in range(g.size):
         for q in range(pairs.shape[1]):
             if state.counted[v, q]:
@@ -34,24 +37,27 @@ def count_up(g: grape.Fragment, pairs: np.ndarray, state: State) -> None:
                         state.counts[state.row_of[u], q] += 1
     for u in range(g.inner):
         for p in range(pairs.shape[1]):
-            for q in range(pairs.shape[1] if pairs[u, p] else 0):
-                if state.arcs[p, q] and not state.counts[state.row_of[u], q]:
-                    pairs[u, p] = False
+            if pairs[u, p]:
+                for q in range(pairs.shape[1]):
+                    if state.arcs[p, q] and state.counts[state.row_of[u], q] == 0:
+                        pairs[u, p] = False
 
 
 @grape.kernel
 def withdraw(pairs: np.ndarray, changed: np.ndarray, state: State) -> np.ndarray:
     """Take the fallen pairs of `changed` out of the counts, and so on. Gives all vertices that lost a pair."""
-    queue = [v for v in changed]  # noqa: C416
+    queue = [np.int32(v) for v in changed]
     for v in queue:  # it grows as it is read
         for q in range(pairs.shape[1]):
             if state.counted[v, q] and not pairs[v, q]:
                 state.counted[v, q] = False
                 for u in state.sources[state.starts[v] : state.starts[v + 1]]:
                     row = state.row_of[u]
-                    if row >= 0:
-                        state.counts[row, q] -= 1
-                        for p in range(0 if state.counts[row, q] else pairs.shape[1]):
+                    if row < 0:
+                        continue
+                    state.counts[row, q] -= 1
+                    if state.counts[row, q] == 0:
+                        for p in range(pairs.shape[1]):
                             if state.arcs[p, q] and pairs[u, p]:
                                 pairs[u, p] = False
                                 queue.append(u)
@@ -59,6 +65,8 @@ def withdraw(pairs: np.ndarray, changed: np.ndarray, state: State) -> np.ndarray
 
 
 class Candidates(grape.Algorithm, weights="ignored", bounded=True):
+    """At its fixpoint, `_pairs[v, p]` says whether vertex v is a candidate for the pattern's vertex p."""
+
     pattern: grape.Pattern = grape.parameter(help="a small connected graph, in any format, perhaps with labels")
     label: str = grape.parameter("label", "the vertex column that holds the labels")
 
@@ -71,7 +79,8 @@ class Candidates(grape.Algorithm, weights="ignored", bounded=True):
             raise grape.GrapeError(
                 f"the pattern has labels, and {graph.name} has no vertex column {self.label!r}. Pass --vertices FILE"
             )
-        if not self._labels() and (columns := {name for _, data in self.pattern.nodes(data=True) for name in data}):
+        columns = {name for data in self.pattern.nodes.values() for name in data}
+        if columns and not self._labels():
             raise grape.GrapeError(f"the pattern has no column {self.label!r}. Pass --label {min(columns)}")
 
     def peval(self, g: grape.Fragment) -> None:
@@ -81,6 +90,11 @@ class Candidates(grape.Algorithm, weights="ignored", bounded=True):
             column = g.column(self.label)
             for p, label in enumerate(labels):
                 pairs[:, p] = column == comparable(label, column)
+        self.prune(g)
+
+    def prune(self, g: grape.Fragment) -> None:
+        """Count from the pairs as they stand, and drop all that this fragment can see to be unsupported."""
+        pairs = self._pairs
         counted, kept = pairs.copy(), np.asarray(pairs.any(axis=1))
         row_of = np.where(kept[: g.inner], kept[: g.inner].cumsum() - 1, -1)
         counts = np.zeros((np.count_nonzero(row_of >= 0), len(self.pattern)), np.int32)

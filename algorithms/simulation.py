@@ -16,7 +16,11 @@ BATCH_VERTICES = 1 << 16
 
 
 class Simulation(Candidates, version=1):
-    """The pairs of a pattern's largest simulation in the graph."""
+    """The pairs of a pattern's largest simulation in the graph. The result is their number.
+
+    >>> grape.run("simulation", nx.DiGraph([(1, 2), (2, 3)]), pattern=nx.DiGraph([("a", "b")])).value
+    5
+    """
 
     _sizes = grape.Aggregate(np.int64, shape=lambda self: len(self.pattern))
     _counted = False
@@ -32,8 +36,10 @@ class Simulation(Candidates, version=1):
         return int(self._sizes.value.sum()) if self._sizes.value.all() else 0
 
     def listing(self, g: grape.Fragment) -> Iterator[dict[str, np.ndarray | grape.Column]]:
-        names = np.array([*(self.pattern if all(type(p) is int for p in self.pattern) else map(str, self.pattern))])
-        inner = self._pairs[: g.inner if self._sizes.value.all() else 0]
+        are_numbers = all(type(p) is int for p in self.pattern)
+        names = np.array([p if are_numbers else str(p) for p in self.pattern])
+        inner = self._pairs[: g.inner] if self._sizes.value.all() else self._pairs[:0]
+        # There is always a batch, so that an empty listing still has its columns.
         for begin in range(0, len(inner) + 1, BATCH_VERTICES):
             vertices, positions = np.nonzero(inner[begin : begin + BATCH_VERTICES])
             yield {"pattern": names[positions], "vertex": grape.Column(g.index[begin + vertices], ids=True)}

@@ -2,6 +2,7 @@ import commands
 import networkx as nx
 import numpy as np
 import pytest
+from grape_algorithms import subgraph
 from graphs import cuts, graphs
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -48,6 +49,41 @@ def test_matches_are_written_in_batches(monkeypatch):
     grape.run("subgraph", nx.complete_graph(6), pattern=nx.path_graph(3), fragments=2, output="m.csv")
     header, *rows = commands.rows("m.csv")
     assert header == ["p0", "p1", "p2"] and len(rows) == len(set(map(tuple, rows))) == 6 * 5 * 4
+
+
+@pytest.mark.parametrize("pattern", [nx.cycle_graph(3), nx.cycle_graph(4), nx.star_graph(2), nx.bull_graph()])
+def test_small_batches_of_lists_give_the_same_matches(pattern, monkeypatch):
+    graph = nx.gnm_random_graph(24, 60, seed=1)
+    maps = nx.isomorphism.GraphMatcher(graph, pattern).subgraph_monomorphisms_iter()
+    expected = sorted(tuple(sorted(found, key=found.get)) for found in maps)
+    monkeypatch.setattr("grape_algorithms.subgraph.BATCH_ITEMS", 1)
+    result = grape.run("subgraph", graph, pattern=pattern, listing=True, fragments=2, partitioner="hash")
+    assert result.value == len(expected)
+    assert sorted(result.to_pandas().itertuples(index=False, name=None)) == expected
+
+
+def test_a_fragment_holds_a_bounded_share_of_the_lists(monkeypatch):
+    graph, held, search = nx.gnm_random_graph(200, 2000, seed=1), [], subgraph.Blocks.matches
+
+    def measured(blocks, rows):
+        held.append(len(blocks._held.items))
+        return search(blocks, rows)
+
+    monkeypatch.setattr(subgraph.Blocks, "matches", measured)
+    monkeypatch.setattr(subgraph, "BATCH_ITEMS", 1)
+    assert grape.run("subgraph", graph, pattern=nx.cycle_graph(3), fragments=8).value == 2 * sum(
+        nx.triangles(graph).values()
+    )
+    all_items = 3 * 2 * 2000  # each of the pattern's edges lists each arc
+    assert max(held) < all_items / 5
+
+
+def test_real_ranks_list_the_same_matches():
+    graph, pattern = nx.karate_club_graph(), nx.cycle_graph(4)
+    alone = grape.run("subgraph", graph, pattern=pattern, output="alone.csv")
+    spread = commands.run_on(2, "subgraph", graph, pattern=pattern, listing=True, fragments=3)
+    listed = [[str(v) for v in match] for match in spread.to_pandas().itertuples(index=False)]
+    assert spread.value == alone.value == len(listed) and sorted(listed) == sorted(commands.rows("alone.csv")[1:])
 
 
 def test_labels_come_from_vertex_files_whatever_their_type():
