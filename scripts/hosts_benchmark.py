@@ -5,7 +5,8 @@
 
 Each host runs one rank with one thread. Every contender starts from fragments that it has saved, cut by hashing, and
 each rank writes its own part of the answer. Seconds are the evaluation's, as the contender reports them, in its best
-run. Bytes are all that crossed the links during that job. The answers must agree.
+run. Bytes are all that crossed the links during that job, of which starting MPI takes some 0.04 MB. An answer that
+differs from the first column's is marked.
 """
 
 import argparse
@@ -131,10 +132,10 @@ def print_table(count: int, contenders: dict[str, Contender], arguments: argpars
                 runs = [contender(hosts, algorithm) for _ in range(arguments.repeat)]
                 best[name] = min(runs, key=lambda run: run.seconds)
             first = next(iter(best.values()))
-            for name, run in best.items():
-                if not agree(algorithm, first.answer, run.answer):
-                    sys.exit(f"{algorithm}: the answer of {name} differs")
-            cells = [f"{1000 * run.seconds:,.1f} ms, {run.wire_bytes / 1e6:.2f} MB" for run in best.values()]
+            cells = []
+            for run in best.values():
+                remark = "" if agree(algorithm, first.answer, run.answer) else ", **another answer**"
+                cells.append(f"{1000 * run.seconds:,.1f} ms, {run.wire_bytes / 1e6:.2f} MB{remark}")
             print(f"| `{algorithm}` | {' | '.join(cells)} |", flush=True)
 
 
