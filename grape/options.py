@@ -76,7 +76,8 @@ def from_keywords(group: type[T], keywords: Mapping[str, Any], **others: Any) ->
 
 def check_options(options: Any) -> None:
     """Check each value against its declaration."""
-    for name, declared in declared_options(options).items():
+    group: type = type(options)
+    for name, declared in declared_options(group).items():
         value, flag = getattr(options, name), flag_of(name)
         if value is None:
             continue
@@ -84,7 +85,7 @@ def check_options(options: Any) -> None:
             raise unknown(f"value of {flag}", str(value), declared.choices)
         if declared.low is None:
             continue
-        if value_type(type(options), name) is int:
+        if value_type(group, name) is int:
             check_count(flag.removeprefix("--"), value, int(declared.low), declared.high)
         elif not (isinstance(value, numbers.Real) and declared.low <= float(value) <= declared.high):
             raise GrapeError(f"{flag} must be a number {_range_text(declared.low, declared.high)}, not {value!r}")
@@ -190,16 +191,3 @@ class QueryOptions:
         check_options(self)
         if self.neighborhoods and not self.output:
             raise GrapeError("--neighborhoods lists the vertices in a file, so it needs --output")
-
-
-# BRIDGE: what follows goes once its callers have moved to grape.jobs.request.
-@dataclass(frozen=True)
-class Request:
-    algorithm: Any
-    graph: Any = None
-    options: dict[str, Any] = field(default_factory=dict)
-    parameters: dict[str, Any] = field(default_factory=dict)
-
-
-def picked(kind: type[T], options: dict[str, Any]) -> T:
-    return kind(**{item.name: options[item.name] for item in fields(kind) if item.name in options})  # type: ignore

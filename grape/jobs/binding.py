@@ -87,21 +87,3 @@ def _found(vertices: list[Any], flag: str, graph: Graph | Partition, comm: Commu
         )
     ids = graph.vertex_map.ids_of(np.array(indices), comm)
     return [given if isinstance(given, NodeNumber) else found for given, found in zip(vertices, ids, strict=True)]
-
-
-# BRIDGE: what follows goes once its callers have moved.
-def reading_needs(plugin: type[Plugin]) -> dict[str, Any]:
-    traits = plugin._traits
-    needs = {"negative_weights": traits.negative_weights, "edge_columns": tuple(traits.edge_columns)}
-    return needs | ({"unweighted": True} if traits.weights == "ignored" else {})
-
-
-def bind(plugin: type[Plugin], values: dict[str, Any], catalog: Any, notes: list[str]) -> dict[str, Any]:
-    return validated(plugin, found_vertices(plugin, values, catalog, notes), catalog.facts)
-
-
-def found_vertices(plugin: type[Plugin], values: dict[str, Any], catalog: Any, notes: list[str]) -> dict[str, Any]:
-    from types import SimpleNamespace
-
-    ids = SimpleNamespace(find=lambda v, _: [*map(catalog.ids.find, v)], ids_of=lambda i, _: catalog.ids.objects(i))
-    return _with_vertices_found(plugin, values, SimpleNamespace(vertex_map=ids, facts=catalog.facts), None, notes)

@@ -8,10 +8,8 @@ from typing import Any
 from grape.errors import GrapeError
 from grape.fragments.facts import Facts
 from grape.fragments.graph import Graph, load_graph
-from grape.fragments.partition import Partition
 from grape.fragments.store import is_store, open_store
 from grape.fragments.views import graph_of_fragments
-from grape.jobs.bridge import typed_graph
 from grape.jobs.request import GraphRequest
 from grape.jobs.resident import ResidentGraph
 from grape.jobs.sources import source_of
@@ -91,19 +89,3 @@ def _is_cut_as_asked(resident: ResidentGraph, request: GraphRequest) -> bool:
     if "fragments" in given and asked.fragments != resident.fragments:
         return False
     return given <= {"partitioner", "fragments"}
-
-
-# BRIDGE: what follows goes once its callers have moved.
-is_ready = is_partitioned
-
-
-def inputs_of(graph: Any, given: dict[str, Any]) -> list[Any]:
-    return input_files(typed_graph(graph, {n: v for n, v in given.items() if n in ("vertices", "partitioner")}))
-
-
-def graph_of(graph: Any, given: dict[str, Any], timeline: Timeline, needs: dict[str, Any] | None = None) -> Graph:
-    return read_graph(typed_graph(graph, given, needs), timeline)
-
-
-def partition_of(graph: Any, given: dict[str, Any], timeline: Timeline, needs: Any = None) -> Partition:
-    return load_fragments(typed_graph(graph, given, needs), timeline).partition

@@ -31,15 +31,14 @@ class GraphRequest:
             source, from_keywords(ReadOptions, options), from_keywords(PartitionOptions, options), frozenset(options)
         )
 
-    def for_plugin(self, plugin: "type[Plugin]", values: Mapping[str, Any] | None = None) -> Self:
+    def for_plugin(self, plugin: "type[Plugin]", values: Mapping[str, Any]) -> Self:
         """Reads just the weights and edge columns that the plugin uses, with these values of its parameters."""
         from grape.plugin.parameters import uses_weights
 
         traits = plugin._traits
-        weighted = traits.weights != "ignored" if values is None else uses_weights(plugin, values)  # BRIDGE
         reading = replace(
             self.reading,
-            unweighted=self.reading.unweighted or not weighted,
+            unweighted=self.reading.unweighted or not uses_weights(plugin, values),
             negative_weights=traits.negative_weights,
             edge_columns=tuple(traits.edge_columns),
         )

@@ -48,10 +48,9 @@ class ResidentGraph:
         options: RunOptions,
         timeline: Timeline,
         observers: Sequence[Observer] = (),
-        *prepare: Any,  # BRIDGE
     ) -> Evaluation:
         """Run a plugin to its fixpoint, and assemble its answer."""
-        return evaluate(query, self.partition, options, timeline, observers, *prepare)
+        return evaluate(query, self.partition, options, timeline, observers)
 
     def drop_views(self) -> None:
         """Free what earlier queries derived. The next query makes what it needs again."""

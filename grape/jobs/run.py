@@ -9,12 +9,11 @@ from typing import Any
 from grape.compiling.kernel import Mode, running
 from grape.errors import GrapeError
 from grape.fragments.facts import Facts
-from grape.jobs.bridge import either, new_answer
 from grape.jobs.loading import input_files, load_fragments
 from grape.jobs.outcome import Outcome
 from grape.jobs.request import RunRequest
 from grape.jobs.resident import ResidentGraph
-from grape.options import DEFAULT_REPLICAS, Request, ResultOptions
+from grape.options import DEFAULT_REPLICAS, ResultOptions
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, Plugin
 from grape.plugin.parameters import bound
@@ -52,8 +51,6 @@ def warnings_among(notes: list[str]) -> list[str]:
 
 
 def run_job(request: RunRequest, timeline: Timeline, observers: Sequence[Observer] = ()) -> Report:
-    if isinstance(request, Request):  # BRIDGE
-        request = RunRequest.of(request.algorithm, request.graph, request.parameters, **request.options)
     comm = timeline.comm
     plugin = registry.find("algorithm", request.algorithm, Plugin)
     values = bound(plugin, request.parameters)
@@ -65,10 +62,9 @@ def run_job(request: RunRequest, timeline: Timeline, observers: Sequence[Observe
     elif issubclass(plugin, Reducer):
         from grape.jobs.reduce import run_reducer
 
-        outcome = run_reducer(plugin, values, either(request, run_reducer), timeline)
+        outcome = run_reducer(plugin, values, request, timeline)
     else:
         raise GrapeError(f"{plugin.__name__} must derive from grape.Algorithm or grape.Reducer")
-    outcome.evaluation.answer = new_answer(outcome, comm)  # BRIDGE
 
     notes = outcome.notes + outcome.evaluation.notes
     if plugin._traits.note:

@@ -143,9 +143,6 @@ class Parameter:
         literals = typing.get_args(self.kind) if typing.get_origin(self.kind) is Literal else ()
         return {str(choice): choice for choice in literals}
 
-    def _choices(self) -> dict[str, Any]:  # BRIDGE
-        return self.choices
-
     def _converted(self, value: Any) -> Any:
         if choices := self.choices:
             values = {str(getattr(choice, "value", choice)): choice for choice in choices.values()}

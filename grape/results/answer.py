@@ -6,12 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.fragments.ids import VertexIds
 from grape.fragments.vertex_map import VertexMap
 from grape.results.batches import Batch, flat, indices_in, joined, python_values, with_valid_indices
 from grape.results.tables import VERTEX_KEYS, ResultTable
-from grape.results.values import columns_in, resolved, with_columns_replaced
+from grape.results.values import resolved, with_valid_columns
 from grape.transport.communicator import Communicator
 
 
@@ -49,8 +50,9 @@ class Answer:
     """Every rank has the value, and its own rows. The methods that take `comm` are collective."""
 
     vertex_map: VertexMap
-    raw_value: Any  # as it was assembled, with indices for vertices
-    value: Any  # with ids. None if there is none
+    value: Any  # with ids for vertices. None if there is none
+    raw_value: Any  # with indices, for a process that has a NetworkX graph's nodes
+    named_by_value: Array  # those indices
     table: ResultTable | None = None
     listing: Callable[[], Iterator[Batch]] | None = None  # this rank's batches; every rank must take all of its own
 
@@ -64,10 +66,10 @@ class Answer:
         listing: Callable[[], Iterator[Batch]] | None = None,
     ) -> Self:
         """`value` must be the same on every rank."""
-        value = with_columns_replaced(value, lambda column: with_valid_indices(column, len(vertex_map)))
-        named = indices_in(columns_in(value))
-        ids = vertex_map.subset(named, comm) if len(named) else VertexIds(np.empty(0, np.int64))
-        return cls(vertex_map, value, resolved(value, ids), table, listing)
+        raw_value, columns = with_valid_columns(value, len(vertex_map))
+        named = indices_in(columns)
+        ids = vertex_map.subset(named, comm) if len(named) else VertexIds(range(0))
+        return cls(vertex_map, resolved(raw_value, ids) if columns else raw_value, raw_value, named, table, listing)
 
     def first_rows(self, count: int, comm: Communicator) -> list[Any]:
         """The table's headings, and then its first rows as Python values."""
@@ -101,8 +103,8 @@ class Answer:
         """Look up the ids that these rows and the value name, unless `ids` has them."""
         table, listing = table and self._valid(table), listing and self._valid(listing)
         if ids is None:
-            columns = [*columns_in(self.raw_value), *(table or {}).values(), *(listing or {}).values()]
-            ids = self.vertex_map.subset(indices_in(columns), comm)
+            named_by_rows = indices_in([*(table or {}).values(), *(listing or {}).values()])
+            ids = self.vertex_map.subset(np.concatenate([self.named_by_value, named_by_rows]), comm)
         return Gathered(ids, self.raw_value, table, listing, self.table.keys if self.table else VERTEX_KEYS)
 
     def _valid(self, batch: Batch) -> Batch:

@@ -12,7 +12,7 @@ from grape.fragments.ids import VertexIds
 from grape.plugin.algorithm import Column, Table
 
 Batch: TypeAlias = dict[str, Column]
-BATCH_ROWS = 1 << 17
+BATCH_ROWS = 1 << 16
 
 
 def batch_of(table: Table) -> Batch:
@@ -100,10 +100,11 @@ def with_valid_indices(column: Column, vertices: int) -> Column:
     values = np.asarray(column.values)
     is_index = (values >= 0) & (values < vertices)
     if is_index.all():
-        return replace(column, values=values.astype(np.int64, copy=False))
-    indices = np.full(values.shape, -1, np.int64)
-    indices[is_index] = values[is_index]
-    return replace(column, values=indices)
+        indices = values.astype(np.int64, copy=False)
+    else:
+        indices = np.full(values.shape, -1, np.int64)
+        indices[is_index] = values[is_index]
+    return replace(column, values=indices if values.ndim else int(indices))  # a single vertex may be a dictionary's key
 
 
 def indices_in(columns: Iterable[Column]) -> Array:

@@ -9,7 +9,7 @@ from grape.arrays import Array, starts_of
 from grape.reading.source import text_of
 from grape.transport.communicator import Communicator
 
-TURN_BYTES = 8 << 20  # about how much the writing rank takes in at once, however many ranks there are
+TURN_BYTES = 2 << 20  # about how much the writing rank takes in at once, however many ranks there are
 
 
 class Cells(NamedTuple):

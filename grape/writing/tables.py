@@ -14,7 +14,7 @@ from grape.errors import GrapeError
 from grape.options import Place
 from grape.transport.communicator import Communicator
 from grape.writing.atomic import atomic_file
-from grape.writing.blocks import Block, gathered_bytes, turns
+from grape.writing.blocks import Block, gathered_bytes, is_number, turns
 from grape.writing.parts import part_of_folder
 from grape.writing.text_formats import TEXT_FORMATS, TextFormat
 
@@ -81,21 +81,13 @@ def _write_parquet(file: IO[bytes] | None, tables: Iterator[Any]) -> None:
             break
     if file is None:
         return
-    with pq.ParquetWriter(file, first.schema) as writer:
+    # For a road graph's components, dictionaries of the numbers took 57 MB more and five times as long.
+    text_columns = [name for name in first.column_names if not is_number(first[name])]
+    with pq.ParquetWriter(
+        file, first.schema, use_dictionary=text_columns, memory_pool=pa.system_memory_pool()
+    ) as writer:
         for table in filter(len, itertools.chain([first], tables)):
             try:
-                writer.write_table(table.cast(first.schema))
+                writer.write_table(table if table.schema == first.schema else table.cast(first.schema))
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
                 raise GrapeError(f"in Parquet, a column must have one type in all batches of rows: {error}") from None
-
-
-def write_table(place: Place, batches: Any, ids: Any, comm: Communicator, exact: bool = False) -> list[str]:  # BRIDGE
-    import importlib
-
-    from grape.fragments.ranges import Ranges
-    from grape.fragments.vertex_map import VertexMap
-
-    if ids is not None and not isinstance(ids, VertexMap):
-        whole, ids = ids, VertexMap(Ranges.even(len(ids), comm.size), ids)
-        ids.values_of = lambda indices, _: whole.values(indices)
-    return importlib.import_module("grape.results.output").write_rows(place, batches, ids, comm, exact)

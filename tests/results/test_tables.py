@@ -28,7 +28,10 @@ class Arcs(Plain):
         return {"far": np.abs(sources - targets), "target": targets, "source": sources}
 
     def assemble(self, partials):
-        return {"first": grape.Column(0, ids=True), "others": {"some": grape.Column([29, -1, 2**31 - 1], ids=True)}}
+        return {
+            "first": grape.Column(0, ids=True),
+            "others": {grape.Column(1, ids=True): grape.Column([29, -1, 2**31 - 1], ids=True)},
+        }
 
 
 class NextVertex(Plain):
@@ -45,7 +48,7 @@ def test_edge_rows_are_ordered_by_their_ends_and_show_ids(ids, ranks, fragments)
     assert list(result.to_dict().items()) == [((u, v), far) for u, v, far in expected]
     assert [tuple(row.values()) for row in commands.loaded("o.json")] == expected
     assert list(result.to_pandas().columns) == ["source", "target", "far"]
-    assert result.value == {"first": order[0], "others": {"some": [order[29], None, None]}}
+    assert result.value == {"first": order[0], "others": {order[1]: [order[29], None, None]}}
 
 
 def test_no_edges_are_a_header_and_no_rows():
