@@ -7,7 +7,6 @@ import pytest
 import grape
 from grape.fragments import store
 
-KEPT = Path(__file__).parent / "store-version-1"
 DISTANCES = {"a": 0, "b": 1.5, "c": 3.5, "d": 6.5, "z": float("inf")}
 
 
@@ -30,10 +29,12 @@ def saved():
     return Path("store")
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("ranks", [1, 2])
-def test_a_store_of_version_1_still_opens_whole(ranks):
-    assert commands.run_on(ranks, "sssp", KEPT).to_dict() == DISTANCES
-    assert grape.run(Columns, KEPT).value == ["", "", "", "A1", "A1", "A2", "blue", "red"]
+def test_a_store_of_any_version_still_opens_whole(version, ranks):
+    kept = Path(__file__).parent / f"store-version-{version}"
+    assert commands.run_on(ranks, "sssp", kept).to_dict() == DISTANCES
+    assert grape.run(Columns, kept).value == ["", "", "", "A1", "A1", "A2", "blue", "red"]
 
 
 def test_a_store_is_used_as_it_is_or_cut_again_on_request(saved):
