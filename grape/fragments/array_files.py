@@ -17,7 +17,7 @@ from grape.writing.atomic import atomic_file
 Entry: TypeAlias = dict[str, Any]  # what the manifest says of one file
 PART_ROWS = 1 << 20  # of a table in one file, so that any number of ranks can each read just a share
 _ALIGNMENT = 64
-_READ_BYTES = 1 << 20
+_READ_BYTES = 1 << 16
 
 
 def save_arrays(path: Path, arrays: dict[str, Array]) -> Entry:

@@ -7,7 +7,6 @@ import numpy as np
 
 from grape.arrays import Array, starts_of
 from grape.fragments.adjacency import Block
-from grape.fragments.bridge import bridged  # bridge
 from grape.fragments.directory import Directory, has_hubs, number_vertices
 from grape.fragments.graph import Graph
 from grape.fragments.localising import Draft, localise
@@ -35,7 +34,7 @@ def cut(graph: Graph, owners: Array, count: int, partitioner: str, comm: Communi
         facts, graph.vertex_map, graph.edge_columns, partitioner, directory, sizes, weights, holder, empty
     )
     partition.fragments = localise(_drafts(graph.block, partition, comm), partition, comm)
-    return bridged(partition, comm)
+    return partition
 
 
 def by_fragment(rows: Adjacency, partition: Partition, rank: int) -> dict[int, Adjacency]:

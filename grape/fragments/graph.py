@@ -10,7 +10,6 @@ from grape.arrays import Array, narrowest, starts_of
 from grape.errors import GrapeError
 from grape.fragments import ranges
 from grape.fragments.adjacency import ArcList, Block, collect, row_lengths
-from grape.fragments.bridge import bridged  # bridge
 from grape.fragments.columns import FLOAT, INTEGER, MISSING_TIME, TIMES, ColumnType, typed
 from grape.fragments.facts import Facts
 from grape.fragments.id_warnings import notes_on_ids, notes_on_listed
@@ -125,7 +124,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
         edge_columns=list(edge_columns),
         notes=notes,
     )
-    return bridged(Graph(facts, vertex_map, edge_columns, block, degrees), comm)
+    return Graph(facts, vertex_map, edge_columns, block, degrees)
 
 
 def is_directed(source: Source, options: ReadOptions) -> bool:

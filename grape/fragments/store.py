@@ -11,7 +11,6 @@ import numpy as np
 from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.fragments.array_files import Entry, map_arrays, read_share, save_arrays, save_share, table_length
-from grape.fragments.bridge import bridged  # bridge
 from grape.fragments.columns import FLOAT, INTEGER, TEXT, ColumnType
 from grape.fragments.directory import Directory, pack
 from grape.fragments.facts import Facts
@@ -100,7 +99,7 @@ def open_store(path: Path, comm: Communicator) -> Partition:
         facts, vertex_map, edge_columns, manifest["partitioner"], directory, sizes, weights, holder, empty
     )
     partition.fragments = restore(drafts, partition, comm)
-    return bridged(partition, comm)
+    return partition
 
 
 def _make_folder(folder: Path) -> None:

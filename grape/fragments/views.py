@@ -5,7 +5,6 @@ import numpy as np
 from grape.arrays import Array, starts_of
 from grape.compiling.kernel import compiled
 from grape.fragments.adjacency import ArcList, Block, collect, row_lengths
-from grape.fragments.bridge import bridged  # bridge
 from grape.fragments.cutting import by_fragment
 from grape.fragments.graph import Graph, degrees_of, rows_of
 from grape.fragments.localising import Draft, localise
@@ -74,7 +73,7 @@ def graph_of_fragments(partition: Partition, comm: Communicator) -> Graph:
     facts, arcs = partition.facts, _arcs_of(partition, to_owners=False)
     vertex_map, block, _ = rows_of(arcs, partition.vertex_map, facts.directed, False, "min", comm)
     degrees = degrees_of(block, vertex_map.ranges, facts.directed, facts.loops > 0, comm)
-    return bridged(Graph(facts, vertex_map, partition.edge_columns, block, degrees), comm)
+    return Graph(facts, vertex_map, partition.edge_columns, block, degrees)
 
 
 def _arcs_of(partition: Partition, to_owners: bool) -> ArcList:

@@ -1,1 +1,0 @@
-from grape.reducers.combiner import Combiner as Bag  # noqa  # bridge
