@@ -4,7 +4,7 @@ The coarse graph is loaded and cut as any other is. Its ids are the labels.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,31 @@ from grape.transport.communicator import Communicator
 MOST_LEVELS = 200  # a plugin that at least halves its graph each time needs 64
 _BATCH_EDGES = 1 << 18
 _NO_INDICES = np.empty(0, np.int64)
+
+
+class _LabelGroups(NamedTuple):
+    """Vertices by label: names[c] is the label of members[starts[c]:starts[c + 1]]. Those without one are left out."""
+
+    names: Array
+    members: Array
+    starts: Array
+
+    @classmethod
+    def of(cls, labels: Array) -> "_LabelGroups":
+        labelled = np.flatnonzero(labels >= 0)
+        in_order, order = stable_sort(labels[labelled])
+        firsts = np.flatnonzero(np.diff(in_order, prepend=-1))
+        return cls(in_order[firsts], labelled[order], np.append(firsts, len(order)))
+
+    def codes(self, vertices: int) -> Array:
+        """Each vertex's label as a position in `names`, or -1."""
+        codes = np.full(vertices, -1, np.int32)
+        codes[self.members] = np.repeat(np.arange(len(self.names), dtype=np.int32), np.diff(self.starts))
+        return codes
+
+    def reduced(self, values: Array, merge: np.ufunc) -> Array:
+        """The merge of each label's vertices' values."""
+        return merge.reduceat(values[self.members], self.starts[:-1])
 
 
 def contract(fine: Computation) -> Computation | None:
@@ -106,13 +131,9 @@ def _batches(states: list[FragmentState], directed: bool) -> Batches:
 def _merged_edges(state: FragmentState, directed: bool) -> Iterator[EdgeBatch]:
     """A fragment's edges between labels, with the parallel ones merged before they travel."""
     g, asked = state.g, _request(state)
-    labelled = np.flatnonzero(asked.labels >= 0)
-    in_order, order = stable_sort(asked.labels[labelled])
-    members = labelled[order]
-    names = distinct(in_order)
-    starts = np.append(np.searchsorted(in_order, names), len(members))
-    codes = np.full(g.size, -1, np.int32)  # each vertex's label, as a position in `names`
-    codes[members] = np.repeat(np.arange(len(names), dtype=np.int32), np.diff(starts))
+    groups = _LabelGroups.of(asked.labels)
+    names, members, starts = groups
+    codes = groups.codes(g.size)
     weights = (edge_weights(g) if asked.weights is None else asked.weights).view()
     weights.flags.writeable = False  # so that one compiled kernel serves both
     arcs_before = starts_of(np.where(members < g.inner, np.diff(g.offsets)[members], 0))[starts]
@@ -178,18 +199,17 @@ def _add_columns(vertex_map: VertexMap, asked: Contraction, states: list[Fragmen
         return
     requests, ranges = [_request(state) for state in states], vertex_map.ranges
     labels = np.concatenate([_NO_INDICES, *(_request(state).labels[: state.g.inner] for state in states)])
-    kept = labels >= 0
-    indices = vertex_map.indices_of(labels[kept], comm)
+    groups = _LabelGroups.of(labels)
+    indices = vertex_map.indices_of(groups.names, comm)
     for name, no_rows in asked.summed.items():
-        values = np.concatenate([no_rows, *(request.summed[name] for request in requests)])[kept]
-        vertex_map.columns[name] = (
-            ColumnType(FLOAT if values.dtype.kind == "f" else INTEGER),
-            ranges.add_up(indices, values, comm),
-        )
+        values = np.concatenate([no_rows, *(request.summed[name] for request in requests)])
+        sums = ranges.add_up(indices, groups.reduced(values, np.add), comm)
+        vertex_map.columns[name] = ColumnType(FLOAT if sums.dtype.kind == "f" else INTEGER), sums
     for name in asked.named:
-        values = np.concatenate([_NO_INDICES, *(request.named[name] for request in requests)])[kept]
+        values = np.concatenate([_NO_INDICES, *(request.named[name] for request in requests)])
+        named = vertex_map.indices_of(groups.reduced(values, np.maximum), comm)
         share = np.full(len(ranges.of(comm.rank)), -1, np.int64)
-        for places, arrived in ranges.deliver(indices, vertex_map.indices_of(values, comm), comm):
+        for places, arrived in ranges.deliver(indices, named, comm):
             np.maximum.at(share, places, arrived)
         vertex_map.columns[name] = ColumnType(INTEGER), share
 
@@ -203,8 +223,8 @@ def _results_by_label(coarse: Computation, labels: Array) -> dict[str, Array]:
     mine = [{name: Column(c.values[:0], c.ids) for name, c in table.items()} for table in tables]
     without_rows = [table for theirs in comm.allgather(mine) for table in theirs]
     owned = np.concatenate([_NO_INDICES, *(state.g.index[: state.g.inner] for state in states)])
-    kept = np.flatnonzero(labels >= 0)
-    wanted = vertex_map.indices_of(labels[kept], comm)
+    groups = _LabelGroups.of(labels)
+    wanted, codes = vertex_map.indices_of(groups.names, comm), groups.codes(len(labels))
     results = {}
     for name, column in without_rows[0].items():
         values = np.concatenate([table[name].values for table in without_rows + tables])
@@ -213,8 +233,8 @@ def _results_by_label(coarse: Computation, labels: Array) -> dict[str, Array]:
         share = np.empty((len(vertex_map.ranges.of(comm.rank)), *values.shape[1:]), values.dtype)
         for places, arrived in vertex_map.ranges.deliver(owned, values, comm):
             share[places] = arrived
-        results[name] = np.full((len(labels), *values.shape[1:]), -1 if column.ids else 0, values.dtype)
-        results[name][kept] = vertex_map.ranges.fetch(share, wanted, comm)
+        unlabelled = np.full((1, *values.shape[1:]), -1 if column.ids else 0, values.dtype)  # for the code -1
+        results[name] = np.concatenate((vertex_map.ranges.fetch(share, wanted, comm), unlabelled))[codes]
     return results
 
 

@@ -253,8 +253,9 @@ def counter(version, **members):
     def count(self, g, changed=None):
         self.steps[: g.inner] += 1
         self.label = f"after {g.superstep}"
-        if g.superstep < 4:
-            g.again()
+        g.again()
+        if g.superstep == 4:
+            g.stop()
 
     members = {"steps": grape.Variable(np.int32), "peval": count, "inceval": count} | members
     return type("Counter", (grape.Algorithm,), members, version=version)
