@@ -6,6 +6,9 @@ from hypothesis import strategies as st
 # Every built-in algorithm, with parameters under which it ends soon on a small graph.
 ALGORITHMS = {
     **{name: {} for name in ("dijkstra", "bfs", "wcc", "pagerank", "cdlp", "lcc", "triangles", "kclique", "core")},
+    **{name: {} for name in ("scc", "msf", "louvain", "leiden", "truss", "coloring", "harmonic")},
+    "katz": {"alpha": 0.01},
+    "walks": {"length": 4, "walks": 2, "p": 2},
     "sssp": {"target": 5, "predecessors": True},
     "betweenness": {"samples": 20},
     "cf": {"epochs": 3},

@@ -3,12 +3,14 @@
 import resource
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from grape.arrays import Array
 from grape.compiling.kernel import Kernel
 from grape.runtime.computation import Computation, Observer
 from grape.transport.communicator import Communicator
@@ -51,17 +53,19 @@ class Timeline:
 
     def totals(self) -> dict[str, Any]:
         """Seconds by stage, with compiling taken out of each, and how unevenly the ranks were busy."""
-        seconds, busy = dict.fromkeys(STAGES, 0.0), defaultdict[str, list[float]](lambda: [0.0] * self.comm.size)
-        everyone = self.comm.allgather([span for span in self.spans if span.name in STAGES])
-        for spans in zip(*everyone, strict=True):
-            compiling = max(span.details["compiling"] for span in spans)
-            seconds[spans[0].name] += max(0.0, max(span.seconds for span in spans) - compiling)
-            seconds["compile"] += compiling
-            for rank, span in enumerate(spans):
-                busy[span.name][rank] += max(1e-9, span.seconds - sum(span.details.values()))
+        stages = [span for span in self.spans if span.name in STAGES]
+        mine = np.array([(span.seconds, span.details["compiling"], span.details["waiting"]) for span in stages])
+        # Each of these has a row for each stage, and a column for each rank.
+        elapsed, compiling, waiting = self.comm.allgatherv(mine.reshape(1, -1, 3)).T if stages else np.zeros((3, 0, 1))
+        seconds, busy = dict.fromkeys(STAGES, 0.0), dict[str, Array]()
+        for row, span in enumerate(stages):
+            seconds[span.name] += max(0.0, float(elapsed[row].max() - compiling[row].max()))
+            seconds["compile"] += float(compiling[row].max())
+            working = np.maximum(elapsed[row] - compiling[row] - waiting[row], 1e-9)
+            busy[span.name] = busy.get(span.name, 0.0) + working
         return {
             "seconds": seconds | {"total": sum(seconds.values())},
-            "imbalance": {name: max(b) * len(b) / sum(b) for name, b in busy.items() if name != "compile"},
+            "imbalance": {name: float(b.max() / b.mean()) for name, b in busy.items() if name != "compile"},
             "peak_rss_mb": self.comm.max(round(1024 * peak_megabytes())) / 1024,
         }
 
