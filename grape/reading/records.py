@@ -19,8 +19,9 @@ class Records:
 
     def __init__(self, path: Path, names: list[str], optional: int = 0) -> None:
         """The last `optional` names may be absent."""
-        self._parts, wanted = files.parts_of(path), [plain_name(name) for name in names]
-        self.layout: Layout = detect(self._parts[0], lambda cells: len({*wanted} & {*map(plain_name, cells)}) > 1, None)
+        self._parts = files.parts_of(path)
+        wanted = {plain_name(name) for name in names}
+        self.layout: Layout = detect(self._parts[0], lambda cells: len(wanted & set(map(plain_name, cells))) > 1, None)
         given, needed = self.layout.names, names[: len(names) - optional]
         if given is None and not len(needed) <= self.layout.width <= len(names):
             raise files.fault(self._parts[0], self.layout.start, f"expected the columns {', '.join(needed)}")
@@ -38,9 +39,8 @@ def coded(pieces: list[Ids]) -> Array:
 
     if all(isinstance(piece, np.ndarray) for piece in pieces):
         return np.unique(np.concatenate([np.empty(0, np.int64), *pieces]), return_inverse=True)[1]
-    return numbers_of(pa.concat_arrays([as_text(piece) for piece in pieces]).dictionary_encode().indices).astype(
-        np.int64
-    )
+    labels = pa.concat_arrays([as_text(piece) for piece in pieces])
+    return numbers_of(labels.dictionary_encode().indices).astype(np.int64)
 
 
 def runs_of(codes: Array) -> list[Array]:

@@ -8,7 +8,7 @@ import pytest
 
 from grape import GrapeError
 from grape.fragments.graph import load_graph
-from grape.jobs.loading import source_of
+from grape.jobs.sources import source_of
 from grape.reading import files
 from grape.reading.options import ReadOptions
 from grape.transport.communicator import Communicator

@@ -158,6 +158,7 @@ def test_a_column_before_flagged_ends_is_not_taken_for_the_weight_while_another_
 
 def test_large_weights_and_a_measure_beside_a_time_are_weights():
     assert edges(write("g.txt", "1 2 2000000000\n2 3 1000000007\n")) == {(1, 2): 2e9, (2, 3): 1000000007}
+    assert edges(write("g.txt", f"1 2 {2**40 + 1}\n")) == {(1, 2): 2**40 + 1}
     assert edges(write("g.csv", "from,to,when,amount\n1,2,1700000000,7\n")) == {(1, 2): 7}
 
 

@@ -76,6 +76,21 @@ def test_a_networkx_graph_keeps_networkx_s_weight_and_points_to_another():
     assert loaded.edges == {(1, 2): 1} and "'length'" in loaded.warnings
 
 
+def test_numeric_labels_are_pointed_out_as_possible_weights():
+    path = write("g.dot", 'graph { a -- b [label="7"] }')
+    assert "--weight-column label" in read(path).warnings
+    assert edges(path, weight_column="label") == {("a", "b"): 7}
+
+
+def test_gexf_s_styles_and_empty_values_are_passed_over():
+    text = (
+        '<gexf xmlns:viz="http://www.gexf.net/1.2draft/viz"><graph><attributes class="node">'
+        '<attribute id="0" title="age" type="integer"/></attributes><nodes><node id="a"><viz:color hex="#fff"/>'
+        '<attvalues><attvalue for="0" value=""/></attvalues></node></nodes></graph></gexf>'
+    )
+    assert read(write("g.gexf", text)).ids == ["a"]
+
+
 def test_a_gexf_graph_that_changes_is_read_whole_with_a_warning():
     graph = nx.Graph([("a", "b", {"start": 1, "end": 2})], mode="dynamic")
     nx.write_gexf(graph, "g.gexf")

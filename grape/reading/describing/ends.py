@@ -131,9 +131,9 @@ def _may_be_relation(before: Column, middle: Column, after: Column) -> bool:
 
 def _later_columns_may_be_ends(columns: list[Column]) -> bool:
     first, second, third, *rest = columns
-    if first.has_times and not second.has_times:
-        return True
     overlap = second.shared_with(third)
+    if first.has_times and not second.has_times and (overlap or not first.is_numeric):
+        return True
     # Weights share some small numbers with ids, so numbers must share many.
     linked = overlap >= max(_FEW_ROWS, len(second.distinct | third.distinct) / 5) if second.is_numeric else overlap > 0
     if first.shared_with(second):

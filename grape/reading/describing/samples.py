@@ -1,5 +1,6 @@
 """The names and first rows of a table, which are all the evidence on what its columns mean."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from grape.reading.missing_ids import NOT_A_NUMERIC_ID
 
 _DATE = r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ].*)?|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d"
 _UNIX_SECONDS = range(631_152_000, 2_051_222_400)  # 1990 to 2035
+_TICKS_IN_A_SECOND = (1, 10**3, 10**6, 10**9)
 
 
 @dataclass
@@ -58,11 +60,8 @@ class Column:
         if not all(re.fullmatch(r"\d{9,19}(\.\d*)?|\d(\.\d+)?[eE]\+?\d\d?", value) for value in self.distinct):
             return False
         numbers = [int(float(value)) for value in self.distinct]
-        for ticks in (1, 10**3, 10**6, 10**9):
-            seconds = [number // ticks for number in numbers]
-            if all(second in _UNIX_SECONDS for second in seconds):
-                return any(abs(second - round(second, -9)) > 1000 for second in seconds)  # a round billion is a weight
-        return False
+        in_range = any(all(number // ticks in _UNIX_SECONDS for number in numbers) for ticks in _TICKS_IN_A_SECOND)
+        return in_range and not all(map(_is_nearly_round, numbers))
 
     @property
     def counts_rows(self) -> bool:
@@ -101,3 +100,9 @@ class Sample:
 
     def advice(self, flags: str) -> str:
         return f"Pass --header if the first line is one, or else {flags}" if self.may_be_headed else f"Pass {flags}"
+
+
+def _is_nearly_round(number: int) -> bool:
+    """Whether it is like the numbers that people choose for a large weight, such as 1000000007 or 2^30."""
+    rounds = (round(number, 1 - len(str(number))), 2 ** round(math.log2(number)))
+    return any(abs(number - near) <= number // 10**6 for near in rounds)

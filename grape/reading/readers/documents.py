@@ -16,7 +16,7 @@ from grape.reading.description import Description, Roles
 from grape.reading.layout import SAMPLE_ROWS
 from grape.reading.objects import AttributeGraph, attribute_keys
 from grape.reading.options import ReadOptions
-from grape.reading.source import text_of
+from grape.reading.source import WARNING, text_of
 from grape.reading.table import find_column
 from grape.transport.communicator import Communicator
 
@@ -84,6 +84,9 @@ def _described(document: Document, name: str, format: str, options: ReadOptions)
         directed = any(document.one_way)
     is_mixed = any(document.one_way) and not all(document.one_way)
     weight_key = None if weight.column is None else keys[weight.column]
+    notes_on_weight = [f"weights from the attribute {weight_key!r}, or else 1"] if weight_key else []
+    if weight_key is None and Column("label", partial(_first_values, document, "label")).has_only_numbers:
+        notes_on_weight.append(f"{WARNING}the edges' labels are numbers. For weights, pass --weight-column label")
     return AttributeGraph(
         name=name,
         format=format,
@@ -92,7 +95,7 @@ def _described(document: Document, name: str, format: str, options: ReadOptions)
         symmetric=directed is False,
         text_ids=document.text_ids,
         notes=document.notes,
-        notes_on_weight=[f"weights from the attribute {weight_key!r}, or else 1"] if weight_key else [],
+        notes_on_weight=notes_on_weight,
         vertices=document.nodes,
         ids=text_of(list(document.nodes)),
         edges=document.edges,

@@ -79,6 +79,8 @@ def _gexf(path: Path) -> Document:
     document = Document(_GEXF_DIRECTED.get(element.get("defaultedgetype", "").lower(), False))
     if _remove_times(element):
         document.notes.append(f"{WARNING}the graph changes over time. It is read with all that it ever has")
+    for parent in element.iter():
+        parent[:] = filter(_is_gexf_data, parent)
     for attribute in element.iterfind("{*}attributes/{*}attribute"):
         attribute.set("title", attribute.get("title") or attribute.get("id"))
         attribute.set("type", attribute.get("type") if attribute.get("type") in _GEXF_TYPES else "string")
@@ -87,7 +89,6 @@ def _gexf(path: Path) -> Document:
     reader.simple_graph = False
     graph = reader.make_graph(element)
     for node, attributes in graph.nodes(data=True):
-        attributes.pop("viz", None)
         document.add_node(node, graph.graph.get("node_default", {}) | attributes)
     for source, target, attributes in graph.edges(data=True):
         edge = written[int(attributes["id"])]
@@ -130,6 +131,14 @@ def _remove_times(graph: Any) -> bool:
         element.attrib.pop("mode", None)
         for name in _GEXF_TIMES:
             had_times |= element.attrib.pop(name, None) is not None
-    for parent in graph.findall(".//*[{*}spells]") + graph.findall(".//*[{*}slices]"):
-        parent[:] = [child for child in parent if not child.tag.endswith(("}spells", "}slices"))]
     return had_times
+
+
+def _is_gexf_data(element: Any) -> bool:
+    """False for what NetworkX cannot always parse and a graph does not need: styles, periods and empty values."""
+    name = element.tag.rpartition("}")[-1]
+    if name == "attributes":
+        return element.get("class") in ("node", "edge")
+    if name == "attvalue":
+        return bool(element.get("value"))
+    return "/viz" not in element.tag and name not in ("spells", "slices")
