@@ -102,7 +102,8 @@ def _edges(
         elif description.may_lack_ids:
             markers.update(missing_ids.markers_in(ids))
         ends.append(description.of_kind(ids, side))
-    edges = EdgeBatch(*ends, columns={name: block.cells(column) for name, column in roles.further.items()})
+    sources, targets = ends
+    edges = EdgeBatch(sources, targets, columns={name: block.cells(column) for name, column in roles.further.items()})
     if roles.weight is not None:
         edges.weights = block.weights(roles.weight)
         if not options.negative_weights and edges.weights.min(initial=0) < 0:

@@ -64,12 +64,14 @@ def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
     vertices = options.vertices
     if vertices is None and isinstance(graph, str | os.PathLike):
         vertices = vertices_beside(Path(graph))
+    prefixes: tuple[str, ...] = ()
     if isinstance(graph, Source):
-        source, prefixes = graph, ()
+        source = graph
     else:
         description = describe(graph, options, comm)
         source = follow(description, options, comm)
-        prefixes = description.prefixes if description.bipartite else ()
+        if description.bipartite:
+            prefixes = description.prefixes
     if vertices is not None:
         add_vertices(source, vertices, prefixes, comm)
     return source

@@ -66,7 +66,7 @@ def _records(path: Path, top: _Record) -> tuple[list[_Record], list[_Record]]:
     nodes = elements.get("nodes", [])
     if isinstance(nodes, dict):
         nodes = [{**attributes, "id": node} for node, attributes in nodes.items()]
-    edges = elements.get("links", elements.get("edges"))
+    edges = elements["links" if "links" in elements else "edges"]
     return (
         [_flat(node) if isinstance(node, dict) else {"id": node} for node in nodes],
         [_flat(edge) if isinstance(edge, dict) else _from_list(edge) for edge in edges],

@@ -36,8 +36,8 @@ class TaggedLines(Description):
             is_edge, is_vertex = self._lines_like(self.edge_line, rows), self._lines_like(self.vertex_line, rows)
             forms = " or ".join(repr(form) for form in (self.vertex_line, self.edge_line) if form)
             rows.refuse(~(is_edge | is_vertex), f"expected {forms}")
-            edges += np.count_nonzero(is_edge)
-            vertices += np.count_nonzero(is_vertex)
+            edges += int(np.count_nonzero(is_edge))
+            vertices += int(np.count_nonzero(is_vertex))
             if self.vertex_line and is_vertex.any():
                 listed = TextBlock(rows.where(is_vertex), numbers, {1: self.ids})
                 yield VertexBatch(listed.ids(1, "id"), {self.vertex_line.split()[2].lower(): listed.cells(2)})
