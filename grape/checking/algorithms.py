@@ -1,5 +1,6 @@
 """Trying an algorithm on one case."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,6 +25,7 @@ SUPERSTEPS = 2000  # far more than two dozen vertices need
 BOUNDED_SUPERSTEPS = 200_000  # for a plugin that declares that it stops by itself
 ROUNDING = 1e-6
 _VIOLATIONS = {"direction": "a value moves against its merge rule", "unreported": "a write is not reported"}
+_ONLY_ROUNDING = "If only rounding differs, declare tolerance=1e-9 in the class line."
 _WHERE_TO_LOOK = (
     "One fragment needs no IncEval and no merge, so look there. IncEval must carry on from every vertex in `changed`, "
     "and each variable's merge rule must keep the right one of two copies' values. Also, PEval sees only the edges "
@@ -32,14 +34,14 @@ _WHERE_TO_LOOK = (
 
 
 def try_algorithm(subject: Subject, case: Case) -> Finding | None:
-    trial = _Trial(subject, case)
+    violations: list[Violation] = []
     try:
-        finding = trial.compare_answers()
+        finding = _compare_answers(subject, case, violations)
     except NoConvergence as error:
         finding = Finding("it does not converge", str(error))
     except PluginError as error:
         return Finding(RAISES, str(error))
-    for violation in trial.violations:
+    for violation in violations:
         if finding:
             return Finding(_VIOLATIONS[violation.kind], f"{violation.text}. And {finding.title}. {finding.text}")
         # PEval may set a variable up in any way, so a move there counts only as the likely cause of something else.
@@ -48,38 +50,52 @@ def try_algorithm(subject: Subject, case: Case) -> Finding | None:
     return finding
 
 
+def _compare_answers(subject: Subject, case: Case, violations: list[Violation]) -> Finding | None:
+    trial, traits = _trial_of(subject, case.without_partition()), subject.plugin._traits
+    try:
+        whole = trial.whole_answer
+    finally:
+        violations += trial.whole_violations
+    fragments = trial.fragments(case.assignment, case.fragments)
+    divided = trial.answer(fragments, violations)
+    if text := difference(divided, trial.answer(fragments, violations), 0.0):
+        return Finding(NOT_REPEATABLE, text)
+    if not traits.partition_dependent and (text := difference(whole, divided, traits.tolerance)):
+        hint = _WHERE_TO_LOOK if difference(whole, divided, ROUNDING) else _ONLY_ROUNDING
+        return Finding(DEPENDS_ON_PARTITION, f"With 1 fragment and with {case.fragments}, {text}.\n{hint}")
+    return trial.oracle_finding
+
+
 class _Trial:
-    """The runs of one case, and the violations of the plugin's contract that they showed."""
+    """One graph with its parameters, and what all of its partitions share."""
 
     def __init__(self, subject: Subject, case: Case) -> None:
         self.subject, self.case, self.traits = subject, case, subject.plugin._traits
         self.timeline = Timeline(Communicator())
         self.graph, self.parameters = loaded(subject, case, self.timeline)
-        self.violations: list[Violation] = []
+        self.whole_violations: list[Violation] = []
 
-    def compare_answers(self) -> Finding | None:
-        count = self.case.fragments
-        whole, divided = self._answer(1), self._answer(count)
-        if text := difference(divided, self._answer(count), 0.0):
-            return Finding(NOT_REPEATABLE, text)
-        if not self.traits.partition_dependent and (text := difference(whole, divided, self.traits.tolerance)):
-            only_rounding = not difference(whole, divided, ROUNDING)
-            hint = "If only rounding differs, declare tolerance=1e-9 in the class line."
-            hint = hint if only_rounding else _WHERE_TO_LOOK
-            return Finding(DEPENDS_ON_PARTITION, f"With 1 fragment and with {count}, {text}.\n{hint}")
-        return against_oracle(self.subject, self.case.graph, self.parameters, lambda right: self._paired(whole, right))
+    @functools.cached_property
+    def whole_answer(self) -> Gathered:
+        return self.answer(self.fragments([0] * len(self.case.graph), 1), self.whole_violations)
 
-    def _answer(self, fragments: int) -> Gathered:
-        comm, owner = self.timeline.comm, np.array(self.case.assignment, np.int32) % fragments
-        resident = ResidentGraph(cut(self.graph, owner, fragments, "check", comm), comm)
+    @functools.cached_property
+    def oracle_finding(self) -> Finding | None:
+        return against_oracle(self.subject, self.case.graph, self.parameters, self._paired)
+
+    def fragments(self, assignment: list[int], count: int) -> ResidentGraph:
+        comm = self.timeline.comm
+        return ResidentGraph(cut(self.graph, np.array(assignment, np.int32), count, "check", comm), comm)
+
+    def answer(self, fragments: ResidentGraph, violations: list[Violation]) -> Gathered:
         options = RunOptions(max_supersteps=BOUNDED_SUPERSTEPS if self.traits.bounded else SUPERSTEPS)
         query = Query(self.subject.plugin, self.parameters, self.subject.seed)
-        checks = ContractChecks(self.violations.append)
-        return resident.evaluate(query, options, self.timeline, [checks]).answer.gathered(comm, listing=True)
+        evaluation = fragments.evaluate(query, options, self.timeline, [ContractChecks(violations.append)])
+        return evaluation.answer.gathered(self.timeline.comm, listing=True)
 
-    def _paired(self, answer: Gathered, expected: Any) -> tuple[Any, Any]:
+    def _paired(self, expected: Any) -> tuple[Any, Any]:
         """The part of the answer that the oracle speaks of, and the oracle's."""
-        value = answer.value
+        answer, value = self.whole_answer, self.whole_answer.value
         is_dictionary = isinstance(expected, Mapping)
         has_keys_of_value = is_dictionary and isinstance(value, Mapping) and value.keys() == expected.keys()
         if answer.table is None or has_keys_of_value or (value is not None and not is_dictionary):
@@ -88,6 +104,9 @@ class _Trial:
         if is_dictionary and len(answer.keys) == 2 and is_undirected:
             return _with_ends_in_order(answer.to_dict()), _with_ends_in_order(expected)
         return answer.to_dict(), expected
+
+
+_trial_of = functools.lru_cache(maxsize=1)(_Trial)  # a graph's partitions are tried one after another
 
 
 def _with_ends_in_order(by_edge: Mapping[Any, Any]) -> Mapping[Any, Any]:

@@ -23,6 +23,12 @@ class Case:
         """Each vertex's fragment, in the order of the ids."""
         return [self.owner[v] for v in sorted(self.graph)]
 
+    def __hash__(self) -> int:
+        return hash(self.graph)  # NetworkX compares and hashes graphs by identity
+
+    def without_partition(self) -> "Case":
+        return Case(self.graph, self.vertices)
+
     def smaller(self) -> Iterator["Case"]:
         """The cases that have one fragment, named vertex, vertex or edge less."""
         if self.fragments > 2:

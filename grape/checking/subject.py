@@ -18,7 +18,7 @@ from grape.runtime.partitioning import name_and_parameters
 from grape.runtime.timeline import Timeline
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subject:
     wanted: Any  # as the user named it: a name, a file, a class, or a partitioner's instance
     plugin: Any  # its class
