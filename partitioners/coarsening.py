@@ -14,7 +14,8 @@ from .level import Array, Level, Rows, by_home, localised, starts_of
 HOPS = 4  # how far a label spreads
 NOISE = 0.1  # ties that are within this share of each other are decided by the seed
 ISOLATED_RUN = 1024  # isolated vertices are packed with those in the same run of so many indices
-DENSE_ARCS = 1 << 20  # a coarse graph is thinned only if it has more arcs than this
+# A coarse graph is thinned if it has more arcs than this, and has kept this share of the finer one's.
+DENSE_ARCS, KEPT_ARCS = 1 << 20, 0.7
 HEAVIEST_EDGE = np.iinfo(np.int32).max
 
 
@@ -65,8 +66,9 @@ def contracted(level: Level, leader: Array, seed: int) -> tuple[Level, Array]:
     weights = np.bincount(sources, g.exchange(level.weights[order], counts)[0], last - first).astype(np.int64)
     rows = Rows(*merged_rows(*pieces, sources, last - first, last - first + len(outer)))
 
-    budget = max(DENSE_ARCS, g.total(len(level.rows.targets)) // 2)
-    if g.total(len(rows.targets)) > budget:
+    finer_arcs = g.total(len(level.rows.targets))
+    if g.total(len(rows.targets)) > max(DENSE_ARCS, KEPT_ARCS * finer_arcs):
+        budget = max(DENSE_ARCS, finer_arcs // 2)
         threshold = -(-g.total(rows.edge_weights.sum(dtype=np.int64)) // budget)
         random = grape.uniform(seed, np.concatenate([np.arange(first, last), outer]))
         rows = Rows(*thinned(*rows, random, min(threshold, HEAVIEST_EDGE)))

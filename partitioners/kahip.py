@@ -31,5 +31,6 @@ class Kahip(grape.Partitioner):
         preset = FAST_SOCIAL if degrees.max() > SKEWED * degrees.mean() else ECO
         ones = np.ones(len(g.targets), np.int32)
         graph = (array.astype(np.int32) for array in (g.weights, g.offsets, ones, g.targets))
-        _, parts = kahip.kaffpa(*graph, g.fragments, g.imbalance, True, g.seed % 2**31, preset)
+        quiet = True
+        _cut, parts = kahip.kaffpa(*graph, g.fragments, g.imbalance, quiet, g.seed % 2**31, preset)
         return within_capacity(np.asarray(parts), g)

@@ -33,6 +33,9 @@ def cut_by_metis(
     """The fragment of each vertex of a graph that this rank holds whole. Only the settings come from `g`."""
     import pymetis
 
+    # A vertex that outweighs a fragment's share leaves METIS with empty parts, of which it complains in print.
+    while weights.max() > -(-weights.sum() // g.fragments):
+        weights = np.minimum(weights, weights.sum() // g.fragments)
     options = pymetis.Options(ufactor=max(1, round(1000 * g.imbalance)), ncuts=tries, seed=g.seed % 2**31)
     index = pymetis.zero_copy_dtype()
     partition = pymetis.part_graph(

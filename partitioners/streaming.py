@@ -30,6 +30,7 @@ def streamed(g: grape.Unpartitioned, fennel_cost: float) -> NDArray[np.int32]:
 
 @grape.kernel
 def breadth_first(offsets: Array, targets: Array, start: int, order: Array) -> None:
+    """Fill `order` with all vertices, one component after another."""
     seen, head, tail = np.zeros(len(order), np.bool_), 0, 0
     for step in range(len(order)):
         root = (start + step) % len(order)
@@ -52,31 +53,34 @@ def stream(
     weights: Array,
     fragments: int,
     capacity: int,
-    cost: float,
+    fennel_cost: float,
     owner: Array,
 ) -> None:
+    """One pass. `owner` has the last pass's fragments, and gets the new ones."""
     loads, shared = np.zeros(fragments, np.int64), np.zeros(fragments + 1, np.int64)
     choices, lightest = np.empty(fragments + 2, np.int64), 0
     for u in order:
+        # The choices are the neighbours' fragments, each listed once without a branch, and then the lightest.
         count = 0
         for v in targets[offsets[u] : offsets[u + 1]]:
             theirs = np.uint32(owner[np.uint32(v)])
             choices[count] = theirs
             count += shared[theirs] == 0
             shared[theirs] += 1
-        choices[count] = best = lightest
-        best_score = -np.inf
+        choices[count] = lightest
+        best, best_score = lightest, -np.inf
         for f in choices[: count + 1]:
-            if f < fragments and loads[f] + weights[u] <= capacity:
-                score = (
-                    shared[f] - cost * weights[u] * np.sqrt(loads[f]) if cost else shared[f] * (1 - loads[f] / capacity)
-                )
-                if score > best_score or (score == best_score and loads[f] < loads[best]):
-                    best, best_score = f, score
+            if f == fragments or loads[f] + weights[u] > capacity:
+                continue
+            fennel_score = shared[f] - fennel_cost * weights[u] * np.sqrt(loads[f])
+            score = fennel_score if fennel_cost else shared[f] * (1 - loads[f] / capacity)
+            if score > best_score or (score == best_score and loads[f] < loads[best]):
+                best, best_score = f, score
         for f in choices[:count]:
             shared[f] = 0
         owner[u] = best
         loads[best] += weights[u]
-        for step in range(1, min(fragments, LOOKED_AT) if best == lightest else 0):
-            if loads[(best + step) % fragments] < loads[lightest]:
-                lightest = (best + step) % fragments
+        if best == lightest:
+            for step in range(1, min(fragments, LOOKED_AT)):
+                if loads[(best + step) % fragments] < loads[lightest]:
+                    lightest = (best + step) % fragments

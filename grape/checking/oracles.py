@@ -9,7 +9,7 @@ from grape.checking.subject import Subject
 from grape.errors import PluginError
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.parameters import uninitialised
-from grape.runtime.agreement import differs
+from grape.results.agreement import differs
 
 ROUNDING = 1e-9  # an oracle adds floats in another order
 

@@ -1,3 +1,4 @@
+import ctypes
 import inspect
 from itertools import combinations_with_replacement, pairwise
 from unittest import mock
@@ -190,6 +191,13 @@ def test_labelprop_balances_awkward_shapes_alike_on_any_ranks(shape):
     assert np.bincount(owner).max() <= 1.03 * len(graph) / 4
     assert run_in_process(5, lambda comm: _owners(comm, graph, options))[0].tolist() == owner.tolist()
     assert shape not in ("path", "pairs") or cut_of(graph, owner) <= 6
+
+
+@pytest.mark.parametrize("name", ["metis", "labelprop"])
+def test_a_hub_that_outweighs_a_fragment_makes_metis_print_nothing(name, capfd):
+    owners(nx.star_graph(600), partitioner=name, fragments=100)
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr().out == ""
 
 
 def test_labelprop_cuts_a_mesh_nearly_as_well_as_metis_from_a_small_coarsest_graph():
