@@ -10,7 +10,7 @@ import numpy as np
 from grape.arrays import Array, grouped
 from grape.compiling.kernel import compiled
 from grape.compiling.primitives import prefetch
-from grape.plugin.state import Merge
+from grape.plugin.merges import Merge
 from grape.random import mix
 from grape.reducers.hashes import key_number
 

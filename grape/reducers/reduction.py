@@ -13,8 +13,8 @@ from grape.compiling.kernel import Kernel
 from grape.errors import GrapeError
 from grape.options import DEFAULT_REPLICAS, RunOptions, check_count
 from grape.plugin.faults import blamed_on_plugin
+from grape.plugin.merges import OWNER, Merge
 from grape.plugin.reducer import Edges, Reducer, Vertices
-from grape.plugin.state import OWNER, Merge
 from grape.reducers.combiner import Combiner
 from grape.reducers.items import GraphItems, Packed
 from grape.shuffles.oneshot import shuffle_on_ranks
