@@ -8,6 +8,7 @@ ALGORITHMS = {
     **{name: {} for name in ("dijkstra", "bfs", "wcc", "pagerank", "cdlp", "lcc", "triangles", "kclique", "core")},
     **{name: {} for name in ("scc", "msf", "louvain", "leiden", "truss", "coloring", "harmonic")},
     "katz": {"alpha": 0.01},
+    "hits": {"iterations": 10},
     "walks": {"length": 4, "walks": 2, "p": 2},
     "sssp": {"target": 5, "predecessors": True},
     "betweenness": {"samples": 20},

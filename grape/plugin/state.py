@@ -7,11 +7,9 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.plugin.merges import MAX, MIN, OR, OWNER, SUM, Merge, identity, merge_rule, refuse_nan
+from grape.plugin.merges import MIN, OWNER, SUM, Merge, identity, merge_rule, refuse_nan
 from grape.plugin.narrowing import exactly
 from grape.plugin.parameters import Vertex
-
-__all__ = ["MAX", "MIN", "OR", "OWNER", "SUM", "Merge"]  # BRIDGE
 
 T = TypeVar("T")
 Shape: TypeAlias = int | tuple[int, ...] | Callable[[Any], int | tuple[int, ...]]
