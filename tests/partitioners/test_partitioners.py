@@ -205,6 +205,24 @@ def test_labelprop_cuts_a_mesh_nearly_as_well_as_metis_from_a_small_coarsest_gra
     assert cuts[0] <= 1.3 * cuts[1]
 
 
+@pytest.mark.parametrize("name", ["range", "hash", "labelprop:coarsest=20"])
+def test_no_rank_receives_as_much_as_the_whole_graph(name):
+    def largest_received(comm):
+        graph, received = _read(MESH, comm), [0]
+        for method in ("allgatherv", "gatherv", "allreduce", "alltoallv"):
+
+            def recording(*arguments, collective=getattr(comm, method)):  # noqa: B008
+                result = collective(*arguments)
+                received.append(len(result[0] if isinstance(result, tuple) else result))
+                return result
+
+            setattr(comm, method, recording)
+        assign(graph, PartitionOptions(name, fragments=2), comm)
+        return max(received)
+
+    assert max(run_in_process(8, largest_received)) < len(MESH) / 2
+
+
 def _thinned(comm, graph):
     from grape_partitioners import labelprop
 
