@@ -7,6 +7,7 @@ FOLDER has kron.e and road.e, with their .v and .source files, as for benchmark.
 """
 
 import argparse
+import itertools
 import json
 import statistics
 import sys
@@ -20,13 +21,22 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pyarrow as pa
+import scipy.sparse
 from peers import column_of, execute
 from pyarrow import compute, csv
 
+import grape
 from grape.shuffles.codec import Round
 from grape.transport.launcher import mpirun
 
+GRAPE = (sys.executable, "-m", "grape")
 BASELINE = "import numba, numpy\nfrom mpi4py import MPI\nnumba.njit(cache=True)(lambda a: a.sum())(numpy.ones(3))\n"
+SHAPES = ("path", "star", "grid", "grid with wide weights", "triangles")
+SHAPE_VERTICES = 10_000  # and ten times as many
+SHAPE_JOBS: dict[str, dict[str, Any]] = {
+    **{name: {} for name in ("sssp", "bfs", "wcc", "scc", "msf", "cdlp", "lcc", "triangles", "kclique", "core")},
+    "pagerank": {"iterations": 10},
+}
 
 
 class Figures:
@@ -35,10 +45,35 @@ class Figures:
         self._source = ["--source", (graphs / "kron.source").read_text().strip()]
 
     def startup(self) -> None:
-        (baseline := self._scratch / "baseline.py").write_text(BASELINE)
-        commands: list[list[Any]] = [[sys.executable, "-m", "grape", "run", "sssp"], [sys.executable, baseline]]
-        ours, theirs = np.median([[execute(command)[1] for command in commands] for _ in range(6)], axis=0)
-        print(f"a warm run {ours:.2f} s, the bare imports {theirs:.2f} s: {ours / theirs:.2f}")
+        baseline, plugin = self._scratch / "baseline.py", self._scratch / "mine.py"
+        baseline.write_text(BASELINE)
+        execute([*GRAPE, "new", plugin])
+        floor = statistics.median(execute([sys.executable, baseline])[1] for _ in range(5))
+        print(f"the floor: {floor:.2f} s")
+        commands: dict[str, list[Any]] = {
+            "run sssp": [*GRAPE, "run", "sssp"],
+            "run sssp on 8 ranks": [*mpirun(8), *GRAPE, "run", "sssp"],
+            "run sssp on kron": [*mpirun(2), *GRAPE, "run", "sssp", self._kron, *self._source],
+            "check of a new plugin": [*GRAPE, "check", plugin],
+        }
+        for number, (name, command) in enumerate(commands.items()):
+            cache = str(self._scratch / f"cache-{number}")
+            cold, *warm = (execute(command, GRAPE_CACHE_DIR=cache)[1] for _ in range(4))
+            print(f"{name}: empty cache {cold:.1f} s ({cold / floor:.1f} floors), warm {statistics.median(warm):.2f} s")
+
+    def shapes(self) -> None:
+        """For each algorithm, where ten times the vertices cost the most, in processor time with 2 fragments."""
+        worst: dict[str, tuple[float, str]] = {}
+        for shape, ids, partitioner in itertools.product(SHAPES, ("ordered", "shuffled"), ("range", "hash")):
+            small, large = (
+                _shape_times(_shape(shape, count, ids == "shuffled"), partitioner)
+                for count in (SHAPE_VERTICES, 10 * SHAPE_VERTICES)
+            )
+            for name in SHAPE_JOBS:
+                found = large[name] / small[name], f"{ids} {shape} by {partitioner}, {large[name]:.2f} s"
+                worst[name] = max(worst.get(name, found), found)
+        for name, (ratio, where) in worst.items():
+            print(f"{name}: at most {ratio:.1f} times as long, on the {where}")
 
     def supersteps(self) -> None:
         profile = self._scratch / "profile.json"
@@ -46,7 +81,8 @@ class Figures:
         steps = [e for e in json.loads(profile.read_text())["traceEvents"] if e["name"].startswith("superstep")]
         quiet = [step["dur"] for step in steps if step["args"]["changed"] <= 20]
         print(f"road with hash, supersteps that change 20 values or fewer: {statistics.median(quiet):.0f} us")
-        (path := self._scratch / "path.txt").write_text("".join(f"{v} {v + 1}\n" for v in range(20_000)))
+        path = self._scratch / "path.txt"
+        path.write_text("".join(f"{v} {v + 1}\n" for v in range(20_000)))
         for ranks in (2, 8):
             stats = self._stats(ranks, "run", "sssp", path, "--partitioner", "hash")
             print(f"a path with hash, {ranks} ranks: {1e6 * stats['seconds']['evaluate'] / stats['supersteps']:.0f} us")
@@ -71,7 +107,7 @@ class Figures:
             "text ids": [compute.binary_join_element_wise("v", pa.array(ids).cast("string"), "") for ids in ends],
         }
         paths = {"small ids": self._kron, "the store": self._scratch / "store"}
-        execute([*mpirun(2), sys.executable, "-m", "grape", "partition", self._kron, "--output", paths["the store"]])
+        execute([*mpirun(2), *GRAPE, "partition", self._kron, "--output", paths["the store"]])
         for name, columns in variants.items():
             paths[name] = self._scratch / f"{name}.txt"
             csv.write_csv(pa.table([*columns, table[2]], names=list("abc")), paths[name], plain)
@@ -83,7 +119,6 @@ class Figures:
         jobs = [
             ["span"],
             ["degrees"],
-            ["triangles"],
             ["triangles-spectral"],
             ["triangles-spectral", "--method", "sketch"],
         ]
@@ -101,7 +136,8 @@ class Figures:
     def queries(self) -> None:
         random, path = np.random.default_rng(1), self._scratch / "queries.csv"
         ids = column_of(self._road.with_suffix(".v"), 0)
-        csv.write_csv(pa.table({"source": (sources := random.choice(ids, 100_000)), "hops": [2] * 100_000}), path)
+        sources = random.choice(ids, 100_000)
+        csv.write_csv(pa.table({"source": sources, "hops": [2] * 100_000}), path)
         graph = nx.Graph(zip(column_of(self._road, 0).tolist(), column_of(self._road, 1).tolist(), strict=True))
         theirs = _timed(lambda: [len(nx.single_source_shortest_path_length(graph, s, 2)) for s in sources.tolist()], 1)
         graph.clear()
@@ -126,9 +162,38 @@ class Figures:
         """Those of the run with the median total, after one that warms the caches."""
         path, every = self._scratch / "stats.json", []
         for _ in range(runs + 1):
-            execute([*mpirun(ranks), sys.executable, "-m", "grape", *words, "--stats", path])
+            execute([*mpirun(ranks), *GRAPE, *words, "--stats", path])
             every.append(json.loads(path.read_text()))
         return sorted(every[1:], key=lambda stats: stats["seconds"]["total"])[runs // 2]
+
+
+def _shape(name: str, count: int, shuffled: bool) -> Any:
+    random, side = np.random.default_rng(1), round(count**0.5)
+    count = side * side
+    ids = random.permutation(count) if shuffled else np.arange(count)
+    grid, triples = ids.reshape(side, side), ids[: count - count % 3].reshape(-1, 3)
+    if name == "path":
+        ends = ids[:-1], ids[1:]
+    elif name == "star":
+        ends = np.full(count - 1, ids[0]), ids[1:]
+    elif name == "triangles":
+        ends = triples.ravel(), np.roll(triples, 1, axis=1).ravel()
+    else:
+        ends = np.r_[grid[:, :-1].ravel(), grid[:-1].ravel()], np.r_[grid[:, 1:].ravel(), grid[1:].ravel()]
+    edges = len(ends[0])
+    weights = 10 ** random.uniform(-6, 6, edges) if "wide" in name else random.integers(1, 256, edges)
+    return scipy.sparse.coo_array((weights, ends), shape=(count, count))
+
+
+def _shape_times(matrix: Any, partitioner: str) -> dict[str, float]:
+    """The better of two runs, since the first may compile."""
+    times: dict[str, float] = {}
+    with grape.load(matrix, directed=False, fragments=2, partitioner=partitioner) as graph:
+        for name, parameters in 2 * list(SHAPE_JOBS.items()):
+            began = time.process_time()
+            grape.run(name, graph, progress=False, **parameters)
+            times[name] = min(times.get(name, np.inf), time.process_time() - began)
+    return times
 
 
 def _timed(call: Callable[[], Any], runs: int) -> float:

@@ -20,8 +20,10 @@ from scipy.sparse import csgraph
 
 from grape.transport.launcher import mpirun
 
-ALGORITHMS = ["sssp", "dijkstra", "bfs", "wcc", "pagerank", "cdlp", "lcc", "triangles"]
+ALGORITHMS = ["sssp", "dijkstra", "bfs", "wcc", "pagerank", "cdlp", "lcc", "triangles", "betweenness"]
 ITERATIONS = 10
+BETWEENNESS_SOURCES = 16
+GAP_DELTAS = (2, 16, 64, 256, 1024)
 UNREACHED = 1e18  # the peers spell it as the largest integer or float
 
 
@@ -90,7 +92,7 @@ class Contender:
     name: str
 
     def variants(self, algorithm: str, cores: int) -> list["Contender"]:
-        """The settings in which it can run this algorithm, if any."""
+        """The settings in which it can run this algorithm on up to so many cores. One core is among them."""
         raise NotImplementedError
 
     def run(self, case: Case, algorithm: str) -> Measured:
@@ -103,8 +105,13 @@ class Ours(Contender):
 
     def run(self, case: Case, algorithm: str) -> Measured:
         output, stats = self.scratch / "ours.txt", self.scratch / "ours.json"
-        flags = ["--source", case.source] * (algorithm in ("sssp", "dijkstra", "bfs"))
-        flags += ["--iterations", ITERATIONS] * (algorithm in ("pagerank", "cdlp"))
+        flags: list[Any] = []
+        if algorithm in ("sssp", "dijkstra", "bfs"):
+            flags = ["--source", case.source]
+        elif algorithm in ("pagerank", "cdlp"):
+            flags = ["--iterations", ITERATIONS]
+        elif algorithm == "betweenness":
+            flags = ["--samples", BETWEENNESS_SOURCES]
         command = [sys.executable, "-m", "grape", "run", algorithm, case.path, "--output", output, "--stats", stats]
         _, whole = execute([*mpirun(self.ranks), *command, *flags])
         figures = json.loads(stats.read_text())
@@ -116,7 +123,7 @@ class SciPy(Contender):
     name = "SciPy"
 
     def variants(self, algorithm: str, cores: int) -> list[Contender]:
-        return [self] * (algorithm in ("sssp", "dijkstra", "wcc"))
+        return [self] if algorithm in ("sssp", "dijkstra", "wcc") else []
 
     def run(self, case: Case, algorithm: str) -> Measured:
         matrix, source, began = case.matrix, case.ids.searchsorted(case.source), time.perf_counter()
@@ -128,17 +135,22 @@ class SciPy(Contender):
         return Measured(time.perf_counter() - began, answer=answer)
 
 
+@dataclass
 class NetworKit(Contender):
-    name = "NetworKit"
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        self.name = f"NetworKit, {self.threads} thread(s)"
 
     def variants(self, algorithm: str, cores: int) -> list[Contender]:
-        self._threads = cores
-        return [self] * (algorithm in ("sssp", "bfs", "wcc", "lcc") and bool(importlib.util.find_spec("networkit")))
+        if algorithm not in ("sssp", "bfs", "wcc", "lcc") or not importlib.util.find_spec("networkit"):
+            return []
+        return [NetworKit(threads) for threads in sorted({1, cores})]
 
     def run(self, case: Case, algorithm: str) -> Measured:
         import networkit as nk
 
-        nk.setNumberOfThreads(self._threads)
+        nk.setNumberOfThreads(self.threads)
         graph, source, began = case.networkit, int(case.ids.searchsorted(case.source)), time.perf_counter()
         if algorithm == "wcc":
             job = nk.components.ParallelConnectedComponents(graph).run()
@@ -162,18 +174,30 @@ class Libgrape(Contender):
     auto: bool = False  # its plain PIE version, which is the textbook method
 
     def __post_init__(self) -> None:
-        self.name = f"libgrape-lite, {self.ranks} x {self.threads} thread(s){' --opt' * self.opt}{' auto' * self.auto}"
+        self.name = f"libgrape-lite, {self.ranks} x {self.threads} thread(s)"
+        if self.opt:
+            self.name += " --opt"
+        if self.auto:
+            self.name += " auto"
 
     def variants(self, algorithm: str, cores: int) -> list[Contender]:
-        if algorithm == "dijkstra":  # against the same method, on as many ranks
-            return [replace(self, ranks=cores, auto=True)]
-        layouts = [(cores, 1), (1, cores)][self.threads_only :] * (algorithm != "triangles")
-        tuned: list[Contender] = [replace(self, ranks=r, threads=t, opt=o) for r, t in layouts for o in (False, True)]
-        return tuned + [replace(self, ranks=cores, auto=True)] * (algorithm in ("sssp", "bfs"))
+        if algorithm in ("triangles", "betweenness"):
+            return []
+        plain: list[Contender] = [replace(self, ranks=ranks, auto=True) for ranks in sorted({1, cores})]
+        if algorithm == "dijkstra":  # against the same method
+            return plain
+        layouts = {(1, 1), (1, cores)} if self.threads_only else {(1, 1), (1, cores), (cores, 1)}
+        tuned: list[Contender] = [
+            replace(self, ranks=ranks, threads=threads, opt=opt)
+            for ranks, threads in sorted(layouts)
+            for opt in (False, True)
+        ]
+        return tuned + plain if algorithm in ("sssp", "bfs", "wcc") else tuned
 
     def run(self, case: Case, algorithm: str) -> Measured:
+        application = "sssp" if algorithm == "dijkstra" else algorithm
         flags = {
-            "application": algorithm.replace("dijkstra", "sssp") + "_auto" * self.auto,
+            "application": f"{application}_auto" if self.auto else application,
             "efile": case.path,
             "vfile": case.path.with_suffix(".v"),
             "out_prefix": self.scratch,
@@ -192,7 +216,7 @@ class Libgrape(Contender):
 
 @dataclass
 class Gap(Contender):
-    """It writes no answers, so only its count of triangles is compared."""
+    """It writes no answers, so only its count of triangles is compared. It draws its own sources for betweenness."""
 
     scratch: Path
     folder: Path
@@ -200,11 +224,15 @@ class Gap(Contender):
     delta: int = 0
 
     def __post_init__(self) -> None:
-        self.name = f"GAP, {self.threads} thread(s)" + f", delta {self.delta}" * bool(self.delta)
+        self.name = f"GAP, {self.threads} thread(s)"
+        if self.delta:
+            self.name += f", delta {self.delta}"
 
     def variants(self, algorithm: str, cores: int) -> list[Contender]:
-        deltas = {"sssp": [2, 64, 1024], "bfs": [0], "wcc": [0], "pagerank": [0], "triangles": [0]}
-        return [replace(self, threads=cores, delta=delta) for delta in deltas.get(algorithm, [])]
+        if algorithm in ("dijkstra", "cdlp", "lcc"):
+            return []
+        deltas = GAP_DELTAS if algorithm == "sssp" else (0,)
+        return [replace(self, threads=threads, delta=delta) for threads in sorted({1, cores}) for delta in deltas]
 
     def run(self, case: Case, algorithm: str) -> Measured:
         graph = self.scratch / f"{case.path.stem}.{'wsg' if algorithm == 'sssp' else 'sg'}"
@@ -219,6 +247,7 @@ class Gap(Contender):
             "wcc": ["cc"],
             "pagerank": ["pr", "-i", ITERATIONS, "-t", 0],
             "triangles": ["tc", "-a"],
+            "betweenness": ["bc", "-i", BETWEENNESS_SOURCES],
         }
         command = commands[algorithm]
         program = self.folder / str(command[0])
