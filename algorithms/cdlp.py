@@ -13,6 +13,7 @@ import grape
 from .indices import indices_are_narrow
 from .unsigned import u32, u64
 
+DIRECT_SLOTS_PER_VERTEX = 3
 SLOTS_PER_LABEL = 8  # so that labels seldom collide: each collision is a mispredicted branch
 MIN_SLOTS = 1024
 GOLDEN_RATIO = np.uint64(0x9E3779B9)  # Fibonacci hashing of a label's low half, whose product cannot overflow
@@ -20,8 +21,13 @@ LOW_HALF = np.uint64(0xFFFFFFFF)
 
 
 class Tally(NamedTuple):
-    """A hash table of one vertex's votes. A vertex uses only as many slots as its degree needs, which stay in cache."""
+    """One vertex's votes, with a slot for each label.
 
+    In a fragment that has a good share of the graph, a label is its own slot. Elsewhere that table would dwarf the
+    fragment, so labels are hashed into as many slots as the vertex's degree needs. That takes a quarter longer.
+    """
+
+    is_hashed: bool
     labels: np.ndarray
     votes: np.ndarray  # 0 in a free slot
     used: np.ndarray  # the slots that are not free
@@ -49,18 +55,23 @@ def slots_for(labels: int) -> int:
 
 
 @grape.kernel(allocates=False, forceinline=True)
+def claim_slot(tally: Tally, slots: int, label: int) -> np.uint64:
+    """The label's slot among the first `slots`, by linear probing."""
+    scattered = (u64(label) & LOW_HALF) * GOLDEN_RATIO & LOW_HALF
+    slot = scattered * u64(slots) >> u64(32)
+    while (tally.votes[slot] != 0) & (tally.labels[slot] != label):
+        slot = (slot + u64(1)) & u64(slots - 1)
+    tally.labels[slot] = label
+    return slot
+
+
+@grape.kernel(allocates=False, forceinline=True)
 def add_votes(neighbors: np.ndarray, label: np.ndarray, tally: Tally, slots: int, used: int) -> int:
     """Gives the number of slots in use, which was `used` before."""
-    mask = u64(slots - 1)
     for v in neighbors:
-        theirs = label[v]
-        scattered = (u64(theirs) & LOW_HALF) * GOLDEN_RATIO & LOW_HALF
-        slot = scattered * u64(slots) >> u64(32)
-        while (tally.votes[slot] != 0) & (tally.labels[slot] != theirs):
-            slot = (slot + u64(1)) & mask
+        slot = claim_slot(tally, slots, label[v]) if tally.is_hashed else u64(label[v])
         tally.used[u32(used)] = slot
         used += tally.votes[slot] == 0
-        tally.labels[slot] = theirs
         tally.votes[slot] += 1
     return used
 
@@ -68,19 +79,27 @@ def add_votes(neighbors: np.ndarray, label: np.ndarray, tally: Tally, slots: int
 @grape.kernel(allocates=False)
 def vote(g: grape.Fragment, label: np.ndarray, new_label: np.ndarray, tally: Tally) -> None:
     for u in range(g.inner):
-        slots = slots_for(min(degree(g, u), g.size))
+        slots = slots_for(min(degree(g, u), g.size)) if tally.is_hashed else 0
         used = add_votes(g.neighbors(u), label, tally, slots, 0)
         if g.directed:
             used = add_votes(g.in_neighbors(u), label, tally, slots, used)
-        winner, most = label[u], u32(0)
+        winner, most = np.int64(label[u]), u32(0)
         for at in range(used):
             slot = tally.used[at]
-            votes, candidate = tally.votes[slot], tally.labels[slot]
+            votes = tally.votes[slot]
+            candidate = np.int64(tally.labels[slot]) if tally.is_hashed else np.int64(slot)
             wins = (votes > most) | ((votes == most) & (candidate < winner))
             winner = candidate if wins else winner
             most = max(most, votes)
             tally.votes[slot] = 0
         new_label[u] = winner
+
+
+def empty_tally(g: grape.Fragment, dtype: np.dtype[Any]) -> Tally:
+    is_hashed = g.vertices > min(DIRECT_SLOTS_PER_VERTEX * g.size, 1 << 31)
+    slots = slots_for(min(largest_degree(g), g.size)) if is_hashed else g.vertices
+    labels = np.empty(slots if is_hashed else 0, dtype)
+    return Tally(is_hashed, labels, np.zeros(slots, np.uint32), np.zeros(g.size + 1, np.uint32))
 
 
 class Cdlp(grape.Algorithm, edges="both", weights="ignored", bounded=True, version=2):
@@ -103,10 +122,8 @@ class Cdlp(grape.Algorithm, edges="both", weights="ignored", bounded=True, versi
             self.inceval(g, changed)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        label, slots = self._labels(g), slots_for(self._most_labels)
-        tally = Tally(np.empty(slots, label.dtype), np.zeros(slots, np.uint32), np.empty(g.size + 1, np.uint32))
-        vote(g, label, self._new_label, tally)
-        label[: g.inner] = self._new_label
+        vote(g, self._labels(g), self._new_label, self._tally)
+        self._labels(g)[: g.inner] = self._new_label
         self._stop_or_go_on(g)
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
@@ -118,7 +135,7 @@ class Cdlp(grape.Algorithm, edges="both", weights="ignored", bounded=True, versi
     def _start(self, g: grape.Fragment, labels: np.ndarray) -> None:
         self._labels(g)[:] = labels
         self._new_label = np.empty(g.inner, self._labels(g).dtype)
-        self._most_labels = min(largest_degree(g), g.size)
+        self._tally = empty_tally(g, self._new_label.dtype)
 
     def _stop_or_go_on(self, g: grape.Fragment) -> None:
         if g.superstep < self.iterations:

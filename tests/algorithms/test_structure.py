@@ -4,13 +4,13 @@ from itertools import permutations
 import networkx as nx
 import numpy as np
 import pytest
+from grape_algorithms.cdlp import Cdlp
+from grape_algorithms.orientation import by_falling_degree
 from graphs import cuts, graphs, simple
 from hypothesis import given
 from hypothesis import strategies as st
 
 import grape
-from grape_algorithms.cdlp import Cdlp
-from grape_algorithms.orientation import by_falling_degree
 
 
 @given(graph=graphs(), cut=cuts)
@@ -94,7 +94,16 @@ def test_cdlp_tells_apart_labels_that_agree_in_their_low_halves(monkeypatch):
     graph = nx.karate_club_graph()
     expected = grape.run("cdlp", graph).to_dict()
     monkeypatch.setattr("grape_algorithms.indices.MAX_NARROW_VERTICES", 10)
+    monkeypatch.setattr("grape_algorithms.cdlp.DIRECT_SLOTS_PER_VERTEX", 0)
     assert grape.run(Shifted, graph, fragments=3).to_dict() == expected
+
+
+def test_cdlp_keeps_nothing_as_long_as_the_graph():
+    class Measured(Cdlp):
+        def partial(self, g):
+            return max(len(array) for array in (*self._tally[1:], self._new_label))
+
+    assert max(grape.run(Measured, "road:100", fragments=16, iterations=1).value) < 2000
 
 
 def test_degree_comes_before_index_in_the_orientation_for_indices_beyond_32_bits():

@@ -3,9 +3,9 @@
 import networkx as nx
 import numpy as np
 import pytest
+from grape_algorithms import cdlp, dijkstra, triangles
 
 import grape
-from grape_algorithms import cdlp, dijkstra, triangles
 
 GRAPH = nx.connected_watts_strogatz_graph(60, 4, 0.1, seed=1)
 
