@@ -4,8 +4,8 @@ A walk that came from t to v goes on to x with odds of the edge's weight times a
 edge to x, and 1 / q otherwise. It ends after `length` edges, or at a vertex with no edge of positive weight.
 
 A step is drawn by rejection, as in "KnightKing: A Fast Distributed Graph Random Walk Engine", so no table is kept for
-pairs of edges. The way back gets its exact odds. Any other edge is proposed as if it had the larger of the two other
-biases, and so is accepted at least once in max(q, 1 / q) tries, on average. A walker is a message that moves to the
+pairs of edges. The way back is turned down at most once. Any other edge is proposed as if it had the larger of the two
+other biases, so on average one in max(q, 1 / q) proposals is accepted, or more. A walker is a message that moves to the
 owner of its vertex. If neither t nor x is inner, it goes to x on trial, and is sent back if x turns it down. It carries
 its own random state, so its path does not depend on the partition. The fragment where it began keeps the path.
 """
@@ -17,7 +17,7 @@ import numpy as np
 
 import grape
 
-from .analytics_arcs import bisect
+from .unsigned import u32, u64
 
 BATCH_STEPS = 1 << 20  # a fragment starts walks of this many steps in all in one superstep
 NONE = -1
@@ -32,20 +32,20 @@ WALKER = np.dtype(
         ("step", np.int32),
     ]
 )
-VISIT = np.dtype([("cell", np.int64), ("vertex", np.int64)])  # a cell of `Walks._paths`, counted row by row
 
 
 class Rules(NamedTuple):
     length: int
     walks: int
-    p: float
-    q: float
+    back_bias: float  # in units of the larger of the two other biases
+    lesser_bias: float  # and the smaller of those
+    favours_near: bool  # whether the larger is that of the vertices that t has an edge to
 
 
 class Outbox(NamedTuple):
     destinations: np.ndarray  # for each walker, the index that it moves to, or NONE if its walk is over
     starts: np.ndarray  # for each step of a walk that began on another fragment, the index of its start
-    visits: np.ndarray  # and the step
+    visits: np.ndarray  # and its cell among that start's paths, times g.vertices, plus the index that it visits
 
 
 @grape.kernel
@@ -73,20 +73,15 @@ def draw(walker: np.void) -> float:
     return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(allocates=False, forceinline=True)
 def place_of(g: grape.Fragment, neighbors: np.ndarray, index: int) -> int:
     """Where the vertex with this index is among the neighbours, or NONE."""
-    low, high = 0, len(neighbors)
-    while low < high:
-        middle = (low + high) >> 1
-        found = g.index[np.uint32(neighbors[np.uint64(middle)])]
-        if found == index:
-            return middle
-        if found < index:
-            low = middle + 1
-        else:
-            high = middle
-    return NONE
+    place, width = 0, len(neighbors)
+    while width > 1:
+        half = width >> 1
+        place += half if g.index[u32(neighbors[u64(place + half)])] <= index else 0
+        width -= half
+    return place if width and g.index[u32(neighbors[u64(place)])] == index else NONE
 
 
 @grape.kernel(allocates=False, forceinline=True)
@@ -94,47 +89,66 @@ def weight_before(cumulative: np.ndarray, first: int, place: int) -> float:
     """The weight of a row's edges before a place. `cumulative` is empty if all weights are equal."""
     if len(cumulative) == 0 or place == 0:
         return float(place)
-    return cumulative[np.uint64(first + place - 1)]
+    return cumulative[u64(first + place - 1)]
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(allocates=False, forceinline=True)
+def place_at(cumulative: np.ndarray, first: int, width: int, weight: float) -> int:
+    """The last of a row's `width` places that has at most this weight before it."""
+    if len(cumulative) == 0:
+        return min(int(weight), width - 1)
+    place = 0
+    while width > 1:
+        half = width >> 1
+        place += half if cumulative[u64(first + place + half - 1)] <= weight else 0
+        width -= half
+    return place
+
+
+@grape.kernel(allocates=False, forceinline=True)
 def choose(
     g: grape.Fragment, cumulative: np.ndarray, rules: Rules, walker: np.void, t: int, v: int
 ) -> tuple[int, bool]:
-    """The vertex after v, or NONE at a sink, and whether it is only on trial. t is the one before v, if it is inner."""
-    neighbors, first, previous = g.neighbors(v), g.offsets[v], walker["previous"]
+    """The vertex after v, or NONE at a sink, and whether it is only on trial. t is the one before v, if it is inner.
+
+    A dart falls on the row's weights, or below 0 on an extra part for the way back. That part is at first as large as
+    the heaviest edge could need. Once a dart has hit the way back in vain, the part is exact, and the row skips it.
+    """
+    neighbors, first, previous = g.neighbors(v), g.offsets[u64(v)], walker["previous"]
     total = weight_before(cumulative, first, len(neighbors))
     if total == 0:
         return NONE, False
-    is_biased = previous != NONE and not rules.p == rules.q == 1
-    back = place_of(g, neighbors, previous) if is_biased else NONE
-    gap_begins, gap = total, 0.0  # the way back's part of the row's weight, which other proposals skip
-    if back != NONE:
-        gap_begins = weight_before(cumulative, first, back)
-        gap = weight_before(cumulative, first, back + 1) - gap_begins
-    back_odds = gap / rules.p * min(rules.q, 1.0)  # in units of the larger of the other two biases
+    is_exact = previous == NONE
+    extra = 0.0 if is_exact else max(rules.back_bias - 1, 0.0)
+    back, skip_from, skipped = NONE, total, 0.0
     while True:
-        dart = draw(walker) * (back_odds + (total - gap)) - back_odds
-        if dart < 0:
+        dart = draw(walker) * (extra + (total - skipped)) - extra
+        if dart < 0 and is_exact:
             return neighbors[back], False
-        if dart >= gap_begins:
-            dart += gap
-        place = int(dart)
-        if len(cumulative):
-            place = bisect(cumulative, first, first + len(neighbors), np.nextafter(dart, np.inf)) - first
-        if place == back or place >= len(neighbors):  # only by rounding
-            continue
-        x = neighbors[place]
-        if not is_biased or draw(walker) < min(rules.q, 1 / rules.q):
-            return x, False
-        if t != NONE:
-            is_near = place_of(g, g.neighbors(t), g.index[x]) != NONE
-        elif x < g.inner:
-            is_near = place_of(g, g.in_neighbors(x), previous) != NONE
+        if dart < 0:
+            back = place_of(g, neighbors, previous)
         else:
-            return x, True
-        if is_near == (rules.q > 1):  # x has the larger bias
-            return x, False
+            dart += skipped if dart >= skip_from else 0.0
+            place = place_at(cumulative, first, len(neighbors), dart)
+            if place == back or dart >= total:  # only by rounding
+                continue
+            x = neighbors[u64(place)]
+            if g.index[u32(x)] != previous:
+                if previous == NONE or draw(walker) < rules.lesser_bias:
+                    return x, False
+                if t == NONE and x >= g.inner:
+                    return x, True
+                around, other = (g.in_neighbors(x), previous) if t == NONE else (g.neighbors(t), g.index[u32(x)])
+                if (place_of(g, around, other) != NONE) == rules.favours_near:
+                    return x, False
+                continue
+            back = place
+        if back != NONE:
+            skip_from = weight_before(cumulative, first, back)
+            skipped = weight_before(cumulative, first, back + 1) - skip_from
+            if draw(walker) < (skipped if dart < 0 else rules.back_bias):
+                return neighbors[back], False
+        is_exact, extra = True, skipped * rules.back_bias
 
 
 @grape.kernel(allocates=False)
@@ -146,22 +160,21 @@ def advance(
     count = 0
     for i in range(len(walkers)):
         walker, t, v = walkers[i], NONE, np.int64(vertices[i])
-        start, row = walker["walk"] // rules.walks, walker["start"] * rules.walks + walker["walk"] % rules.walks
+        start, first_cell = walker["walk"] // rules.walks, walker["walk"] % rules.walks * (rules.length + 1)
         is_home = walker["start"] < g.inner and g.index[walker["start"]] == start
         came_from, walker["trial_from"] = walker["trial_from"], NONE
-        if came_from != NONE and (place_of(g, g.in_neighbors(v), walker["previous"]) != NONE) != (rules.q > 1):
+        if came_from != NONE and (place_of(g, g.in_neighbors(v), walker["previous"]) != NONE) != rules.favours_near:
             outbox.destinations[i] = came_from
             continue
         while True:
             if came_from != NONE:  # the step to v is taken
                 walker["previous"] = came_from
                 walker["step"] += 1
-                cell = row * (rules.length + 1) + walker["step"]
+                cell = first_cell + walker["step"]
                 if is_home:
-                    paths[cell] = g.index[v]
+                    paths[walker["start"], cell] = g.index[v]
                 else:
-                    outbox.starts[count] = start
-                    outbox.visits[count]["cell"], outbox.visits[count]["vertex"] = cell, g.index[v]
+                    outbox.starts[count], outbox.visits[count] = start, cell * g.vertices + g.index[v]
                     count += 1
             if walker["step"] == rules.length or v >= g.inner:
                 outbox.destinations[i] = NONE if walker["step"] == rules.length else g.index[v]
@@ -190,7 +203,12 @@ class Walks(grape.Algorithm, edges="both", weights="narrow", negative_weights=Fa
     q: float = grape.parameter(1.0, "the in-out parameter: the odds of moving away are 1 / q", low=1e-4, high=1e4)
 
     _walkers = grape.Messages(WALKER)
-    _visits = grape.Messages(VISIT)
+    _visits = grape.Messages(np.int64)
+
+    def validate(self, graph: grape.Facts) -> None:
+        rows = graph.vertices * self.walks * (self.length + 1)
+        if rows >= 2**63:
+            raise grape.GrapeError(f"these walks could have {rows:.1e} steps in all. Lower --walks or --length")
 
     def peval(self, g: grape.Fragment) -> None:
         self._cumulative = np.empty(0) if g.facts.lightest == g.facts.heaviest > 0 else accumulate_weights(g)
@@ -200,8 +218,9 @@ class Walks(grape.Algorithm, edges="both", weights="narrow", negative_weights=Fa
         self._start_batch(g)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        visits = self._visits.received[1]
-        self._paths.reshape(-1)[visits["cell"]] = visits["vertex"]
+        starts, visits = self._visits.received
+        cells = visits // g.vertices
+        self._paths_by_start(g)[starts, cells] = visits - cells * g.vertices
         vertices, walkers = self._walkers.received
         for first in range(0, len(walkers), self._batch_walks()):
             batch = slice(first, first + self._batch_walks())
@@ -221,6 +240,9 @@ class Walks(grape.Algorithm, edges="both", weights="narrow", negative_weights=Fa
             rows, steps = np.nonzero(paths != NONE)
             vertices = grape.Column(paths[rows, steps].astype(np.int64), ids=True)
             yield {"walk": self._walk_numbers(g, batch.start + rows), "step": steps, "vertex": vertices}
+
+    def _paths_by_start(self, g: grape.Fragment) -> np.ndarray:
+        return self._paths.reshape(g.inner, self.walks * (self.length + 1))
 
     def _batch_walks(self) -> int:
         return max(BATCH_STEPS // (self.length + 1), 1)
@@ -247,9 +269,9 @@ class Walks(grape.Algorithm, edges="both", weights="narrow", negative_weights=Fa
 
     def _advance(self, g: grape.Fragment, vertices: np.ndarray, walkers: np.ndarray) -> None:
         room = len(walkers) * self.length
-        outbox = Outbox(np.empty(len(walkers), np.int64), np.empty(room, np.int64), np.empty(room, VISIT))
-        rules = Rules(self.length, self.walks, self.p, self.q)
-        count = advance(g, self._cumulative, rules, vertices, walkers, self._paths.reshape(-1), outbox)
+        outbox = Outbox(np.empty(len(walkers), np.int64), np.empty(room, np.int64), np.empty(room, np.int64))
+        rules = Rules(self.length, self.walks, min(self.q, 1) / self.p, min(self.q, 1 / self.q), self.q > 1)
+        count = advance(g, self._cumulative, rules, vertices, walkers, self._paths_by_start(g), outbox)
         moving = outbox.destinations != NONE
         self._walkers.send(outbox.destinations[moving], walkers[moving])
         self._visits.send(outbox.starts[:count], outbox.visits[:count])
