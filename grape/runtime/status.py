@@ -49,8 +49,11 @@ class Reduction:
     def run(self, mine: Status, conditions: list[bool]) -> tuple[Status, list[bool]]:
         """The status of all ranks, and for each condition whether it holds on any."""
         flags = [mine.news, mine.again, mine.stop, mine.new_phase, mine.contract, *conditions]
-        flags += [channels[0].added is not None for channels in self._long]
-        data = bytes(flags) + b"".join([channels[0].contribution() for channels in self._short])
+        for channels in self._long:
+            flags.append(channels[0].added is not None)
+        data = bytes(flags)
+        for channels in self._short:
+            data += channels[0].contribution()
         total = self._comm.allreduce_bytes(data, self._combine)
         flags = list(map(bool, total[: self._flags]))
         for channels, span in zip(self._short, self._spans, strict=True):

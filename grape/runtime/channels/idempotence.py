@@ -4,6 +4,7 @@ Under an idempotent rule a copy keeps its value and sends it again whenever it c
 its part to the owner and starts anew, since a part that was sent twice would count twice.
 """
 
+import functools
 from contextlib import suppress
 from itertools import product
 from typing import Any
@@ -19,6 +20,7 @@ from grape.runtime.channels.merging import merge_into
 _PROBES = (0, 1, 2, 5)
 
 
+@functools.lru_cache(64)  # the probes take milliseconds, and every run would repeat them
 def is_idempotent(variable: Variable) -> bool:
     """As known or declared, and else as guessed from small numbers."""
     if variable.merge.is_built_in:

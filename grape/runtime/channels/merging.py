@@ -1,6 +1,7 @@
 """Applying a merge rule to arrays. This is the one kernel of the exchange that is compiled for a value's type."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,10 @@ from grape.plugin.merges import Merge
 
 def merge_into(values: Array, places: Array, new: Array, merge: Merge) -> Array:
     """Merge each of `new` into values[places[i]], in turn. Gives the int32 places whose value that altered."""
-    altered = np.empty(len(places), np.int32)
-    width = values.size // max(len(values), 1)
-    count = _merging_kernel(merge.function, width)(values.reshape(-1), places, new.reshape(-1), altered)
-    return altered[:count]
+    altered, width = np.empty(len(places), np.int32), 1
+    if values.ndim > 1:
+        values, new, width = values.reshape(-1), new.reshape(-1), math.prod(values.shape[1:])
+    return altered[: _merging_kernel(merge.function, width)(values, places, new, altered)]
 
 
 def merged(held: Array, new: Array, merge: Merge) -> Array:

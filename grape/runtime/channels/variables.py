@@ -32,6 +32,7 @@ class VariableChannel:
         self.altered = NO_VERTICES  # by the latest exchange, in no order and perhaps repeated
         self._is_guessed = variable.idempotent is None and not variable.merge.is_built_in and not self.resets
         self._no_words = as_words(self._filled(0, variable.initial))
+        self._width = self._no_words.shape[1]
         neighbors = self._neighbors = neighbors_of(bundle)
         self._first_copies, self._first_owners = bundle.copies.starts[neighbors], bundle.owners.starts[neighbors]
 
@@ -67,7 +68,7 @@ class VariableChannel:
             writer.add(self._tag, slots, copies.take(slots, self.resets), copies.bounds)
 
     def hear_from_copies(self, reader: Reader) -> None:
-        slots, words = reader.take(self._tag, self._no_words.shape[1], self._first_owners)
+        slots, words = reader.take(self._tag, self._width, self._first_owners)
         if len(slots):
             values, words = self.values, words.astype(self._no_words.dtype, copy=False)
             if self.tells_copies:
@@ -89,7 +90,7 @@ class VariableChannel:
         """The owner's value also overwrites what a plugin wrote to a copy when the owner has no news."""
         arrived = 0
         if reader:
-            slots, words = reader.take(self._tag, self._no_words.shape[1], self._first_copies)
+            slots, words = reader.take(self._tag, self._width, self._first_copies)
             arrived = len(slots)
             if arrived and self.values.size:
                 self._note_altered(self._copies.overwrite(slots, words))
@@ -106,7 +107,7 @@ class VariableChannel:
         writer, slots = Writer(0), side.changed_slots(None)
         side.changed_slots(NO_VERTICES)
         writer.add(0, slots, side.take(slots, resets=False), side.bounds)
-        side.overwrite(*Reader(writer.messages()).take(0, self._no_words.shape[1], slots))
+        side.overwrite(*Reader(writer.messages()).take(0, self._width, slots))
         if self.tells_owners:
             values = self._filled(1, self.variable.initial)
             merge_into(values, NO_VERTICES, values[:0], self.variable.merge)
@@ -115,7 +116,7 @@ class VariableChannel:
         self.altered = np.concatenate((self.altered, vertices)) if len(self.altered) else vertices
 
     def _typed(self, words: Array) -> Array:
-        return words.view(self.variable.dtype).reshape(len(words), *self._shape)
+        return np.ndarray((len(words), *self._shape), self.variable.dtype, words)
 
     def _filled(self, count: int, value: object) -> Array:
         values = np.zeros((count, *self._shape), self.variable.dtype)  # a record's padding is compared too

@@ -37,43 +37,40 @@ class Writer:
     """Builds a message for each of some peers, section by section."""
 
     def __init__(self, peers: int) -> None:
-        self._words, self._starts = _NO_WORDS, np.zeros(peers + 1, np.int64)
+        self._words, self._starts = _NO_WORDS, np.zeros(peers + 1, np.int64)  # the starts count bytes
 
     def add(self, tag: int, numbers: Array, words: Array, bounds: Array) -> None:
         """Peer p gets the int64 `numbers` from bounds[p] up to bounds[p + 1], and their rows of uint64 `words`."""
-        room = np.empty(len(self._words) + len(numbers) + words.size + _HEADER_WORDS * len(bounds), np.uint64)
-        _append_sections(tag, numbers, words.reshape(-1), bounds, self._words, self._starts, room)
-        self._words = room[: self._starts[-1]]
+        self._words = _append_sections(tag, numbers, words, bounds, self._words, self._starts)
 
     def messages(self) -> PackedMessages:
-        return PackedMessages(self._words.view(np.uint8), [8 * start for start in self._starts.tolist()])
+        return PackedMessages(self._words.view(np.uint8), self._starts.tolist())
 
 
 class Reader:
     """Takes the sections of some peers' messages, in the order in which they were added."""
 
     def __init__(self, messages: PackedMessages) -> None:
-        self._words = np.require(messages.data, requirements="W").view(np.uint64)
-        starts = np.array(messages.starts) // 8
-        self._cursors, self._ends = starts[:-1].copy(), starts[1:]
+        data = messages.data if messages.data.flags.writeable else messages.data.copy()  # one type for the kernel
+        self._words, self._starts = data.view(np.uint64), np.array(messages.starts)
+        self._cursors = self._starts.copy()
 
     def take(self, tag: int, width: int, origins: Array) -> tuple[Array, Array]:
         """One channel's numbers, each plus its peer's origin, and a row of `width` uint64 words for each."""
-        return _take_sections(tag, width, origins, self._words, self._cursors, self._ends)
+        return _take_sections(tag, width, origins, self._words, self._starts, self._cursors)
 
 
 @compiled
-def _append_sections(
-    tag: int, numbers: Array, words: Array, bounds: Array, earlier: Array, starts: Array, out: Array
-) -> None:
-    """Write each peer's earlier sections and its new one to `out`, and move `starts` to match. A number goes as its
-    distance from the peer's bound."""
-    width = len(words) // max(len(numbers), 1)
+def _append_sections(tag: int, numbers: Array, rows: Array, bounds: Array, earlier: Array, starts: Array) -> Array:
+    """Gives each peer's earlier sections and its new one, and moves `starts` to match. A number goes as its distance
+    from the peer's bound."""
+    width, words = rows.shape[1], rows.reshape(rows.size)
+    out = np.empty(len(earlier) + len(numbers) + len(words) + _HEADER_WORDS * len(bounds), np.uint64)
     gaps = np.empty(len(numbers), np.uint64)
     at = position = 0
     for peer in range(len(bounds) - 1):
-        begin, starts[peer] = starts[peer], at
-        for old in range(begin, starts[peer + 1]):
+        begin, starts[peer] = starts[peer], 8 * at
+        for old in range(begin // 8, starts[peer + 1] // 8):
             out[u64(at)] = earlier[u64(old)]
             at += 1
         first, previous = position, bounds[peer] - 1
@@ -85,26 +82,28 @@ def _append_sections(
             out[at] = tag | (position - first) << _TAG_BITS
             at = _write_run(gaps[first:position], out, at + 1)
             at = _write_run(words[first * width : position * width], out, at)
-    starts[-1] = at
+    starts[-1] = 8 * at
+    return out[:at]
 
 
 @compiled
-def _take_sections(tag: int, width: int, origins: Array, data: Array, cursors: Array, ends: Array) -> Any:
-    counts = np.empty(len(ends), np.uint64)
+def _take_sections(tag: int, width: int, origins: Array, data: Array, starts: Array, cursors: Array) -> Any:
+    """`starts` and `cursors` count bytes."""
+    counts = np.empty(len(origins), np.uint64)
     total = 0
-    for peer in range(len(ends)):
-        header = np.int64(data[cursors[peer]]) if cursors[peer] < ends[peer] else 0
+    for peer in range(len(origins)):
+        header = np.int64(data[cursors[peer] // 8]) if cursors[peer] < starts[peer + 1] else 0
         count = header >> _TAG_BITS if header & (1 << _TAG_BITS) - 1 == tag else 0
         counts[peer] = count
         total += count
     gaps, words = np.empty(total, np.uint64), np.empty(total * width, np.uint64)
     numbers = gaps.view(np.int64)
     first = 0
-    for peer in range(len(ends)):
+    for peer in range(len(origins)):
         last = first + np.int64(counts[peer])
         if last > first:
-            at = _read_run(data, cursors[peer] + 1, gaps[first:last])
-            cursors[peer] = _read_run(data, at, words[first * width : last * width])
+            at = _read_run(data, cursors[peer] // 8 + 1, gaps[first:last])
+            cursors[peer] = 8 * _read_run(data, at, words[first * width : last * width])
             number = origins[peer] - 1
             for position in range(first, last):
                 number += numbers[u64(position)]
