@@ -83,6 +83,8 @@ def check_options(options: Any) -> None:
             continue
         if declared.choices and value not in declared.choices:
             raise unknown(f"value of {flag}", str(value), declared.choices)
+        if value_type(group, name) is bool and value not in (True, False):
+            raise GrapeError(f"{name} must be True or False, not {value!r}")
         if declared.low is None:
             continue
         if value_type(group, name) is int:
@@ -166,6 +168,7 @@ class ResultOptions:
     progress: bool = option(True, "say on stderr what a long run is doing", python_only=True)
 
     def __post_init__(self) -> None:
+        check_options(self)
         if self.parts and not self.output:
             raise GrapeError("--parts needs the folder's name, as in --output result.parquet")
 

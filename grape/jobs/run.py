@@ -91,7 +91,7 @@ def _check_running(plugin: type[Plugin], request: RunRequest, comm: Communicator
 def _check_outputs(plugin: type[Plugin], request: RunRequest, comm: Communicator) -> None:
     """No one should wait for a long run to learn that its result cannot be written."""
     output, parts = request.results.output, request.results.parts
-    if output and output_format(output, parts) in GRAPH_FORMATS and issubclass(plugin, Reducer):
+    if output is not None and output_format(output, parts) in GRAPH_FORMATS and issubclass(plugin, Reducer):
         raise GrapeError(f"{output}: a reducer has no row for each vertex or edge to put on a graph. Write .csv")
     inputs = [*input_files(request.graph), request.algorithm, *request.parameters.values()]
     measurements = [request.results.stats, request.running.profile]

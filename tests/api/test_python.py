@@ -94,6 +94,21 @@ def test_a_misspelt_keyword_is_not_ignored():
         grape.run("sssp", sorce=1)
 
 
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"directed": "no"}, "True or False"),
+        ({"fragments": 2.5}, "whole number"),
+        ({"imbalance": "3%"}, "a number from 0 to 100"),
+        ({"shuffle": "codec"}, "Did you mean 'coded'"),
+        ({"output": ""}, "must end in"),
+    ],
+)
+def test_an_option_is_checked_against_its_declaration(options, cause):
+    with pytest.raises(grape.GrapeError, match=cause):
+        grape.run("wcc", "absent.csv", **options)
+
+
 PAYMENTS = pa.table({"source": ["a", "a", "a"], "target": ["b", "b", "c"], "weight": [100, 1, 10]})
 
 
