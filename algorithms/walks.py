@@ -4,7 +4,7 @@ A walk that came from t to v goes on to x with odds of the edge's weight times a
 edge to x, and 1 / q otherwise. It ends after `length` edges, or at a vertex with no edge of positive weight.
 
 A step is drawn by rejection, as in "KnightKing: A Fast Distributed Graph Random Walk Engine", so no table is kept for
-pairs of edges. The way back is turned down at most once. Any other edge is proposed as if it had the larger of the two
+pairs of edges. The way back is proposed with its exact odds, and any other edge as if it had the larger of the two
 other biases, so on average one in max(q, 1 / q) proposals is accepted, or more. A walker is a message that moves to the
 owner of its vertex. If neither t nor x is inner, it goes to x on trial, and is sent back if x turns it down. It carries
 its own random state, so its path does not depend on the partition. The fragment where it began keeps the path.
@@ -106,10 +106,8 @@ def place_at(cumulative: np.ndarray, first: int, width: int, weight: float) -> i
 
 
 @grape.kernel(allocates=False, forceinline=True)
-def choose(
-    g: grape.Fragment, cumulative: np.ndarray, rules: Rules, walker: np.void, t: int, v: int
-) -> tuple[int, bool]:
-    """The vertex after v, or NONE at a sink, and whether it is only on trial. t is the one before v, if it is inner.
+def propose(g: grape.Fragment, cumulative: np.ndarray, back_bias: float, walker: np.void, v: int) -> int:
+    """A neighbour of v by the edges' weights, with that of the way back times `back_bias`; or NONE at a sink.
 
     A dart falls on the row's weights, or below 0 on an extra part for the way back. That part is at first as large as
     the heaviest edge could need. Once a dart has hit the way back in vain, the part is exact, and the row skips it.
@@ -117,38 +115,31 @@ def choose(
     neighbors, first, previous = g.neighbors(v), g.offsets[u64(v)], walker["previous"]
     total = weight_before(cumulative, first, len(neighbors))
     if total == 0:
-        return NONE, False
-    is_exact = previous == NONE
-    extra = 0.0 if is_exact else max(rules.back_bias - 1, 0.0)
-    back, skip_from, skipped = NONE, total, 0.0
+        return NONE
+    extra = 0.0 if previous == NONE else max(back_bias - 1, 0.0)
+    dart = draw(walker) * (extra + total) - extra
+    if dart < 0:
+        back = place_of(g, neighbors, previous)
+    else:
+        back = place_at(cumulative, first, len(neighbors), dart)
+        if g.index[u32(neighbors[u64(back)])] != previous:
+            return neighbors[u64(back)]
+    skip_from, skipped = total, 0.0
+    if back != NONE:
+        skip_from = weight_before(cumulative, first, back)
+        skipped = weight_before(cumulative, first, back + 1) - skip_from
+        if draw(walker) < (skipped if dart < 0 else back_bias):
+            return neighbors[back]
+    extra = skipped * back_bias
     while True:
         dart = draw(walker) * (extra + (total - skipped)) - extra
-        if dart < 0 and is_exact:
-            return neighbors[back], False
         if dart < 0:
-            back = place_of(g, neighbors, previous)
-        else:
-            dart += skipped if dart >= skip_from else 0.0
-            place = place_at(cumulative, first, len(neighbors), dart)
-            if place == back or dart >= total:  # only by rounding
-                continue
-            x = neighbors[u64(place)]
-            if g.index[u32(x)] != previous:
-                if previous == NONE or draw(walker) < rules.lesser_bias:
-                    return x, False
-                if t == NONE and x >= g.inner:
-                    return x, True
-                around, other = (g.in_neighbors(x), previous) if t == NONE else (g.neighbors(t), g.index[u32(x)])
-                if (place_of(g, around, other) != NONE) == rules.favours_near:
-                    return x, False
-                continue
-            back = place
-        if back != NONE:
-            skip_from = weight_before(cumulative, first, back)
-            skipped = weight_before(cumulative, first, back + 1) - skip_from
-            if draw(walker) < (skipped if dart < 0 else rules.back_bias):
-                return neighbors[back], False
-        is_exact, extra = True, skipped * rules.back_bias
+            return neighbors[back]
+        if dart >= skip_from:
+            dart += skipped
+        place = place_at(cumulative, first, len(neighbors), dart)
+        if dart < total and place != back:  # which only rounding can prevent
+            return neighbors[place]
 
 
 @grape.kernel(allocates=False)
@@ -156,7 +147,10 @@ def advance(
     g: grape.Fragment, cumulative: np.ndarray, rules: Rules, vertices: np.ndarray, walkers: np.ndarray,
     paths: np.ndarray, outbox: Outbox,
 ) -> int:  # fmt: skip
-    """Move each walker on from its vertex until its walk ends or leaves. Gives the number of visits in the outbox."""
+    """Move each walker on from its vertex until its walk ends or leaves. Gives the number of visits in the outbox.
+
+    A walker is at v, and came from t, which is NONE unless it is known to be inner.
+    """
     count = 0
     for i in range(len(walkers)):
         walker, t, v = walkers[i], NONE, np.int64(vertices[i])
@@ -168,7 +162,7 @@ def advance(
             continue
         while True:
             if came_from != NONE:  # the step to v is taken
-                walker["previous"] = came_from
+                walker["previous"], came_from = came_from, NONE
                 walker["step"] += 1
                 cell = first_cell + walker["step"]
                 if is_home:
@@ -179,13 +173,18 @@ def advance(
             if walker["step"] == rules.length or v >= g.inner:
                 outbox.destinations[i] = NONE if walker["step"] == rules.length else g.index[v]
                 break
-            x, on_trial = choose(g, cumulative, rules, walker, t, v)
+            x, previous = propose(g, cumulative, rules.back_bias, walker, v), walker["previous"]
             if x == NONE:
                 outbox.destinations[i] = NONE
                 break
-            if on_trial:
-                outbox.destinations[i], walker["trial_from"] = g.index[x], g.index[v]
-                break
+            if previous != NONE and g.index[x] != previous and draw(walker) >= rules.lesser_bias:
+                # x is taken only if it has the larger bias.
+                if t == NONE and x >= g.inner:
+                    outbox.destinations[i], walker["trial_from"] = g.index[x], g.index[v]
+                    break
+                around, other = (g.in_neighbors(x), previous) if t == NONE else (g.neighbors(t), g.index[x])
+                if (place_of(g, around, other) != NONE) != rules.favours_near:
+                    continue
             came_from, t, v = g.index[v], v, x
     return count
 
