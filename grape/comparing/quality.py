@@ -16,7 +16,7 @@ MAPPED_FRAGMENTS = 64  # the traffic between more fragments than this is not kep
 def quality(partition: Partition, comm: Communicator) -> dict[str, Any]:
     """The figures that `comparison.FIGURES` defines. Each rank looks only at its own fragments."""
     facts, count, fragments = partition.facts, partition.count, partition.fragments
-    cut = comm.sum(sum(np.count_nonzero(fragment.rows.targets >= fragment.inner) for fragment in fragments))
+    cut = comm.sum(sum(int(np.count_nonzero(fragment.rows.targets >= fragment.inner)) for fragment in fragments))
     if not facts.directed:
         cut //= 2  # both ends have the edge
     undirected = view(partition, "undirected", 0, comm) if facts.directed else fragments

@@ -131,11 +131,10 @@ def unpartitioned(graph: Graph, options: PartitionOptions, comm: Communicator) -
 
 def _assigned_by_all(partitioner: Partitioner, name: str, g: Unpartitioned) -> Array:
     owner = _called(partitioner, name, g)
+    is_whole = len(owner) == g.vertices
     # Ranks that gave a fragment for every vertex must agree. Joining also serves the ranks that are still at work.
-    is_whole = len(owner) > g.last - g.first
-    whole_on_this_rank = len(owner) == g.vertices
-    checksums = g.join(np.array([zlib.crc32(owner.astype(np.int64))] if whole_on_this_rank else [], np.int64))
-    if len(set(checksums)) > 1:
+    checksums = g.join(np.array([zlib.crc32(owner.astype(np.int64).data)] if is_whole else [], np.int64))
+    if len(np.unique(checksums)) > 1:
         raise PluginError(f"the partitioner {name} gave different assignments on different ranks. Use g.seed")
     return owner[g.first : g.last].copy() if is_whole else owner
 
