@@ -1,7 +1,7 @@
 """Sorting all ranks' numbers or texts into one spread array, by sample sort, and searching in that array."""
 
 import bisect
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,6 +78,7 @@ def _splitters(keys: Values, comm: Communicator) -> Values:
 
 def _run_lengths(ordered: Values, splitters: Values) -> Array:
     """How many of the ordered keys come before the first splitter, from there before the second, and so on."""
+    cuts: Any
     if isinstance(ordered, np.ndarray):
         cuts = np.searchsorted(ordered, splitters).tolist()
     else:

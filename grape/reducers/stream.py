@@ -32,9 +32,9 @@ class Stream:
         for batch in self._source.batches:
             if isinstance(batch, EdgeBatch):
                 self.edges += len(batch.sources)
-                ends, arcs_each = (batch.sources, batch.targets), 2 if self._is_mirrored else 1
+                ends, arcs_each = [batch.sources, batch.targets], 2 if self._is_mirrored else 1
             else:
-                ends, arcs_each = (batch.ids,), 0
+                ends, arcs_each = [batch.ids], 0
             for ids in ends:
                 self._notice(ids)
                 if self._over == "vertices":

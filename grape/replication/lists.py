@@ -19,6 +19,10 @@ class NeighborLists:
     The pool is a stack: the rank's own lists, the window's replicas, then the batch's arrivals.
     """
 
+    begins: Array
+    lengths: Array
+    block_bytes: Array  # of each vertex's block, or 0 until `learn_sizes` has asked
+
     def __init__(self, blocks: Blocks, comm: Communicator) -> None:
         self._blocks, self._comm = blocks, comm
         self.own = len(blocks.mine)
@@ -96,7 +100,7 @@ class NeighborLists:
         self._numbering = Numbering([own, blocks.own.targets, np.array([0, blocks.ranges.total - 1])])
         self.begins = np.empty(0, np.int64)
         self.lengths = np.empty(0, np.int32)
-        self.block_bytes = np.empty(0, np.int64)  # 0 until `learn_sizes` has asked
+        self.block_bytes = np.empty(0, np.int64)
         self.codes_of(own)
 
     def _forget_unlisted(self) -> None:

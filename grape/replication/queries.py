@@ -90,7 +90,7 @@ class Server:
             if head == tail:
                 hops_left = int(hops[started]) if started < len(sources) else 0
             if hops_left:
-                joining = np.count_nonzero(hops[started:] >= hops_left)
+                joining = int(np.count_nonzero(hops[started:] >= hops_left))
                 tail = _enqueue(sources[started : started + joining], self._marks, self._queue, tail)
                 started += joining
             frontier, head = self._queue[head:tail], tail
