@@ -68,7 +68,8 @@ def table_length(files: dict[str, Entry], table: str) -> int:
 
 def read_share(folder: Path, files: dict[str, Entry], table: str, rows: range) -> tuple[Values, list[Array]]:
     """The keys and the columns of some rows of a table."""
-    parts = sorted((*entry["rows"], name) for name, entry in files.items() if entry.get("table") == table)
+    of_table = {name: entry["rows"] for name, entry in files.items() if entry.get("table") == table}
+    parts = sorted((begin, end, name) for name, (begin, end) in of_table.items())
     overlapping = [(begin, end, name) for begin, end, name in parts if begin < rows.stop and rows.start < end]
     pieces = []
     for begin, end, name in overlapping or parts[:1]:  # even no rows have types

@@ -146,5 +146,5 @@ def _search(indices: Array, starts: Array) -> Array:
         half = np.int32(left // 2)
         for i in range(len(indices)):
             found[i] += half if starts[u32(found[i] + half)] <= indices[i] else np.int32(0)
-        left -= half
+        left -= left // 2
     return found
