@@ -116,23 +116,13 @@ class Communicator:
         merged = self.allreduce_bytes(values.tobytes(), combine)
         return np.frombuffer(merged, values.dtype).reshape(values.shape).copy()
 
-    def reduce_scatter(self, values: Array, merge: np.ufunc = np.add) -> Array:
-        """As `allreduce`, but each rank gets only its consecutive share of the result."""
-        if self.size == 1:
-            return values
-        slices, _ = self.alltoallv(values, np.diff(np.arange(self.size + 1) * len(values) // self.size))
-        return merge.reduce(slices.reshape(self.size, -1), dtype=values.dtype)
-
     def exscan(self, values: Array) -> Array:
-        """The element-wise sum of the short arrays of all earlier ranks."""
-        return self.allgatherv(values[np.newaxis])[: self.rank].sum(axis=0, dtype=values.dtype)
+        """The element-wise sum of the short arrays of all earlier ranks.
 
-    def scan(self, share: Array) -> Array:
-        """This rank's share of the running totals of all ranks' shares, in one round.
-
-        As in "Mapreduce With Parallelizable Reduce": sum each share, then offset it by those before it.
+        With the total of each rank's share, this gives prefix sums in one round, as in "Mapreduce With Parallelizable
+        Reduce".
         """
-        return np.cumsum(share) + self.exscan(share.sum(keepdims=True))
+        return self.allgatherv(values[np.newaxis])[: self.rank].sum(axis=0, dtype=values.dtype)
 
     # Rows of arrays.
 

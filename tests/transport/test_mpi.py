@@ -34,7 +34,8 @@ def test_messages_past_the_chunk_size_arrive_whole():
 
 
 def _prefix_sums(comm):
-    return comm.allgatherv(comm.scan(np.array([[3, 1], [], [4, 1, 5]][comm.rank], np.int64))).tolist()
+    share = np.array([[3, 1], [], [4, 1, 5]][comm.rank], np.int64)
+    return comm.allgatherv(np.cumsum(share) + comm.exscan(share.sum(keepdims=True))).tolist()
 
 
 def test_prefix_sums_run_across_ranks_with_an_empty_share():
