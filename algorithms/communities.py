@@ -6,8 +6,8 @@ on which fragment has them. Weights are rounded up to whole multiples of a tiny 
 in any order. After the first sweep, a vertex is looked at only if a neighbour has moved to another community.
 
 A community is named by a vertex, which need not stay in it. That vertex's owner keeps the community's volume,
-the sum of its members' degrees. A turn takes two supersteps: movers tell the owners, and then fragments ask the
-owners for the volumes of the communities that their vertices are in.
+the sum of its members' degrees. A turn takes two supersteps: movers tell the owners, and then the owners tell their
+copies. A fragment without a copy asks the owner, as long as one of its vertices is in the community.
 """
 
 import math
@@ -21,9 +21,9 @@ from .reverse import reverse
 from .stepwise import Step, Stepwise
 from .unsigned import u32
 
-TURNS = 8
+TURNS = 4
 MOST_SWEEPS = 32
-LEAST_GAIN = 1e-4  # of modularity in a sweep, for another to follow
+LEAST_GAIN = 0.01  # a sweep that gains less than this share of what its level has gained is the last
 EXACT_BITS = 52  # the total weight stays below 2^52 units, where floats still add whole numbers exactly
 ANYWHERE = np.empty(0, np.int64)
 
@@ -32,7 +32,8 @@ class Slots(NamedTuple):
     """The communities that a fragment knows. Local vertex v names the one in slot v, and further slots follow."""
 
     name: np.ndarray
-    volume: np.ndarray  # kept here for the slots of inner vertices, and asked for before each turn for the others
+    volume: np.ndarray  # kept here for the slots of inner vertices, and copied before each turn for the others
+    unsent: np.ndarray  # the change of volume that the owner has yet to be told
     members: np.ndarray  # among the local vertices
     tally: np.ndarray  # the weight from one vertex to each community, and zero between vertices
 
@@ -111,12 +112,15 @@ def choose(
 @grape.kernel(allocates=False)
 def move(vertices: np.ndarray, targets: np.ndarray, degree: np.ndarray, slot: np.ndarray, slots: Slots) -> None:
     """Put vertices into other slots. An outer vertex takes no volume along, since its owner has seen to that."""
+    inner = len(degree)
     for u, target in zip(vertices, targets):
-        volume = degree[u] if u < len(degree) else 0
-        slots.volume[slot[u]] -= volume
-        slots.members[slot[u]] -= 1
-        slots.volume[target] += volume
-        slots.members[target] += 1
+        volume = degree[u] if u < inner else 0
+        for place, sign in ((slot[u], -1), (target, 1)):
+            slots.members[place] += sign
+            if place < inner:
+                slots.volume[place] += sign * volume
+            else:
+                slots.unsent[place] += sign * volume
         slot[u] = target
 
 
@@ -138,6 +142,7 @@ class Communities(Stepwise, edges="undirected", loops=True, negative_weights=Fal
     resolution: float = grape.parameter(1.0, "above 1 gives smaller communities, and below 1 larger ones", low=0)
 
     _label = grape.Variable(np.int64, -1, grape.OWNER)  # the name of each vertex's community
+    _named_volume = grape.Variable(np.int64, 0, grape.OWNER)  # of the community that a border vertex names
     _volume_changes = grape.Messages(np.int64, merge=grape.SUM)
     _heaviest = grape.Aggregate(np.float64, 0, grape.MAX)
     _total = grape.Aggregate(np.int64)  # the volume of the whole graph
@@ -153,6 +158,7 @@ class Communities(Stepwise, edges="undirected", loops=True, negative_weights=Fal
     def peval(self, g: grape.Fragment) -> None:
         self._weights, self._degree = np.empty(g.offsets[g.inner]), np.empty(g.inner, np.int64)
         self._inward = reverse(g, np.arange(g.size) >= g.inner)
+        self._inner_border = g.border[g.border < g.inner]
         if g.level:
             weigh(g, 1.0, self._weights, self._degree)
             self._degree[:] = g.column("volume")[: g.inner]  # which includes the edges that were contracted
@@ -190,14 +196,16 @@ class Communities(Stepwise, edges="undirected", loops=True, negative_weights=Fal
         self._within, self._after_moves = within, step.__name__
         self._label = labels
         self._slot = np.arange(g.size, dtype=np.int32)
-        self._slots = Slots(g.index.copy(), np.zeros(g.size, np.int64), np.ones(g.size, np.int32), np.zeros(g.size))
+        volume, unsent = np.zeros(g.size, np.int64), np.zeros(g.size, np.int64)
+        self._slots = Slots(g.index.copy(), volume, unsent, np.ones(g.size, np.int32), np.zeros(g.size))
         self._slots.volume[: g.inner] = self._degree
         self._far_names, self._far_slots = np.empty(0, np.int64), np.empty(0, np.int32)
         self.offer(g, self._slots.volume)
         placed = np.flatnonzero(labels != g.index).astype(np.int32)
-        self._move(g, placed, self._slots_of(g, labels[placed]))
+        self._move(placed, self._slots_of(g, labels[placed]))
+        self._send_volume_changes(g)
         self._is_awake, self._moved = np.ones(g.size, np.bool_), placed[:0]
-        self._sweeps = 0
+        self._sweeps = self._gained = 0
         self._start_sweep(g)
         self.then(g, self._share_volumes)
 
@@ -215,65 +223,68 @@ class Communities(Stepwise, edges="undirected", loops=True, negative_weights=Fal
 
     def _share_volumes(self, g: grape.Fragment) -> None:
         """Take in the last turn's moves, and prepare the next turn."""
-        g.report(self._moved[:0])
         homes, changes = self._volume_changes.received
         self._slots.volume[homes] += changes
         outer = g.changed(self._label)
-        self._move(g, outer, self._slots_of(g, self._label[outer]))
+        self._move(outer, self._slots_of(g, self._label[outer]))
         self.wake_around(g, np.concatenate((self._moved, outer)))
         if self._turn == TURNS:
-            if self.is_done(self._count.value):
+            self._gained += int(self._count.value)
+            if self._count.value <= LEAST_GAIN * self._gained or self._sweeps == MOST_SWEEPS:
                 self._name_communities(g)
                 return
             self._start_sweep(g)
-        self._asked = g.inner + np.flatnonzero(self._slots.members[g.inner :])
+        self._named_volume[self._inner_border] = self._slots.volume[self._inner_border]
+        self._asked = g.size + np.flatnonzero(self._slots.members[g.size :])
         self.ask(g, self._slots.name[self._asked], self._take_turns)
 
     def _take_turns(self, g: grape.Fragment) -> None:
+        self._slots.volume[g.inner : g.size] = self._named_volume[g.inner :]
         self._slots.volume[self._asked] = self.answers
         self._take_turn(g)
         while g.fragments == 1 and self._turn < TURNS:  # there is no one to tell
             self.wake_around(g, self._moved)
             self._take_turn(g)
+        self._send_volume_changes(g)
         if self._turn == TURNS:
             self._count.add(self._gain)
         self.then(g, self._share_volumes)
 
     def _take_turn(self, g: grape.Fragment) -> None:
-        vertices = self._awake[self._turn_of_awake == self._turn]
+        vertices = self._awake.compress(self._turn_of_awake == self._turn)
         self._is_awake[vertices] = False
         self._moved, targets, gain = self.choose_moves(g, vertices)
         self._gain += gain
-        self._move(g, self._moved, targets)
+        self._move(self._moved, targets)
         self._label[self._moved] = self._slots.name[targets]
         g.report(self._moved)
         self._turn += 1
 
     def choose_moves(self, g: grape.Fragment, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-        """Those of the vertices that move, the slots that they move to, and this turn's part of what `is_done` gets."""
+        """Those of the vertices that move, the slots that they move to, and what that gains."""
         turn = Turn(vertices, np.empty_like(vertices), self._within, np.empty(g.size + 1, np.int32))
         price = self.resolution / max(int(self._total.value), 1)
         gain = choose(g, self._weights, self._degree, self._slot, self._slots, turn, price)
-        moves = turn.targets != self._slot[vertices]
+        moves = np.flatnonzero(turn.targets != self._slot.take(vertices))
         return vertices[moves], turn.targets[moves], gain
 
     def wake_around(self, g: grape.Fragment, moved: np.ndarray) -> None:
         wake(g, moved, self._slot, self._inward, self._is_awake)
 
-    def is_done(self, gain: int) -> bool:
-        """Whether the sweep that gained this much on all fragments was the last."""
-        return 2 * gain <= LEAST_GAIN * self._total.value or self._sweeps == MOST_SWEEPS
-
-    def _move(self, g: grape.Fragment, vertices: np.ndarray, targets: np.ndarray) -> None:
-        for slots, sign in ((self._slot[vertices], -1), (targets, 1)):
-            is_sent = (vertices < g.inner) & (slots >= g.inner)
-            self._volume_changes.send(self._slots.name[slots[is_sent]], sign * self._degree[vertices[is_sent]])
+    def _move(self, vertices: np.ndarray, targets: np.ndarray) -> None:
         move(vertices, targets, self._degree, self._slot, self._slots)
+
+    def _send_volume_changes(self, g: grape.Fragment) -> None:
+        changed = g.inner + np.flatnonzero(self._slots.unsent[g.inner :] != 0)
+        self._volume_changes.send(self._slots.name[changed], self._slots.unsent[changed])
+        self._slots.unsent[changed] = 0
 
     def _slots_of(self, g: grape.Fragment, names: np.ndarray) -> np.ndarray:
         """The slots of these communities. One that no local vertex names gets a slot when it is first met."""
         slots = g.local(names)
         far = np.flatnonzero(slots < 0)
+        if not len(far):
+            return slots
         new = np.setdiff1d(names[far], self._far_names)
         if len(new):
             places = np.searchsorted(self._far_names, new)
@@ -287,15 +298,16 @@ class Communities(Stepwise, edges="undirected", loops=True, negative_weights=Fal
         return slots
 
     def _name_communities(self, g: grape.Fragment) -> None:
-        smallest = np.full(len(self._slots.name), g.vertices)
-        np.minimum.at(smallest, self._slot, g.index)
-        self._asked = np.flatnonzero(self._slots.members)
-        self.find_smallest(g, self._slots.name[self._asked], smallest[self._asked], self._take_names)
+        self._new_name = np.full(len(self._slots.name), g.vertices)
+        np.minimum.at(self._new_name, self._slot, g.index)
+        self._asked = g.inner + np.flatnonzero(self._slots.members[g.inner :])
+        groups, members = self._slots.name[self._asked], self._new_name[self._asked]
+        self.find_smallest(g, groups, members, self._new_name, self._take_names)
 
     def _take_names(self, g: grape.Fragment) -> None:
-        self._slots.name[self._asked] = self.answers
-        self._smallest = self._slots.name[self._slot]
-        del self._slots, self._slot
+        self._new_name[self._asked] = self.answers
+        self._smallest = self._new_name.take(self._slot)
+        del self._slots, self._slot, self._new_name
         getattr(self, self._after_moves)(g)
 
     # Levels

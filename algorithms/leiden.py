@@ -35,15 +35,12 @@ class Leiden(Communities, version=1):
         # A part whose first vertex has this turn too may be about to lose it, so joining it waits for the next sweep.
         waits = self.turns_of(g, self._slots.name[targets]) == self._turn
         self._is_awake[movers[waits]] = True
+        # Counting those that wait as the gain keeps the sweeps going until few do.
         return movers[~waits], targets[~waits], int(np.count_nonzero(waits))
 
     def wake_around(self, g: grape.Fragment, moved: np.ndarray) -> None:
         if not self._is_refining:
             super().wake_around(g, moved)
-
-    def is_done(self, gain: int) -> bool:
-        """In refining, `gain` counts the vertices that wait."""
-        return gain == 0 if self._is_refining else super().is_done(gain)
 
     def _contract_parts(self, g: grape.Fragment) -> None:
         self.contract(g, community=grape.Column(self._within[: g.inner], ids=True))

@@ -253,7 +253,7 @@ class Scc(Stepwise, weights="ignored", bounded=True, version=1):
 
     def _name(self, g: grape.Fragment, components: np.ndarray) -> None:
         """Name the open vertices' components, which any index stands for so far, by their smallest."""
-        self.find_smallest(g, components, g.index[self._open], self._take_names)
+        self.find_smallest(g, components, g.index[self._open], np.full(g.inner, g.vertices), self._take_names)
 
     def _take_names(self, g: grape.Fragment) -> None:
         self._component[self._open] = self.answers

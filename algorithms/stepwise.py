@@ -8,7 +8,7 @@ import grape
 
 Step = Callable[[grape.Fragment], None]
 
-FEW_ARCS = 1 << 14  # a contracted graph with no more than this is finished on one fragment
+FEW_ARCS = 1 << 16  # a contracted graph with no more than this is finished on one fragment
 
 
 @grape.kernel(allocates=False)
@@ -50,25 +50,31 @@ class Stepwise(grape.Algorithm):
 
     def ask(self, g: grape.Fragment, indices: np.ndarray, step: Step) -> None:
         """Ask for the offered values of any vertices of the graph. `step` finds them in `answers`."""
-        self._values.fetch(indices)
+        self._has_asked = len(indices) > 0
+        if self._has_asked:  # if no fragment asks, the superstep is spared three shuffles
+            self._values.fetch(indices)
         self.then(g, step)
 
     @property
     def answers(self) -> np.ndarray:
-        return self._values.fetched[1]
+        return self._values.fetched[1] if self._has_asked else np.empty(0, np.int64)
 
-    def find_smallest(self, g: grape.Fragment, groups: np.ndarray, members: np.ndarray, step: Step) -> None:
-        """Say that members[i] is in groups[i], both indices. `step` finds each group's smallest member in `answers`."""
+    def find_smallest(self, g: grape.Fragment, groups: np.ndarray, members: np.ndarray, smallest: np.ndarray, step: Step) -> None:
+        """Say that members[i] is in groups[i], both indices. `step` finds each group's smallest member in `answers`.
+
+        `smallest` has what this fragment knows already of the group that each inner vertex names, and is completed.
+        """
         self._members.send(groups, members)
-        self._groups, self._after_smallest = groups, step.__name__
+        self._finding = groups, smallest, step.__name__
         self.then(g, self._tell_smallest)
 
     def _tell_smallest(self, g: grape.Fragment) -> None:
-        groups, members = self._members.received
-        smallest = np.empty(g.inner, np.int64)
-        smallest[groups] = members
+        groups, smallest, step = self._finding
+        del self._finding
+        named, members = self._members.received
+        smallest[named] = np.minimum(smallest[named], members)
         self.offer(g, smallest)
-        self.ask(g, self._groups, getattr(self, self._after_smallest))
+        self.ask(g, groups, getattr(self, step))
 
     def measure_contraction(self, g: grape.Fragment, labels: np.ndarray) -> None:
         """Call this at least a superstep before `fragments_above`."""
