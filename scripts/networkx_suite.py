@@ -20,9 +20,19 @@ from grape.networkx_backend.info import FUNCTIONS
 
 SUITES = [
     "centrality.tests.test_betweenness_centrality",
+    "centrality.tests.test_closeness_centrality",
     "centrality.tests.test_degree_centrality",
+    "centrality.tests.test_eigenvector_centrality",
+    "centrality.tests.test_harmonic_centrality",
+    "centrality.tests.test_katz_centrality",
+    "coloring.tests.test_coloring",
+    "community.tests.test_leiden",
+    "community.tests.test_louvain",
+    "components.tests.test_attracting",
     "components.tests.test_connected",
+    "components.tests.test_strongly_connected",
     "components.tests.test_weakly_connected",
+    "link_analysis.tests.test_hits",
     "link_analysis.tests.test_pagerank",
     "shortest_paths.tests.test_generic",
     "shortest_paths.tests.test_unweighted",
@@ -31,6 +41,7 @@ SUITES = [
     "tests.test_core",
     "tests.test_dag",
     "traversal.tests.test_bfs",
+    "tree.tests.test_mst",
     "tree.tests.test_recognition",
 ]
 

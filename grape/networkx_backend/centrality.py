@@ -1,16 +1,21 @@
 """NetworkX's centralities, with its signatures, exceptions and return types."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
+import grape
 from grape.arrays import Array
-from grape.errors import NoConvergence
 from grape.networkx_backend.declining import decline_if_given
-from grape.networkx_backend.graph import Graph, Node
+from grape.networkx_backend.graph import Columns, Graph, Node
 
 Scores = dict[Node, float]
+
+STEPS_IN_A_RESTART = 100
 
 
 def degree_centrality(G: Graph) -> Scores:
@@ -28,34 +33,159 @@ def out_degree_centrality(G: Graph) -> Scores:
 def pagerank(
     G: Graph,
     alpha: float = 0.85,
-    personalization: None = None,
+    personalization: dict[Node, float] | None = None,
     max_iter: int = 100,
     tol: float = 1e-6,
     nstart: None = None,
     weight: Any = "weight",
     dangling: None = None,
 ) -> Scores:
-    decline_if_given(personalization=personalization, nstart=nstart, dangling=dangling)
+    decline_if_given(nstart=nstart, dangling=dangling)
     if not len(G):
         return {}
-    if not (0 <= alpha <= 1 and len(G) * tol >= 1e-15):
-        raise NotImplementedError("alpha must be from 0 to 1, and tol above the precision of floats")
-    try:
-        # One superstep comes before the iterations, and one more sees that they are done.
-        settings = {"damping": alpha, "tolerance": len(G) * tol, "max_supersteps": max(max_iter, 0) + 2}
-        return G.by_node(G.run("pagerank", weight, weighted=G.is_weighted(weight), **settings)["rank"])
-    except NoConvergence:
-        raise nx.PowerIterationFailedConvergence(max_iter) from None
+    if not 0 <= alpha <= 1:
+        raise NotImplementedError("alpha must be from 0 to 1")
+    with _converging(max_iter, len(G) * tol) as settings:
+        settings |= {"damping": alpha, "weighted": G.is_weighted(weight)}
+        if personalization is None:
+            return G.by_node(G.run("pagerank", weight, **settings)["rank"])
+        jumps = np.array([personalization.get(node, 0) for node in G.nodes], np.float64)
+        if not np.isfinite(jumps).all() or jumps.min() < 0:
+            raise NotImplementedError("the personalization must be finite, and zero or more")
+        if not jumps.any():
+            raise ZeroDivisionError("the personalization is zero for every node")
+        if np.all(jumps[jumps > 0] == jumps.max()):
+            columns = G.run("pagerank", weight, personalize=np.flatnonzero(jumps).tolist(), **settings)
+        else:
+            columns = G.run_once(
+                "pagerank", G.nonnegative_weights(weight), {"jumps": jumps}, personalize_by="jumps", **settings
+            )
+        return G.by_node(columns["rank"])
+
+
+def katz_centrality(
+    G: Graph,
+    alpha: float = 0.1,
+    beta: Any = 1.0,
+    max_iter: int = 1000,
+    tol: float = 1e-6,
+    nstart: None = None,
+    normalized: bool = True,
+    weight: Any = None,
+) -> Scores:
+    decline_if_given(nstart=nstart)
+    if not (normalized and alpha >= 0 and isinstance(beta, int | float) and beta > 0):
+        raise NotImplementedError("the scores must be normalized, with alpha from 0 up and one positive beta")
+    if not len(G):
+        return {}
+    with _converging(max_iter, tol) as settings:  # normalising takes such a beta out again
+        return G.by_node(G.run("katz", weight, alpha=alpha, weighted=G.is_weighted(weight), **settings)["katz"])
+
+
+def eigenvector_centrality(
+    G: Graph, max_iter: int = 100, tol: float = 1e-6, nstart: None = None, weight: Any = None
+) -> Scores:
+    decline_if_given(nstart=nstart)
+    if not len(G):
+        raise nx.NetworkXPointlessConcept("cannot compute centrality for the null graph")
+
+    def scores(**settings: Any) -> Array:
+        return G.run("eigenvector", weight, weighted=G.is_weighted(weight), **settings)["eigenvector"]
+
+    # NetworkX's tolerance is len(G) * tol in all, and the scores add up to the root of len(G) at most.
+    with _converging(max_iter, math.sqrt(len(G)) * tol) as settings:
+        try:
+            return G.by_node(scores(**settings))
+        except grape.NoConvergence:
+            before, last = scores(iterations=max_iter - 1), scores(iterations=max_iter)
+            if np.abs(last - before).sum() < len(G) * tol:
+                return G.by_node(last)
+            raise
+
+
+def hits(
+    G: Graph, max_iter: int = 100, tol: float = 1e-8, nstart: None = None, normalized: bool = True
+) -> tuple[Scores, Scores]:
+    decline_if_given(nstart=nstart)
+    if not len(G):
+        return {}, {}
+    if not (normalized and G.weights("weight").any()):
+        raise NotImplementedError("the scores must be normalized, and the graph must have an edge")
+    # NetworkX's max_iter counts ARPACK's restarts, each of which is worth many steps of a power iteration.
+    with _converging(max_iter * STEPS_IN_A_RESTART, tol) as settings:
+        columns = G.run("hits", "weight", weighted=G.is_weighted("weight"), **settings)
+    return G.by_node(columns["hub"]), G.by_node(columns["authority"])
+
+
+def closeness_centrality(G: Graph, u: Node = None, distance: Any = None, wf_improved: bool = True) -> Scores:
+    decline_if_given(u=u)
+    if not wf_improved:
+        raise NotImplementedError("wf_improved=False is not supported")
+    return G.by_node(_run_on_lengths(G, "closeness", distance)["closeness"]) if len(G) else {}
+
+
+def harmonic_centrality(G: Graph, nbunch: Any = None, distance: Any = None, sources: None = None) -> Scores:
+    decline_if_given(sources=sources)
+    scores = G.by_node(_run_on_lengths(G, "harmonic", distance)["harmonic"]) if len(G) else {}
+    return {node: scores[node] or 0 for node in G.original.nbunch_iter(nbunch)}  # NetworkX's zero is an int
 
 
 def betweenness_centrality(
-    G: Graph, k: None = None, normalized: bool = True, weight: None = None, endpoints: bool = False, seed: Any = None
+    G: Graph,
+    k: int | None = None,
+    normalized: bool = True,
+    weight: Any = None,
+    endpoints: bool = False,
+    seed: Any = None,
 ) -> Scores:
-    decline_if_given(k=k, weight=weight, endpoints=endpoints or None)
+    if endpoints or (k is not None and k < 2):
+        raise NotImplementedError("endpoints, and k below 2, are not supported")
     if not len(G):
         return {}
-    scale = 1 if normalized else (len(G) - 1) * (len(G) - 2) / (1 if G.is_directed() else 2)
-    return G.by_node(G.run("betweenness")["betweenness"] * scale)
+    scores = _run_on_lengths(G, "betweenness", weight, sources=_sample(G, k, seed))["betweenness"]
+    return G.by_node(scores if normalized else scores * _pairs(G, len(G) - 1))
+
+
+def edge_betweenness_centrality(
+    G: Graph, k: int | None = None, normalized: bool = True, weight: Any = None, seed: Any = None
+) -> dict[tuple[Node, Node], float]:
+    if k is not None and k < 1:
+        raise NotImplementedError("k below 1 is not supported")
+    found = dict.fromkeys(zip(*map(G.nodes_at, G.ends), strict=True), 0.0)
+    if found:
+        rows = _run_on_lengths(G, "betweenness", weight, edges=True, sources=_sample(G, k, seed))
+        scores = rows["betweenness"] if normalized else rows["betweenness"] * _pairs(G, len(G))
+        edges = zip(G.nodes_at(rows["source"]), G.nodes_at(rows["target"]), strict=True)
+        found.update(zip(edges, scores.tolist(), strict=True))
+    return found
+
+
+@contextmanager
+def _converging(max_iter: int, tolerance: float) -> Iterator[dict[str, Any]]:
+    """The parameters of a power iteration, whose failure becomes NetworkX's."""
+    if tolerance < 1e-15:
+        raise NotImplementedError("tol must be above the precision of floats")
+    if max_iter < 1:
+        raise nx.PowerIterationFailedConvergence(max_iter)
+    try:
+        yield {"tolerance": tolerance, "max_iterations": max_iter}
+    except grape.NoConvergence:
+        raise nx.PowerIterationFailedConvergence(max_iter) from None
+
+
+def _run_on_lengths(G: Graph, algorithm: str, weight: Any, **parameters: Any) -> Columns:
+    if not G.weights(weight).all():
+        raise NotImplementedError("weights of zero are not supported")
+    return G.run(algorithm, weight, weighted=G.is_weighted(weight), **parameters)
+
+
+def _sample(G: Graph, k: int | None, seed: Any) -> list[int] | None:
+    """The sources that NetworkX would draw."""
+    return None if k is None or k == len(G) else G.numbers_of(seed.sample(G.nodes, k))
+
+
+def _pairs(G: Graph, nodes: int) -> float:
+    return nodes * (nodes - 1) / (1 if G.is_directed() else 2)
 
 
 def _share_of_others(G: Graph, ends: Array) -> Scores:

@@ -1,4 +1,4 @@
-"""NetworkX's triangles, clustering, cores and trusses, with its signatures, exceptions and return types."""
+"""NetworkX's triangles, clustering, cores, trusses and colours, with its signatures, exceptions and return types."""
 
 from typing import Any
 
@@ -62,6 +62,26 @@ def k_corona(G: Graph, k: int | None, core_number: None = None) -> Any:
     in_core = (cores[sources] >= k) & (cores[targets] >= k)
     degrees = np.bincount(np.concatenate((sources[in_core], targets[in_core])), minlength=len(G))
     return _subgraph(G, (cores == k) & (degrees == k))
+
+
+def k_truss(G: Graph, k: int) -> Any:
+    _refuse_loops(G)
+    truss = G.original.copy()
+    if len(G):
+        edges = G.run("truss")
+        is_weak = edges["truss"] < k
+        truss.remove_edges_from(
+            zip(G.nodes_at(edges["source"][is_weak]), G.nodes_at(edges["target"][is_weak]), strict=True)
+        )
+        truss.remove_nodes_from([node for node, degree in truss.degree if not degree])
+    return truss
+
+
+def greedy_color(G: Graph, strategy: Any = "largest_first", interchange: bool = False) -> dict[Node, int]:
+    decline_if_directed(G)
+    if strategy != "largest_first" or interchange or G.has_loops:
+        raise NotImplementedError("only largest_first is supported, without interchange or loops")
+    return G.by_node(G.run("coloring")["color"]) if len(G) else {}
 
 
 def _cores(G: Graph, core_number: None = None) -> Array:

@@ -1,6 +1,7 @@
 """NetworkX's components, by `wcc` and `scc`, with its signatures, exceptions and return types."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import networkx as nx
 import numpy as np
@@ -30,6 +31,38 @@ def node_connected_component(G: Graph, n: Node) -> set[Node]:
 weakly_connected_components = connected_components
 number_weakly_connected_components = number_connected_components
 is_weakly_connected = is_connected
+
+
+def strongly_connected_components(G: Graph) -> Iterator[set[Node]]:
+    return iter(G.groups(_labels(G, "scc")))
+
+
+def number_strongly_connected_components(G: Graph) -> int:
+    return _count(_labels(G, "scc"))
+
+
+def is_strongly_connected(G: Graph) -> bool:
+    _refuse_null_graph(G)
+    return number_strongly_connected_components(G) == 1
+
+
+def attracting_components(G: Graph) -> Iterator[set[Node]]:
+    labels = _labels(G, "scc")
+    sources, targets = (labels[ends] for ends in G.ends)
+    is_left = np.isin(np.unique(labels), sources[sources != targets])
+    return compress(G.groups(labels), ~is_left)
+
+
+def number_attracting_components(G: Graph) -> int:
+    return len(list(attracting_components(G)))
+
+
+def is_attracting_component(G: Graph) -> bool:
+    return number_strongly_connected_components(G) == 1
+
+
+def is_directed_acyclic_graph(G: Graph) -> bool:
+    return G.is_directed() and not G.has_loops and number_strongly_connected_components(G) == len(G)
 
 
 def is_forest(G: Graph) -> bool:

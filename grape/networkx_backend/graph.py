@@ -1,6 +1,6 @@
 """A NetworkX graph as the backend holds it, which NetworkX caches between calls."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import chain, compress
 from operator import methodcaller
@@ -10,13 +10,10 @@ import networkx as nx
 import numpy as np
 
 import grape
-from grape.api.functions import _load
-from grape.api.ranks import Here
+from grape.api.functions import load_alone
 from grape.api.shipping import Shipment
 from grape.arrays import Array
-from grape.jobs.request import GraphRequest
 from grape.reading.source import EdgeBatch, Source, VertexBatch
-from grape.transport.communicator import Communicator
 from grape.transport.launcher import in_mpi_job
 
 Node = Any
@@ -95,24 +92,17 @@ class Graph:
 
     def run(self, algorithm: str, weight: Any = None, reverse: bool = False, **parameters: Any) -> Columns:
         """Run a built-in, with the attribute `weight` as the weights, and with `reverse` against the edges."""
-        if not self.is_weighted(weight):
-            weight = None
-        reverse = reverse and self.is_directed()
-
-        def edges() -> EdgeBatch:
-            sources, targets = reversed(self.ends) if reverse else self.ends
-            weights = None if weight is None else self.nonnegative_weights(weight).astype(np.float64)
-            return EdgeBatch(sources, targets, weights)
-
-        return self.run_on((weight, reverse), edges, algorithm, **parameters)
-
-    def run_on(self, key: Hashable, edges: Callable[[], EdgeBatch], algorithm: str, **parameters: Any) -> Columns:
-        """Run a built-in on other edges between the same nodes. They are loaded once for each `key`."""
+        key = weight if self.is_weighted(weight) else None, reverse and self.is_directed()
         ranks = nx.config.backends.grape.ranks
         if (key, ranks) not in self._loaded:
-            self._loaded[key, ranks] = self._load(edges(), ranks)
-        result = grape.run(algorithm, self._loaded[key, ranks], **parameters)
-        return {name: column.values for name, column in result._answer.table.items()}
+            weights = None if key[0] is None else self.nonnegative_weights(weight)
+            self._loaded[key, ranks] = self._load(weights, reverse, {})
+        return grape.run(algorithm, self._loaded[key, ranks], progress=False, **parameters).to_numpy()
+
+    def run_once(self, algorithm: str, weights: Array, vertex_columns: Columns, **parameters: Any) -> Columns:
+        """Run a built-in on weights or columns that were made for this call, and so are not worth keeping."""
+        with self._load(weights, False, vertex_columns) as loaded:
+            return grape.run(algorithm, loaded, progress=False, **parameters).to_numpy()
 
     def nodes_at(self, numbers: Array) -> list[Node]:
         return list(map(self.nodes.__getitem__, numbers.tolist()))
@@ -143,14 +133,16 @@ class Graph:
         targets = np.fromiter(map(self.numbers.__getitem__, chain.from_iterable(rows)), np.int64, len(sources))
         return sources, targets, np.full(len(sources), True) if self.is_directed() else sources <= targets
 
-    def _load(self, edges: EdgeBatch, ranks: int) -> grape.LoadedGraph:
-        source = Source("the NetworkX graph", "NetworkX graph", iter(()), edges.weights is not None, self.is_directed())
-        shipment = Shipment(source, [VertexBatch(np.arange(len(self))), edges])
-        if not in_mpi_job():
-            return grape.load(shipment, ranks=ranks)
+    def _load(self, weights: Array | None, reverse: bool, vertex_columns: Columns) -> grape.LoadedGraph:
+        sources, targets = reversed(self.ends) if reverse else self.ends
+        edges = EdgeBatch(sources, targets, None if weights is None else weights.astype(np.float64))
+        source = Source("the NetworkX graph", "NetworkX graph", iter(()), weights is not None, self.is_directed())
+        shipment = Shipment(source, [VertexBatch(np.arange(len(self)), dict(vertex_columns)), edges])
+        ranks = nx.config.backends.grape.ranks
         # A NetworkX call is not collective: each rank of the user's own MPI program may have another graph.
-        alone = Here(Communicator())
-        return grape.LoadedGraph(alone, *alone.call(_load, GraphRequest.of(shipment)), None)
+        if ranks == 1 or in_mpi_job():
+            return load_alone(shipment)
+        return grape.load(shipment, ranks=ranks)
 
 
 def _as_numbers(values: list[Any]) -> Array:

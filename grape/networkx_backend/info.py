@@ -20,6 +20,7 @@ _OFFERED = {
         single_target_shortest_path single_target_shortest_path_length
         bidirectional_dijkstra dijkstra_path dijkstra_path_length
         single_source_dijkstra single_source_dijkstra_path single_source_dijkstra_path_length
+        multi_source_dijkstra multi_source_dijkstra_path multi_source_dijkstra_path_length
         bellman_ford_path bellman_ford_path_length
         single_source_bellman_ford single_source_bellman_ford_path single_source_bellman_ford_path_length
     """,
@@ -30,11 +31,20 @@ _OFFERED = {
     Function("components", ONE_PASS): """
         connected_components is_connected node_connected_component number_connected_components
         weakly_connected_components is_weakly_connected number_weakly_connected_components is_forest is_tree
+        strongly_connected_components is_strongly_connected number_strongly_connected_components
+        attracting_components is_attracting_component number_attracting_components is_directed_acyclic_graph
     """,
-    Function("cohesion", ONE_PASS): "core_number k_core k_corona k_crust k_shell",
-    Function("cohesion", MANY_PASSES): "average_clustering clustering transitivity triangles",
+    Function("cohesion", ONE_PASS): "core_number greedy_color k_core k_corona k_crust k_shell",
+    Function("cohesion", MANY_PASSES): "average_clustering clustering k_truss transitivity triangles",
     Function("centrality", ONE_PASS): "degree_centrality in_degree_centrality out_degree_centrality pagerank",
-    Function("centrality", A_PASS_FOR_EACH_NODE): "betweenness_centrality",
+    Function("centrality", MANY_PASSES): "eigenvector_centrality hits katz_centrality",
+    Function("centrality", A_PASS_FOR_EACH_NODE): """
+        betweenness_centrality closeness_centrality edge_betweenness_centrality harmonic_centrality
+    """,
+    Function("trees", ONE_PASS): """
+        maximum_spanning_edges maximum_spanning_tree minimum_spanning_edges minimum_spanning_tree
+    """,
+    Function("communities", MANY_PASSES): "leiden_communities louvain_communities",
 }
 FUNCTIONS = {name: function for function, names in _OFFERED.items() for name in names.split()}
 

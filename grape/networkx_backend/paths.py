@@ -16,44 +16,47 @@ Paths = dict[Node, list[Node]]
 
 
 class Search:
-    """One search from a source: the length to each node, and with `paths` the way there.
+    """One search from some sources: the length to each node, and with `paths` the way there.
 
     `weight` names the edge attribute, and None counts hops. With `reverse` it goes against the edges.
     """
 
-    def __init__(self, G: Graph, source: Node, weight: Any = None, paths: bool = False, reverse: bool = False) -> None:
-        _require(G, source)
-        self._G, self._source = G, G.numbers[source]
+    def __init__(
+        self, G: Graph, sources: list[Node], weight: Any = None, paths: bool = False, reverse: bool = False
+    ) -> None:
+        if not sources:
+            raise ValueError("sources must not be empty")
+        _require(G, *sources)
+        self._G, self._sources = G, list(dict.fromkeys(G.numbers_of(sources)))
         self._type = np.dtype(np.int64) if weight is None else G.weights(weight).dtype
         algorithm, column = ("sssp", "distance") if G.is_weighted(weight) else ("bfs", "hops")
-        columns = G.run(algorithm, weight, reverse, source=self._source, predecessors=paths)
+        columns = G.run(algorithm, weight, reverse, sources=self._sources, predecessors=paths)
         self.length: Array = columns[column]
-        self.is_reached: Array = self.length < (math.inf if algorithm == "sssp" else len(G))
-        self._predecessor = columns["predecessor"] if paths else np.empty(0, np.int64)
+        self.is_reached: Array = np.isfinite(self.length)
+        self._predecessor: list[Any] = columns["predecessor"].tolist() if paths else []
 
     def lengths(self, cutoff: float = math.inf) -> Lengths:
         reached = self._nearest_first(cutoff)
-        found = {self._G.nodes[self._source]: 0}
+        found = {self._G.nodes[source]: 0 for source in self._sources}
         found.update(zip(self._G.nodes_at(reached), self.length[reached].astype(self._type).tolist(), strict=True))
         return found
 
     def paths(self, cutoff: float = math.inf) -> Paths:
-        nodes, predecessor = self._G.nodes, self._predecessor.tolist()
-        reached = self._nearest_first(cutoff).tolist()
-        found = {self._source: [nodes[self._source]]}
+        nodes, reached = self._G.nodes, self._nearest_first(cutoff).tolist()
+        found = {source: [nodes[source]] for source in self._sources}
         for end in reached:
             # Over an edge of weight 0, a node can come before its predecessor.
             missing = []
             while end not in found:
                 missing.append(end)
-                end = predecessor[end]
+                end = self._predecessor[end]
             for number in reversed(missing):
-                found[number] = [*found[predecessor[number]], nodes[number]]
-        return {nodes[number]: found[number] for number in [self._source, *reached]}
+                found[number] = [*found[self._predecessor[number]], nodes[number]]
+        return {nodes[number]: found[number] for number in [*self._sources, *reached]}
 
     def length_to(self, target: Node, cutoff: float = math.inf) -> Any:
         number = self._G.numbers[target] if target in self._G else None
-        if number == self._source:
+        if number in self._sources:
             return 0
         if number is None or not self.is_reached[number] or self.length[number] > cutoff:
             raise nx.NetworkXNoPath(f"No path to {target}.")
@@ -61,15 +64,17 @@ class Search:
 
     def route_to(self, target: Node, cutoff: float = math.inf) -> tuple[Any, list[Node]]:
         """The length and the path."""
-        length, backwards = self.length_to(target, cutoff), [self._G.numbers[target]]
-        while backwards[-1] != self._source:
+        length, sources = self.length_to(target, cutoff), set(self._sources)
+        backwards = [self._G.numbers[target]]
+        while backwards[-1] not in sources:
             backwards.append(self._predecessor[backwards[-1]])
         return length, [self._G.nodes[number] for number in reversed(backwards)]
 
     def _nearest_first(self, cutoff: float) -> Array:
-        """The nodes within the cutoff, but for the source."""
-        reached = np.flatnonzero(self.is_reached & (self.length <= cutoff))
-        reached = reached[reached != self._source]
+        """The nodes within the cutoff, but for the sources."""
+        is_listed = self.is_reached & (self.length <= cutoff)
+        is_listed[self._sources] = False
+        reached = np.flatnonzero(is_listed)
         return reached[np.argsort(self.length[reached], kind="stable")]
 
 
@@ -80,7 +85,7 @@ def shortest_path(
     if source is None and target is None:
         return all_pairs_dijkstra_path(G, weight=weight)
     if source is None:
-        return _reversed(Search(G, target, weight, paths=True, reverse=True).paths())
+        return _reversed(Search(G, [target], weight, paths=True, reverse=True).paths())
     if target is None:
         return single_source_dijkstra_path(G, source, weight=weight)
     if weight is not None and method == "bellman-ford":
@@ -95,9 +100,9 @@ def shortest_path_length(
     if source is None and target is None:
         return all_pairs_dijkstra_path_length(G, weight=weight)
     if source is None:
-        return Search(G, target, weight, reverse=True).lengths()
+        return Search(G, [target], weight, reverse=True).lengths()
     if target is None:
-        return Search(G, source, weight).lengths()
+        return Search(G, [source], weight).lengths()
     if weight is None:
         _require(G, target)
     return dijkstra_path_length(G, source, target, weight)
@@ -105,7 +110,7 @@ def shortest_path_length(
 
 def has_path(G: Graph, source: Node, target: Node) -> bool:
     _require(G, source, target)
-    return bool(Search(G, source).is_reached[G.numbers[target]])
+    return bool(Search(G, [source]).is_reached[G.numbers[target]])
 
 
 def descendants(G: Graph, source: Node) -> set[Node]:
@@ -118,24 +123,24 @@ def ancestors(G: Graph, source: Node) -> set[Node]:
 
 def descendants_at_distance(G: Graph, source: Node, distance: int) -> set[Node]:
     _require(G, source, error=nx.NetworkXError)
-    search = Search(G, source)
+    search = Search(G, [source])
     return set(G.nodes_at(np.flatnonzero(search.is_reached & (search.length == distance))))
 
 
 def single_source_shortest_path_length(G: Graph, source: Node, cutoff: Any = None) -> Lengths:
-    return Search(G, source).lengths(_levels(cutoff))
+    return Search(G, [source]).lengths(_levels(cutoff))
 
 
 def single_source_shortest_path(G: Graph, source: Node, cutoff: Any = None) -> Paths:
-    return Search(G, source, paths=True).paths(_levels(cutoff))
+    return Search(G, [source], paths=True).paths(_levels(cutoff))
 
 
 def single_target_shortest_path_length(G: Graph, target: Node, cutoff: Any = None) -> Lengths:
-    return Search(G, target, reverse=True).lengths(_levels(cutoff))
+    return Search(G, [target], reverse=True).lengths(_levels(cutoff))
 
 
 def single_target_shortest_path(G: Graph, target: Node, cutoff: Any = None) -> Paths:
-    return _reversed(Search(G, target, paths=True, reverse=True).paths(_levels(cutoff)))
+    return _reversed(Search(G, [target], paths=True, reverse=True).paths(_levels(cutoff)))
 
 
 def bidirectional_shortest_path(G: Graph, source: Node, target: Node) -> list[Node]:
@@ -151,30 +156,44 @@ def all_pairs_shortest_path(G: Graph, cutoff: Any = None) -> Iterator[tuple[Node
 
 
 def dijkstra_path_length(G: Graph, source: Node, target: Node, weight: Any = "weight") -> Any:
-    return Search(G, source, weight).length_to(target)
+    return Search(G, [source], weight).length_to(target)
 
 
 def dijkstra_path(G: Graph, source: Node, target: Node, weight: Any = "weight") -> list[Node]:
-    return Search(G, source, weight, paths=True).route_to(target)[1]
+    return Search(G, [source], weight, paths=True).route_to(target)[1]
 
 
 def bidirectional_dijkstra(G: Graph, source: Node, target: Node, weight: Any = "weight") -> tuple[Any, list[Node]]:
     _require(G, source, target)
-    return Search(G, source, weight, paths=True).route_to(target)
+    return Search(G, [source], weight, paths=True).route_to(target)
 
 
 def single_source_dijkstra_path_length(G: Graph, source: Node, cutoff: Any = None, weight: Any = "weight") -> Lengths:
-    return Search(G, source, weight).lengths(_limit(cutoff))
+    return Search(G, [source], weight).lengths(_limit(cutoff))
 
 
 def single_source_dijkstra_path(G: Graph, source: Node, cutoff: Any = None, weight: Any = "weight") -> Paths:
-    return Search(G, source, weight, paths=True).paths(_limit(cutoff))
+    return Search(G, [source], weight, paths=True).paths(_limit(cutoff))
 
 
 def single_source_dijkstra(
     G: Graph, source: Node, target: Node = None, cutoff: Any = None, weight: Any = "weight"
 ) -> tuple[Any, Any]:
-    search, limit = Search(G, source, weight, paths=True), _limit(cutoff)
+    return multi_source_dijkstra(G, [source], target, cutoff, weight)
+
+
+def multi_source_dijkstra_path_length(G: Graph, sources: Any, cutoff: Any = None, weight: Any = "weight") -> Lengths:
+    return Search(G, list(sources), weight).lengths(_limit(cutoff))
+
+
+def multi_source_dijkstra_path(G: Graph, sources: Any, cutoff: Any = None, weight: Any = "weight") -> Paths:
+    return Search(G, list(sources), weight, paths=True).paths(_limit(cutoff))
+
+
+def multi_source_dijkstra(
+    G: Graph, sources: Any, target: Node = None, cutoff: Any = None, weight: Any = "weight"
+) -> tuple[Any, Any]:
+    search, limit = Search(G, list(sources), weight, paths=True), _limit(cutoff)
     return (search.lengths(limit), search.paths(limit)) if target is None else search.route_to(target, limit)
 
 
@@ -215,12 +234,12 @@ def single_source_bellman_ford(G: Graph, source: Node, target: Node = None, weig
 
 def _from_each_node(G: Graph, weight: Any, paths: bool) -> Iterator[tuple[Node, Search]]:
     G.nonnegative_weights(weight)  # it is too late to decline once the caller iterates
-    return ((node, Search(G, node, weight, paths)) for node in G.nodes)
+    return ((node, Search(G, [node], weight, paths)) for node in G.nodes)
 
 
 def _reachable(G: Graph, source: Node, reverse: bool) -> set[Node]:
     _require(G, source, error=nx.NetworkXError)
-    return set(G.nodes_at(np.flatnonzero(Search(G, source, reverse=reverse).is_reached))) - {source}
+    return set(G.nodes_at(np.flatnonzero(Search(G, [source], reverse=reverse).is_reached))) - {source}
 
 
 def _reversed(paths: Paths) -> Paths:

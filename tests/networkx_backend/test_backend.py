@@ -42,10 +42,29 @@ CALLS = [
     ("average_clustering", [], {"count_zeros": False}),
     ("k_corona", [2], {}),
     ("k_core", [2], {}),
+    ("k_truss", [3], {}),
+    *((name, [{A, B}], {}) for name in FUNCTIONS if name.startswith("multi_source")),
+    ("pagerank", [], {"personalization": {A: 1, B: 1}}),
+    ("pagerank", [], {"personalization": {A: 1, B: 3, NOBODY: 1}}),
+    ("closeness_centrality", [], {"distance": "weight"}),
+    ("minimum_spanning_edges", [], {"weight": None, "data": False}),
     ("betweenness_centrality", [], {"normalized": False}),
+    ("betweenness_centrality", [], {"k": 4, "seed": 1, "weight": "weight"}),
+    ("edge_betweenness_centrality", [], {"normalized": False}),
 ]
-CALLS += [(name, [], {}) for name in FUNCTIONS if name not in {name for name, _, _ in CALLS} or name == "pagerank"]
-UNDIRECTED_ONLY = ("clustering", "transitivity", "core", "k_", "louvain")
+TESTED = {name for name, _, _ in CALLS} | {"louvain_communities", "leiden_communities"}
+CALLS += [(name, [], {}) for name in FUNCTIONS if name not in TESTED or name == "pagerank"]
+
+
+def is_declined(name, graph, keywords):
+    undirected_only = name.startswith("k_") or name.endswith(("clustering", "transitivity", "core_number", "color"))
+    if undirected_only and graph.is_directed():
+        return True
+    return (
+        (name == "greedy_color" and nx.number_of_selfloops(graph))
+        or (name == "eigenvector_centrality" and nx.is_directed_acyclic_graph(graph))
+        or ("k" in keywords and not graph)
+    )
 
 
 def random_graph(seed, nodes, edges, directed):
@@ -96,11 +115,20 @@ def assert_alike(found, expected, graph, by_hops):
 def test_values_types_and_exceptions_are_networkx_s(name, arguments, keywords):
     by_hops = "shortest_path" in name and "weight" not in keywords
     for graph in GRAPHS:
-        if not (graph.is_directed() and any(word in name for word in UNDIRECTED_ONLY)):
+        if not is_declined(name, graph, keywords):
             found, expected = (
                 outcome(name, graph, arguments, keywords | {"backend": b}) for b in ("grape", "networkx")
             )
             assert_alike(found, expected, graph, by_hops)
+
+
+@pytest.mark.parametrize("name", ["louvain_communities", "leiden_communities"])
+def test_communities_follow_the_weights_and_the_seed(name):
+    find = getattr(nx.community, name)
+    square = nx.Graph([(0, 1, {"tie": 9}), (1, 2), (2, 3, {"tie": 9}), (3, 0)])
+    assert find(square, weight="tie", backend="grape") == [{0, 1}, {2, 3}]
+    first, again, other = (find(nx.cycle_graph(40), seed=seed, backend="grape") for seed in (1, 1, 2))
+    assert first == again != other
 
 
 @pytest.mark.parametrize(
