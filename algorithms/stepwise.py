@@ -59,7 +59,9 @@ class Stepwise(grape.Algorithm):
     def answers(self) -> np.ndarray:
         return self._values.fetched[1] if self._has_asked else np.empty(0, np.int64)
 
-    def find_smallest(self, g: grape.Fragment, groups: np.ndarray, members: np.ndarray, smallest: np.ndarray, step: Step) -> None:
+    def find_smallest(
+        self, g: grape.Fragment, groups: np.ndarray, members: np.ndarray, smallest: np.ndarray, step: Step
+    ) -> None:
         """Say that members[i] is in groups[i], both indices. `step` finds each group's smallest member in `answers`.
 
         `smallest` has what this fragment knows already of the group that each inner vertex names, and is completed.

@@ -54,6 +54,12 @@ def spread(border: np.ndarray, piece: np.ndarray, label: np.ndarray) -> None:
         label[u32(v)] = label[u32(piece[u32(v)])]
 
 
+@grape.kernel(allocates=False)
+def look_up(piece: np.ndarray, label: np.ndarray, components: np.ndarray) -> None:
+    for v in range(len(components)):
+        components[v] = label[u32(piece[v])]
+
+
 class Wcc(grape.Algorithm, weights="ignored", bounded=True, version=2):
     """Each vertex's weakly connected component, named by its smallest id."""
 
@@ -84,12 +90,14 @@ class Wcc(grape.Algorithm, weights="ignored", bounded=True, version=2):
         if self._roots is None:
             self._roots = np.unique(self._piece[g.border])
             self._last_labels = self._label[self._roots]
+            self._components = np.empty(g.inner, np.int64)
+            self._offered.offer(np.arange(g.inner + 1), self._components)
         lower(*self._told.received, self._piece, self._label)
         lower(self._roots, self._offered.fetched[1], self._piece, self._label)
         labels = self._label[self._roots]
         fell = labels < self._last_labels
         self._told.send(self._last_labels[fell], labels[fell])
-        self._offered.offer(np.arange(g.inner + 1), self._components(g))
+        look_up(self._piece, self._label, self._components)
         self._offered.fetch(labels)
         self._last_labels = labels
         return int(np.count_nonzero(fell))
@@ -110,7 +118,6 @@ class Wcc(grape.Algorithm, weights="ignored", bounded=True, version=2):
         spread(g.border, self._piece, self._label)
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
-        return {"component": grape.Column(self._components(g), ids=True)}
-
-    def _components(self, g: grape.Fragment) -> np.ndarray:
-        return self._label.take(self._piece[: g.inner])
+        components = np.empty(g.inner, np.int64) if self._roots is None else self._components
+        look_up(self._piece, self._label, components)
+        return {"component": grape.Column(components, ids=True)}

@@ -15,7 +15,7 @@ from grape.networkx_backend.graph import Columns, Graph, Node
 
 Scores = dict[Node, float]
 
-STEPS_IN_A_RESTART = 100
+STEPS_IN_A_RESTART = 10
 
 
 def degree_centrality(G: Graph) -> Scores:
@@ -113,7 +113,10 @@ def hits(
         raise NotImplementedError("the scores must be normalized, and the graph must have an edge")
     # NetworkX's max_iter counts ARPACK's restarts, each of which is worth many steps of a power iteration.
     with _converging(max_iter * STEPS_IN_A_RESTART, tol) as settings:
-        columns = G.run("hits", "weight", weighted=G.is_weighted("weight"), **settings)
+        try:
+            columns = G.run("hits", "weight", weighted=G.is_weighted("weight"), **settings)
+        except grape.NoConvergence:
+            raise NotImplementedError("the largest singular values are too close for a power iteration") from None
     return G.by_node(columns["hub"]), G.by_node(columns["authority"])
 
 

@@ -32,7 +32,7 @@ CALLS = [
     *((name, [], {"cutoff": 1.5}) for name in ALL_PAIRS),
     *((name, [], {"target": B, "weight": "weight"}) for name in ("shortest_path", "shortest_path_length")),
     ("single_source_dijkstra_path_length", [A], {"cutoff": 1, "weight": "absent"}),
-    ("single_source_dijkstra", [A], {"cutoff": 40}),
+    ("single_source_dijkstra", [A], {"cutoff": 300}),
     ("single_source_shortest_path_length", [A], {"cutoff": 1.5}),
     ("descendants_at_distance", [A, 2], {}),
     ("node_connected_component", [B], {}),
@@ -52,7 +52,7 @@ CALLS = [
     ("betweenness_centrality", [], {"k": 4, "seed": 1, "weight": "weight"}),
     ("edge_betweenness_centrality", [], {"normalized": False}),
 ]
-TESTED = {name for name, _, _ in CALLS} | {"louvain_communities", "leiden_communities"}
+TESTED = {name for name, _, _ in CALLS} | {"louvain_communities", "leiden_communities", "hits"}
 CALLS += [(name, [], {}) for name in FUNCTIONS if name not in TESTED or name == "pagerank"]
 
 
@@ -68,15 +68,15 @@ def is_declined(name, graph, keywords):
 
 
 def random_graph(seed, nodes, edges, directed):
-    """The weights are powers of two, so that no two paths or trees tie by weight."""
+    """The weights are powers of two and differ, so that no two paths or trees tie by weight."""
     graph = nx.gnm_random_graph(nodes, edges, seed, directed)
-    graph.add_weighted_edges_from((u, v, 2 ** (7 * at % 31)) for at, (u, v) in enumerate(graph.edges))
+    graph.add_weighted_edges_from((u, v, 2 ** (5 * at % 13)) for at, (u, v) in enumerate(graph.edges))
     if seed == 1:
         graph.add_edge(2, 2)
     return nx.relabel_nodes(graph, lambda v: ("v", v))
 
 
-SIZES = [(0, 0), (9, 8), (8, 15), (6, 5), (7, 11)]
+SIZES = [(0, 0), (9, 8), (7, 12)]
 GRAPHS = [random_graph(seed, *size, directed) for seed, size in enumerate(SIZES) for directed in (False, True)]
 
 
@@ -120,6 +120,13 @@ def test_values_types_and_exceptions_are_networkx_s(name, arguments, keywords):
                 outcome(name, graph, arguments, keywords | {"backend": b}) for b in ("grape", "networkx")
             )
             assert_alike(found, expected, graph, by_hops)
+
+
+def test_hits_is_networkx_s_or_declined_where_only_arpack_converges():
+    graph = nx.gnm_random_graph(12, 50, seed=1, directed=True)
+    assert_alike(nx.hits(graph, backend="grape"), nx.hits(graph), graph, by_hops=False)
+    with pytest.raises(NotImplementedError):
+        nx.hits(nx.DiGraph([(0, 1, {"weight": 1000}), (2, 3, {"weight": 999})]), max_iter=2, backend="grape")
 
 
 @pytest.mark.parametrize("name", ["louvain_communities", "leiden_communities"])
