@@ -231,7 +231,3 @@ def _loaded(start: Callable[[], Ranks], graph: Any, options: dict[str, Any]) -> 
 def _warn(messages: list[str]) -> None:
     for message in messages:
         warnings.warn(message, GrapeWarning, stacklevel=3)
-
-
-def _load(*arguments: Any) -> Any:  # BRIDGE
-    return tasks.load(*arguments)[:2]

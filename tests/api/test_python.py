@@ -24,11 +24,17 @@ class Processes(grape.Algorithm):
 
 
 @pytest.mark.parametrize(
-    "graph", [GRAPH, nx.MultiGraph(GRAPH), nx.to_scipy_sparse_array(GRAPH), EDGES, pa.table(EDGES), EDGES.astype(str)]
+    "graph", [GRAPH, nx.MultiGraph(GRAPH), nx.to_scipy_sparse_array(GRAPH), EDGES, pa.table(EDGES)]
 )
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_graphs_in_memory(graph, ranks):
     assert commands.run_on(ranks, "sssp", graph, source=0).to_dict() == DISTANCES
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_ids_that_a_table_types_as_text_stay_text(ranks):
+    found = commands.run_on(ranks, "sssp", EDGES.astype(str), source=0).to_dict()
+    assert found == {str(vertex): distance for vertex, distance in DISTANCES.items()}
 
 
 @pytest.mark.parametrize("ranks", [None, 2])
