@@ -171,6 +171,7 @@ class Betweenness(MultiSource, tolerance=1e-9, version=2):
     _distance = grape.Variable(np.float64, np.inf, grape.MIN, shape=lambda self: self.lanes)
     _awaited = grape.Variable(np.int32, 0, grape.SUM, shape=lambda self: self.lanes)
     _opposite_arcs = grape.Messages(SCORED_ARC)
+    _lane_sources: np.ndarray  # with weights, each lane's source if it is inner, or else -1
 
     def start(self, g: grape.Fragment) -> None:
         self._stage = Stage.IDLE

@@ -23,7 +23,7 @@ def shorten_distances(g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray
     final when the vertex is taken, so it is taken at most once for each lane. `keys` is infinite between calls.
     """
     written = [np.int32(u) for u in seeds]
-    heap = [(0.0, np.int32(u)) for u in seeds]  # sorted seeds make a heap
+    heap = [(0.0, u) for u in seeds]  # sorted seeds make a heap
     for u in seeds:
         keys[u] = 0.0
     while heap:

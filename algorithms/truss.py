@@ -138,6 +138,10 @@ class Truss(grape.Algorithm, edges="undirected", weights="ignored", bounded=True
     _least_support = grape.Aggregate(np.int32, merge=grape.MIN)
     _lists = grape.Lists(np.int64)
     _edges = grape.Messages(np.int64)  # names an edge to one of its ends, by the index of the other
+    _remaining: np.ndarray  # the arcs at home that were live when the level last rose
+    _stack: np.ndarray  # its first `_height` are the arcs that wait to be counted, or peeled
+    _height: int
+    _is_busy: bool
 
     def peval(self, g: grape.Fragment) -> None:
         self._degree[: g.inner] = np.diff(g.offsets[: g.inner + 1])

@@ -153,7 +153,7 @@ def advance(
     """
     count = 0
     for i in range(len(walkers)):
-        walker, t, v = walkers[i], NONE, np.int64(vertices[i])
+        walker, t, v = walkers[i], NONE, int(vertices[i])
         start, first_cell = walker["walk"] // rules.walks, walker["walk"] % rules.walks * (rules.length + 1)
         is_home = walker["start"] < g.inner and g.index[walker["start"]] == start
         came_from, walker["trial_from"] = walker["trial_from"], NONE

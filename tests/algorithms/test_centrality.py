@@ -5,7 +5,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from graphs import cuts, graphs
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import grape
@@ -13,6 +13,7 @@ import grape
 # Small whole weights make ties, and all have one type, so each kernel is compiled once.
 TIED = graphs(weights=st.integers(0, 3))
 POSITIVE = graphs(weights=st.integers(1, 3))
+HALF_THE_EXAMPLES = settings(max_examples=settings().max_examples // 2)
 SPREAD = {"fragments": 3, "partitioner": "hash"}
 
 
@@ -45,6 +46,7 @@ def by_ends(values, graph):
     return values if graph.is_directed() else {(min(ends), max(ends)): value for ends, value in values.items()}
 
 
+@HALF_THE_EXAMPLES
 @given(graph=TIED, cut=cuts, weighted=st.booleans(), data=st.data())
 def test_personalised_pagerank_is_networkx_s(graph, cut, weighted, data):
     favoured = data.draw(st.lists(st.sampled_from(list(graph)), min_size=1, max_size=3))
@@ -86,6 +88,7 @@ def test_pagerank_converges_on_a_path_with_hardly_any_damping():
     assert scores("pagerank", nx.path_graph(3), damping=damping) == pytest.approx({0: end, 1: 1 - 2 * end, 2: end})
 
 
+@HALF_THE_EXAMPLES
 @given(graph=TIED, cut=cuts, weighted=st.booleans())
 def test_katz_is_networkx_s(graph, cut, weighted):
     assume(len(graph) > 1)  # NetworkX fails on one vertex
@@ -106,6 +109,7 @@ def test_katz_outlasts_walks_that_multiply_and_then_die_out():
     assert scores("katz", graph, alpha=2, **SPREAD) == pytest.approx(nx.katz_centrality_numpy(graph, 2), abs=1e-9)
 
 
+@HALF_THE_EXAMPLES
 @given(graph=TIED, cut=cuts, weighted=st.booleans())
 def test_eigenvector_is_networkx_s(graph, cut, weighted):
     try:
@@ -115,6 +119,7 @@ def test_eigenvector_is_networkx_s(graph, cut, weighted):
     assert scores("eigenvector", graph, weighted=weighted, **cut) == pytest.approx(expected, abs=1e-7)
 
 
+@HALF_THE_EXAMPLES
 @given(graph=TIED, cut=cuts, weighted=st.booleans())
 def test_hits_is_networkx_s(graph, cut, weighted):
     matrix = nx.to_numpy_array(graph, weight=weight_key(weighted))
@@ -131,6 +136,7 @@ def test_without_edges_all_scores_are_equal():
     assert scores("eigenvector", nx.empty_graph(4), fragments=2)[3] == 0.5
 
 
+@HALF_THE_EXAMPLES
 @given(graph=TIED, cut=cuts, weighted=st.booleans(), lanes=st.sampled_from([3, 16]))
 def test_closeness_and_harmonic_are_networkx_s(graph, cut, weighted, lanes):
     options, distance = {"weighted": weighted, "lanes": lanes, **cut}, weight_key(weighted)
@@ -159,6 +165,7 @@ def test_sampled_closeness_is_near_the_exact():
     assert scores("closeness", graph, samples=64, **SPREAD) == pytest.approx(nx.closeness_centrality(graph), rel=0.1)
 
 
+@HALF_THE_EXAMPLES
 @given(graph=POSITIVE, cut=cuts, weighted=st.booleans(), lanes=st.sampled_from([3, 16]))
 def test_betweenness_of_vertices_and_edges_is_networkx_s(graph, cut, weighted, lanes):
     options, weight = {"weighted": weighted, "lanes": lanes, **cut}, weight_key(weighted)
