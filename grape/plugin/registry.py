@@ -26,6 +26,7 @@ def _all_entry_points() -> Any:
     return entry_points()
 
 
+@functools.cache
 def names(kind: str) -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in _all_entry_points().select(group=f"grape.{GROUPS[kind]}")}
 

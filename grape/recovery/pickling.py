@@ -17,6 +17,7 @@ from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.plugin.fragment import arrays_of
 from grape.plugin.narrowing import CheckedArray
+from grape.plugin.parameters import parameters_of
 from grape.plugin.state import PARTS
 from grape.runtime.channels.lists import FragmentLists
 from grape.runtime.fragment_state import FragmentState
@@ -65,7 +66,10 @@ def load_plugin(file: IO[bytes], state: FragmentState) -> Any:
 
 
 def restore_plugin(saved: Mapping[str, Any], state: FragmentState) -> None:
+    # A parameter that the class has gained since the checkpoint keeps this run's value.
+    parameters = {name: getattr(state.plugin, name) for name in parameters_of(type(state.plugin))}
     vars(state.plugin).clear()
+    vars(state.plugin).update(parameters)
     vars(state.plugin).update(saved["attributes"], **{PARTS: state.parts})
     for name, (offsets, items) in saved["offered"].items():
         state.parts[name].offer(offsets, items)
@@ -124,13 +128,16 @@ class _Loader(pickle.Unpickler):
 
 
 class _Gone(types.SimpleNamespace):
-    """Stands for an object whose class is no longer there. A named tuple's items are in `items`."""
+    """Stands for an object whose class is gone. What it was made from, such as a named tuple's items, is `items`."""
 
     def __new__(cls, *items: Any) -> "_Gone":
         gone = super().__new__(cls)
         if items:
             gone.items = items
         return gone
+
+    def __init__(self, *items: Any) -> None:
+        """Pickle calls this too for a function that is gone, but `__new__` alone for a class."""
 
 
 class _OutdatedLoader(_Loader):

@@ -87,7 +87,8 @@ def _assembled_value(computation: Computation, results: list[PartialResult]) -> 
         by_number = {number: partial for theirs in everyone for number, partial in theirs.items()}
         with blamed_on_plugin("in assemble"):
             value = results[0].state.plugin.assemble([by_number[number] for number in sorted(by_number)])
-    return comm.bcast(value, home)
+    with blamed_on_plugin("sending the assembled value, which must be picklable"):
+        return comm.bcast(value, home)
 
 
 def _listing(computation: Computation) -> Iterator[Batch]:

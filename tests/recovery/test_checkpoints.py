@@ -279,7 +279,8 @@ def test_a_later_version_of_a_plugin_upgrades_its_checkpoint_or_refuses_it():
 
 def test_a_parameter_that_came_after_the_checkpoint_must_keep_its_default():
     interrupted(counter(1), "karate", 2)
-    later = counter(1, __annotations__={"stride": int}, stride=1)
+    later = counter(1, __annotations__={"stride": int}, stride=1, partial=lambda self, g: vars(self)["stride"])
     with pytest.raises(grape.GrapeError, match="--stride of the plugin was 1, and is now 2"):
         grape.run(later, "karate", stride=2, resume=True, **JOB)
-    assert grape.run(later, "karate", resume=True, **JOB).stats["resumed_from"] == 2
+    result = grape.run(later, "karate", resume=True, **JOB)
+    assert (result.stats["resumed_from"], result.value) == (2, [1] * 4)
