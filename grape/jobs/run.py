@@ -3,15 +3,15 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from grape.compiling.kernel import Mode, running
 from grape.errors import GrapeError
 from grape.fragments.facts import Facts
 from grape.jobs.loading import input_files, load_fragments
 from grape.jobs.outcome import Outcome
-from grape.jobs.request import RunRequest
+from grape.jobs.request import GraphRequest, RunRequest
 from grape.jobs.resident import ResidentGraph
 from grape.options import DEFAULT_REPLICAS, ResultOptions
 from grape.plugin import registry
@@ -30,6 +30,9 @@ from grape.transport.communicator import Communicator
 from grape.writing.atomic import check_no_input_is_replaced, check_writable, write_json
 from grape.writing.graphs import GRAPH_FORMATS
 from grape.writing.parts import check_parts_folder
+
+if TYPE_CHECKING:
+    from grape.recovery.checkpoints import Recovery
 
 
 @dataclass
@@ -117,10 +120,7 @@ def _run_algorithm(
             from grape.recovery.checkpoints import Recovery
 
             recovery = stack.enter_context(Recovery(plugin, request, timeline, notes))
-        if recovery and (saved := recovery.saved_partition()):
-            graph = ResidentGraph(saved, timeline.comm)
-        else:
-            graph = load_fragments(request.graph.for_plugin(plugin, values), timeline)
+        graph = _fragments(request.graph, plugin, values, recovery, timeline)
         query = graph.query(plugin, values, options.seed, notes)
         if recovery:
             recovery.begin(query, graph.partition)
@@ -132,6 +132,22 @@ def _run_algorithm(
     notes += partitioner_hints(graph.partition, timeline.comm)
     stats = {"fragments": graph.fragments, "partitioner": graph.partition.partitioner}
     return Outcome(graph.facts, evaluation, stats | (recovery.stats() if recovery else {}), notes, graph.partition)
+
+
+def _fragments(
+    asked: GraphRequest, plugin: type[Plugin], values: dict[str, Any], recovery: "Recovery | None", timeline: Timeline
+) -> ResidentGraph:
+    """Those that a checkpoint saved, or else the graph's."""
+    saved = recovery.saved_partition() if recovery else None
+    if saved:
+        return ResidentGraph(saved, timeline.comm)
+    needed = asked.for_plugin(plugin, values)
+    graph = load_fragments(needed, timeline)
+    if recovery and needed.reading.unweighted and recovery.expects_another(graph.partition):
+        # A checkpoint knows a graph in memory by its checksum, which in version 1 can include weights that go unused.
+        reading = replace(needed.reading, unweighted=asked.reading.unweighted)
+        return load_fragments(replace(needed, reading=reading), timeline)
+    return graph
 
 
 def _warning_once() -> Callable[[Violation], None]:

@@ -16,7 +16,7 @@ from grape.fragments.partition import Partition
 from grape.fragments.store import open_store, save_store
 from grape.plugin.algorithm import Algorithm
 from grape.ranks.signals import deferring_sigterm
-from grape.recovery.identity import Identity, is_named, saved_version
+from grape.recovery.identity import Identity, in_memory, is_named, saved_version
 from grape.recovery.pickling import check_savable
 from grape.recovery.snapshot import MANIFEST, VERSION, Damaged, Snapshot, save_snapshot
 from grape.runtime.computation import Computation, Observer
@@ -76,6 +76,10 @@ class Recovery(Observer):
             partition = open_store(self._folder / _GRAPH, self._comm)
         self._identity.check_names(self._saved_job, partition.facts.name, self._folder)
         return partition
+
+    def expects_another(self, partition: Partition) -> bool:
+        """Whether the job that is being resumed had another graph in memory than this."""
+        return self._saved_job is not None and self._saved_job["graph"] != in_memory(checksum(partition, self._comm))
 
     def begin(self, query: Query, partition: Partition) -> None:
         """Record the job, or check that it is the one that is being resumed."""

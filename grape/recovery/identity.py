@@ -33,6 +33,10 @@ def is_named(graph: "GraphRequest") -> bool:
     return all(part is None or isinstance(part, str | os.PathLike) for part in (graph.source, graph.reading.vertices))
 
 
+def in_memory(digest: int) -> str:
+    return f"in memory, with checksum {digest:x}"
+
+
 def saved_version(saved: dict[str, Any]) -> int | None:
     declared = re.search(r", version (-?\d+)$", saved.get("algorithm", ""))
     return int(declared[1]) if declared else None
@@ -58,7 +62,7 @@ class Identity:
         """Add what is known once the graph is loaded. `digest` is the checksum of one that is in memory."""
         self.entries |= _parameter_entries(parameters) | {"--fragments": fragments}
         if digest is not None:
-            self.entries["graph"] = f"in memory, with checksum {digest:x}"
+            self.entries["graph"] = in_memory(digest)
 
     def check_against(self, saved: dict[str, Any], folder: Path) -> None:
         """A resumed run may leave the number of fragments open, and its graph's file may be gone."""
