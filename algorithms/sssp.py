@@ -19,6 +19,8 @@ from .unsigned import u32
 
 EXCHANGE_COST = 2000  # scanning this many edges takes about as long as an exchange
 SAMPLED_EDGES = 2048
+OFFER = np.dtype([("distance", np.float64), ("vertex", np.uint32)], align=True)  # a shorter way to a vertex
+OFFERS_AT_ONCE = 256
 
 
 @grape.kernel(allocates=False)
@@ -28,33 +30,53 @@ def search(
     seeds: np.ndarray,
     queue: grape.BucketQueue,
     lowered: grape.Frontier,
+    offers: np.ndarray,
     limit: float,
     budget: int,
-) -> tuple[int, float, float]:
+) -> tuple[int, float, float, bool]:
     """Add the seeds, and search the buckets that start within `limit`, until `budget` edges have been scanned.
 
-    Leaves in `lowered` the outer vertices that came nearer. Gives the edges scanned, how many of those were scanned
-    before, and the least distance of a vertex that is still to be searched from, here or by its owner.
+    Leaves in `lowered` the outer vertices that came nearer. Gives the edges scanned, about how many of those were
+    scanned before, the least distance that is still to be searched from, here or by an owner, and whether any is here.
     """
     queue.push_all(seeds)
     lowered.clear()
-    work, popped, repeats_before, nearest = 0, 0, queue.repeats(), np.inf
+    work, popped, repeats_before = 0, 0, queue.repeats()
     while queue and queue.least() <= limit and work <= budget:
-        bucket = queue.pop()
-        popped += len(bucket)
+        bucket, count = queue.pop(), 0
         for at, u in enumerate(bucket):
             prefetch_ahead(g, distance, bucket, at)
             work += 1 + len(g.neighbors(u))
             reached = np.float64(distance[u32(u)])
             for v, weight in zip(g.neighbors(u), g.weights(u)):
-                if reached + weight < distance[v]:
-                    distance[v] = reached + weight
-                    if v < g.inner:
-                        queue.push(v)
-                    else:
-                        lowered.add(v)
-                        nearest = min(nearest, reached + weight)
-    return work, work * (queue.repeats() - repeats_before) / max(popped, 1), min(nearest, queue.least())
+                # On a sparse graph no processor predicts which edges are shorter ways, so list them without a branch.
+                offer = offers[u32(count)]
+                offer["vertex"], offer["distance"] = v, reached + weight
+                count += reached + weight < distance[v]
+                if count == len(offers):
+                    accept(g, distance, offers, queue, lowered)
+                    count = 0
+        accept(g, distance, offers[:count], queue, lowered)
+        popped += len(bucket)
+    nearest = queue.least()
+    for v in lowered.vertices():
+        nearest = min(nearest, distance[v])
+    return work, work * (queue.repeats() - repeats_before) / max(popped, 1), nearest, len(queue) > 0
+
+
+@grape.kernel(allocates=False)
+def accept(
+    g: grape.Fragment, distance: np.ndarray, offers: np.ndarray, queue: grape.BucketQueue, lowered: grape.Frontier
+) -> None:
+    """Lower the distances to those offered, unless a better offer came first."""
+    for offer in offers:
+        v = offer["vertex"]
+        if offer["distance"] < distance[v]:
+            distance[v] = offer["distance"]
+            if v < g.inner:
+                queue.push(v)
+            else:
+                lowered.add(v)
 
 
 @grape.kernel(allocates=False, forceinline=True)
@@ -74,15 +96,17 @@ class BandedSearch:
         self._distance = distance
         self._queue = grape.BucketQueue(distance[: g.inner], bucket_width)
         self._lowered = grape.Frontier(g.size)
+        self._offers = np.zeros(OFFERS_AT_ONCE, OFFER)
         self._band = self._bucket_width = bucket_width
         self._budget = 10 * EXCHANGE_COST
 
     def advance(self, g: grape.Fragment, seeds: np.ndarray, nearest: float) -> float:
         """Search the band beyond `nearest`, with these inner vertices added. Gives this fragment's next `nearest`."""
         limit = nearest + self._band - self._bucket_width / 2
-        work, redone, nearest = search(g, self._distance, seeds, self._queue, self._lowered, limit, self._budget)
+        work, redone, nearest, is_waiting = search(
+            g, self._distance, seeds, self._queue, self._lowered, self._offers, limit, self._budget
+        )
         g.report(self._lowered.vertices())
-        is_waiting = len(self._queue) > 0
         if is_waiting:
             g.again()
         if redone > EXCHANGE_COST + work / 8:

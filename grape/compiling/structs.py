@@ -19,12 +19,18 @@ from grape.compiling.kernel import Method
 
 
 class Struct:
-    """A field's type is that of its value at the first call of a kernel, and must not change afterwards."""
+    """Its fields are arrays and records. They must not be replaced once a kernel has been given the object."""
 
     @functools.cached_property
     def _numba_type_(self) -> "StructType":
         names = inspect.get_annotations(type(self))
         return _struct_type(type(self), tuple((name, numba.typeof(getattr(self, name))) for name in names))
+
+    @functools.cached_property
+    def _unboxed(self) -> tuple[Any, ...]:
+        """The fields as a call takes them. A record goes by its address: asking for its buffer takes microseconds."""
+        fields = (getattr(self, name) for name in inspect.get_annotations(type(self)))
+        return tuple(field.base.ctypes.data if isinstance(field, np.record) else field for field in fields)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.get_annotations(type(self))}
@@ -74,20 +80,16 @@ def _member(name: str) -> str:
 @unbox(StructType)
 def _unbox(kind: StructType, instance: Any, c: Any) -> Any:
     struct = c.context.make_helper(c.builder, kind)
-    fields = []
-    for name, field_type in kind.fields.items():
-        value = c.pyapi.object_getattr_string(instance, name)
-        fields.append(c.unbox(field_type, value))
-        setattr(struct, _member(name), fields[-1].value)
-        c.pyapi.decref(value)
-
-    def clean_up() -> None:
-        for field in fields:
-            if field.cleanup is not None:
-                field.cleanup()
-
-    failed = functools.reduce(c.builder.or_, [field.is_error for field in fields])
-    return NativeValue(struct._getvalue(), is_error=failed, cleanup=clean_up)
+    fields = c.pyapi.object_getattr_string(instance, "_unboxed")
+    for at, (name, field_type) in enumerate(kind.fields.items()):
+        field = c.pyapi.tuple_getitem(fields, at)
+        if isinstance(field_type, types.Record):
+            value = c.builder.bitcast(c.pyapi.long_as_voidptr(field), c.context.get_value_type(field_type))
+        else:
+            value = c.unbox(field_type, field).value
+        setattr(struct, _member(name), value)
+    c.pyapi.decref(fields)
+    return NativeValue(struct._getvalue(), is_error=c.pyapi.c_api_error())
 
 
 @internals.attribute_types(StructType)
