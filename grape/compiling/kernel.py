@@ -135,7 +135,11 @@ def compiled(function: F, allocates: bool = True) -> F:
 def method(*, inline: bool = False, returns_array: bool = False) -> Callable[[F], F]:
     """A `Struct`'s method. It runs in the plugin's mode, so a bad index that it is given is found like any other."""
     options = {"forceinline": inline, "_nrt": returns_array, "error_model": "numpy"}
-    return lambda function: cast(F, Method(function, options, of_engine=False))
+
+    def decorate(function: F) -> F:
+        return cast(F, Method(function, options, of_engine=False))
+
+    return decorate
 
 
 @contextmanager

@@ -23,14 +23,15 @@ class Struct:
 
     @functools.cached_property
     def _numba_type_(self) -> "StructType":
-        names = inspect.get_annotations(type(self))
-        return _struct_type(type(self), tuple((name, numba.typeof(getattr(self, name))) for name in names))
+        owner: type = type(self)
+        names = inspect.get_annotations(owner)
+        return _struct_type(owner, tuple((name, numba.typeof(getattr(self, name))) for name in names))
 
     @functools.cached_property
     def _unboxed(self) -> tuple[Any, ...]:
         """The fields as a call takes them. A record goes by its address: asking for its buffer takes microseconds."""
         fields = (getattr(self, name) for name in inspect.get_annotations(type(self)))
-        return tuple(field.base.ctypes.data if isinstance(field, np.record) else field for field in fields)
+        return tuple(_address(field) if isinstance(field, np.record) else field for field in fields)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.get_annotations(type(self))}
@@ -45,6 +46,10 @@ class Struct:
 def record(dtype: np.dtype[Any]) -> Any:
     """Named numbers, all zero, that Python and kernels can both assign to as attributes."""
     return np.zeros(1, dtype).view(np.recarray)[0]
+
+
+def _address(record: Any) -> int:
+    return record.base.ctypes.data
 
 
 class StructType(types.Type):

@@ -174,7 +174,7 @@ class BucketQueue(Struct):
         self._state.repeats += status == WAITING | POPPED_BEFORE
         self._status[u32(vertex)] = POPPED_BEFORE
         self._popped[u64(count)] = vertex
-        return count + np.int64(status & WAITING)
+        return count + int(np.int64(status & WAITING))
 
     @method(inline=True)
     def _window_start(self) -> float:
