@@ -54,7 +54,7 @@ def main() -> int:
         answered[name] += 1
         return value
 
-    interface.call = counted  # type: ignore[assignment]
+    interface.call = counted
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         modules = [f"networkx.algorithms.{suite}" for suite in SUITES]

@@ -39,8 +39,9 @@ class Backend:
             return "only NetworkX's graphs are supported"
         if graph.is_multigraph():
             return "multigraphs are not supported"
-        if _overrides_adjacency(type(graph)):
-            return f"{type(graph).__name__} overrides how its nodes or edges are read"
+        kind: type = type(graph)
+        if _overrides_adjacency(kind):
+            return f"{kind.__name__} overrides how its nodes or edges are read"
         return True
 
     def should_run(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:

@@ -120,7 +120,7 @@ class _Loader(pickle.Unpickler):
 
     def persistent_load(self, reference: Any) -> Any:
         name, *layout = [reference] if isinstance(reference, str) else reference
-        found = self._own[name] if name in self._own else self._part(name)
+        found: Any = self._own[name] if name in self._own else self._part(name)
         if found is None or not layout:
             return found
         viewed = view(found, *layout)

@@ -2,6 +2,7 @@
 
 from grape.errors import NoConvergence
 from grape.plugin import registry
+from grape.runtime.channels.variables import NO_VERTICES
 from grape.runtime.computation import Computation, Observer
 
 
@@ -33,7 +34,7 @@ def _cause(computation: Computation) -> str:
     mine: dict[str, str] = {}
     for state in computation.fragments:
         for name, channel in computation.worker.channels.variables.items():
-            altered = state.changed(state.parts[name]) if channel.in_use else ()
+            altered = state.changed(state.parts[name]) if channel.in_use else NO_VERTICES
             if len(altered):
                 mine.setdefault(name, f"{name} (at vertex {state.id_of(altered[0])!r})")
         for name, remote in computation.worker.channels.remote.items():

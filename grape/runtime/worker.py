@@ -55,7 +55,8 @@ class Worker:
         """Begin a superstep by calling one of the plugin's methods on some fragments. Gives what each returned."""
         note_plugin_call(f"in {method}")
         self.status = Status()
-        returned, reports = [], []
+        returned: list[Any] = []
+        reports: list[Array] = []
         for state, arguments in calls:
             state.reported = None
             try:

@@ -22,7 +22,7 @@ class Channels:
         self.aggregates: dict[str, AggregateChannel] = {}
         self.remote: dict[str, MessageChannel | ListsChannel] = {}  # those that reach beyond the border
         self.sorter = VertexSorter(int(bundle.bases[-1]))
-        with_parameters = uninitialised(plugin, parameters)
+        with_parameters: Any = uninitialised(plugin, parameters)
         for name, item in declared(plugin).items():
             shape = item.shape_for(with_parameters)
             if isinstance(item, Variable):

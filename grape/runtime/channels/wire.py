@@ -92,7 +92,7 @@ def _take_sections(tag: int, width: int, origins: Array, data: Array, starts: Ar
     counts = np.empty(len(origins), np.uint64)
     total = 0
     for peer in range(len(origins)):
-        header = np.int64(data[cursors[peer] // 8]) if cursors[peer] < starts[peer + 1] else 0
+        header = int(np.int64(data[cursors[peer] // 8])) if cursors[peer] < starts[peer + 1] else 0
         count = header >> _TAG_BITS if header & (1 << _TAG_BITS) - 1 == tag else 0
         counts[peer] = count
         total += count
@@ -100,7 +100,7 @@ def _take_sections(tag: int, width: int, origins: Array, data: Array, starts: Ar
     numbers = gaps.view(np.int64)
     first = 0
     for peer in range(len(origins)):
-        last = first + np.int64(counts[peer])
+        last = first + int(np.int64(counts[peer]))
         if last > first:
             at = _read_run(data, cursors[peer] // 8 + 1, gaps[first:last])
             cursors[peer] = 8 * _read_run(data, at, words[first * width : last * width])
@@ -167,4 +167,4 @@ def _read_run(data: Array, at: int, words: Array) -> int:
             word, offset = u64(at) + (position >> u64(6)), position & u64(63)
             low, high = data[word] >> offset, data[min(word + u64(1), last)] << u64(1) << (u64(63) - offset)
             words[i] = least + (((low | high) & mask) << shift)
-    return at + (len(words) * np.int64(bits) + 63) // 64
+    return at + (len(words) * int(np.int64(bits)) + 63) // 64
