@@ -121,5 +121,10 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=2):
     def lengths(self) -> np.ndarray:
         return self.hops if self._bands is None else self._banded_hops
 
+    def repairer(self) -> type[grape.Repair] | None:
+        from .path_repairs import BfsRepair
+
+        return BfsRepair if self.gives_only_lengths() else None
+
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
         return {"hops": grape.Column(self.lengths(), infinite=UNREACHED), **self.predecessor_column()}

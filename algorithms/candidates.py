@@ -75,21 +75,17 @@ class Candidates(grape.Algorithm, weights="ignored", bounded=True):
     def validate(self, graph: grape.Facts) -> None:
         if not nx.is_connected(self.pattern.to_undirected()):
             raise grape.GrapeError("the pattern is disconnected. Match each of its parts in a run of its own")
-        if self._labels() and self.label not in graph.vertex_columns:
+        labels = labels_of(self.pattern, self.label)
+        if labels and self.label not in graph.vertex_columns:
             raise grape.GrapeError(
                 f"the pattern has labels, and {graph.name} has no vertex column {self.label!r}. Pass --vertices FILE"
             )
         columns = {name for data in self.pattern.nodes.values() for name in data}
-        if columns and not self._labels():
+        if columns and not labels:
             raise grape.GrapeError(f"the pattern has no column {self.label!r}. Pass --label {min(columns)}")
 
     def peval(self, g: grape.Fragment) -> None:
-        pairs, labels = self._pairs, self._labels()
-        pairs[:] = True
-        if labels:
-            column = g.column(self.label)
-            for p, label in enumerate(labels):
-                pairs[:, p] = column == comparable(label, column)
+        self._pairs[:] = matching_labels(g, self.pattern, self.label)
         self.prune(g)
 
     def prune(self, g: grape.Fragment) -> None:
@@ -106,9 +102,20 @@ class Candidates(grape.Algorithm, weights="ignored", bounded=True):
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         g.report(withdraw(self._pairs, changed, self._state))
 
-    def _labels(self) -> list[Any]:
-        """Empty for a pattern without labels, which any vertex can match."""
-        return list(nx.get_node_attributes(self.pattern, self.label).values())
+
+def labels_of(pattern: Any, name: str) -> list[Any]:
+    """Empty for a pattern without labels, which any vertex can match."""
+    return list(nx.get_node_attributes(pattern, name).values())
+
+
+def matching_labels(g: grape.Fragment, pattern: Any, name: str) -> np.ndarray:
+    """For each local vertex and each of the pattern's, whether their labels match."""
+    matches = np.ones((g.size, len(pattern)), np.bool_)
+    if labels := labels_of(pattern, name):
+        column = g.column(name)
+        for p, label in enumerate(labels):
+            matches[:, p] = column == comparable(label, column)
+    return matches
 
 
 def comparable(label: Any, column: np.ndarray) -> Any:

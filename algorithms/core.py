@@ -84,3 +84,8 @@ class Core(grape.Algorithm, edges="undirected", weights="ignored", bounded=True,
             queue[: g.inner] = np.argsort(self.core[: g.inner], kind="stable")
             changed, queued = changed[:0], g.inner
         g.report(settle(g, self.core, changed, self._state, queued))
+
+    def repairer(self) -> type[grape.Repair] | None:
+        from .core_repair import CoreRepair
+
+        return CoreRepair

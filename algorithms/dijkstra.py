@@ -26,11 +26,16 @@ def search(g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray) -> None:
                     heapq.heappush(heap, (distance[v], v))
 
 
+@grape.kernel
+def further(distance: float, weight: float) -> float:
+    return distance + weight
+
+
 class Dijkstra(grape.Algorithm, negative_weights=False, version=1):
     """Distances from a source, by the textbook plugin. `sssp` is faster."""
 
     source: grape.Vertex
-    distance = grape.Variable(np.float64, initial=np.inf, merge=grape.MIN, one_way=True)
+    distance = grape.Variable(np.float64, initial=np.inf, merge=grape.MIN, one_way=True, along=further)
 
     def peval(self, g: grape.Fragment) -> None:
         seeds = g.find(self.source)
@@ -39,3 +44,7 @@ class Dijkstra(grape.Algorithm, negative_weights=False, version=1):
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         search(g, self.distance, changed)
+
+    def alone(self, g: grape.Fragment, vertices: np.ndarray) -> np.ndarray:
+        """With `along`, this lets the engine repair the distances when the graph changes."""
+        return np.where(np.isin(vertices, g.find(self.source)), 0, np.inf)

@@ -59,6 +59,19 @@ def share_out(rank: np.ndarray, portion: np.ndarray, share: np.ndarray) -> float
     return on_sinks
 
 
+def jump_odds(g: grape.Fragment, named: list[grape.Vertex] | None, column: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """The inner vertices that a jump may land on, and the odds of each."""
+    if column is None:
+        found = np.unique(np.concatenate([g.find(vertex) for vertex in named or ()]))
+        favoured = found[found < g.inner]
+        return favoured, np.ones(len(favoured))
+    odds = g.column(column)[: g.inner]
+    if odds.dtype.hasobject or not np.all(odds >= 0):
+        raise grape.GrapeError(f"the column {column!r} needs a number of zero or more at every vertex")
+    favoured = np.flatnonzero(odds)
+    return favoured, odds[favoured].astype(np.float64)
+
+
 class PageRank(PowerIteration, version=1):
     """PageRank, to a tolerance or for a number of iterations, and perhaps personalised.
 
@@ -93,7 +106,7 @@ class PageRank(PowerIteration, version=1):
         self._portion = np.divide(1, out_weights, out=np.zeros(g.inner), where=out_weights > 0)
         self._rank = np.full(g.inner, 1 / g.vertices)
         if self._is_personalised():
-            self._favoured, self._odds = self._jump_odds(g)
+            self._favoured, self._odds = jump_odds(g, self.personalize, self.personalize_by)
             self._all_odds.add(self._odds.sum())
         self.publish(g)
 
@@ -127,23 +140,16 @@ class PageRank(PowerIteration, version=1):
             f"--damping {self.damping} can need {needed:,}. Lower --damping, or raise --tolerance or --max-iterations"
         )
 
+    def repairer(self) -> type[grape.Repair] | None:
+        from .pagerank_repair import PageRankRepair
+
+        return PageRankRepair if self.iterations is None and self.damping < 1 else None
+
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray]:
         return {"rank": self._rank}
 
     def _is_personalised(self) -> bool:
         return self.personalize is not None or self.personalize_by is not None
-
-    def _jump_odds(self, g: grape.Fragment) -> tuple[np.ndarray, np.ndarray]:
-        """The inner vertices that a jump may land on, and the odds of each."""
-        if self.personalize_by is None:
-            named = np.unique(np.concatenate([g.find(vertex) for vertex in self.personalize or ()]))
-            favoured = named[named < g.inner]
-            return favoured, np.ones(len(favoured))
-        odds = g.column(self.personalize_by)[: g.inner]
-        if odds.dtype.hasobject or not np.all(odds >= 0):
-            raise grape.GrapeError(f"the column {self.personalize_by!r} needs a number of zero or more at every vertex")
-        favoured = np.flatnonzero(odds)
-        return favoured, odds[favoured].astype(np.float64)
 
     def _follow_edges(self, g: grape.Fragment, base: float) -> float:
         if self._extreme_vertices.value:

@@ -67,6 +67,9 @@ class Routes(grape.Algorithm):
         if self.sources is not None and not self.sources:
             raise grape.GrapeError("--sources needs at least one vertex")
 
+    def gives_only_lengths(self) -> bool:
+        return not self.predecessors and self.target is None
+
     def inner_sources(self, g: grape.Fragment) -> np.ndarray:
         found = np.unique(np.concatenate([g.find(source) for source in self.sources or [self.source]]))
         return found[found < g.inner]
@@ -82,7 +85,7 @@ class Routes(grape.Algorithm):
     def next_phase(self, g: grape.Fragment) -> bool:
         self._phase += 1
         g.report(NO_VERTICES)
-        if self._phase == LINKING and (self.predecessors or self.target is not None):
+        if self._phase == LINKING and not self.gives_only_lengths():
             seeds = self.inner_sources(g)
             self._link[seeds] = (0, 0, -1)
             g.report(link_up(g, self.lengths(), self._link, seeds))

@@ -5,6 +5,7 @@ is paired with some out-neighbour of v. It is empty if some pattern vertex has n
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -36,10 +37,18 @@ class Simulation(Candidates, version=1):
         return int(self._sizes.value.sum()) if self._sizes.value.all() else 0
 
     def listing(self, g: grape.Fragment) -> Iterator[dict[str, np.ndarray | grape.Column]]:
-        are_numbers = all(type(p) is int for p in self.pattern)
-        names = np.array([p if are_numbers else str(p) for p in self.pattern])
-        inner = self._pairs[: g.inner] if self._sizes.value.all() else self._pairs[:0]
-        # There is always a batch, so that an empty listing still has its columns.
-        for begin in range(0, len(inner) + 1, BATCH_VERTICES):
-            vertices, positions = np.nonzero(inner[begin : begin + BATCH_VERTICES])
-            yield {"pattern": names[positions], "vertex": grape.Column(g.index[begin + vertices], ids=True)}
+        return listed_pairs(g, self.pattern, self._pairs[: g.inner if self._sizes.value.all() else 0])
+
+    def repairer(self) -> type[grape.Repair] | None:
+        from .simulation_repair import SimulationRepair
+
+        return SimulationRepair
+
+
+def listed_pairs(g: grape.Fragment, pattern: Any, pairs: np.ndarray) -> Iterator[dict[str, np.ndarray | grape.Column]]:
+    are_numbers = all(type(p) is int for p in pattern)
+    names = np.array([p if are_numbers else str(p) for p in pattern])
+    # There is always a batch, so that an empty listing still has its columns.
+    for begin in range(0, len(pairs) + 1, BATCH_VERTICES):
+        vertices, positions = np.nonzero(pairs[begin : begin + BATCH_VERTICES])
+        yield {"pattern": names[positions], "vertex": grape.Column(g.index[begin + vertices], ids=True)}

@@ -145,6 +145,11 @@ class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, versi
     def lengths(self) -> np.ndarray:
         return self.distance
 
+    def repairer(self) -> type[grape.Repair] | None:
+        from .path_repairs import SsspRepair
+
+        return SsspRepair if self.gives_only_lengths() else None
+
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray | grape.Column]:
         return {"distance": self.distance, **self.predecessor_column()}
 

@@ -69,6 +69,11 @@ class Triangles(Orienting, version=2):
         batch, self._left = self._left[:count], self._left[count:]
         self.fetch(g, batch)
 
+    def repairer(self) -> type[grape.Repair] | None:
+        from .triangles_repair import TrianglesRepair
+
+        return TrianglesRepair
+
     def partial(self, g: grape.Fragment) -> int:
         return int(self._count[: g.inner].sum())
 

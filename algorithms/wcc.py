@@ -117,6 +117,11 @@ class Wcc(grape.Algorithm, weights="ignored", bounded=True, version=2):
             lower(changed, variables["_label"].view(np.int32)[changed].astype(np.int64), self._piece, self._label)
         spread(g.border, self._piece, self._label)
 
+    def repairer(self) -> type[grape.Repair] | None:
+        from .path_repairs import WccRepair
+
+        return WccRepair
+
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
         components = np.empty(g.inner, np.int64) if self._roots is None else self._components
         look_up(self._piece, self._label, components)

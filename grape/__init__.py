@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from grape.api.functions import check, compare, load, run
     from grape.api.loaded import LoadedGraph
     from grape.api.result import Result
+    from grape.api.standing import StandingQuery
     from grape.compiling.kernel import kernel
     from grape.compiling.primitives import prefetch
     from grape.containers.bucket_queue import BucketQueue
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from grape.plugin.parameters import Pattern, Vertex, parameter
     from grape.plugin.partitioner import Partitioner, Unpartitioned
     from grape.plugin.reducer import Edges, Reducer, Vertices
+    from grape.plugin.repair import Edits, Repair
     from grape.plugin.state import Aggregate, Lists, Messages, Variable
     from grape.random import uniform
     from grape.replication.strategies import Strategy
@@ -31,6 +33,8 @@ _HOMES = {
     "api.functions": "check compare load run",
     "api.loaded": "LoadedGraph",
     "api.result": "Result",
+    "api.standing": "StandingQuery",
+    "plugin.repair": "Edits Repair",
     "random": "uniform",
     "compiling.kernel": "kernel",
     "compiling.primitives": "prefetch",
@@ -49,11 +53,11 @@ _HOMES = {
     "replication.strategies": "Strategy",
 }
 __all__ = [
-    "MAX", "MIN", "OR", "OWNER", "SUM", "Aggregate", "Algorithm", "BucketQueue", "Column", "Edges", "Facts",
+    "MAX", "MIN", "OR", "OWNER", "SUM", "Aggregate", "Algorithm", "BucketQueue", "Column", "Edges", "Edits", "Facts",
     "Fragment", "Frontier", "Generated", "GrapeError", "GrapeWarning", "Lists", "LoadedGraph", "Messages",
-    "NoConvergence", "Partitioner", "Pattern", "PluginError", "Reducer", "Result", "Strategy", "Unpartitioned",
-    "Variable", "Vertex", "Vertices", "check", "compare", "kernel", "load", "parameter", "prefetch", "run",
-    "uniform",
+    "NoConvergence", "Partitioner", "Pattern", "PluginError", "Reducer", "Repair", "Result", "StandingQuery",
+    "Strategy", "Unpartitioned", "Variable", "Vertex", "Vertices", "check", "compare", "kernel", "load", "parameter",
+    "prefetch", "run", "uniform",
 ]  # fmt: skip
 
 

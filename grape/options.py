@@ -21,6 +21,7 @@ DEFAULT_GRAPH = "lesmis"
 BALANCES = ("edges", "vertices")
 SHUFFLES = ("plain", "replicated", "coded")
 DEFAULT_REPLICAS = 2
+STANDARD_INPUT = "-"
 MAX_FRAGMENTS = 65_536
 MAX_SEED = 2**63 - 1
 
@@ -171,6 +172,21 @@ class ResultOptions:
         check_options(self)
         if self.parts and not self.output:
             raise GrapeError("--parts needs the folder's name, as in --output result.parquet")
+
+
+@dataclass(frozen=True)
+class UpdateOptions:
+    """How the graph changes after the first answer."""
+
+    updates: Place | None = option(
+        None, "batches to apply, as batch,action,source,target,weight; - is standard input", "FILE.csv"
+    )
+    changes: Place | None = option(None, "write the rows that each batch changed", "FILE.csv")
+    save: Place | None = option(None, "write the changed graph as a store", "DIR")
+
+    def __post_init__(self) -> None:
+        if self.updates is None and (self.changes or self.save):
+            raise GrapeError("--changes and --save go with --updates FILE.csv")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import csv
 import functools
 import io
 import json
+import re
 import subprocess
 import sys
 import time
@@ -20,12 +21,12 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def python(*words, ranks=1, **settings):
-    """Gives all that was printed, and the exit status."""
+    """Gives the exit status, after all that was printed but the lines of progress, which depend on the time."""
     command = [*(mpirun(ranks) if ranks > 1 else ()), sys.executable, *map(str, words)]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, text=True, **pipes, **settings) as process:
         try:
-            return process.communicate(timeout=240)[0], process.wait()
+            return re.sub(r"(?m)^grape: \d+ s, .*\n", "", process.communicate(timeout=240)[0]), process.wait()
         finally:
             process.terminate()
 

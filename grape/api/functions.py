@@ -12,11 +12,17 @@ from grape.api.ranks import Here, Ranks, Started, ranks_for
 from grape.api.result import Result
 from grape.api.shipping import numbered_vertices, shipped
 from grape.errors import GrapeError, GrapeWarning
-from grape.jobs.request import GRAPH_OPTIONS, RUN_OPTIONS, CompareRequest, GraphRequest, RunRequest
-from grape.options import RESERVED_NAMES
+from grape.jobs.request import (
+    GRAPH_OPTIONS,
+    RUN_OPTIONS,
+    CompareRequest,
+    GraphRequest,
+    RunRequest,
+    options_and_parameters,
+)
 from grape.plugin import registry
 from grape.plugin.algorithm import Plugin
-from grape.plugin.parameters import bound, parameters_of
+from grape.plugin.parameters import bound
 from grape.transport.communicator import Communicator
 
 if TYPE_CHECKING:
@@ -56,7 +62,7 @@ def run(
     {1: 1, 2: 1, 3: 3, 4: 3}
     """
     plugin = registry.find("algorithm", algorithm, Plugin)
-    given, parameters = _options_and_parameters(options, RUN_OPTIONS, plugin)
+    given, parameters = options_and_parameters(options, RUN_OPTIONS, plugin)
     request = RunRequest.of(algorithm, graph, parameters | dict(params or {}), **given)
     with _placed(request.graph.for_plugin(plugin, bound(plugin, request.parameters)), ranks) as place:
         parameters = numbered_vertices(plugin, request.parameters, place.nodes)
@@ -122,7 +128,7 @@ def compare(
     1
     """
     plugin = None if algorithm is None else registry.find("algorithm", algorithm, Plugin)
-    given, parameters = _options_and_parameters(options, GRAPH_OPTIONS | {"replicas"}, plugin)
+    given, parameters = options_and_parameters(options, GRAPH_OPTIONS | {"replicas"}, plugin)
     parameters |= params or {}
     replicas = given.pop("replicas", None)
     wanted = GraphRequest.of(graph, **given)
@@ -172,16 +178,6 @@ def check(
     """
     parameters |= params or {}
     return Here(Communicator()).call(tasks.check, algorithm, parameters, graphs, seed, directed, oracle)
-
-
-def _options_and_parameters(
-    keywords: dict[str, Any], known: frozenset[str], plugin: type[Plugin] | None
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Sort a call's keywords into the engine's and the plugin's. An option that is None counts as not given."""
-    if plugin is not None:
-        known -= parameters_of(plugin).keys() - RESERVED_NAMES
-    options = {name: value for name, value in keywords.items() if name in known and value is not None}
-    return options, {name: value for name, value in keywords.items() if name not in known}
 
 
 class _Place(NamedTuple):

@@ -15,7 +15,7 @@ from grape.transport.mpi import world
 __all__ = ["Held", "Here", "Ranks", "Started", "ranks_for"]
 
 T = TypeVar("T")
-Held = dict[str, Any]  # what a rank keeps between calls
+Held = dict[Any, Any]  # what a rank keeps between calls
 
 
 class Here:

@@ -10,6 +10,8 @@ from grape.fragments.facts import Facts
 from grape.jobs.loading import load_fragments
 from grape.jobs.request import CompareRequest, GraphRequest, RunRequest
 from grape.jobs.run import run_job, warnings_among
+from grape.options import ResultOptions
+from grape.results.answer import Answer, Gathered
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
@@ -27,13 +29,15 @@ def run(comm: Communicator, held: Held, request: RunRequest, for_another_process
     timeline, options = Timeline(comm), request.results
     with showing_progress(timeline, shown=options.progress and not request.running.debug):
         report = run_job(replace(request, graph=_arrived(request.graph, comm, held)), timeline)
-    if options.gather:
-        answer = report.answer.gathered(comm, options.listing, root=0 if for_another_process else None)
-    elif for_another_process:
-        answer = report.answer.without_rows(comm)
-    else:
-        answer = report.answer.own_rows(comm, options.listing)
+    answer = taken_in(report.answer, options, comm, for_another_process)
     return Result(report, answer), _warnings(request.graph, report.facts, report.notes, comm)
+
+
+def taken_in(answer: Answer, options: ResultOptions, comm: Communicator, for_another_process: bool) -> Gathered:
+    """The part of an answer that the caller gets."""
+    if options.gather:
+        return answer.gathered(comm, options.listing, root=0 if for_another_process else None)
+    return answer.without_rows(comm) if for_another_process else answer.own_rows(comm, options.listing)
 
 
 def load(comm: Communicator, held: Held, request: GraphRequest) -> tuple[Facts, int, list[str]]:

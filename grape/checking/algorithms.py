@@ -14,6 +14,7 @@ from grape.errors import NoConvergence, PluginError
 from grape.fragments.cutting import cut
 from grape.jobs.resident import ResidentGraph
 from grape.options import RunOptions
+from grape.plugin.parameters import uses_weights
 from grape.results.agreement import difference
 from grape.results.answer import Gathered
 from grape.runtime.contract_checks import ContractChecks, Violation
@@ -63,6 +64,13 @@ def _compare_answers(subject: Subject, case: Case, violations: list[Violation]) 
     if not traits.partition_dependent and (text := difference(whole, divided, traits.tolerance)):
         hint = _WHERE_TO_LOOK if difference(whole, divided, ROUNDING) else _ONLY_ROUNDING
         return Finding(DEPENDS_ON_PARTITION, f"With 1 fragment and with {case.fragments}, {text}.\n{hint}")
+    if case.batches and not trial.oracle_finding:
+        from grape.checking.updates import try_updates
+
+        def fresh_answer(graph: Any) -> Gathered:
+            return _Trial(subject, Case(graph, case.vertices)).whole_answer
+
+        return try_updates(case, fragments, trial.query(), trial.options, fresh_answer)
     return trial.oracle_finding
 
 
@@ -74,6 +82,7 @@ class _Trial:
         self.timeline = Timeline(Communicator())
         self.graph, self.parameters = loaded(subject, case, self.timeline)
         self.whole_violations: list[Violation] = []
+        self.options = RunOptions(max_supersteps=BOUNDED_SUPERSTEPS if self.traits.bounded else SUPERSTEPS)
 
     @functools.cached_property
     def whole_answer(self) -> Gathered:
@@ -85,12 +94,14 @@ class _Trial:
 
     def fragments(self, assignment: list[int], count: int) -> ResidentGraph:
         comm = self.timeline.comm
-        return ResidentGraph(cut(self.graph, np.array(assignment, np.int32), count, "check", comm), comm)
+        partition = cut(self.graph, np.array(assignment, np.int32), count, "check", comm)
+        return ResidentGraph(partition, comm, ignores_weights=not uses_weights(self.subject.plugin, self.parameters))
+
+    def query(self) -> Query:
+        return Query(self.subject.plugin, self.parameters, self.subject.seed)
 
     def answer(self, fragments: ResidentGraph, violations: list[Violation]) -> Gathered:
-        options = RunOptions(max_supersteps=BOUNDED_SUPERSTEPS if self.traits.bounded else SUPERSTEPS)
-        query = Query(self.subject.plugin, self.parameters, self.subject.seed)
-        evaluation = fragments.evaluate(query, options, self.timeline, [ContractChecks(violations.append)])
+        evaluation = fragments.evaluate(self.query(), self.options, self.timeline, [ContractChecks(violations.append)])
         return evaluation.answer.gathered(self.timeline.comm, listing=True)
 
     def _paired(self, expected: Any) -> tuple[Any, Any]:

@@ -3,11 +3,19 @@
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 
 from grape.options import BALANCES
+
+BATCHES, LARGEST_BATCH = 3, 4  # of updates, for an algorithm that repairs its answer
+
+
+class Update(NamedTuple):
+    source: int
+    target: int
+    weight: int | None  # None removes the edge
 
 
 @dataclass(frozen=True)
@@ -17,6 +25,7 @@ class Case:
     fragments: int = 1
     owner: dict[int, int] = field(default_factory=dict)  # for an algorithm
     balance: str = "edges"  # for a partitioner
+    batches: tuple[tuple[Update, ...], ...] = ()
 
     @property
     def assignment(self) -> list[int]:
@@ -30,7 +39,12 @@ class Case:
         return Case(self.graph, self.vertices)
 
     def smaller(self) -> Iterator["Case"]:
-        """The cases that have one fragment, named vertex, vertex or edge less."""
+        """The cases that have one batch, update, fragment, named vertex, vertex or edge less."""
+        for at, batch in enumerate(self.batches):
+            earlier, later = self.batches[:at], self.batches[at + 1 :]
+            yield replace(self, batches=earlier + later)
+            for gone in range(len(batch) if len(batch) > 1 else 0):
+                yield replace(self, batches=(*earlier, batch[:gone] + batch[gone + 1 :], *later))
         if self.fragments > 2:
             for gone in range(1, self.fragments):
                 owner = {v: f - 1 if f >= gone else f for v, f in self.owner.items()}
@@ -73,6 +87,40 @@ def random_graph(generator: random.Random, size: int, directed: bool, columns: t
     pairs += [(v, v) for v in graph if generator.random() < 0.03]
     graph.add_edges_from((u, v, {name: generator.randint(1, 9) for name in ("weight", *columns)}) for u, v in pairs)
     return graph
+
+
+def random_batches(graph: Any, generator: random.Random) -> tuple[tuple[Update, ...], ...]:
+    """Removals, new edges and new weights, some of them zero, and new ids before and among the others."""
+    graph, batches = graph.copy(), []
+    for _ in range(BATCHES):
+        batch = []
+        for _ in range(generator.randint(1, LARGEST_BATCH)):
+            edges, vertices = sorted(graph.edges), [*sorted(graph), generator.randint(-2, 3 * len(graph))]
+            if edges and generator.random() < 0.5:
+                source, target = generator.choice(edges)
+                batch.append(Update(source, target, generator.choice([None, None, generator.randint(1, 9)])))
+            else:
+                batch.append(Update(generator.choice(vertices), generator.choice(vertices), generator.randint(0, 9)))
+            _apply(batch[-1], graph)
+        batches.append(tuple(batch))
+    return tuple(batches)
+
+
+def graphs_after(case: Case) -> Iterator[Any]:
+    """The graph after each batch. A removal of an edge that is not there, as shrinking may leave, is passed over."""
+    graph = case.graph
+    for batch in case.batches:
+        graph = graph.copy()
+        for update in batch:
+            _apply(update, graph)
+        yield graph
+
+
+def _apply(update: Update, graph: Any) -> None:
+    if update.weight is None:
+        graph.remove_edges_from([update[:2]])
+    else:
+        graph.add_edge(update.source, update.target, weight=update.weight)
 
 
 def with_partitions(case: Case, generator: random.Random) -> Iterator[Case]:

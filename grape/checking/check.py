@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from grape.checking import cases
@@ -18,6 +19,7 @@ from grape.options import check_count
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.parameters import bound, parameters_of
 from grape.plugin.partitioner import Partitioner
+from grape.plugin.repair import declares_repair
 
 LARGEST = 24  # vertices
 MOST_LISTED = 3  # vertices for a parameter that takes several
@@ -63,6 +65,8 @@ def check_plugin(
     if not passed:
         raise GrapeError(f"{subject.name} refused every graph that was tried: {refusals[-1]}")
     verdict = [f"{subject.name}: no fault found on {graphs} graphs in {passed} {kind.counted_as}.", _scope(subject)]
+    if kind is ALGORITHM and declares_repair(subject.plugin):
+        verdict.append(f"Each graph also took {cases.BATCHES} batches of updates, and the answers were a fresh run's.")
     if refusals:
         verdict.append(f"It refused {len(refusals)} more: {refusals[-1]}")
     return "\n".join(verdict)
@@ -87,7 +91,10 @@ def _cases(subject: Subject, kind: Kind, graphs: int, directed: bool | None) -> 
         is_directed = number % 2 == 1 if directed is None else directed
         graph = cases.random_graph(generator, size, is_directed, subject.edge_columns)
         vertices = {} if kind is PARTITIONER else _chosen_vertices(subject, list(graph), generator)
-        yield from kind.variants(Case(graph, vertices), generator)
+        variants = list(kind.variants(Case(graph, vertices), generator))
+        yield from variants
+        if kind is ALGORITHM and declares_repair(subject.plugin):
+            yield replace(variants[number // 2 % len(variants)], batches=cases.random_batches(graph, generator))
 
 
 def _chosen_vertices(subject: Subject, vertices: list[int], generator: random.Random) -> dict[str, int | list[int]]:

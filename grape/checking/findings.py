@@ -6,6 +6,7 @@ from grape.errors import GrapeError
 
 DEPENDS_ON_PARTITION = "the answer depends on the partition"
 DEPENDS_ON_RANKS = "the partition depends on the number of ranks"
+NOT_REPAIRED = "the repaired answer is not that of a fresh run"
 NOT_REPEATABLE = "two equal runs give different answers"
 RAISES = "it raises"
 

@@ -14,6 +14,7 @@ from grape.checking.subject import Subject
 from grape.plugin.partitioner import Partitioner, given_values
 
 Options = dict[str, Any]
+UPDATES = "case-updates.csv"
 
 
 def reproduction(subject: Subject, case: Case, finding: Finding) -> str:
@@ -21,7 +22,10 @@ def reproduction(subject: Subject, case: Case, finding: Finding) -> str:
     runs = _runs(subject, case, finding)
     if all(map(_can_be_typed, [subject.wanted, *subject.parameters.values()])):
         return "\n  ".join([f"To reproduce it ({size}):", *_files(subject, case), *_commands(subject, case, runs)])
-    return "\n".join([f"To reproduce it ({size}):", *_python(subject, case, runs)])
+    statements = _python(subject, case, runs)
+    if case.batches:
+        statements.insert(1, f"open({UPDATES!r}, 'w').write({_text(_update_rows(case))!r})")
+    return "\n".join([f"To reproduce it ({size}):", *statements])
 
 
 def _runs(subject: Subject, case: Case, finding: Finding) -> list[Options]:
@@ -33,6 +37,8 @@ def _runs(subject: Subject, case: Case, finding: Finding) -> list[Options]:
         return [common, faulty] if finding.title == DEPENDS_ON_RANKS else [faulty]
     common["debug"] = True
     faulty = common | {"fragments": case.fragments} if case.owner else common
+    if case.batches:
+        return [faulty | {"updates": UPDATES}]
     return [common, faulty] if DEPENDS_ON_PARTITION in finding.title + finding.text else [faulty]
 
 
@@ -49,8 +55,22 @@ def _files(subject: Subject, case: Case) -> list[str]:
     }
     if case.owner:
         tables["case.part"] = [[fragment] for fragment in case.assignment]
-    lines = {name: [",".join(map(str, row)) for row in rows] for name, rows in tables.items()}
-    return [f"printf '%s\\n' {shlex.join(rows)} > {name}" for name, rows in lines.items()]
+    if case.batches:
+        tables[UPDATES] = _update_rows(case)
+    return [f"printf '%s\\n' {shlex.join(_text(rows).splitlines())} > {name}" for name, rows in tables.items()]
+
+
+def _update_rows(case: Case) -> list[list[Any]]:
+    rows: list[list[Any]] = [["batch", "action", "source", "target", "weight"]]
+    for number, batch in enumerate(case.batches, 1):
+        for source, target, weight in batch:
+            action = ["remove", source, target, ""] if weight is None else ["add", source, target, weight]
+            rows.append([number, *action])
+    return rows
+
+
+def _text(rows: list[list[Any]]) -> str:
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
 
 
 def _commands(subject: Subject, case: Case, runs: list[Options]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from grape.cli import flags
 from grape.cli.flags import GRAPH_HELP, Parser
-from grape.options import PartitionOptions, QueryOptions, ResultOptions, RunOptions
+from grape.options import PartitionOptions, QueryOptions, ResultOptions, RunOptions, UpdateOptions
 
 
 class Command(NamedTuple):
@@ -27,6 +27,7 @@ def _run(parser: Parser) -> None:
     parser.add_argument("graph", nargs="?", default=None, help=f"{GRAPH_HELP}; default: Les Misérables")
     flags.add_parameters(parser)
     flags.add_options(parser.add_argument_group("results"), ResultOptions)
+    flags.add_options(parser.add_argument_group("a graph that changes"), UpdateOptions)
     _reading_and_partitioning(parser)
     group = parser.add_argument_group("running")
     flags.add_options(group, RunOptions, leave_out=("seed",))

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from grape.errors import GrapeError
-from grape.options import check_count
+from grape.options import STANDARD_INPUT, check_count
 from grape.ranks.supervisor import RankDied, Started
 from grape.transport.launcher import MAX_RANKS, in_mpi_job
 
@@ -26,6 +26,8 @@ def ranks_to_start(arguments: argparse.Namespace) -> int:
         return 0
     if restarts and not hasattr(arguments, "checkpoint"):
         raise GrapeError("--restarts resumes from checkpoints, so it needs --checkpoint DIR")
+    if restarts and getattr(arguments, "updates", None) == STANDARD_INPUT:
+        raise GrapeError("--restarts cannot read standard input again. Run with --resume, and send the batches again")
     if restarts:
         return ranks or 1
     return ranks if ranks and ranks > 1 else 0
@@ -45,7 +47,7 @@ def run_supervised(task: Callable[..., int], words: list[str], ranks: int, resta
 def _run_once(task: Callable[..., int], words: list[str], ranks: int) -> int:
     """SIGTERM is passed on, so that the ranks can save a checkpoint. Ctrl-C kills them."""
     received: list[int] = []
-    with Started(ranks) as started:
+    with Started(ranks, reads_input=any(word.rpartition("=")[2] == STANDARD_INPUT for word in words)) as started:
 
         def pass_on(number: int, frame: object) -> None:
             received.append(number)

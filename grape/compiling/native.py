@@ -22,10 +22,10 @@ from numba.extending import (
 
 from grape.compiling import internals
 
-# The 64-bit words of `Fragment._words`, in order.
+# The 64-bit words of `Fragment._words`, in order. Unless rows can be edited, the ends are the begins, one further on.
 WORDS = (
     *("size", "inner", "vertices", "directed", "weighted", "index"),
-    *("offsets", "targets", "weights", "in_offsets", "in_targets", "in_weights"),
+    *("begins", "ends", "targets", "weights", "in_begins", "in_ends", "in_targets", "in_weights"),
 )
 _WORD = ir.IntType(64)
 _INTEGERS = types.Array(types.int64, 1, "C", readonly=True)
@@ -37,11 +37,11 @@ _ATTRIBUTES = {
     "index": _INTEGERS,
     "offsets": _INTEGERS,
 }
-_ROWS = {  # for each method, the words with its offsets and its items
-    "neighbors": ("offsets", "targets"),
-    "weights": ("offsets", "weights"),
-    "in_neighbors": ("in_offsets", "in_targets"),
-    "in_weights": ("in_offsets", "in_weights"),
+_ROWS = {  # for each method, the words with its rows' bounds and its items
+    "neighbors": ("begins", "ends", "targets"),
+    "weights": ("begins", "ends", "weights"),
+    "in_neighbors": ("in_begins", "in_ends", "in_targets"),
+    "in_weights": ("in_begins", "in_ends", "in_weights"),
 }
 
 
@@ -116,15 +116,14 @@ def _row(name: str, context: Any, builder: Any, signature: Any, arguments: Any) 
     """The code for `g.neighbors(u)` and its like."""
     g = context.make_helper(builder, signature.args[0], arguments[0])
     u = context.cast(builder, arguments[1], signature.args[1], types.int64)
-    offsets, items = (getattr(g, word) for word in _ROWS[name])
+    begins, ends, items = (getattr(g, word) for word in _ROWS[name])
     internals.check_index(context, builder, u, g.size)
     if name.startswith("in_"):
-        with builder.if_then(builder.icmp_unsigned("==", offsets, _WORD(0)), likely=False):
+        with builder.if_then(builder.icmp_unsigned("==", begins, _WORD(0)), likely=False):
             problem = 'in-edges need class MyPlugin(grape.Algorithm, edges="both")'
             context.call_conv.return_user_exc(builder, ValueError, (problem,))
-    row = builder.gep(builder.inttoptr(offsets, _WORD.as_pointer()), [u])
-    begin = builder.load(row)
-    length = builder.sub(builder.load(builder.gep(row, [_WORD(1)])), begin)
+    begin, end = (builder.load(builder.gep(builder.inttoptr(at, _WORD.as_pointer()), [u])) for at in (begins, ends))
+    length = builder.sub(end, begin)
     if name.endswith("weights"):  # without weights, every row is a slice of the same ones, from 0
         begin = builder.mul(begin, g.weighted)
     return _array(context, builder, signature.return_type, items, begin, length)
@@ -140,7 +139,9 @@ def _attribute(context: Any, builder: Any, kind: Any, value: Any, name: str) -> 
     if name == "index":
         return _array(context, builder, _INTEGERS, g.index, _WORD(0), g.size)
     if name == "offsets":
-        return _array(context, builder, _INTEGERS, g.offsets, _WORD(0), builder.add(g.size, _WORD(1)))
+        with builder.if_then(builder.icmp_unsigned("!=", g.ends, builder.add(g.begins, _WORD(8))), likely=False):
+            context.call_conv.return_user_exc(builder, ValueError, ("the fragments of a grape.Repair have no offsets",))
+        return _array(context, builder, _INTEGERS, g.begins, _WORD(0), builder.add(g.size, _WORD(1)))
     if name == "directed":
         return builder.trunc(g.directed, ir.IntType(1))
     return getattr(g, name)

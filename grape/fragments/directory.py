@@ -54,10 +54,11 @@ class Directory:
             return self._in_runs(indices)
         return unpack(self.homes.fetch(self.addresses, indices, comm))
 
-    def locate_share(self, places: slice, rank: int) -> tuple[Array, Array]:
+    def locate_share(self, places: slice | Array, rank: int) -> tuple[Array, Array]:
         """`locate` for some of the vertices whose home is this rank. Not collective."""
         if self.addresses is None:
-            return self._in_runs(np.arange(places.start, places.stop) + self.homes.of(rank).start)
+            numbers = np.arange(places.start, places.stop) if isinstance(places, slice) else places
+            return self._in_runs(numbers + self.homes.of(rank).start)
         return unpack(self.addresses[places])
 
     def _in_runs(self, indices: Array) -> tuple[Array, Array]:

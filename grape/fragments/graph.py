@@ -85,7 +85,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
         rule = "min"
     pieces, edge_columns = _arc_pieces(edges, weighted, comm)
     del edges
-    dtype = "float64" if rule == "sum" else _widest([piece.data for piece in pieces], comm)
+    dtype = "float64" if rule == "sum" else widest_type([piece.data for piece in pieces], comm)
     arcs = ArcList(pieces, indices, indices, np.empty((0, weighted + len(edge_columns)), dtype))
     vertex_map, block, tally = rows_of(arcs, vertex_map, directed, not directed or source.symmetric, rule, comm)
     del arcs, indices
@@ -102,7 +102,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
         notes.append(f"{WARNING}{repeats} merged to the least. Pass --repeats sum, max or min")
     if rule == "sum" and options.repeats is None:
         data = narrowest(block.rows.data)
-        block = Block(block.first, block.rows._replace(data=data.astype(_widest([data], comm), copy=False)))
+        block = Block(block.first, block.rows._replace(data=data.astype(widest_type([data], comm), copy=False)))
 
     degrees = degrees_of(block, vertex_map.ranges, directed, tally.loops > 0, comm)
     notes += notes_on_listed(listed_indices, vertex_map, degrees, source, comm)
@@ -218,7 +218,7 @@ def _arc_pieces(edges: _Edges, weighted: bool, comm: Communicator) -> tuple[list
     return pieces, {name: kind for name, (kind, _) in columns.items()}
 
 
-def _widest(arrays: list[Array], comm: Communicator) -> str:
+def widest_type(arrays: list[Array], comm: Communicator) -> str:
     return WEIGHT_TYPES[comm.max(max((WEIGHT_TYPES.index(array.dtype.name) for array in arrays), default=0))]
 
 

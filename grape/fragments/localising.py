@@ -9,7 +9,7 @@ from grape.fragments.directory import pack
 from grape.fragments.ids import VertexIds
 from grape.fragments.numbering import Numbering, translated
 from grape.fragments.partition import FragmentArrays, Partition
-from grape.fragments.ranges import index_type
+from grape.fragments.ranges import Ranges, index_type
 from grape.fragments.rows import Adjacency, picked_rows
 from grape.fragments.values import Values, concatenate, take
 from grape.transport.communicator import Communicator
@@ -49,6 +49,17 @@ def restore(drafts: list[Draft], partition: Partition, comm: Communicator) -> li
     """The same for drafts from a store, which have their local numbers and a row for each already."""
     outer_addresses = _locate_each([draft.indices[draft.inner :] for draft in drafts], partition, comm)
     return _with_vertex_data(drafts, outer_addresses, partition, comm)
+
+
+def addresses_of(drafts: list[Draft], homes: Ranges, comm: Communicator) -> Array:
+    """The fragments tell each vertex's home where it is."""
+    nothing = [np.empty(0, np.int64)]
+    indices = concatenate([draft.indices[: draft.inner] for draft in drafts] or nothing)
+    told = concatenate([pack(draft.number, np.arange(draft.inner, dtype=np.int32)) for draft in drafts] or nothing)
+    addresses = np.empty(len(homes.of(comm.rank)), np.int64)
+    for places, arrived in homes.deliver(indices, told, comm):
+        addresses[places] = arrived
+    return addresses
 
 
 def _find_outer(draft: Draft) -> Array:

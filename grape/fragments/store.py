@@ -8,19 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.fragments.array_files import Entry, map_arrays, read_share, save_arrays, save_share, table_length
 from grape.fragments.columns import FLOAT, INTEGER, TEXT, ColumnType
-from grape.fragments.directory import Directory, pack
+from grape.fragments.directory import Directory
 from grape.fragments.facts import Facts
-from grape.fragments.localising import Draft, restore
+from grape.fragments.localising import Draft, addresses_of, restore
 from grape.fragments.partition import Partition
 from grape.fragments.placement import place
 from grape.fragments.ranges import Ranges
 from grape.fragments.rows import Adjacency
 from grape.fragments.sorting import SortedKeys
-from grape.fragments.values import concatenate
 from grape.fragments.vertex_map import VertexMap
 from grape.reading.source import text_of
 from grape.transport.communicator import Communicator
@@ -92,7 +90,7 @@ def open_store(path: Path, comm: Communicator) -> Partition:
         arrays = map_arrays(folder / f"fragment-{number}.bin", files[f"fragment-{number}.bin"])
         rows = Adjacency(arrays["offsets"], arrays["targets"], arrays["data"])
         drafts.append(Draft(number, int(sizes[number]), arrays["indices"], rows))
-    directory = Directory.of(homes, _addresses(drafts, homes, comm), sizes, comm)
+    directory = Directory.of(homes, addresses_of(drafts, homes, comm), sizes, comm)
     data = files["fragment-0.bin"]["arrays"]["data"]
     empty = np.empty((0, data["shape"][1]), data["type"])
     partition = Partition(
@@ -167,17 +165,6 @@ def _column_types(
             entries = text_of(dictionary[mine.start : mine.stop])
         types[name] = ColumnType(kind, SortedKeys(ranges, entries))
     return types
-
-
-def _addresses(drafts: list[Draft], homes: Ranges, comm: Communicator) -> Array:
-    """The fragments tell each vertex's home where it is."""
-    nothing = [np.empty(0, np.int64)]
-    indices = concatenate([draft.indices[: draft.inner] for draft in drafts] or nothing)
-    told = concatenate([pack(draft.number, np.arange(draft.inner, dtype=np.int32)) for draft in drafts] or nothing)
-    addresses = np.empty(len(homes.of(comm.rank)), np.int64)
-    for places, arrived in homes.deliver(indices, told, comm):
-        addresses[places] = arrived
-    return addresses
 
 
 def _from_version_1(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:

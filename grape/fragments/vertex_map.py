@@ -42,7 +42,20 @@ class VertexMap:
         return cls(Ranges.even(0, comm.size), VertexIds(range(0)))
 
     def __len__(self) -> int:
+        """All indices are below this."""
         return self.ranges.total
+
+    @property
+    def count(self) -> int:
+        """The number of vertices. It differs from the length only where indices leave room for new vertices."""
+        return len(self)
+
+    def positions_of(self, indices: Array) -> Array:
+        """Each vertex's place in the order of all ids."""
+        return indices
+
+    def indices_at(self, positions: Array) -> Array:
+        return positions
 
     @property
     def are_text(self) -> bool:

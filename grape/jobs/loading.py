@@ -57,7 +57,7 @@ def load_fragments(request: GraphRequest, timeline: Timeline) -> ResidentGraph:
         options = replace(options, fragments=options.fragments or resident.fragments)
     graph = read_graph(request, timeline)
     with timeline.stage("partition"):
-        return ResidentGraph(partitioned(graph, options, comm), comm)
+        return ResidentGraph(partitioned(graph, options, comm), comm, request.reading.unweighted)
 
 
 def _opened(request: GraphRequest, comm: Communicator) -> ResidentGraph:

@@ -5,14 +5,22 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from grape.errors import unknown
-from grape.options import PartitionOptions, ResultOptions, RunOptions, declared_options, from_keywords
+from grape.options import (
+    RESERVED_NAMES,
+    PartitionOptions,
+    ResultOptions,
+    RunOptions,
+    UpdateOptions,
+    declared_options,
+    from_keywords,
+)
 from grape.reading.options import ReadOptions
 
 if TYPE_CHECKING:
     from grape.plugin.algorithm import Plugin
 
 GRAPH_OPTIONS = frozenset(declared_options(ReadOptions, PartitionOptions))
-RUN_OPTIONS = GRAPH_OPTIONS | frozenset(declared_options(RunOptions, ResultOptions))
+RUN_OPTIONS = GRAPH_OPTIONS | frozenset(declared_options(RunOptions, ResultOptions, UpdateOptions))
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,7 @@ class RunRequest:
     graph: GraphRequest = field(default_factory=GraphRequest)
     running: RunOptions = field(default_factory=RunOptions)
     results: ResultOptions = field(default_factory=ResultOptions)
+    updating: UpdateOptions = field(default_factory=UpdateOptions)
 
     @classmethod
     def of(
@@ -66,7 +75,7 @@ class RunRequest:
         _check_names(options, RUN_OPTIONS)
         graph = GraphRequest.of(source, **{name: options[name] for name in GRAPH_OPTIONS & options.keys()})
         running, results = from_keywords(RunOptions, options), from_keywords(ResultOptions, options)
-        return cls(algorithm, dict(parameters or {}), graph, running, results)
+        return cls(algorithm, dict(parameters or {}), graph, running, results, from_keywords(UpdateOptions, options))
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,18 @@ class CompareRequest:
     partitioners: tuple[Any, ...] = ()
     shuffles: bool = False
     replicas: int | None = None
+
+
+def options_and_parameters(
+    keywords: dict[str, Any], known: frozenset[str], plugin: "type[Plugin] | None"
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Sort a call's keywords into the engine's and the plugin's. An option that is None counts as not given."""
+    from grape.plugin.parameters import parameters_of
+
+    if plugin is not None:
+        known -= parameters_of(plugin).keys() - RESERVED_NAMES
+    options = {name: value for name, value in keywords.items() if name in known and value is not None}
+    return options, {name: value for name, value in keywords.items() if name not in known}
 
 
 def _check_names(options: Mapping[str, Any], known: frozenset[str]) -> None:

@@ -1,7 +1,7 @@
 """A graph's fragments, kept in the ranks' memory from one query to the next."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from grape.fragments.facts import Facts
 from grape.fragments.partition import Partition
@@ -15,6 +15,9 @@ from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 
+if TYPE_CHECKING:
+    from grape.updates.graph import ChangingGraph
+
 
 class ResidentGraph:
     """One rank's part of a partitioned graph. Every rank has one, and all call its methods together.
@@ -23,9 +26,24 @@ class ResidentGraph:
     neither, so any number can follow one another. `grape.load` keeps one, and a single run makes one of its own.
     """
 
-    def __init__(self, partition: Partition, comm: Communicator) -> None:
-        self.partition = partition
-        self.comm = comm
+    def __init__(self, partition: Partition, comm: Communicator, ignores_weights: bool = False) -> None:
+        """With `ignores_weights`, the weights of updates are not taken either."""
+        self._fragments: Partition | ChangingGraph = partition
+        self.comm, self._ignores_weights = comm, ignores_weights
+
+    @property
+    def partition(self) -> Partition:
+        """The graph as it is now. After an update this builds the fragments anew, so it is collective."""
+        return self._fragments if isinstance(self._fragments, Partition) else self._fragments.partition
+
+    @property
+    def changing(self) -> "ChangingGraph":
+        """The same graph, ready for updates and for queries that stand on it."""
+        from grape.updates.graph import ChangingGraph
+
+        if isinstance(self._fragments, Partition):
+            self._fragments = ChangingGraph(self._fragments, self.comm, self._ignores_weights)
+        return self._fragments
 
     @property
     def facts(self) -> Facts:

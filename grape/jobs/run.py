@@ -69,15 +69,20 @@ def run_job(request: RunRequest, timeline: Timeline, observers: Sequence[Observe
     else:
         raise GrapeError(f"{plugin.__name__} must derive from grape.Algorithm or grape.Reducer")
 
+    with timeline.stage("write"):
+        notes_on_output = _write_output(outcome, request.results, comm)
+
+    report = report_of(outcome, plugin, request, timeline)
+    report.notes += notes_on_output
+    _write_measurements(report, request, timeline)
+    return report
+
+
+def report_of(outcome: Outcome, plugin: type[Plugin], request: RunRequest, timeline: Timeline) -> Report:
     notes = outcome.notes + outcome.evaluation.notes
     if plugin._traits.note:
         notes.append(plugin._traits.note)
-    with timeline.stage("write"):
-        notes += _write_output(outcome, request.results, comm)
-
-    report = Report(outcome.facts, outcome.evaluation.answer, _statistics(request, outcome, timeline), notes)
-    _write_measurements(report, request, timeline)
-    return report
+    return Report(outcome.facts, outcome.evaluation.answer, _statistics(request, outcome, timeline), notes)
 
 
 def _check_running(plugin: type[Plugin], request: RunRequest, comm: Communicator) -> None:
@@ -89,6 +94,10 @@ def _check_running(plugin: type[Plugin], request: RunRequest, comm: Communicator
             raise GrapeError("--stream and --budget are for reducers, and this plugin is a PIE algorithm")
         if options.shuffle != "plain":
             check_replicas(options.replicas or DEFAULT_REPLICAS, comm.size)
+    if request.updating.updates is not None:
+        from grape.jobs.stream import check_stream
+
+        check_stream(plugin, request, comm)
 
 
 def _check_outputs(plugin: type[Plugin], request: RunRequest, comm: Communicator) -> None:
@@ -96,8 +105,8 @@ def _check_outputs(plugin: type[Plugin], request: RunRequest, comm: Communicator
     output, parts = request.results.output, request.results.parts
     if output is not None and output_format(output, parts) in GRAPH_FORMATS and issubclass(plugin, Reducer):
         raise GrapeError(f"{output}: a reducer has no row for each vertex or edge to put on a graph. Write .csv")
-    inputs = [*input_files(request.graph), request.algorithm, *request.parameters.values()]
-    measurements = [request.results.stats, request.running.profile]
+    inputs = [*input_files(request.graph), request.algorithm, request.updating.updates, *request.parameters.values()]
+    measurements = [request.results.stats, request.running.profile, request.updating.changes]
     if output and parts:
         check_no_input_is_replaced([*measurements, output], inputs, comm)
         check_parts_folder(output, comm)
@@ -122,13 +131,18 @@ def _run_algorithm(
             recovery = stack.enter_context(Recovery(plugin, request, timeline, notes))
         graph = _fragments(request.graph, plugin, values, recovery, timeline)
         query = graph.query(plugin, values, options.seed, notes)
+        stack.enter_context(running(Mode.INTERPRETED if options.debug else Mode.COMPILED))
+        if request.updating.updates is not None:
+            from grape.jobs.stream import follow_updates
+
+            journal = recovery.begin_stream(query, graph.partition) if recovery else None
+            return follow_updates(graph, query, request, journal, timeline, notes)
         if recovery:
             recovery.begin(query, graph.partition)
             observers = [*observers, recovery]
         if options.debug:
             observers = [*observers, ContractChecks(_warning_once())]
-        with running(Mode.INTERPRETED if options.debug else Mode.COMPILED):
-            evaluation = graph.evaluate(query, options, timeline, observers)
+        evaluation = graph.evaluate(query, options, timeline, observers)
     notes += partitioner_hints(graph.partition, timeline.comm)
     stats = {"fragments": graph.fragments, "partitioner": graph.partition.partitioner}
     return Outcome(graph.facts, evaluation, stats | (recovery.stats() if recovery else {}), notes, graph.partition)
@@ -138,10 +152,9 @@ def _fragments(
     asked: GraphRequest, plugin: type[Plugin], values: dict[str, Any], recovery: "Recovery | None", timeline: Timeline
 ) -> ResidentGraph:
     """Those that a checkpoint saved, or else the graph's."""
-    saved = recovery.saved_partition() if recovery else None
+    saved, needed = recovery.saved_partition() if recovery else None, asked.for_plugin(plugin, values)
     if saved:
-        return ResidentGraph(saved, timeline.comm)
-    needed = asked.for_plugin(plugin, values)
+        return ResidentGraph(saved, timeline.comm, needed.reading.unweighted)
     graph = load_fragments(needed, timeline)
     if recovery and needed.reading.unweighted and recovery.expects_another(graph.partition):
         # A checkpoint knows a graph in memory by its checksum, which in version 1 can include weights that go unused.

@@ -11,6 +11,7 @@ from grape.errors import GrapeError
 if TYPE_CHECKING:
     from grape.fragments.facts import Facts
     from grape.plugin.fragment import Fragment
+    from grape.plugin.repair import Repair
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Column:
 
 
 Table = Mapping[str, Array | Column]
+RESULT_METHODS = ("partial", "assemble", "listing", "edge_table")  # those that give a result other than a table
 
 
 class Plugin:
@@ -143,6 +145,13 @@ class Algorithm(Plugin):
         in use, for `.view(dtype)`. `changed` is what that superstep's IncEval would have been given.
         """
         raise NotImplementedError
+
+    def repairer(self) -> "type[Repair] | None":
+        """The `grape.Repair` that keeps the answer current under updates, given the parameters. None runs it afresh.
+
+        It is not inherited. A variable that declares `along` needs none.
+        """
+        return None
 
     def partial(self, g: "Fragment") -> Any:
         """This fragment's part of the answer, for `assemble`."""

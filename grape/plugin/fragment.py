@@ -41,6 +41,11 @@ class _Edges(NamedTuple):
     targets: Array
     weights: Array
 
+    def addresses(self) -> list[int]:
+        """Of the rows' begins, of their ends, and of their items."""
+        begins = self.offsets.ctypes.data
+        return [begins, begins + self.offsets.itemsize, self.targets.ctypes.data, self.weights.ctypes.data]
+
 
 class Fragment:
     """The `g` of a plugin's methods. Local vertices are 0 to size - 1. The first `inner` are owned here, and the rest
@@ -66,17 +71,16 @@ class Fragment:
         self.inner = arrays.inner
         self.vertices = self.facts.vertices
         self.directed = self.facts.directed
-        self.index = _frozen(arrays.indices)
+        self.index = read_only(arrays.indices)
         self._is_symmetric = not self.directed or traits.edges == "undirected"
         self._weighted = self.facts.weighted and traits.weights != "ignored"
         self._dtype = weight_type(partition, traits.weights)
         self._out = self._edges(arrays.rows)
         self._in = self._out if self._is_symmetric else arrays.in_rows and self._edges(arrays.in_rows)
         self.offsets, self.targets = self._out.offsets, self._out.targets
-        addresses = [array.ctypes.data for array in (self.index, *self._out)]
-        addresses += [array.ctypes.data for array in self._in] if self._in else [0, 0, 0]
+        addresses = [self.index.ctypes.data, *self._out.addresses(), *(self._in.addresses() if self._in else [0] * 4)]
         counts = (self.size, self.inner, self.vertices, self.directed, self._weighted)
-        self._words = struct.pack("12q", *counts, *addresses)  # what a kernel gets: see compiling.native
+        self._words = struct.pack("14q", *counts, *addresses)  # what a kernel gets: see compiling.native
 
     def __repr__(self) -> str:
         return f"<Fragment {self.number} of {self.fragments}: {self.inner} inner, {self.size - self.inner} outer>"
@@ -142,7 +146,7 @@ class Fragment:
     @cached_property
     def border(self) -> Array:
         """The local vertices that some other fragment has too, in order."""
-        return _frozen(self._controls.border())
+        return read_only(self._controls.border())
 
     @property
     def superstep(self) -> int:
@@ -218,7 +222,7 @@ class Fragment:
             weights = np.ascontiguousarray(rows.data[:, 0], self._dtype)
         else:
             weights = np.ones(min(self.size, len(rows.targets)), self._dtype)  # no row is longer than this
-        return _Edges(_frozen(rows.offsets), _frozen(rows.targets), _frozen(weights))
+        return _Edges(read_only(rows.offsets), read_only(rows.targets), read_only(weights))
 
     def _in_edges(self) -> _Edges:
         if self._in is None:
@@ -257,7 +261,7 @@ def weight_type(partition: Partition, weights: str) -> np.dtype[Any]:
     return partition.empty.dtype if weights == "narrow" and partition.facts.weighted else np.dtype(np.uint8)
 
 
-def _frozen(array: Array) -> Array:
+def read_only(array: Array) -> Array:
     view = np.asarray(array).view()
     view.flags.writeable = False
     return view

@@ -6,8 +6,9 @@ from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from grape.arrays import Array
+from grape.compiling.kernel import Kernel, kernel
 from grape.errors import GrapeError
-from grape.plugin.merges import MIN, OWNER, SUM, Merge, identity, merge_rule, refuse_nan
+from grape.plugin.merges import MAX, MIN, OR, OWNER, SUM, Merge, identity, merge_rule, refuse_nan
 from grape.plugin.narrowing import exactly
 from grape.plugin.parameters import Vertex
 
@@ -52,6 +53,9 @@ class Variable(Declaration[Array]):
     one_way : a copy tells its owner and is told nothing, which halves the messages.
     idempotent : whether your own `merge(x, x)` is x. If it is not given, the engine guesses from small numbers,
         and stops the run if a real value would be counted twice.
+    along : a kernel of a value and a weight, which gives what that value offers at the far end of such an edge. With
+        the plugin's method `alone(self, g, vertices)`, for the values that vertices have without any edge, it lets
+        the engine repair the answer under updates. `merge` must be `grape.MIN`, `MAX` or `OR`.
 
     >>> class InDegree(grape.Algorithm):
     ...     count = grape.Variable(np.int64, 0, grape.SUM)
@@ -73,6 +77,7 @@ class Variable(Declaration[Array]):
         shape: Shape = (),
         one_way: bool = False,
         idempotent: bool | None = None,
+        along: Callable[[Any, float], Any] | None = None,
     ) -> None:
         self.holds_vertices = dtype is Vertex
         if self.holds_vertices and initial is None and merge is not MIN:
@@ -82,7 +87,10 @@ class Variable(Declaration[Array]):
         self.initial = _initial_value(initial, self.merge, self.dtype)
         if one_way and merge is OWNER:
             raise GrapeError("one_way sends from copies to owners, so it cannot go with grape.OWNER")
+        if along is not None and (merge not in (MIN, MAX, OR) or shape != ()):
+            raise GrapeError("along= goes with a single number that merges by grape.MIN, MAX or OR")
         self.one_way, self.idempotent = one_way, idempotent
+        self.along = along if along is None or isinstance(along, Kernel) else kernel(along)
 
     def __set__(self, instance: Any, value: Any) -> None:
         values = self.__get__(instance)

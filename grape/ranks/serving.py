@@ -35,10 +35,12 @@ def _connect(address: str) -> tuple[Connection, int]:
     """Gives the link and the lifeline. What this rank prints goes past the launcher from now on."""
     with socket.socket(socket.AF_UNIX) as client:
         client.connect(address)
-        lifeline, output, errors = socket.recv_fds(client, 1, 3)[1]
+        lifeline, output, errors, *given_input = socket.recv_fds(client, 1, 4)[1]
         link = Connection(client.detach())
     os.set_inheritable(lifeline, False)
     sys.stdout, sys.stderr = _redirected(1, output), _redirected(2, errors)
+    for descriptor in given_input:
+        os.dup2(descriptor, 0)
     link.send(os.getpid())
     return link, lifeline
 

@@ -51,11 +51,14 @@ class _Rank(NamedTuple):
 class Started:
     """Ranks that sleep between calls. They end when this is closed or collected, or when this process ends.
 
-    They print to `output` if it is given, and else to this process's standard output and error.
+    They print to `output` if it is given, and else to this process's standard output and error. They share its
+    standard input only if they are to read it.
     """
 
-    def __init__(self, count: int, output: IO[bytes] | None = None) -> None:
+    def __init__(self, count: int, output: IO[bytes] | None = None, reads_input: bool = False) -> None:
         self._count, self._streams = count, [output.fileno()] * 2 if output else [1, 2]
+        if reads_input:
+            self._streams.append(0)
         self._ranks: list[_Rank] = []
         self._was_signalled = False
         self._folder = _private_folder()

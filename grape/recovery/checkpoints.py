@@ -17,6 +17,7 @@ from grape.fragments.store import open_store, save_store
 from grape.plugin.algorithm import Algorithm
 from grape.ranks.signals import deferring_sigterm
 from grape.recovery.identity import Identity, in_memory, is_named, saved_version
+from grape.recovery.journal import JOURNAL, Journal
 from grape.recovery.pickling import check_savable
 from grape.recovery.snapshot import MANIFEST, VERSION, Damaged, Snapshot, save_snapshot
 from grape.runtime.computation import Computation, Observer
@@ -43,6 +44,7 @@ class Recovery(Observer):
     def __init__(self, plugin: type[Algorithm], request: "RunRequest", timeline: Timeline, notes: list[str]) -> None:
         self._plugin, self._graph, self._options = plugin, request.graph, request.running
         self._timeline, self._comm, self._notes = timeline, timeline.comm, notes
+        self._is_stream = request.updating.updates is not None
         self._folder = Path(self._options.checkpoint or "")
         self._exits = ExitStack()
         self._was_terminated: Callable[[], bool] = lambda: False
@@ -57,7 +59,7 @@ class Recovery(Observer):
         with self._exits:
             if self._comm.rank == 0:
                 self._claim_folder()
-            self._identity = Identity(self._plugin, self._graph, self._comm)
+            self._identity = Identity(self._plugin, self._graph, self._is_stream, self._comm)
             if self._options.resume and (self._folder / _JOB).exists():
                 self._saved_job = read_sealed(self._folder / _JOB, VERSION, "checkpoint")
                 self._identity.check_against(self._saved_job, self._folder)
@@ -82,7 +84,17 @@ class Recovery(Observer):
         return self._saved_job is not None and self._saved_job["graph"] != in_memory(checksum(partition, self._comm))
 
     def begin(self, query: Query, partition: Partition) -> None:
-        """Record the job, or check that it is the one that is being resumed."""
+        """Get ready to observe the run, and to save it on SIGTERM."""
+        self._record_job(query, partition)
+        self._was_terminated = self._exits.enter_context(deferring_sigterm())
+
+    def begin_stream(self, query: Query, partition: Partition) -> Journal:
+        """In place of `begin`. A stream of updates is saved batch by batch, and its supersteps are not."""
+        self._record_job(query, partition)
+        return Journal(self._folder, self._comm)
+
+    def _record_job(self, query: Query, partition: Partition) -> None:
+        """Or check that it is the one that is being resumed."""
         began = time.perf_counter()
         # A graph in memory has been cut again, and must have come out the same.
         digest = None if is_named(self._graph) else checksum(partition, self._comm)
@@ -95,7 +107,6 @@ class Recovery(Observer):
         self._schedule(began)
         if self._comm.rank == 0:
             (self._folder / _FINISHED).unlink(missing_ok=True)
-        self._was_terminated = self._exits.enter_context(deferring_sigterm())
 
     def start(self, computation: Computation) -> None:
         if computation.level == 0 and self._options.resume:
@@ -141,12 +152,14 @@ class Recovery(Observer):
             raise GrapeError(f"{folder}: another job is using this checkpoint folder. Give each its own") from None
         except OSError as error:
             raise GrapeError(f"{folder}: cannot be written: {error.strerror}") from None
-        if self._snapshots() and not (self._options.resume or (folder / _FINISHED).exists()):
+        has_progress = self._snapshots() or (folder / JOURNAL).exists()
+        if has_progress and not (self._options.resume or (folder / _FINISHED).exists()):
             raise GrapeError(f"{folder}: it has checkpoints of an unfinished job. Pass --resume, or delete the folder")
 
     def _save_job(self, partition: Partition) -> None:
         if self._comm.rank == 0:
             (self._folder / _JOB).unlink(missing_ok=True)
+            (self._folder / JOURNAL).unlink(missing_ok=True)
             self._remove_all_but()
         if is_named(self._graph):
             save_store(partition, self._folder / _GRAPH, self._comm)

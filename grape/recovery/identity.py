@@ -45,14 +45,16 @@ def saved_version(saved: dict[str, Any]) -> int | None:
 class Identity:
     """A job's `entries`: its plugin, graph, options and parameters, as they stand in job.json."""
 
-    def __init__(self, plugin: type[Algorithm], graph: "GraphRequest", comm: Communicator) -> None:
+    def __init__(self, plugin: type[Algorithm], graph: "GraphRequest", is_stream: bool, comm: Communicator) -> None:
         self._plugin, self._graph = plugin, graph
         # What a job meant that was saved before an option or a parameter existed.
         defaults = {name: p.default for name, p in parameters_of(plugin).items() if p.default is not REQUIRED}
         self._defaults = _option_entries(ReadOptions(), PartitionOptions()) | _parameter_entries(defaults)
+        self._defaults["--updates"] = "not given"
         entries = {}
         if comm.rank == 0:
             entries = {"algorithm": _plugin_identity(plugin), **_option_entries(graph.reading, graph.partitioning)}
+            entries["--updates"] = "given" if is_stream else "not given"
             if is_named(graph):
                 entries["graph"] = _graph_identity(os.fspath(graph.source or DEFAULT_GRAPH), graph.reading.vertices)
                 entries[_VERTEX_FILE] = graph.reading.vertices and os.fspath(graph.reading.vertices)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from grape.arrays import Array
 from grape.results.answer import Answer, Gathered
 from grape.results.batches import flat, python_values, row_count, rows_at
 from grape.results.values import resolved
@@ -21,7 +22,7 @@ def difference(a: Gathered, b: Gathered, tolerance: float) -> str | None:
     if text := differs(resolved(a.value, a.ids), resolved(b.value, b.ids), tolerance):
         return text
     return _table_difference(a, b, tolerance) or differs(
-        _sorted_listing(a), _sorted_listing(b), tolerance, "the sorted listing"
+        sorted_listing(a), sorted_listing(b), tolerance, "the sorted listing"
     )
 
 
@@ -41,6 +42,11 @@ def distributed_difference(a: Answer, b: Answer, tolerance: float, comm: Communi
     return None
 
 
+def agree(x: Array, y: Array, tolerance: float) -> Array:
+    """Which entries of two columns are the same."""
+    return np.isclose(x, y, tolerance, tolerance * _FLOOR, equal_nan=True) if x.dtype.kind in "fc" else x == y
+
+
 def _table_difference(a: Gathered, b: Gathered, tolerance: float) -> str | None:
     first, second = flat(a.table or {}), flat(b.table or {})
     if list(first) != list(second):
@@ -48,8 +54,7 @@ def _table_difference(a: Gathered, b: Gathered, tolerance: float) -> str | None:
     if row_count(first) != row_count(second):
         return f"there are {row_count(first):,} and {row_count(second):,} rows"
     for name in first:
-        x, y = first[name].values, second[name].values
-        same = np.isclose(x, y, tolerance, tolerance * _FLOOR, equal_nan=True) if x.dtype.kind in "fc" else x == y
+        same = agree(first[name].values, second[name].values, tolerance)
         if not same.all():
             position = int(same.argmin())
             one, other = _row(a, position), _row(b, position)
@@ -63,7 +68,7 @@ def _row(answer: Gathered, position: int) -> dict[str, Any]:
     return {name: python_values(column, answer.ids)[0] for name, column in row.items()}
 
 
-def _sorted_listing(answer: Gathered) -> list[Any]:
+def sorted_listing(answer: Gathered) -> list[Any]:
     columns = [python_values(column, answer.ids) for column in flat(answer.listing or {}).values()]
     return sorted(zip(*columns, strict=True), key=repr)
 

@@ -10,7 +10,7 @@ from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.fragments.ids import VertexIds
 from grape.fragments.vertex_map import VertexMap
-from grape.results.batches import Batch, flat, indices_in, joined, python_values, with_valid_indices
+from grape.results.batches import Batch, flat, indices_in, joined, python_values, row_count, with_valid_ids
 from grape.results.tables import VERTEX_KEYS, ResultTable
 from grape.results.values import resolved, with_valid_columns
 from grape.transport.communicator import Communicator
@@ -86,7 +86,8 @@ class Answer:
         if listing and self.listing:
             mine = joined(list(self.listing()))
             listed = joined(comm.allgather(mine) if root is None else comm.gather(mine, root=root))
-        names_every_vertex = root is None and self.table is not None and self.table.keys == VERTEX_KEYS
+        is_by_vertex = self.table is not None and self.table.keys == VERTEX_KEYS
+        names_every_vertex = root is None and is_by_vertex and row_count(table or {}) == self.vertex_map.count
         return self.with_ids(table, listed, comm, self.vertex_map.gathered(comm) if names_every_vertex else None)
 
     def own_rows(self, comm: Communicator, listing: bool = False) -> Gathered:
@@ -108,9 +109,4 @@ class Answer:
         return Gathered(ids, self.raw_value, table, listing, self.table.keys if self.table else VERTEX_KEYS)
 
     def _valid(self, batch: Batch) -> Batch:
-        valid: Batch = {}
-        for name, column in batch.items():
-            is_record_of_ids = column.ids and column.values.dtype.names
-            for field, part in (flat({name: column}) if is_record_of_ids else {name: column}).items():
-                valid[field] = with_valid_indices(part, len(self.vertex_map))
-        return valid
+        return with_valid_ids(batch, len(self.vertex_map))

@@ -107,6 +107,16 @@ def with_valid_indices(column: Column, vertices: int) -> Column:
     return replace(column, values=indices if values.ndim else int(indices))  # a single vertex may be a dictionary's key
 
 
+def with_valid_ids(batch: Batch, vertices: int) -> Batch:
+    """`with_valid_indices` for each column. A record of ids becomes a column for each field."""
+    valid: Batch = {}
+    for name, column in batch.items():
+        is_record_of_ids = column.ids and column.values.dtype.names
+        for field, part in (flat({name: column}) if is_record_of_ids else {name: column}).items():
+            valid[field] = with_valid_indices(part, vertices)
+    return valid
+
+
 def indices_in(columns: Iterable[Column]) -> Array:
     """The entries of the columns of ids, one column after another."""
     return np.concatenate([np.empty(0, np.int64), *(np.ravel(column.values) for column in columns if column.ids)])

@@ -50,7 +50,7 @@ def write_answer(answer: Answer, options: ResultOptions, comm: Communicator) -> 
             write_json(options.output, answer.value)
         return []
     else:
-        rows = [_value_rows(answer.value)] if comm.rank == 0 else []
+        rows = [value_rows(answer.value)] if comm.rank == 0 else []
     return write_rows(options.output, rows, answer.vertex_map, comm, options.exact_ids, parts=options.parts)
 
 
@@ -69,7 +69,7 @@ def write_rows(
     `vertex_map` is needed only for columns of ids.
     """
     write = write_parts if parts else write_file
-    escaped = comm.sum(write(place, suffix or table_format(place), _blocks(rows, vertex_map, comm), comm, exact_ids))
+    escaped = comm.sum(write(place, suffix or table_format(place), blocks_of(rows, vertex_map, comm), comm, exact_ids))
     if not escaped:
         return []
     return [
@@ -84,15 +84,17 @@ def write_answer_on_graph(answer: Answer, partition: Partition, place: Place, co
         raise GrapeError(f"{place}: this result has no row for each vertex or edge to put on a graph. Write .csv")
     vertices, edges = answer.table, answer.table
     if answer.table.keys == EDGE_KEYS:
-        vertices = every_vertex(answer.vertex_map, comm)
+        vertices = every_vertex(partition.vertex_map, comm)
     else:
         edges = _all_edges(partition, comm)
-    vertex_blocks = _blocks(vertices.ordered_batches(comm), answer.vertex_map, comm)
-    edge_blocks = _blocks(edges.ordered_batches(comm), answer.vertex_map, comm)
+    vertex_blocks, edge_blocks = (
+        blocks_of(table.ordered_batches(comm), (answer if table is answer.table else partition).vertex_map, comm)
+        for table in (vertices, edges)
+    )
     write_graph(place, output_format(place), vertex_blocks, edge_blocks, partition.facts.directed, comm)
 
 
-def _blocks(rows: Iterable[Batch], vertex_map: VertexMap | None, comm: Communicator) -> Iterator[Block]:
+def blocks_of(rows: Iterable[Batch], vertex_map: VertexMap | None, comm: Communicator) -> Iterator[Block]:
     """One block on every rank in each round, since looking up ids is collective. A rank that is done has no rows."""
     remaining = iter(rows)
     while True:
@@ -117,7 +119,7 @@ def _cells(column: Column, vertex_map: VertexMap | None, comm: Communicator) -> 
     return Cells(pa.Array.from_buffers(values.type, len(values), [is_finite, values.buffers()[1]]), True)
 
 
-def _value_rows(value: Any) -> Batch:
+def value_rows(value: Any) -> Batch:
     """A value as a table: a row for each entry of a dictionary or list, else one row."""
 
     def column(items: list[Any]) -> Column:

@@ -44,7 +44,7 @@ class ResultTable:
             cuts = np.searchsorted(self.positions, begin + step * np.arange(comm.size + 1))
             sent, counts = slice(cuts[0], cuts[-1]), np.diff(cuts)
             arrived = comm.alltoallv(self.positions[sent], counts)[0]
-            yield rows_at(_exchanged(rows_at(self.own, sent), counts, comm), _order_of_run(arrived))
+            yield rows_at(exchanged(rows_at(self.own, sent), counts, comm), _order_of_run(arrived))
 
     def gathered(self, comm: Communicator, root: int | None = None, first: int | None = None) -> Batch:
         """The rows, or the `first` so many, on every rank or only on `root`."""
@@ -57,7 +57,9 @@ class ResultTable:
         return {name: replace(column, values=gather(column.values[sent])[order]) for name, column in self.own.items()}
 
 
-def vertex_table(parts: list[tuple[Array, Batch | None]], vertices: int, comm: Communicator) -> ResultTable | None:
+def vertex_table(
+    parts: list[tuple[Array, Batch | None]], vertex_map: VertexMap, comm: Communicator
+) -> ResultTable | None:
     """From each fragment's inner indices and their columns. None if no fragment of any rank has columns."""
     given = [{"vertex": Column(indices, ids=True)} | (batch or {}) for indices, batch in parts if len(indices)]
     rows = _with_agreed_columns(given, "table", comm)
@@ -66,14 +68,14 @@ def vertex_table(parts: list[tuple[Array, Batch | None]], vertices: int, comm: C
     indices = rows["vertex"].values
     if np.any(indices[1:] < indices[:-1]):
         rows = rows_at(rows, np.argsort(indices))
-    return ResultTable(VERTEX_KEYS, vertices, rows["vertex"].values, rows)
+    return ResultTable(VERTEX_KEYS, vertex_map.count, vertex_map.positions_of(rows["vertex"].values), rows)
 
 
 def every_vertex(vertex_map: VertexMap, comm: Communicator) -> ResultTable:
     """A table of just the vertices, each on its home rank."""
     own = vertex_map.ranges.of(comm.rank)
     indices = np.arange(own.start, own.stop)
-    return ResultTable(VERTEX_KEYS, len(vertex_map), indices, {"vertex": Column(indices, ids=True)})
+    return ResultTable(VERTEX_KEYS, vertex_map.count, indices, {"vertex": Column(indices, ids=True)})
 
 
 def edge_batch_of(table: Table, vertices: int) -> Batch:
@@ -99,7 +101,7 @@ def edge_table(parts: list[Batch | None], vertex_map: VertexMap, comm: Communica
     if not rows:
         return None
     order, counts = grouped(vertex_map.ranges.homes(rows["source"].values), comm.size)
-    rows = _exchanged(rows_at(rows, order), counts, comm)
+    rows = exchanged(rows_at(rows, order), counts, comm)
     rows = rows_at(rows, np.lexsort((rows["target"].values, rows["source"].values)))
     sources, targets = rows["source"].values, rows["target"].values
     repeated = np.flatnonzero((sources[1:] == sources[:-1]) & (targets[1:] == targets[:-1]))[:1]
@@ -136,7 +138,7 @@ def _with_agreed_columns(mine: list[Batch], method: str, comm: Communicator) -> 
     return converted(joined(mine), like)
 
 
-def _exchanged(batch: Batch, counts: Array, comm: Communicator) -> Batch:
+def exchanged(batch: Batch, counts: Array, comm: Communicator) -> Batch:
     return {name: replace(column, values=comm.alltoallv(column.values, counts)[0]) for name, column in batch.items()}
 
 

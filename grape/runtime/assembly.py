@@ -8,7 +8,7 @@ import numpy as np
 
 from grape.compiling.kernel import Kernel, Mode
 from grape.errors import GrapeError
-from grape.plugin.algorithm import Column, defines
+from grape.plugin.algorithm import RESULT_METHODS, Column, defines
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.state import Variable, declared
 from grape.results.answer import Answer
@@ -30,9 +30,9 @@ class PartialResult(NamedTuple):
 def partial_results(computation: Computation) -> list[PartialResult]:
     """Those of this rank's own fragments. A replica's are taken on their own rank."""
     with blamed_on_plugin("in partial or table"):
-        values = [state.plugin.partial(state.g) for state in computation.fragments]
+        values = _partials(computation)
         return [
-            PartialResult(state, value, table_of(state), _edges_of(state))
+            PartialResult(state, value, table_of(state), _edges_of(state, len(computation.partition.vertex_map)))
             for state, value in zip(computation.fragments, values, strict=True)
         ]
 
@@ -42,7 +42,7 @@ def table_of(state: FragmentState) -> Batch | None:
     plugin = type(state.plugin)
     if defines(plugin, "table"):
         table = state.plugin.table(state.g)
-    elif any(defines(plugin, method) for method in ("partial", "assemble", "listing", "edge_table")):
+    elif any(defines(plugin, method) for method in RESULT_METHODS):
         table = None
     else:
         shown = {n: v for n, v in declared(plugin).items() if isinstance(v, Variable) and not n.startswith("_")}
@@ -52,32 +52,42 @@ def table_of(state: FragmentState) -> Batch | None:
     return None if table is None else vertex_batch_of(table, state.g.inner, state.g.size)
 
 
-def _edges_of(state: FragmentState) -> Batch | None:
+def _edges_of(state: FragmentState, vertices: int) -> Batch | None:
     table = state.plugin.edge_table(state.g)
-    return None if table is None else edge_batch_of(table, state.g.facts.vertices)
+    return None if table is None else edge_batch_of(table, vertices)
 
 
 def assemble(computation: Computation, results: list[PartialResult]) -> Answer:
     """If the plugin gives rows for edges, they take the place of those for vertices."""
     comm, plugin, vertex_map = computation.comm, computation.query.plugin, computation.partition.vertex_map
-    table = value = None
+    table = None
     if defines(plugin, "edge_table"):
         table = edge_table([result.edges for result in results], vertex_map, comm)
     if table is None:
         parts = [(result.state.g.index[: result.state.g.inner], result.table) for result in results]
-        table = vertex_table(parts, len(vertex_map), comm)
-    if defines(plugin, "partial") or defines(plugin, "assemble"):
-        value = _assembled_value(computation, results)
+        table = vertex_table(parts, vertex_map, comm)
+    value = assembled_value(computation, [result.value for result in results])
     listing = (lambda: _listing(computation)) if defines(plugin, "listing") else None
     return Answer.of(vertex_map, comm, value, table, listing)
 
 
-def _assembled_value(computation: Computation, results: list[PartialResult]) -> Any:
-    """The plugin's `assemble` runs on the instance of the first fragment that has one."""
-    comm, partition = computation.comm, computation.partition
-    first = int(np.flatnonzero(partition.sizes)[0]) if computation.query.plugin._traits.skip_empty else 0
+def _partials(computation: Computation) -> list[Any]:
+    with blamed_on_plugin("in partial or table"):
+        return [state.plugin.partial(state.g) for state in computation.fragments]
+
+
+def assembled_value(computation: Computation, values: list[Any] | None = None) -> Any:
+    """The plugin's `assemble` runs on the instance of the first fragment that has one.
+
+    `values` has the partials of this rank's fragments, if they were taken already.
+    """
+    comm, partition, plugin = computation.comm, computation.partition, computation.query.plugin
+    if not defines(plugin, "partial") and not defines(plugin, "assemble"):
+        return None
+    values = _partials(computation) if values is None else values
+    first = int(np.flatnonzero(partition.sizes)[0]) if plugin._traits.skip_empty else 0
     home = int(partition.holder[first])
-    partials = {result.state.g.number: result.value for result in results}
+    partials = {state.g.number: value for state, value in zip(computation.fragments, values, strict=True)}
     with blamed_on_plugin("sending the partials, which must be picklable"):
         if Kernel.mode is not Mode.COMPILED:  # a check on one rank should find what would fail on two
             pickle.dumps(partials)
@@ -86,7 +96,7 @@ def _assembled_value(computation: Computation, results: list[PartialResult]) -> 
     if comm.rank == home:
         by_number = {number: partial for theirs in everyone for number, partial in theirs.items()}
         with blamed_on_plugin("in assemble"):
-            value = results[0].state.plugin.assemble([by_number[number] for number in sorted(by_number)])
+            value = computation.fragments[0].plugin.assemble([by_number[number] for number in sorted(by_number)])
     with blamed_on_plugin("sending the assembled value, which must be picklable"):
         return comm.bcast(value, home)
 

@@ -41,13 +41,14 @@ class Computation:
         observers: Sequence[Observer],
         comm: Communicator,
         below: "Computation | None" = None,
+        bundle: Bundle | None = None,
     ) -> None:
-        """`below` is the computation whose graph was contracted to this one's."""
+        """`below` is the computation whose graph was contracted to this one's. Editable fragments bring a bundle."""
         self.query, self.partition, self.options, self.observers, self.comm = query, partition, options, observers, comm
         self.below = below
         self.level: int = below.level + 1 if below else 0
         self.status: Status | None = None  # of the latest superstep
-        self.shuffle = _shuffle(bundle_for(query.plugin._traits, partition, comm), options, comm)
+        self.shuffle = _shuffle(bundle or bundle_for(query.plugin._traits, partition, comm), options, comm)
         self.workers = [Worker(query, bundle, partition, self.level) for bundle in self.shuffle.bundles]
         self.worker = self.workers[0]  # of this rank's own fragments. The others are replicas of other ranks'
         self.fragments = self.worker.fragments

@@ -15,7 +15,7 @@ from grape.results.answer import Answer
 from grape.runtime.assembly import assemble, partial_results
 from grape.runtime.channels.bundled import Channels
 from grape.runtime.computation import Computation, Observer, bundle_for
-from grape.runtime.fixpoint import fixpoint
+from grape.runtime.fixpoint import conclude, fixpoint
 from grape.runtime.limit import Limit, default_limit
 from grape.runtime.query import Query
 from grape.runtime.timeline import ActiveVertices, Profile, Timeline
@@ -46,6 +46,7 @@ def evaluate(
         observers = _with_own_observers(observers, query, partition, options, timeline)
         computation = Computation(query, partition, options, observers, comm)
         fixpoint(computation)
+        conclude(computation)
         results = partial_results(computation)
     with timeline.stage("assemble"):
         answer = assemble(computation, results)

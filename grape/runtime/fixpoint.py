@@ -14,6 +14,7 @@ def fixpoint(computation: Computation) -> None:
             coarse = contract(computation)
             if coarse:
                 fixpoint(coarse)
+                conclude(coarse)
             status = expand(computation, coarse)
         elif status.news or status.again:
             status = computation.inceval(everywhere=status.again)
@@ -21,11 +22,11 @@ def fixpoint(computation: Computation) -> None:
             status = computation.next_phase()
         else:
             break
+
+
+def conclude(computation: Computation) -> None:
+    """What follows the fixpoint of a run. It takes a pass over the variables."""
     computation.query.message_bytes += computation.shuffle.message_bytes
-    _refuse_nan(computation)
-
-
-def _refuse_nan(computation: Computation) -> None:
     for name, channel in computation.worker.channels.variables.items():
         if channel.in_use:
             refuse_nan(name, channel.variable.merge, channel.values)

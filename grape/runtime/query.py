@@ -1,9 +1,11 @@
 """What is evaluated: a plugin with its parameters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from grape.plugin.algorithm import Algorithm
+from grape.plugin.fragment import Fragment
 from grape.transport.communicator import Meter
 
 
@@ -17,3 +19,4 @@ class Query:
     superstep: int = 0  # those that are over, on all levels of contraction
     traffic: Meter = field(default_factory=Meter)  # of this rank's exchanges
     message_bytes: int = 0  # between fragments, also those on this rank
+    fragment_type: Callable[..., Fragment] = Fragment  # makes the plugin's `g`

@@ -127,22 +127,34 @@ def write_json(place: Place, value: Any) -> None:
 
 
 def write_sealed(path: Path, version: int, content: dict[str, Any]) -> None:
-    """A JSON file with a format version and a checksum."""
     with atomic_file(path) as file:
-        file.write(json.dumps({"version": version, "crc32": _seal(content), "content": content}).encode())
+        file.write(sealed(version, content))
 
 
 def read_sealed(path: Path, version: int, kind: str) -> dict[str, Any]:
     try:
-        sealed = json.loads(path.read_bytes())
-        if sealed["version"] > version:
+        data = path.read_bytes()
+    except OSError:
+        data = b""
+    return unsealed(data, path, version, kind)
+
+
+def sealed(version: int, content: dict[str, Any]) -> bytes:
+    """One line of JSON with a format version and a checksum."""
+    return json.dumps({"version": version, "crc32": _seal(content), "content": content}).encode()
+
+
+def unsealed(data: bytes, path: Path, version: int, kind: str) -> dict[str, Any]:
+    try:
+        found = json.loads(data)
+        if found["version"] > version:
             raise NewerVersion(
-                f"{path.parent}: this {kind} has format version {sealed['version']}, newer than the {version} "
+                f"{path.parent}: this {kind} has format version {found['version']}, newer than the {version} "
                 "that this release reads. Upgrade grape-pie"
             )
-        if sealed["crc32"] == _seal(sealed["content"]):
-            return dict(sealed["content"])
-    except (OSError, ValueError, KeyError, TypeError):
+        if found["crc32"] == _seal(found["content"]):
+            return dict(found["content"])
+    except (ValueError, KeyError, TypeError):
         pass
     raise GrapeError(f"{path}: the {kind} is damaged: this file is unreadable or its checksum is wrong")
 

@@ -1,3 +1,4 @@
+import itertools
 import os
 import shlex
 import subprocess
@@ -178,6 +179,9 @@ def test_a_plugin_that_contracts_is_checked():
         grape.check(Pairs, size=3)
 
 
+CALLS = itertools.count()
+
+
 class Halves(grape.Partitioner):
     distributed = True
     fault: str = ""
@@ -189,7 +193,7 @@ class Halves(grape.Partitioner):
             "": before * g.fragments // g.total_weight,
             "too heavy": indices * 0,
             "fails": indices,
-            "two equal runs": np.random.default_rng().integers(0, 2, len(indices)),
+            "two equal runs": (indices + next(CALLS)) % 2,
             "number of ranks": (indices - g.first) % g.fragments,
         }[self.fault]
 

@@ -6,7 +6,6 @@ import pytest
 
 import grape
 from grape.cli.commands import COMMANDS
-from grape.runtime import progress
 
 
 def test_the_headline_command_on_eight_ranks():
@@ -77,8 +76,8 @@ def test_a_generated_file_is_the_dataset_on_any_number_of_ranks(dataset, name):
 
 
 def test_a_long_run_logs_plain_lines_with_its_superstep_and_active_vertices(monkeypatch):
-    for name in ("QUIET_SECONDS", "LOG_SECONDS", "PULSE_SECONDS"):
-        monkeypatch.setattr(progress, name, 0.001)
+    for name in ("progress.QUIET_SECONDS", "progress.LOG_SECONDS", "timeline.COUNT_SECONDS"):
+        monkeypatch.setattr(f"grape.runtime.{name}", 0.001)
     printed = commands.grape("run", "pagerank", "--fragments", 2, "--iterations", 3000)
     assert "active vertices\n" in printed and "\r" not in printed
 

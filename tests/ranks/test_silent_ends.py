@@ -1,6 +1,7 @@
 """However a rank ends before it has finished, the job fails, says why, and leaves no process behind."""
 
 import atexit
+import functools
 import os
 import re
 import signal
@@ -76,7 +77,9 @@ def program(fault):
 @contextmanager
 def looping(words, ranks=1):
     """Gives the process, and the ids of its ranks, once all of them are in an endless loop."""
-    with subprocess.Popen([sys.executable, *words]) as process:
+    # A job in the background ignores Ctrl-C, and so would its children.
+    heed_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([sys.executable, *words], preexec_fn=heed_ctrl_c) as process:
         try:
             assert commands.eventually(lambda: len(list(Path().glob("rank-*"))) == ranks)
             time.sleep(0.2)

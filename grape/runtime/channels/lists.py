@@ -19,16 +19,17 @@ from grape.transport.communicator import Communicator
 class FragmentLists:
     """One fragment's view of a `grape.Lists`."""
 
-    def __init__(self, lists: Lists, inner: int, vertices: int) -> None:
-        self._lists, self._vertices = lists, vertices
-        self.offered = Adjacency.without_data(np.zeros(inner + 1, np.int64), np.empty(0, lists.dtype))
+    def __init__(self, lists: Lists, fragment: FragmentArrays, vertices: int) -> None:
+        self._lists, self._fragment, self._vertices = lists, fragment, vertices
+        rows = len(fragment.indices) + 1  # a fragment that is edited gains inner vertices
+        self.offered = Adjacency.without_data(np.zeros(rows, np.int64), np.empty(0, lists.dtype))
         self.wanted: Array | None = None
         self.fetched = self.offered.offsets[:1], self.offered.targets
         self.arrived = False
 
     def offer(self, offsets: Array, items: Array) -> None:
-        offsets = np.require(offsets[: len(self.offered.offsets)], np.int64, ["C", "W", "E"])
-        sound = len(offsets) == len(self.offered.offsets) and 0 <= offsets[0] <= offsets[-1] <= len(items)
+        offsets = np.require(offsets[: self._fragment.inner + 1], np.int64, ["C", "W", "E"])
+        sound = len(offsets) == self._fragment.inner + 1 and 0 <= offsets[0] <= offsets[-1] <= len(items)
         if not sound or np.any(offsets[1:] < offsets[:-1]):
             raise ValueError("offer needs g.inner + 1 offsets that rise and stay within the items")
         items = np.require(exactly(items, self._lists.dtype, self._lists.name), requirements=["C", "W"])
@@ -45,7 +46,7 @@ class ListsChannel:
     def __init__(self, lists: Lists, bundle: Bundle, partition: Partition) -> None:
         self._bundle, self._partition = bundle, partition
         self._no_rows = Adjacency.without_data(np.zeros(1, np.int64), np.empty(0, lists.dtype))
-        self.parts = [FragmentLists(lists, fragment.inner, partition.facts.vertices) for fragment in bundle.fragments]
+        self.parts = [FragmentLists(lists, fragment, len(partition.vertex_map)) for fragment in bundle.fragments]
 
     @property
     def is_pending(self) -> bool:

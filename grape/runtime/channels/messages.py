@@ -40,7 +40,7 @@ class MessageChannel:
 
     def __init__(self, messages: Messages, shape: tuple[int, ...], bundle: Bundle, partition: Partition) -> None:
         self._messages, self._bundle, self._partition = messages, bundle, partition
-        self._vertices = partition.facts.vertices
+        self._vertices = len(partition.vertex_map)
         self._no_values = np.empty((0, *shape), messages.dtype)
         self.nothing = np.empty(0, np.int32), self._no_values
         self.parts = [FragmentMailbox(self) for _ in bundle.fragments]

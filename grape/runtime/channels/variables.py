@@ -33,8 +33,7 @@ class VariableChannel:
         self._is_guessed = variable.idempotent is None and not variable.merge.is_built_in and not self.resets
         self._no_words = as_words(self._filled(0, variable.initial))
         self._width = self._no_words.shape[1]
-        neighbors = self._neighbors = neighbors_of(bundle)
-        self._first_copies, self._first_owners = bundle.copies.starts[neighbors], bundle.owners.starts[neighbors]
+        self._follow_border()
 
     @cached_property
     def values(self) -> Array:
@@ -56,6 +55,20 @@ class VariableChannel:
         self._copies = shadowed(self._bundle.copies)
         if self.tells_copies:
             self._owners = shadowed(self._bundle.owners)
+
+    def add_links(self, copy_slots: Array, owner_slots: Array) -> None:
+        """The border has grown by these slots, at a fixpoint. The new copies start anew, and their owners know it."""
+        bundle, variable = self._bundle, self.variable
+        if self._sides[0] is not bundle.copies or self._sides[1] is not bundle.owners:
+            self._follow_border()
+            if self.in_use:
+                self.assume_agreement(self.values)
+        if self.in_use:
+            start = self._filled(1, 0 if variable.merge is SUM else variable.initial)
+            self.values[bundle.copies.vertices[copy_slots]] = start
+            self._copies.shadow[copy_slots] = as_words(start)
+            if self.tells_copies:
+                self._owners.shadow[owner_slots] = as_words(start)
 
     def tell_owners(self, written: Array | None, writer: Writer) -> None:
         if not self.in_use:
@@ -111,6 +124,11 @@ class VariableChannel:
         if self.tells_owners:
             values = self._filled(1, self.variable.initial)
             merge_into(values, NO_VERTICES, values[:0], self.variable.merge)
+
+    def _follow_border(self) -> None:
+        copies, owners = self._sides = self._bundle.copies, self._bundle.owners
+        neighbors = self._neighbors = neighbors_of(self._bundle)
+        self._first_copies, self._first_owners = copies.starts[neighbors], owners.starts[neighbors]
 
     def _note_altered(self, vertices: Array) -> None:
         self.altered = np.concatenate((self.altered, vertices)) if len(self.altered) else vertices

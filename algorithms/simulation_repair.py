@@ -1,0 +1,146 @@
+"""Graph simulation under updates, in two phases.
+
+1. Revive. An added edge may bring back a fallen pair of its source, and a pair that comes back may bring back those of
+   its in-neighbours. All that may come back are taken back, so the pairs include the new simulation.
+2. Prune. The revived pairs and the sources of removed edges are in doubt. A pair without support falls, which puts its
+   in-neighbours in doubt. Pairs only fall, so this ends, at the largest simulation.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+import grape
+
+from .candidates import matching_labels
+from .simulation import listed_pairs
+
+MISMATCHED, FALLEN, HOLDS = range(3)  # a pair's state. The first has two different labels
+REVIVING, PRUNING, COUNTING = range(3)
+NO_VERTICES = np.empty(0, np.int32)
+
+
+@grape.kernel(allocates=False)
+def revive_by(pairs: np.ndarray, arcs: np.ndarray, u: int, v: int, sizes: np.ndarray) -> bool:
+    """Take back the pairs of u that an edge to v could support. Says whether there were any."""
+    revived = False
+    for p in range(len(arcs)):
+        for q in range(len(arcs)):
+            if pairs[u, p] == FALLEN and arcs[p, q] and pairs[v, q] == HOLDS:
+                pairs[u, p], revived = HOLDS, True
+                sizes[p] += 1
+    return revived
+
+
+@grape.kernel
+def revive(
+    g: grape.Fragment, pairs: np.ndarray, arcs: np.ndarray, sizes: np.ndarray, seeds: np.ndarray,
+    doubted: grape.Frontier,
+) -> tuple[np.ndarray, int]:  # fmt: skip
+    """Gives the seeds with the vertices that got a pair back, and the edges scanned."""
+    queue, scanned = list(seeds), 0
+    for v in queue:  # it grows as it is read
+        scanned += len(g.in_neighbors(v))
+        for u in g.in_neighbors(v):
+            if u < g.inner and revive_by(pairs, arcs, u, v, sizes):
+                queue.append(u)
+                doubted.add(u)
+    return np.array(queue, np.int32), scanned
+
+
+@grape.kernel
+def revive_sources(
+    g: grape.Fragment, pairs: np.ndarray, arcs: np.ndarray, sizes: np.ndarray, sources: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    """Take back every pair that an added edge could help to support, even if its other end has fallen too."""
+    found = list(sources[:0])
+    for u, v in zip(sources, targets):
+        for p in range(len(arcs) if u < g.inner else 0):
+            for q in range(len(arcs)):
+                if pairs[u, p] == FALLEN and arcs[p, q] and pairs[v, q] != MISMATCHED:
+                    pairs[u, p] = HOLDS
+                    sizes[p] += 1
+                    found.append(u)
+    return np.array(found, np.int32)
+
+
+@grape.kernel
+def prune(
+    g: grape.Fragment, pairs: np.ndarray, arcs: np.ndarray, sizes: np.ndarray, changed: np.ndarray,
+    doubted: grape.Frontier,
+) -> tuple[np.ndarray, int]:  # fmt: skip
+    """Gives the vertices that lost a pair, and the edges scanned."""
+    fallen, scanned = list(changed), 0
+    told = 0  # how many of them have put their in-neighbours in doubt
+    while len(doubted) or told < len(fallen):
+        for v in fallen[told:]:
+            doubted.add_all(g.in_neighbors(v))
+            scanned += len(g.in_neighbors(v))
+        told, wave = len(fallen), doubted.vertices().copy()
+        doubted.clear()
+        for u in wave:
+            for p in range(len(arcs) if u < g.inner else 0):
+                for q in range(len(arcs)):
+                    if pairs[u, p] == HOLDS and arcs[p, q]:
+                        is_supported = False
+                        for v in g.neighbors(u):
+                            scanned += 1
+                            if pairs[v, q] == HOLDS:
+                                is_supported = True
+                                break
+                        if not is_supported:
+                            pairs[u, p] = FALLEN
+                            sizes[p] -= 1
+                            fallen.append(u)
+    return np.array(fallen, np.int32), scanned
+
+
+class SimulationRepair(grape.Repair, weights="ignored", bounded=True):
+    pattern: grape.Pattern
+    label: str
+
+    _pairs = grape.Variable(np.uint8, MISMATCHED, grape.OWNER, shape=lambda self: len(self.pattern))
+    _sizes = grape.Aggregate(np.int64, shape=lambda self: len(self.pattern))
+
+    def take_over(self, g: grape.Fragment, table: dict[str, np.ndarray], variables: dict[str, np.ndarray]) -> None:
+        self._arcs = nx.to_numpy_array(self.pattern, dtype=np.bool_, weight=None)
+        self._matches = matching_labels(g, self.pattern, self.label)
+        holds = variables["_pairs"]
+        self._pairs[: g.inner] = np.where(holds, HOLDS, np.where(self._matches[: g.inner], FALLEN, MISMATCHED))
+        self._own_sizes = holds.sum(axis=0, dtype=np.int64)
+        self._sizes.add(self._own_sizes)
+        self._doubted, self._phase = grape.Frontier(g.size), COUNTING
+
+    def repair(self, g: grape.Fragment, edits: grape.Edits) -> None:
+        new = edits.vertices
+        self._pairs[new] = np.where(self._matches[new], HOLDS, MISMATCHED)
+        self._own_sizes += self._matches[new].sum(axis=0)
+        state = self._pairs, self._arcs, self._own_sizes
+        seeds = np.concatenate((new, revive_sources(g, *state, *edits.added[:2])))
+        self._doubted.add_all(np.concatenate((seeds, edits.removed[0])))
+        self._phase = REVIVING
+        self.inceval(g, seeds)
+
+    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        if self._phase != COUNTING:
+            step: Any = revive if self._phase == REVIVING else prune
+            written, scanned = step(g, self._pairs, self._arcs, self._own_sizes, changed, self._doubted)
+            g.report(written)
+            self.spend(g, scanned)
+
+    def next_phase(self, g: grape.Fragment) -> bool:
+        g.report(NO_VERTICES)
+        if self._phase == COUNTING:
+            return False
+        self._phase += 1
+        self.inceval(g, NO_VERTICES)
+        self._sizes.add(self._own_sizes)
+        return True
+
+    def assemble(self, partials: list[None]) -> int:
+        return int(self._sizes.value.sum()) if self._sizes.value.all() else 0
+
+    def listing(self, g: grape.Fragment) -> Iterator[dict[str, np.ndarray | grape.Column]]:
+        return listed_pairs(g, self.pattern, self._pairs[: g.inner if self._sizes.value.all() else 0] == HOLDS)

@@ -1,0 +1,84 @@
+"""From the edges that `graph.update` is given, as tuples or as tables, to a batch."""
+
+from collections.abc import Collection, Iterable, Mapping, Sized
+from typing import Any
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.errors import GrapeError
+from grape.jobs.sources import source_of
+from grape.reading.columnar import as_arrow, is_table
+from grape.reading.options import ReadOptions
+from grape.reading.source import EdgeBatch
+from grape.transport.communicator import Communicator
+from grape.updates.batch import BadRow, Batch, id_of, weight_of
+
+
+class IdKind:
+    """How one graph names its vertices: by integers, by text, or by Python objects that integers stand for."""
+
+    def __init__(self, are_text: bool, nodes: list[Any] | None) -> None:
+        self.are_text, self.nodes = are_text, nodes
+        self._number_of = {node: number for number, node in enumerate(nodes or ())}
+
+    def batch(self, add: Any, remove: Any) -> Batch:
+        """The removals come first."""
+        new_nodes: dict[Any, int] = {}
+        parts = [self._rows(remove, "remove", new_nodes), self._rows(add, "add", new_nodes)]
+        ends, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
+        return Batch(ends, weights, np.arange(len(ends)) < len(parts[0][0]), nodes=list(new_nodes))
+
+    def take_in(self, new_nodes: list[Any]) -> None:
+        """The batch that brought these was applied."""
+        if self.nodes is not None:
+            self._number_of.update((node, number) for number, node in enumerate(new_nodes, len(self.nodes)))
+            self.nodes.extend(new_nodes)
+
+    def _rows(self, edges: Any, name: str, new_nodes: dict[Any, int]) -> tuple[Array, Array]:
+        rows = _as_rows(edges, name)
+        ends, weights, are_plain = [], [], not self.are_text and self.nodes is None
+        for number, row in enumerate(rows):
+            try:
+                if isinstance(row, str | Mapping) or not isinstance(row, Collection) or len(row) not in (2, 3):
+                    raise ValueError(f"an edge is (source, target) or (source, target, weight), not {row!r}")
+                source, target, *rest = row
+                if not (are_plain and type(source) is type(target) is int and abs(source) + abs(target) < 2**63):
+                    source, target = self._id(source, new_nodes), self._id(target, new_nodes)
+                given = rest[0] if rest and name == "add" else None
+                weights.append(weight_of(given.get("weight") if isinstance(given, dict) else given))
+                ends.append((source, target))
+            except (ValueError, TypeError) as cause:
+                raise BadRow(f"{name}[{number}]: {cause}. Nothing of this batch was applied") from None
+        return np.array(ends, object if self.are_text else np.int64).reshape(-1, 2), np.array(weights, np.float64)
+
+    def _id(self, given: Any, new_nodes: dict[Any, int]) -> int | str:
+        if self.nodes is None or given is None:
+            return id_of(given, self.are_text)
+        number = self._number_of.get(given)
+        return new_nodes.setdefault(given, len(self.nodes) + len(new_nodes)) if number is None else number
+
+
+def _as_rows(edges: Any, name: str) -> Iterable[Any]:
+    if edges is None:
+        return ()
+    if isinstance(edges, np.ndarray) and not edges.dtype.names:
+        return edges.tolist()
+    if is_table(edges):
+        return _rows_of_table(edges, name)
+    if (isinstance(edges, str | Mapping) and not hasattr(edges, "data")) or not isinstance(edges, Iterable):
+        raise GrapeError(f"{name} must be a list of edges or a table, not {type(edges).__name__}")
+    return edges
+
+
+def _rows_of_table(table: Any, name: str) -> list[Any]:
+    """Its columns are told apart as those of a graph's table are."""
+    if not len(table if isinstance(table, Sized) else as_arrow(table)):
+        return []
+    options, rows = ReadOptions(directed=True, unweighted=name == "remove", edge_columns=()), list[Any]()
+    for batch in source_of(table, options, Communicator()).batches:
+        if not isinstance(batch, EdgeBatch):
+            raise BadRow(f"{name}: an end of an edge is missing. Nothing of this batch was applied")
+        columns = [batch.sources, batch.targets] + ([] if batch.weights is None else [batch.weights])
+        rows += zip(*(column.tolist() for column in columns), strict=True)
+    return rows

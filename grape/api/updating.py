@@ -1,0 +1,98 @@
+"""What each rank does for `watch`, `update` and `save` of a loaded graph."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grape.api.ranks import Held
+from grape.api.result import Result
+from grape.api.tasks import taken_in
+from grape.errors import GrapeError
+from grape.fragments.facts import Facts
+from grape.fragments.store import check_store_folder, save_store
+from grape.jobs.outcome import Outcome
+from grape.jobs.request import RunRequest
+from grape.jobs.resident import ResidentGraph
+from grape.jobs.run import report_of
+from grape.options import Place, ResultOptions
+from grape.plugin import registry
+from grape.plugin.algorithm import Algorithm, Plugin
+from grape.plugin.parameters import bound
+from grape.results.answer import Gathered
+from grape.results.batches import rows_at
+from grape.runtime.progress import showing_progress
+from grape.runtime.timeline import Timeline
+from grape.transport.communicator import Communicator
+from grape.updates.batch import Batch
+from grape.updates.standing import Standing, Step
+
+
+class News(NamedTuple):
+    """What a batch did to one query."""
+
+    step: Step
+    changes: Gathered
+    whole: Gathered | None  # the answer, unless the last one and the changes make it up
+
+
+def id_kind(comm: Communicator, held: Held, graph: Any) -> tuple[bool, list[Any] | None]:
+    vertex_map = held[graph].changing.either.vertex_map
+    return vertex_map.are_text, vertex_map.nodes
+
+
+def watch(
+    comm: Communicator, held: Held, graph: Any, number: int, request: RunRequest, for_another_process: bool
+) -> tuple[Result, Gathered]:
+    resident: ResidentGraph = held[graph]
+    plugin = registry.find("algorithm", request.algorithm, Plugin)
+    if not issubclass(plugin, Algorithm):
+        raise GrapeError(f"{plugin.__name__} is a reducer, which cannot be watched. Run it after each update")
+    timeline, notes, options = Timeline(comm), list[str](), request.results
+    with showing_progress(timeline, shown=options.progress):
+        query = resident.query(plugin, bound(plugin, request.parameters), request.running.seed, notes)
+        standing = Standing(query, request.running, options.listing, resident.changing, timeline)
+    stats = {"fragments": resident.fragments, "partitioner": resident.partition.partitioner}
+    outcome = Outcome(resident.facts, standing.evaluation, stats, notes + standing.notes)
+    result = Result(
+        report_of(outcome, plugin, request, timeline), taken_in(standing.answer(), options, comm, for_another_process)
+    )
+    resident.changing.standing[number] = standing
+    held[graph, number] = options
+    return result, _changes(standing, options, comm, for_another_process)
+
+
+def unwatch(comm: Communicator, held: Held, graph: Any, number: int) -> None:
+    held[graph].changing.standing.pop(number, None)
+
+
+def update(
+    comm: Communicator, held: Held, graph: Any, batch: Batch, for_another_process: bool
+) -> tuple[Facts, dict[int, News | GrapeError], str | None]:
+    """Also gives the advice to partition again, if it is time."""
+    changing, news = held[graph].changing, dict[int, News | GrapeError]()
+    for number, step in changing.update(batch).items():
+        if isinstance(step, GrapeError):
+            news[number] = step
+            continue
+        standing, options, whole = changing.standing[number], held[graph, number], None
+        if not (step.incremental and standing.is_by_vertex):
+            whole = taken_in(standing.answer(), options, comm, for_another_process)
+        news[number] = News(step, _changes(standing, options, comm, for_another_process), whole)
+    return changing.facts, news, changing.drift.advice(changing.either)
+
+
+def save(comm: Communicator, held: Held, graph: Any, folder: Place) -> None:
+    if held[graph].partition.vertex_map.nodes is not None:
+        raise GrapeError("a store names vertices by integers or by text, and this graph's are other objects")
+    check_store_folder(Path(folder))
+    save_store(held[graph].partition, Path(folder), comm)
+
+
+def _changes(standing: Standing, options: ResultOptions, comm: Communicator, for_another_process: bool) -> Gathered:
+    """Rows for vertices are sorted here, so that with `gather=False` each stays where the vertex's last row is."""
+    changes = taken_in(standing.changes(ordered=not standing.is_by_vertex), options, comm, for_another_process)
+    if standing.is_by_vertex and changes.table:
+        return replace(changes, table=rows_at(changes.table, np.argsort(changes.table["vertex"].values)))
+    return changes

@@ -1,0 +1,169 @@
+"""`run --updates`: keep one query's answer current through a stream of batches."""
+
+import os
+import statistics
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from grape.errors import GrapeError
+from grape.fragments.store import check_store_folder, save_store
+from grape.jobs.outcome import Outcome
+from grape.jobs.request import RunRequest
+from grape.jobs.resident import ResidentGraph
+from grape.options import Place
+from grape.plugin.algorithm import Algorithm, Column, Plugin
+from grape.results.answer import Answer
+from grape.results.batches import Batch, row_count
+from grape.results.output import blocks_of, output_format, value_rows
+from grape.runtime.query import Query
+from grape.runtime.timeline import Timeline
+from grape.transport.communicator import Communicator
+from grape.updates.files import check_readable, is_stream, read_batches
+from grape.updates.standing import Standing, Step
+from grape.writing.atomic import atomic_file
+from grape.writing.blocks import gathered_bytes
+from grape.writing.graphs import GRAPH_FORMATS
+from grape.writing.tables import table_format
+from grape.writing.text_formats import Csv
+
+if TYPE_CHECKING:
+    from grape.recovery.journal import Journal
+
+
+def check_stream(plugin: type[Plugin], request: RunRequest, comm: Communicator) -> None:
+    """What can be refused before the graph is read."""
+    options = request.updating
+    assert options.updates is not None
+    if not issubclass(plugin, Algorithm):
+        raise GrapeError("--updates is for PIE algorithms, and this plugin is a reducer")
+    if isinstance(request.graph.source, ResidentGraph):
+        raise GrapeError("updates= would change a loaded graph behind its back. Use its watch and update")
+    check_readable(options.updates, comm)
+    if options.changes:
+        table_format(options.changes, (".csv",))
+    if options.save:
+        check_store_folder(Path(options.save))
+
+
+def follow_updates(
+    graph: ResidentGraph,
+    query: Query,
+    request: RunRequest,
+    journal: "Journal | None",
+    timeline: Timeline,
+    notes: list[str],
+) -> Outcome:
+    """Gives the outcome on the last graph."""
+    comm, options, changing = timeline.comm, request.updating, graph.changing
+    assert options.updates is not None
+    if changing.either.vertex_map.nodes is not None:
+        raise GrapeError("a file cannot name the nodes of this NetworkX graph. Use grape.load, and then update")
+    if journal:
+        with timeline.stage("load"):
+            for batch in journal.replayed():
+                changing.update(batch)
+    stats = list(journal.stats) if journal else []
+    resumed = len(stats)
+    standing = Standing(query, request.running, bool(options.changes) or request.results.listing, changing, timeline)
+    changing.standing[0] = standing
+    with _changes_file(options.changes, journal, is_stream(options.updates), comm) as file:
+        changes = _ChangesWriter(file, request.results.exact_ids, comm)
+        if options.changes:
+            changes.write("", standing.changes(), is_news=False)
+        for batch in read_batches(options.updates, changing.either.vertex_map.are_text, comm):
+            if journal and journal.has(batch):
+                continue
+            timeline.status = f"batch {batch.label}"
+            step = changing.update(batch)[0]
+            if not isinstance(step, Step):
+                raise type(step)(f"after the batch {batch.label!r} of {batch.file}: {step}")
+            if options.changes and step.changed:
+                changes.write(batch.label, standing.changes(), is_news=True)
+            stats.append(step._asdict())
+            if journal:
+                journal.append(batch, stats[-1], changes.synced())
+    spent = sum(batch["seconds"] for batch in stats[resumed:])
+    timeline.record("evaluate", time.perf_counter() - spent, compiling=0.0, waiting=0.0)
+    if options.save:
+        with timeline.stage("write"):
+            save_store(graph.partition, Path(options.save), comm)
+    with timeline.stage("assemble"):
+        evaluation = standing.evaluation
+    notes = [*notes, *standing.notes, *_summary(stats, resumed, changing.rebuilds)]
+    if advice := changing.drift.advice(changing.either):
+        notes.append(advice)
+    output = request.results.output
+    partition = graph.partition if output and output_format(output) in GRAPH_FORMATS else changing.either
+    figures = {"fragments": partition.count, "partitioner": partition.partitioner, "batches": stats}
+    return Outcome(partition.facts, evaluation, figures | {"resumed_from": resumed or None}, notes, partition)
+
+
+@contextmanager
+def _changes_file(
+    place: Place | None, journal: "Journal | None", streams: bool, comm: Communicator
+) -> Iterator[IO[bytes] | None]:
+    """It appears whole at the end, unless it is to be read or resumed before: then it grows by whole batches."""
+    if place is None or comm.rank > 0:
+        yield None
+    elif journal is None and not streams:
+        with atomic_file(place) as file:
+            yield file
+    else:
+        kept = journal.changes_written if journal else 0
+        with open(place, "ab") as file:
+            if file.tell() < kept or (journal and journal.stats and not kept):
+                raise GrapeError(f"{place} lacks the changes of the batches that are done. Resume without --changes")
+            file.truncate(kept)
+            file.seek(kept)
+            yield file
+
+
+class _ChangesWriter:
+    def __init__(self, file: IO[bytes] | None, exact_ids: bool, comm: Communicator) -> None:
+        self._file, self._format, self._comm = file, Csv(exact_ids), comm
+
+    def write(self, label: str, changes: Answer, is_news: bool) -> None:
+        """Collective. Without news it writes only the header, if that is still to be written."""
+        labelled = ({"batch": Column(np.full(row_count(rows), label))} | rows for rows in self._rows(changes) if rows)
+        for block in blocks_of(labelled, changes.vertex_map, self._comm):
+            if self._file and not self._file.tell():
+                self._file.write(self._format.head(list(block)))
+            for piece in gathered_bytes(self._format.rows(block), self._comm):
+                if self._file and is_news:
+                    self._file.write(piece.data)
+        if self._file:
+            self._file.flush()
+
+    def synced(self) -> int:
+        """Gives how many bytes are safely written."""
+        if self._file is None:
+            return 0
+        os.fsync(self._file.fileno())
+        return self._file.tell()
+
+    def _rows(self, changes: Answer) -> Iterable[Batch]:
+        if changes.listing:
+            return changes.listing()
+        if changes.table:
+            return changes.table.ordered_batches(self._comm)
+        return [value_rows(changes.value)] if self._comm.rank == 0 else []
+
+
+def _summary(stats: list[dict[str, Any]], resumed: int, rebuilds: int) -> list[str]:
+    notes = [f"resumed after {resumed:,} batch(es) of updates"] if resumed else []
+    if not stats:
+        return [*notes, "there were no updates"]
+    repaired = sum(batch["incremental"] for batch in stats)
+    median = statistics.median(batch["seconds"] for batch in stats)
+    notes.append(
+        f"{len(stats):,} batch(es) of updates: {repaired:,} repaired and {len(stats) - repaired:,} run afresh, "
+        f"in {1000 * median:,.2f} ms at the median"
+    )
+    if rebuilds:
+        notes.append(f"the fragments were built anew {rebuilds:,} time(s), for a large batch or for more room")
+    return notes

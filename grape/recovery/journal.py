@@ -1,0 +1,82 @@
+"""The journal of a stream of updates: a line for each batch that is done with. See docs/checkpoints.md."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grape.errors import GrapeError
+from grape.transport.communicator import Communicator
+from grape.updates.batch import Batch
+from grape.writing.atomic import NewerVersion, sealed, sync_folder, unsealed
+
+VERSION = 1
+JOURNAL = "updates.journal"
+
+
+class Journal:
+    """The first rank keeps the file. `replayed` is collective, and comes first."""
+
+    def __init__(self, folder: Path, comm: Communicator) -> None:
+        self._path, self._comm = folder / JOURNAL, comm
+        self._digests: dict[str, int] = {}  # of the batches that were replayed, by label
+        self.stats: list[dict[str, Any]] = []  # of those
+        self.changes_written = 0  # bytes, after the last of them
+
+    def replayed(self) -> Iterator[Batch]:
+        entries = self._entries() if self._comm.rank == 0 and self._path.exists() else iter(())
+        while (entry := self._comm.bcast(next(entries, None))) is not None:
+            ends = np.array(entry["ends"], object if isinstance(entry["ends"][0][0], str) else np.int64)
+            batch = Batch(
+                ends, np.array(entry["weights"], np.float64), np.array(entry["removes"]), label=entry["label"]
+            )
+            self._digests[batch.label], self.changes_written = _digest(batch), entry["changes_written"]
+            self.stats.append(entry["stats"])
+            yield batch
+
+    def has(self, batch: Batch) -> bool:
+        """Whether this batch was applied before the job was resumed."""
+        if self._digests.get(batch.label, _digest(batch)) != _digest(batch):
+            raise batch.fault(0, f"the batch {batch.label!r} was applied before, with other rows. Give it a new name")
+        return batch.label in self._digests
+
+    def append(self, batch: Batch, stats: dict[str, Any], changes_written: int) -> None:
+        if self._comm.rank > 0:
+            return
+        entry = _rows(batch) | {"label": batch.label, "stats": stats, "changes_written": changes_written}
+        with self._path.open("ab") as file:
+            is_new = not file.tell()
+            file.write(sealed(VERSION, entry) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        if is_new:
+            sync_folder(self._path.parent)
+
+    def _entries(self) -> Iterator[dict[str, Any]]:
+        """A last line that is cut short is of a batch that was never done with, and is dropped."""
+        with self._path.open("r+b") as file:
+            for number, line in enumerate(file, 1):
+                if not line.endswith(b"\n"):
+                    file.truncate(file.tell() - len(line))
+                    return
+                try:
+                    yield unsealed(line, self._path, VERSION, "journal")
+                except NewerVersion:
+                    raise
+                except GrapeError:
+                    raise GrapeError(
+                        f"{self._path}, line {number}: the journal is damaged. Remove this line and all after it, "
+                        "and send those batches again"
+                    ) from None
+
+
+def _rows(batch: Batch) -> dict[str, Any]:
+    weights = np.where(np.isnan(batch.weights), np.array(None), batch.weights)
+    return {"ends": batch.ends.tolist(), "weights": weights.tolist(), "removes": batch.removes.tolist()}
+
+
+def _digest(batch: Batch) -> int:
+    return zlib.crc32(repr(_rows(batch)).encode())

@@ -1,0 +1,130 @@
+"""Which rows of an answer a batch changed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from grape.arrays import Array, distinct, grouped
+from grape.fragments.vertex_map import VertexMap
+from grape.plugin.algorithm import Column
+from grape.results.batches import Batch, flat, joined, row_count, rows_at, with_valid_ids
+from grape.results.tables import ResultTable, agreed_columns, converted, exchanged
+from grape.transport.communicator import Communicator
+
+REMOVED = "removed"  # a column of the changes, where rows can go
+
+
+def renumbered(batch: Batch, vertices: int, renumber: Callable[[Array], Array]) -> Batch:
+    """The batch with other indices for the same vertices. What is no index below `vertices` becomes -1."""
+    result = with_valid_ids(batch, vertices)
+    for name, column in result.items():
+        if column.ids:
+            indices = column.values
+            result[name] = replace(column, values=np.where(indices < 0, -1, renumber(np.maximum(indices, 0))))
+    return result
+
+
+class RememberedRows:
+    """One fragment's rows as the last batch left them, by inner vertex."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.rows: Batch = {}  # with room for more
+
+    def update(self, table: Batch, candidates: Array | None, vertices: int) -> tuple[Array, Batch]:
+        """Take the present rows, and give those that changed. With candidates, no other known row has."""
+        known, self.count = self.count, row_count(table)
+        changed = np.arange(known, self.count)
+        if known and (candidates is None or len(candidates)):
+            picks = slice(known) if candidates is None else distinct(candidates[candidates < known])
+            present = with_valid_ids(rows_at(table, picks), vertices)
+            differs = np.any([_differ(self.rows[name].values[picks], present[name].values) for name in present], 0)
+            changed = np.append(np.flatnonzero(differs) if isinstance(picks, slice) else picks[differs], changed)
+        if not len(changed):
+            return changed, {}
+        rows = with_valid_ids(rows_at(table, changed), vertices)
+        for name, column in rows.items():
+            held = self.rows.get(name, column).values[: None if name in self.rows else 0]
+            if self.count > len(held) or not np.can_cast(column.values.dtype, held.dtype):
+                room = np.zeros((self.count + self.count // 8 - known, *held.shape[1:]), column.values.dtype)
+                held = np.concatenate([held[:known], room])
+            held[changed] = column.values
+            self.rows[name] = replace(column, values=held)
+        return changed, rows
+
+
+def as_they_are(parts: list[Batch], keys: tuple[str, ...], comm: Communicator) -> ResultTable:
+    """A table of all ranks' rows, one rank's after another's. Collective."""
+    return _table(converted(joined(parts), agreed_columns(parts, "table", comm)), keys, comm)
+
+
+def in_order(parts: list[Batch], keys: tuple[str, ...], vertex_map: VertexMap, comm: Communicator) -> ResultTable:
+    """A table of all ranks' rows, by their keys. Collective."""
+    rows = converted(joined(parts), agreed_columns(parts, "table", comm))
+    sorted_by = keys or _all_but_removed(rows)
+    rows = _at_homes(rows, sorted_by, vertex_map, comm)
+    return _table(rows_at(rows, _order(rows, sorted_by)) if rows else rows, keys, comm)
+
+
+def changed_rows(
+    before: Batch, after: Batch, keys: tuple[str, ...], vertex_map: VertexMap, comm: Communicator
+) -> Batch:
+    """This rank's share of the rows that came, changed or went, with the column REMOVED. Collective."""
+    marked = [
+        flat(rows) | {REMOVED: Column(np.full(row_count(rows), is_old))}
+        for rows, is_old in ((before, True), (after, False))
+        if rows
+    ]
+    rows = converted(joined(marked), agreed_columns(marked, "listing", comm))
+    if not rows:
+        return {}
+    keys = keys or _all_but_removed(rows)
+    rows = _at_homes(rows, keys, vertex_map, comm)
+    rows = rows_at(rows, _order(rows, (*keys, REMOVED)))
+    is_old = rows[REMOVED].values
+    has_same_key = ~is_old[:-1] & is_old[1:]  # as the next row, which is its former self
+    is_same = has_same_key.copy()
+    for name, column in rows.items():
+        if name != REMOVED:
+            equal = ~_differ(column.values[:-1], column.values[1:])
+            is_same &= equal
+            has_same_key &= equal | (name not in keys)
+    kept = np.ones(len(is_old), np.bool_)
+    kept[:-1] &= ~is_same
+    kept[1:] &= ~has_same_key
+    return rows_at(rows, kept)
+
+
+def _all_but_removed(rows: Batch) -> tuple[str, ...]:
+    """A listing's rows have no keys, so each is known by all that it has."""
+    return tuple(name for name in rows if name != REMOVED)
+
+
+def _at_homes(rows: Batch, keys: tuple[str, ...], vertex_map: VertexMap, comm: Communicator) -> Batch:
+    """Rows go to the home of the first vertex among their keys, or without one to the first rank."""
+    if comm.size == 1 or not rows:
+        return rows
+    named = [rows[key].values for key in keys if rows[key].ids]
+    homes = vertex_map.ranges.homes(named[0]) if named else np.zeros(row_count(rows), np.int32)
+    order, counts = grouped(homes, comm.size)
+    return exchanged(rows_at(rows, order), counts, comm)
+
+
+def _order(rows: Batch, keys: tuple[str, ...]) -> Array:
+    """The keys that are vertices come first, so that this order goes on from one home to the next."""
+    ranked = sorted(keys, key=lambda key: not rows[key].ids)
+    return np.lexsort([rows[key].values for key in reversed(ranked)])
+
+
+def _table(rows: Batch, keys: tuple[str, ...], comm: Communicator) -> ResultTable:
+    counts = comm.allgatherv(np.array([row_count(rows)]))
+    return ResultTable(keys, int(counts.sum()), counts[: comm.rank].sum() + np.arange(row_count(rows)), rows)
+
+
+def _differ(one: Array, other: Array) -> Array:
+    """Which rows differ. NaN is the same as NaN."""
+    differs = one != other
+    if one.dtype.kind in "fc" and differs.any():
+        differs &= ~(np.isnan(one) & np.isnan(other))
+    return differs if differs.ndim == 1 else differs.any(axis=tuple(range(1, differs.ndim)))

@@ -1,0 +1,98 @@
+"""A graph that takes batches of updates, with the queries that stand on it."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from grape.compiling.kernel import Kernel
+from grape.errors import GrapeError
+from grape.fragments.facts import Facts
+from grape.fragments.partition import Partition
+from grape.plugin.algorithm import Traits
+from grape.runtime.computation import bundle_for
+from grape.transport.communicator import Communicator
+from grape.updates.batch import Batch
+from grape.updates.drift import Drift
+from grape.updates.partition import EditablePartition
+from grape.updates.snapshot import inserted_positions, snapshot
+from grape.updates.standing import NO_POSITIONS, Standing, Step
+
+
+class ChangingGraph:
+    """It has its fragments in ordinary form, for runs, or in editable form, or in both. Each is made from the other
+    when it is asked for, so the properties are collective too."""
+
+    def __init__(self, partition: Partition, comm: Communicator, ignores_weights: bool) -> None:
+        self.comm, self._ignores_weights = comm, ignores_weights
+        self._partition: Partition | None = partition
+        self._editable: EditablePartition | None = None
+        self._is_torn = False
+        self.drift = Drift(partition, comm)
+        self.standing: dict[int, Standing] = {}
+        self.rebuilds = 0
+
+    @property
+    def either(self) -> Partition:
+        """Whichever form is at hand. Not collective."""
+        if self._is_torn:
+            raise GrapeError("an update of this graph was interrupted halfway. Load the graph again")
+        either = self._partition or self._editable
+        assert either is not None
+        return either
+
+    @property
+    def facts(self) -> Facts:
+        return self.either.facts
+
+    @property
+    def partition(self) -> Partition:
+        either = self.either
+        if isinstance(either, EditablePartition):
+            self._partition = snapshot(either, self.comm)
+            either.facts = self._partition.facts
+        return self.either
+
+    @property
+    def editable(self) -> EditablePartition:
+        either = self.either
+        if self._editable is None:
+            self._editable = EditablePartition(either, bundle_for(Traits(edges="both"), either, self.comm), self.comm)
+        return self._editable
+
+    def update(self, batch: Batch) -> dict[int, Step | GrapeError]:
+        """Apply a batch, or refuse it. A query that then fails gives its error, and no longer stands."""
+        began, editable = _clock(), self.editable
+        if self._ignores_weights:
+            batch = replace(batch, weights=np.full(len(batch), np.nan))
+        plan = editable.plan(batch, self.comm)
+        for standing in self.standing.values():
+            standing.check(plan, editable.facts)
+        inserted = inserted_positions(editable, plan) if len(plan.arrivals) else NO_POSITIONS
+        if plan.fits:
+            self._is_torn = True
+            applied, self._partition = editable.apply(plan), None
+            self._is_torn = False
+        else:
+            applied, self._partition, self._editable = None, snapshot(editable, self.comm, plan), None
+            self.rebuilds += 1
+        del editable
+        self.drift.follow(plan)
+        editing = _clock() - began
+
+        steps: dict[int, Step | GrapeError] = {}
+        for number, standing in list(self.standing.items()):
+            began = _clock()
+            try:
+                with self.comm.together():
+                    step = standing.step(applied, inserted)
+                steps[number] = step._replace(seconds=editing + _clock() - began)
+            except GrapeError as failure:
+                del self.standing[number]
+                steps[number] = failure
+        return steps
+
+
+def _clock() -> float:
+    """It stands still while this rank compiles."""
+    return time.perf_counter() - Kernel.seconds

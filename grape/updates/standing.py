@@ -1,0 +1,205 @@
+"""A query that stands on a changing graph: its answer, and what the last batch changed in it."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.errors import GrapeError
+from grape.fragments.facts import Facts
+from grape.fragments.vertex_map import VertexMap
+from grape.options import RunOptions
+from grape.plugin.algorithm import Column, defines
+from grape.plugin.faults import blamed_on_plugin
+from grape.plugin.parameters import uninitialised, uses_weights
+from grape.plugin.repair import declares_repair
+from grape.results.agreement import differs
+from grape.results.answer import Answer
+from grape.results.batches import Batch, joined, row_count
+from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns
+from grape.runtime.assembly import assemble, assembled_value, partial_results, table_of
+from grape.runtime.computation import Computation, Observer
+from grape.runtime.evaluation import Evaluation, evaluate
+from grape.runtime.query import Query
+from grape.runtime.timeline import Timeline
+from grape.updates.changes import RememberedRows, as_they_are, changed_rows, in_order, renumbered
+from grape.updates.partition import Applied, Plan
+from grape.updates.repairing import Repairing, repair_of
+from grape.updates.snapshot import shifted
+
+if TYPE_CHECKING:
+    from grape.updates.graph import ChangingGraph
+
+NO_POSITIONS = np.empty(0, np.int64)
+
+
+class Step(NamedTuple):
+    """What one batch took of one query."""
+
+    seconds: float  # changing the fragments and evaluating, without compiling
+    supersteps: int
+    changed: int | None  # rows, or without rows whether the value did. None for a listing that is not followed
+    incremental: bool
+
+
+class _Keeper(Observer):
+    """Keeps the computation on the user's graph, once its evaluation is over."""
+
+    def start(self, computation: Computation) -> None:
+        if computation.level == 0:
+            self.computation = computation
+
+
+class Standing:
+    """Every method is collective."""
+
+    def __init__(
+        self, query: Query, options: RunOptions, follows_listing: bool, graph: "ChangingGraph", timeline: Timeline
+    ) -> None:
+        self._query, self._options, self._graph, self._comm = query, options, graph, graph.comm
+        self._repair = repair_of(query) if options.shuffle == "plain" else None
+        self._repairing: Repairing | None = None
+        self._answer: Answer | None = None
+        self.first = replace(self._evaluate(timeline), answer=None)  # type: ignore[arg-type]
+        self.notes = [] if self._repairing else [self._why_afresh()]
+        answer = self.answer()
+        self._follows_listing = follows_listing and answer.listing is not None
+        self._keys = () if self._follows_listing or not answer.table else answer.table.keys
+        self.is_by_vertex = self._keys == VERTEX_KEYS
+        self._value = answer.raw_value
+        self._by_fragment = defaultdict[int, RememberedRows](RememberedRows)
+        self._rows: Batch = {}  # where they are not by vertex
+        self._changes: list[Batch] = []
+        self._note_changes(False)
+        self._no_changes = agreed_columns(self._changes, "table", self._comm)
+        self._changes, self._changed = [], 0
+
+    @property
+    def evaluation(self) -> Evaluation:
+        """With the present answer, the first run's supersteps, and all traffic so far."""
+        sent, delivered = self._query.traffic.totals(self._comm)
+        return replace(self.first, answer=self.answer(), bytes_sent=sent, bytes_delivered=delivered)
+
+    def answer(self) -> Answer:
+        if self._answer is None:
+            self._answer = assemble(self._computation, partial_results(self._computation))
+        return self._answer
+
+    def changes(self, ordered: bool = True) -> Answer:
+        """The rows that the last batch changed, with the present value."""
+        if not self._changed:
+            table = ResultTable(self._keys, 0, NO_POSITIONS, self._no_changes)
+        elif ordered:
+            table = in_order(self._changes, self._keys, self._vertex_map, self._comm)
+        else:
+            table = as_they_are(self._changes, self._keys, self._comm)
+        if self._follows_listing:
+            return Answer.of(self._vertex_map, self._comm, self._value, listing=lambda: iter([table.own]))
+        return Answer.of(self._vertex_map, self._comm, self._value, table if self._keys else None)
+
+    def check(self, plan: Plan, before: Facts) -> None:
+        """Refuse a batch whose weights the plugin would refuse in a graph."""
+        plugin, parameters, after = self._query.plugin, self._query.parameters, plan.facts
+        if (after.lightest, after.heaviest) == (before.lightest, before.heaviest):
+            return
+        extreme = after.lightest if after.lightest < before.lightest else after.heaviest
+        row = int(np.argmax(plan.batch.weights == extreme))
+        if extreme < 0 and not plugin._traits.negative_weights and uses_weights(plugin, parameters):
+            raise plan.batch.fault(row, f"the weight {extreme:g} is negative, which {plugin.__name__} refuses")
+        try:
+            uninitialised(plugin, parameters).validate(after)
+        except GrapeError as refusal:
+            raise plan.batch.fault(row, str(refusal)) from None
+
+    def step(self, applied: Applied | None, inserted: Array) -> Step:
+        """Bring the answer up to date. Without `applied`, the fragments were built anew.
+
+        `inserted` has the positions at which the batch brought new vertices.
+        """
+        self._answer, former_map, former_value, supersteps = None, self._vertex_map, self._value, 0
+        incremental = False
+        if self._repairing and applied:
+            incremental = self._repairing.repair(applied)
+            supersteps = self._repairing.computation.query.superstep
+        if not incremental:
+            supersteps += self._evaluate(Timeline(self._comm)).supersteps
+            self._renumber(former_map, inserted)
+        self._value = self._present_value()
+        count = self._note_changes(incremental)
+        self._changed = self._comm.sum(count)
+        changed: int | None = self._changed
+        if not self._keys and not self._follows_listing:
+            has_listing = defines(self._query.plugin, "listing")
+            changed = None if has_listing else int(differs(former_value, self._value, 0.0) is not None)
+        return Step(0.0, supersteps, changed, incremental)
+
+    @property
+    def _vertex_map(self) -> VertexMap:
+        return self._computation.partition.vertex_map
+
+    def _evaluate(self, timeline: Timeline) -> Evaluation:
+        self._repairing, keeper = None, _Keeper()
+        vars(self).pop("_computation", None)  # its memory is free for the next
+        query = replace(self._query, superstep=0)
+        evaluation = evaluate(query, self._graph.partition, self._options, timeline, [keeper])
+        self._computation: Computation = keeper.computation
+        self._answer = evaluation.answer
+        if self._repair:
+            with timeline.stage("partition"):
+                repairing = Repairing(self._repair, keeper.computation, self._graph.editable)
+            with timeline.stage("evaluate"):
+                if repairing.take_over(keeper.computation):
+                    self._repairing, self._computation, self._answer = repairing, repairing.computation, None
+        return evaluation
+
+    def _why_afresh(self) -> str:
+        name = self._query.plugin.__name__
+        if self._options.shuffle != "plain":
+            cause = "an answer is repaired only with the plain shuffle"
+        elif declares_repair(self._query.plugin):
+            cause = f"{name} cannot repair its answer with these parameters and weights"
+        else:
+            cause = f"{name} does not declare how to repair its answer"
+        return f"{cause}, so it is run afresh after each batch"
+
+    def _present_value(self) -> Any:
+        if self._answer is None and self.is_by_vertex:
+            return assembled_value(self._computation)
+        return self.answer().raw_value
+
+    def _renumber(self, former: VertexMap, inserted: Array) -> None:
+        """Give the remembered rows the indices that their vertices have now."""
+        present = self._vertex_map
+        if present is former:
+            return
+
+        def renumber(indices: Array) -> Array:
+            positions = former.positions_of(indices)
+            return present.indices_at(shifted(positions, inserted) if former.count < present.count else positions)
+
+        self._rows = renumbered(self._rows, len(former), renumber)
+        for remembered in self._by_fragment.values():
+            remembered.rows = renumbered(remembered.rows, len(former), renumber)
+
+    def _note_changes(self, incremental: bool) -> int:
+        """Remember the present rows, and find this rank's changed ones. Gives their number."""
+        if self.is_by_vertex:
+            with blamed_on_plugin("in table or altered"):
+                states = [state for state in self._computation.fragments if state.g.inner]
+                self._changes = [rows for state in states if (rows := self._changed_in(state, incremental))]
+        elif self._keys or self._follows_listing:
+            answer = self.answer()
+            rows = joined(list(answer.listing())) if answer.listing and not self._keys else answer.table.own  # type: ignore[union-attr]
+            self._changes = [changed_rows(self._rows, rows, self._keys, self._vertex_map, self._comm)]
+            self._rows = rows
+        return sum(map(row_count, self._changes))
+
+    def _changed_in(self, state: Any, incremental: bool) -> Batch | None:
+        candidates = state.plugin.altered(state.g) if incremental else None
+        remembered = self._by_fragment[state.g.number]
+        if candidates is not None and not len(candidates) and state.g.inner == remembered.count:
+            return None
+        changed, rows = remembered.update(table_of(state) or {}, candidates, len(self._vertex_map))
+        return {"vertex": Column(state.g.index[changed], ids=True)} | rows if rows else None

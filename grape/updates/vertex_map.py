@@ -1,0 +1,194 @@
+"""A vertex map that takes new vertices without renumbering the others.
+
+Indices keep the order of the ids, but are spaced out, so that a new id gets an index between its neighbours'.
+A vertex's *position* is its place among all ids: the index that it would have in a graph that was loaded now.
+"""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.compiling.kernel import compiled
+from grape.fragments.directory import Directory, pack
+from grape.fragments.ids import NodeNumber, VertexIds
+from grape.fragments.ranges import Ranges
+from grape.fragments.values import Values, concatenate, take, text_buffers
+from grape.fragments.vertex_map import VertexMap
+from grape.reading.source import text_of
+from grape.transport.communicator import Communicator
+
+INDEX_LIMIT = 1 << 46  # times the most fragments, this fits the address of a message
+FIRST_LOADED = INDEX_LIMIT // 4  # the loaded vertices take the second quarter of the indices
+MOST_NEWCOMERS = 1 << 20  # every rank lists them all, until the fragments are built anew
+
+
+class Vertices(NamedTuple):
+    """Distinct vertices, in the order of their ids."""
+
+    ids: Array  # int64 numbers, or Python strings
+    loaded_before: Array  # how many of the loaded vertices have a smaller id
+    indices: Array
+    addresses: Array  # as in the directory, or -1 for a vertex that the graph does not have
+
+    def at(self, picks: Array) -> "Vertices":
+        return Vertices(*(column[picks] for column in self))
+
+    def joined(self, others: "Vertices") -> "Vertices":
+        places = self.ids.searchsorted(others.ids)
+        return Vertices(*(np.insert(mine, places, theirs) for mine, theirs in zip(self, others, strict=True)))
+
+
+class GrowingVertexMap(VertexMap):
+    """The loaded vertices stay with their homes. The *newcomers* are on every rank."""
+
+    def __init__(self, loaded: VertexMap, directory: Directory, comm: Communicator) -> None:
+        self.loaded, self._directory, self._rank = loaded, directory, comm.rank
+        self._spacing = FIRST_LOADED >> len(loaded).bit_length()
+        starts = self.spaced(loaded.ranges.starts)
+        starts[0], starts[-1] = 0, INDEX_LIMIT
+        nodes = None if loaded.nodes is None else list(loaded.nodes)
+        super().__init__(Ranges(starts), VertexIds(loaded.ids.sorted, nodes))
+        self.newcomers = Vertices(np.empty(0, object if loaded.are_text else np.int64), *np.empty((3, 0), np.int64))
+        self._newcomer_named: dict[Any, int] = {}  # the index, by the id or the node
+
+    @property
+    def count(self) -> int:
+        return len(self.loaded) + len(self.newcomers.ids)
+
+    @property
+    def is_consecutive(self) -> bool:
+        return False
+
+    def spaced(self, loaded_indices: Array) -> Array:
+        return FIRST_LOADED + loaded_indices.astype(np.int64) * self._spacing
+
+    def positions_of(self, indices: Array) -> Array:
+        loaded_before = np.clip(-((FIRST_LOADED - indices) // self._spacing), 0, len(self.loaded))
+        return loaded_before + self.newcomers.indices.searchsorted(indices)
+
+    def indices_at(self, positions: Array) -> Array:
+        newcomers = self.newcomers
+        before, is_newcomer = _search(newcomers.loaded_before + np.arange(len(newcomers.ids)), positions)
+        indices = self.spaced(positions - before)
+        indices[is_newcomer] = newcomers.indices[before[is_newcomer]]
+        return indices
+
+    def values_of(self, indices: Array, comm: Communicator) -> Values:
+        places, is_newcomer = _search(self.newcomers.indices, indices)
+        found = self.loaded.values_of(self._loaded_indices(indices[~is_newcomer]), comm)
+        if not is_newcomer.any():
+            return found
+        order = np.argsort(np.argsort(is_newcomer, kind="stable"))
+        return take(concatenate([found, as_values(self.newcomers.ids[places[is_newcomer]])]), order)
+
+    def gathered(self, comm: Communicator) -> VertexIds:
+        return self.subset(self.indices_at(np.arange(self.count)), comm)
+
+    def addresses_of(self, indices: Array, comm: Communicator) -> Array:
+        places, is_newcomer = _search(self.newcomers.indices, indices)
+        addresses = np.empty(len(indices), np.int64)
+        addresses[~is_newcomer] = pack(*self._directory.locate(self._loaded_indices(indices[~is_newcomer]), comm))
+        addresses[is_newcomer] = self.newcomers.addresses[places[is_newcomer]]
+        return addresses
+
+    def index_among(self, at_hand: VertexIds, vertex: Any) -> int | None:
+        """The index of an id that is among these loaded ones, or is a newcomer's. Not collective."""
+        if isinstance(vertex, NodeNumber):
+            return int(self.indices_at(np.array([vertex.index]))[0])
+        loaded_index = at_hand.find(vertex)
+        return self._newcomer_named.get(vertex) if loaded_index is None else FIRST_LOADED + loaded_index * self._spacing
+
+    def look_up(self, ids: Array, comm: Communicator) -> Vertices:
+        """Distinct ids in order, which all ranks ask for alike. Each answers for its share."""
+        before, is_here = self._search_share(ids)
+        addresses = np.zeros(len(ids), np.int64)  # one too high, so that they add up over the ranks
+        addresses[is_here] = pack(*self._directory.locate_share(before[is_here], self._rank)) + 1
+        before, addresses = comm.allreduce(np.array([before, addresses]))
+        found = Vertices(ids, before, self.spaced(before), addresses - 1)
+        if len(self.newcomers.ids):
+            places, is_newcomer = _search(self.newcomers.ids, ids)
+            found.indices[is_newcomer] = self.newcomers.indices[places[is_newcomer]]
+            found.addresses[is_newcomer] = self.newcomers.addresses[places[is_newcomer]]
+        return found
+
+    def free_indices(self, arrivals: Vertices) -> Array | None:
+        """An index for each of some new vertices, or None if there is no room for them all."""
+        newcomers, before = self.newcomers, arrivals.loaded_before
+        if len(newcomers.ids) + len(before) > MOST_NEWCOMERS:
+            return None
+        loaded_below = np.where(before > 0, self.spaced(before - 1), 0)
+        loaded_above = np.where(before < len(self.loaded), self.spaced(before), INDEX_LIMIT)
+        below, above, places = loaded_below.copy(), loaded_above.copy(), newcomers.ids.searchsorted(arrivals.ids)
+        has_earlier, has_later = places > 0, places < len(newcomers.ids)
+        below[has_earlier] = np.maximum(below[has_earlier], newcomers.indices[places[has_earlier] - 1])
+        above[has_later] = np.minimum(above[has_later], newcomers.indices[places[has_later]])
+        first, last = below.searchsorted(below), below.searchsorted(below, "right")  # of the arrivals in each one's gap
+        step = (above - below) // (last - first + 1)
+        # Ids that come in order go on in one direction, so they take small steps and leave the rest of the gap free.
+        rising = (above == loaded_above) & ((below > loaded_below) | (above == INDEX_LIMIT))
+        falling = (below == loaded_below) & ((above < loaded_above) | (below == 0))
+        step = np.where(rising | falling, np.minimum(step, np.cbrt(above - below).astype(np.int64)), step)
+        number = np.arange(len(before))
+        indices = np.where(falling, above - step * (last - number), below + step * (number - first + 1))
+        return indices if step.all() else None
+
+    def add(self, arrivals: Vertices, nodes: list[Any]) -> None:
+        self.newcomers = self.newcomers.joined(arrivals)
+        self._newcomer_named.update(zip(nodes or arrivals.ids.tolist(), arrivals.indices.tolist(), strict=True))
+        if self.nodes is not None:
+            self.nodes.extend(nodes)
+
+    def _loaded_indices(self, indices: Array) -> Array:
+        return np.clip((indices - FIRST_LOADED) // self._spacing, 0, len(self.loaded) - 1)
+
+    def _search_share(self, ids: Array) -> tuple[Array, Array]:
+        """For each id, how many in this rank's share are smaller, and whether it is there itself."""
+        if self.loaded.is_consecutive:
+            mine, lowest = self.loaded.ranges.of(self._rank), self.loaded.ids.sorted.start
+            if not mine:
+                return np.zeros(len(ids), np.int64), np.zeros(len(ids), np.bool_)
+            first, last = lowest + mine.start, lowest + mine.stop - 1
+            nearest = np.minimum(np.maximum(ids, first), last)
+            return nearest - first + (ids > last), nearest == ids
+        if self.are_text:
+            return _search_text(*self._text_of_share, *text_buffers(as_values(ids)))
+        return _search(self.loaded.ids.sorted, ids)
+
+    @cached_property
+    def _text_of_share(self) -> tuple[Array, Array]:
+        return text_buffers(self.loaded.ids.sorted)
+
+
+def as_values(ids: Array) -> Values:
+    return text_of(ids.tolist()) if ids.dtype.hasobject else ids
+
+
+def _search(ordered: Array, keys: Array) -> tuple[Array, Array]:
+    """For each key, how many of the ordered values are smaller, and whether it is among them."""
+    before = ordered.searchsorted(keys)
+    if not len(ordered):
+        return before, np.zeros(keys.shape, np.bool_)
+    return before, ordered.take(before, mode="clip") == keys
+
+
+@compiled
+def _search_text(data: Array, starts: Array, key_data: Array, key_starts: Array) -> tuple[Array, Array]:
+    """`_search` for UTF-8 strings, whose bytes are in the order of their code points."""
+    before, is_there = np.empty(len(key_starts) - 1, np.int64), np.zeros(len(key_starts) - 1, np.bool_)
+    for i in range(len(before)):
+        key = key_data[key_starts[i] : key_starts[i + 1]]
+        low, high = 0, len(starts) - 1
+        while low < high:
+            middle = (low + high) // 2
+            text, common = data[starts[middle] : starts[middle + 1]], 0
+            while common < len(text) and common < len(key) and text[common] == key[common]:
+                common += 1
+            if common < len(key) and (common == len(text) or text[common] < key[common]):
+                low = middle + 1
+            else:
+                high = middle
+                is_there[i] |= common == len(key) and common == len(text)
+        before[i] = low
+    return before, is_there
