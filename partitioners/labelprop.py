@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 import grape
 
 from .balancing import within_capacity
+from .bisection import cut_by_bisection
 from .coarsening import clusters, contracted
 from .level import Array, Level, finest_level, starts_of
-from .metis import cut_by_metis, is_trivial
+from .metis import cut_by_metis, has_metis, is_trivial
 from .range import Range
 from .refinement import Refinement
 
@@ -62,9 +63,11 @@ def cut_on_one_rank(level: Level) -> Array:
     offsets = starts_of(gathered(np.diff(level.rows.offsets)))
     targets = gathered(np.concatenate([indices, level.outer])[level.rows.targets])
     weights, edge_weights = gathered(level.weights), gathered(level.rows.edge_weights)
-    if len(targets) and len(weights) >= 2 * g.fragments:
+    if not len(targets) or len(weights) < 2 * g.fragments:  # nothing to cut, or not the rank that has the graph
+        owner = (starts_of(weights)[:-1] * g.fragments // g.total_weight).astype(np.int32)
+    elif has_metis():
         tries = min(max(METIS_ARCS // len(targets), 1), MOST_TRIES)
         owner = cut_by_metis(g, offsets, targets, weights, edge_weights if len(edge_weights) else None, tries)
-    else:  # nothing to cut, or not the rank that has the graph
-        owner = (starts_of(weights)[:-1] * g.fragments // g.total_weight).astype(np.int32)
+    else:
+        owner = cut_by_bisection(offsets, targets, weights, g.fragments)
     return g.fetch(owner, indices)

@@ -1,5 +1,6 @@
 import ctypes
 import inspect
+import sys
 from itertools import combinations_with_replacement, pairwise
 from unittest import mock
 
@@ -203,6 +204,14 @@ def test_a_hub_that_outweighs_a_fragment_makes_metis_print_nothing(name, capfd):
 def test_labelprop_cuts_a_mesh_nearly_as_well_as_metis_from_a_small_coarsest_graph():
     cuts = [cut_of(SHUFFLED, owners(SHUFFLED, partitioner=p, fragments=8)) for p in ("labelprop:coarsest=20", "metis")]
     assert cuts[0] <= 1.3 * cuts[1]
+
+
+def test_without_pymetis_only_metis_is_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pymetis", None)
+    assert "metis is not installed" in commands.refused("run", "wcc", "--partitioner", "metis", "--fragments", 2)
+    table = grape.compare(SHUFFLED, fragments=5, partitioners="metis,auto,labelprop:coarsest=20")
+    assert "not installed" in table.rows[0]["skipped"]
+    assert all(row["edge_cut"] < 0.06 * SHUFFLED.size() and row["edge_imbalance"] < 1.05 for row in table.rows[1:])
 
 
 @pytest.mark.parametrize("name", ["range", "hash", "labelprop:coarsest=20"])
