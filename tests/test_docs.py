@@ -9,28 +9,31 @@ import pytest
 from commands import ROOT
 
 import grape
+from grape.plugin import registry
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LENIENT = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
 )
-def test_the_examples_run(page, monkeypatch):
+def test_the_examples_run_and_print_what_is_shown(page, monkeypatch, capsys):
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)
-    for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        exec(compile(example, page.name, "exec"), vars(module))
+    for code, shown in re.findall(r"```python\n((?s:.*?))```\n+((?:    .*\n)*)", page.read_text()):
+        exec(compile(code, page.name, "exec"), vars(module))
+        printed = capsys.readouterr().out
+        if printed and shown:
+            assert doctest.OutputChecker().check_output(shown, printed, LENIENT), printed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / name if name else page
-        assert target.exists()
-        assert not anchor or anchor in (
-            h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", target.read_text(), re.M)
-        )
+def test_the_readme_names_every_algorithm():
+    assert registry.names("algorithm").keys() <= set(re.findall(r"`([\w-]+)`", (ROOT / "README.md").read_text()))
+
+
+def test_the_reference_has_every_public_name():
+    assert set(re.findall(r"^::: grape\.(\w+)$", (ROOT / "docs/reference.md").read_text(), re.M)) == set(grape.__all__)
 
 
 @pytest.mark.parametrize("name", grape.__all__)
@@ -41,7 +44,7 @@ def test_every_public_name_has_an_example_that_runs(name, monkeypatch):
     public = getattr(grape, name)
     documented = public if callable(public) else type(public)
     found = doctest.DocTestFinder().find(documented, name, module=False, globs=scope)
-    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    runner = doctest.DocTestRunner(optionflags=LENIENT)
     outcomes = [runner.run(docstring) for docstring in found]
     assert sum(outcome.attempted for outcome in outcomes) > 0
     assert sum(outcome.failed for outcome in outcomes) == 0

@@ -115,7 +115,7 @@ def compare(
         **options: The algorithm's parameters, the flags for reading and partitioning, and `replicas`.
 
     Returns:
-        A table with `rows`, `recommendation` and `to_pandas()`.
+        The table, with the advice.
 
     >>> table = grape.compare(nx.path_graph(10), fragments=2, partitioners=["range"])
     >>> table.rows[0]["edge_cut"]

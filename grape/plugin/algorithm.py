@@ -43,11 +43,10 @@ class Traits:
 class Column:
     """Integers that need translating before a person reads them.
 
-    Parameters
-    ----------
-    values : an array, or a single number in an assembled value.
-    ids : they are indices, shown as the user's ids. -1 is no vertex.
-    infinite : a value equal to this is shown as infinity.
+    Args:
+        values: An array, or a single number in an assembled value.
+        ids: Whether they are indices, to be shown as the user's ids. -1 is no vertex.
+        infinite: A value equal to this is shown as infinity.
 
     >>> class Successor(grape.Algorithm):
     ...     def peval(self, g):
@@ -67,11 +66,7 @@ Table = Mapping[str, Array | Column]
 
 
 class Plugin:
-    """What algorithms and reducers share: traits, parameters and a look at the graph before the work.
-
-    A plugin may also define `oracle(self, graph)`, which gives the right answer for a NetworkX graph. `grape check`
-    compares with it.
-    """
+    """What algorithms and reducers share: traits, parameters and a look at the graph before the work."""
 
     _traits: ClassVar[Traits] = Traits()
 
@@ -79,7 +74,7 @@ class Plugin:
         cls._traits = replace(cls._traits, **traits)
 
     def uses_weights(self) -> bool:
-        """Whether the weights are to be read, given the parameters. Called before the graph is read."""
+        """Whether the weights are to be read, given the parameters. By default it is as the class line says."""
         return self._traits.weights != "ignored"
 
     def validate(self, graph: "Facts") -> None:
@@ -89,8 +84,29 @@ class Plugin:
 class Algorithm(Plugin):
     """A sequential graph algorithm. Each fragment gets its own instance, so `self` holds its state.
 
-    Only `peval` and `inceval` are needed. Annotated class attributes are parameters, and keywords in the class line
-    declare what the plugin needs and promises: docs/plugin-api.md lists them.
+    Only `peval` and `inceval` are needed. Annotated class attributes are parameters. A method `oracle(self, graph)`
+    may give the right answer for a NetworkX graph, and `grape check` then compares with it.
+
+    Keywords in the class line, as in `class Mine(grape.Algorithm, edges="both")`, declare what the plugin needs and
+    promises.
+
+    Keyword Args:
+        edges (str): `"out"` is the default, and `"both"` adds the in-edges. `"undirected"` is the graph without
+            direction or loops. Of two opposite arcs it keeps the lighter, with its edge columns, and between equal
+            weights the lesser columns decide.
+        loops (bool): Whether the `"undirected"` view keeps its loops.
+        halo (int): The vertices up to so many hops outside the fragment have their edges too. Not with `"both"`.
+        weights (str): `"float64"` is the default. With `"narrow"` they come as uint8, float32 or float64, the smallest
+            that is exact. With `"ignored"` they are not read.
+        negative_weights (bool): With False, a negative weight is refused, with its line.
+        edge_columns (tuple[str, ...]): Further columns of the edge file to read.
+        skip_empty (bool): With True, a fragment without vertices gets no instance, no call and no partial.
+        tolerance (float): Answers may differ by this share between partitions, as sums of floats do. The default is 0.
+        partition_dependent (bool): With True, `check` and `compare` do not expect equal answers.
+        bounded (bool): With True, the plugin ends by itself, so the default limit on supersteps does not apply.
+        version (int): Checkpoints stay valid while this number stays. Without it, any edit to the file, or to one
+            beside it that it imports, outdates them.
+        note (str): A line for the run's summary.
 
     >>> class Reached(grape.Algorithm):
     ...     source: grape.Vertex
@@ -115,11 +131,14 @@ class Algorithm(Plugin):
                 raise GrapeError(f"{method.__qualname__} must be a plain method: with yield or async it never runs")
 
     def peval(self, g: "Fragment") -> None:
-        """Solve the problem on this fragment, as if it were the whole graph."""
+        """Solve the problem on this fragment, as if it were the whole graph. Called once on every fragment."""
         raise NotImplementedError(f"{type(self).__name__} must define peval(self, g)")
 
     def inceval(self, g: "Fragment", changed: Array) -> None:
-        """Repair the solution, now that the exchange has altered the values of the vertices in `changed`."""
+        """Repair the solution, now that the exchange has altered the values of the vertices in `changed`.
+
+        It is called on each fragment that got news, and on all after `g.again()`. `changed` is local and sorted.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define inceval(self, g, changed)")
 
     def next_phase(self, g: "Fragment") -> bool:
@@ -141,6 +160,7 @@ class Algorithm(Plugin):
 
         `attributes` has what was on `self`, aggregates included. `variables` has the bytes of each variable that was
         in use, for `.view(dtype)`. `changed` is what that superstep's IncEval would have been given.
+        Without this method, such a checkpoint is refused.
         """
         raise NotImplementedError
 
@@ -149,15 +169,21 @@ class Algorithm(Plugin):
         return None
 
     def assemble(self, partials: list[Any]) -> Any:
-        """The answer, from all fragments' partials in the order of the fragments. Called once."""
+        """The answer, from all fragments' partials in the order of the fragments. Called once, on the first."""
         return partials
 
     def table(self, g: "Fragment") -> Table | None:
-        """Columns with a value for each inner vertex, in place of the variables."""
+        """Columns with a value for each inner vertex. Each has `g.inner` or `g.size` values.
+
+        The default is the variables without a leading underscore, unless the plugin assembles or lists.
+        """
         return None
 
     def edge_table(self, g: "Fragment") -> Table | None:
-        """Rows for edges: the indices `source` and `target`, and further columns. An edge is given by one fragment."""
+        """Rows for edges: the indices `source` and `target`, and further columns.
+
+        Any fragment may give any edge, once. The rows are ordered by their ends, and take the place of `table`'s.
+        """
         return None
 
     def listing(self, g: "Fragment") -> Iterator[Table]:

@@ -49,6 +49,18 @@ class Fragment:
     Kernels can use `size`, `inner`, `vertices`, `directed`, `index`, `offsets`, `neighbors`, `weights`,
     `in_neighbors` and `in_weights`. The other members are for plain Python.
 
+    Attributes:
+        size (int): How many local vertices there are.
+        inner (int): How many of them are owned here.
+        vertices (int): How many the whole graph has.
+        directed (bool): Whether the whole graph is.
+        index (Array): Each local vertex's place among all vertices in the order of the ids, as int64.
+        offsets (Array): u's out-edges are `offsets[u]:offsets[u + 1]` of `targets` and of an edge column.
+        targets (Array): The far ends of all out-edges, row after row.
+        facts (grape.Facts): What is known of the whole graph.
+        number (int): This fragment's, from 0.
+        fragments (int): How many there are.
+
     >>> class Look(grape.Algorithm):
     ...     def peval(self, g):
     ...         print(g.number, g.index[: g.inner].tolist(), g.index[g.inner :].tolist())
@@ -82,11 +94,14 @@ class Fragment:
         return f"<Fragment {self.number} of {self.fragments}: {self.inner} inner, {self.size - self.inner} outer>"
 
     def neighbors(self, u: int) -> Array:
-        """The far ends of u's out-edges, in the order of their ids. An outer vertex has none, short of a halo."""
+        """The far ends of u's out-edges, in the order of their ids, as a read-only slice of int32.
+
+        An outer vertex has none, unless it is within the plugin's halo.
+        """
         return self._out.targets[self._row(self._out, u)]
 
     def weights(self, u: int) -> Array:
-        """The weights of u's out-edges, in the same order."""
+        """The weights of u's out-edges, in the same order. They are float64 unless the class line says otherwise."""
         return self._row_weights(self._out, u)
 
     def in_neighbors(self, u: int) -> Array:
@@ -113,7 +128,7 @@ class Fragment:
         return self._arrays.column(name)
 
     def edge_column(self, name: str) -> Array:
-        """A column of the edge file. u's out-edges are at offsets[u]:offsets[u + 1]."""
+        """A column of the edge file. u's out-edges are at `offsets[u]:offsets[u + 1]`."""
         if name not in self.facts.edge_columns:
             raise GrapeError(f"no edge column {name!r} was read. Declare edge_columns=({name!r},) in the class line")
         return self._arrays.edge_column(name)
@@ -146,7 +161,7 @@ class Fragment:
 
     @property
     def superstep(self) -> int:
-        """0 in PEval, then 1, 2, ..."""
+        """0 in PEval, also on a contracted graph, and then 1, 2, ..."""
         return self._controls.superstep
 
     @property
@@ -168,7 +183,10 @@ class Fragment:
         self._controls.stop()
 
     def report(self, vertices: Array) -> None:
-        """Promise that this superstep wrote to no other border vertex, which spares a pass over the border."""
+        """Promise that this superstep wrote to no other border vertex.
+
+        The exchange then costs only what changed, and not a pass over the border.
+        """
         self._controls.report(vertices)
 
     def changed(self, variable: Array) -> Array:
@@ -188,15 +206,16 @@ class Fragment:
 
         Every fragment must call this in the same superstep.
 
-        Parameters
-        ----------
-        labels : for each local vertex an index, or -1 to leave it out. A vertex's copies must agree.
-        weights : one for each out-edge, in place of the graph's.
-        merge : `grape.SUM`, `MIN` or `MAX`, for the weights of edges that become parallel.
-        columns : by name, a number for each inner vertex. They are added up by label, for `g.column` above.
-            A `grape.Column(labels, ids=True)` is not added, and comes as indices of the graph above.
-        loops : whether the edges within a label stay, as a loop.
-        fragments : of the graph above. The default is as many as here.
+        Args:
+            labels: For each local vertex an index, or -1 to leave it out. A vertex's copies must agree. The coarse
+                vertices are in the order of their labels.
+            weights: One for each out-edge, in place of the graph's.
+            merge: `grape.SUM`, `MIN` or `MAX`, for the weights of edges that become parallel. Whole numbers add up
+                alike on any partition.
+            columns: By name, a number for each inner vertex. They are added up by label, for `g.column` above.
+                A `grape.Column(labels, ids=True)` is not added, and comes as indices of the graph above.
+            loops: Whether the edges within a label become a loop, in which each counts once, or are dropped.
+            fragments: Of the graph above. The default is as many as here, and 1 finishes a small graph in one place.
         """
         if merge not in _REPEAT_RULES:
             raise ValueError(f"contract merges weights by grape.SUM, MIN or MAX, not by {merge!r}")

@@ -63,10 +63,16 @@ def _newer(held: Any, new: Any) -> Any:
 
 
 MIN = Merge("grape.MIN", _least)
+"""All copies get the least value."""
 MAX = Merge("grape.MAX", _greatest)
+"""All copies get the greatest value."""
 SUM = Merge("grape.SUM", _sum)
+"""Each copy hands its part to the owner, and is 0 again."""
 OR = Merge("grape.OR", _either)
+"""All copies get the bitwise or."""
 OWNER = Merge("grape.OWNER", _newer)
+"""All copies get the owner's value."""
+
 UFUNCS: dict[Merge, np.ufunc] = {MIN: np.minimum, MAX: np.maximum, SUM: np.add, OR: np.bitwise_or}
 _KINDS = {MIN: "biuf", MAX: "biuf", SUM: "iufc", OR: "biu"}  # of the NumPy types that each can merge
 

@@ -45,6 +45,8 @@ else:
     class Pattern:
         """Marks a parameter that names a small graph, in any form. The plugin gets it as a NetworkX graph.
 
+        It can have up to 1,000 vertices.
+
         >>> class Size(grape.Algorithm):
         ...     pattern: grape.Pattern
         ...     def peval(self, g): pass

@@ -65,7 +65,7 @@ class Unpartitioned:
 
     @property
     def offsets(self) -> Array:
-        """Vertex first + r has the neighbours targets[offsets[r]:offsets[r + 1]]."""
+        """Vertex `first + r` has the neighbours `targets[offsets[r]:offsets[r + 1]]`."""
         return self._on_demand("rows").offsets
 
     @property
@@ -105,7 +105,7 @@ class Unpartitioned:
         return self._meet().exscan(np.ravel(values)).reshape(np.shape(values))[()]
 
     def exchange(self, rows: Array, counts: Array) -> tuple[Array, Array]:
-        """Send consecutive runs of `rows` to the ranks, counts[r] to rank r. Gives the rows received, and counts."""
+        """Send consecutive runs of `rows` to the ranks, `counts[r]` to rank r. Gives the rows received, and counts."""
         return self._meet().alltoallv(rows, counts)
 
     def in_turn(self, step: Callable[[Array], Array], state: Array) -> Array:
@@ -171,7 +171,10 @@ class Partitioner:
         vars(self).update(parameter_values(type(self), given_values(self) | parameters))
 
     def assign(self, g: Unpartitioned) -> Any:
-        """A fragment, from 0 up to g.fragments, for each own vertex of `g`, or for every vertex of the graph."""
+        """A fragment, from 0 up to g.fragments, for each own vertex of `g`, or for every vertex of the graph.
+
+        If a distributed partitioner gives one for every vertex, all ranks must give the same.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define assign(self, g)")
 
     def __repr__(self) -> str:

@@ -39,7 +39,8 @@ class Edges(_Items):
     """A batch of edges for a reducer with `batched=True`. Each edge of the graph is in one batch.
 
     Attributes:
-        source, target: The ids of the ends, as int64 or as Python objects. Without direction, the smaller is first.
+        source: The ids of the near ends, as int64 or as Python objects. Without direction, those of the smaller ends.
+        target: The ids of the other ends.
         weight: As float64, and 1 in a graph without weights.
         hash: A seeded uint64 for each edge, the same on any rank.
 
@@ -97,7 +98,7 @@ class Vertices(_Items):
         """For a reducer with `neighbors=True`: (standing, offsets, neighbours), ignoring direction and loops.
 
         A vertex's standing is its place among all vertices by rising degree. Vertex i of the batch has
-        neighbours[offsets[i]:offsets[i + 1]]: the sorted standings of its neighbours that stand higher.
+        `neighbours[offsets[i]:offsets[i + 1]]`: the sorted standings of its neighbours that stand higher.
         """
         if "upward" not in self._makers:
             raise GrapeError("vertices.upward needs neighbors=True in the reducer's class line")
@@ -119,11 +120,14 @@ class Shape(NamedTuple):
 class Reducer(Plugin):
     """Maps each item to a message, merges the messages in any order and grouping, and finishes the last one.
 
-    Keywords of the class line:
-        keyed: `map` yields (key, message) pairs, each key is reduced by itself, and the result is a dictionary.
-        batched: `map` takes `grape.Edges` or `grape.Vertices`, and gives arrays of messages, or of keys and messages.
-        summed: The result is the sum of the keys' results.
-        neighbors: The vertices come with their neighbours.
+    Keywords in the class line, as in `class Mine(grape.Reducer, keyed=True)`, say what kind it is.
+
+    Keyword Args:
+        keyed (bool): `map` yields (key, message) pairs, each key is reduced by itself, and the result is a dictionary.
+        batched (bool): `map` takes `grape.Edges` or `grape.Vertices`, and gives arrays of messages, or of keys and
+            messages.
+        summed (bool): The result is the sum of the keys' results.
+        neighbors (bool): The vertices come with their neighbours of higher degree.
 
     >>> class Strength(grape.Reducer, keyed=True):
     ...     def map(self, edge):

@@ -43,15 +43,16 @@ class Declaration(Generic[T]):
 class Variable(Declaration[Array]):
     """A value for each local vertex. The engine merges the copies of a border vertex after each superstep.
 
-    Parameters
-    ----------
-    dtype : a NumPy type, perhaps a record, or `grape.Vertex` for an index that is output as an id.
-    initial : every vertex's first value. The default is the one that `merge` ignores.
-    merge : `grape.MIN`, `MAX`, `OR`, `SUM`, `OWNER`, or an associative and commutative kernel of two values.
-    shape : makes each value a vector. It is a length, or a function that takes the plugin and gives one.
-    one_way : a copy tells its owner and is told nothing, which halves the messages.
-    idempotent : whether your own `merge(x, x)` is x. If it is not given, the engine guesses from small numbers,
-        and stops the run if a real value would be counted twice.
+    On an instance it is an array, and assigning to it copies into that.
+
+    Args:
+        dtype: A NumPy type, perhaps a record, or `grape.Vertex` for an index that is output as an id.
+        initial: Every vertex's first value. The default is the one that `MIN` or `MAX` ignores, and else 0.
+        merge: `grape.MIN`, `MAX`, `OR`, `SUM`, `OWNER`, or an associative and commutative kernel of two values.
+        shape: Makes each value a vector. It is a length, or a function that takes the plugin and gives one.
+        one_way: A copy tells its owner and is told nothing, which halves the messages.
+        idempotent: Whether your own `merge(x, x)` is x. If it is not given, the engine guesses from small numbers,
+            and stops the run if a real value would be counted twice.
 
     >>> class InDegree(grape.Algorithm):
     ...     count = grape.Variable(np.int64, 0, grape.SUM)
@@ -96,16 +97,18 @@ class Total(Protocol):
     value: Any
     """The merge of all that was added in the latest superstep in which anything was."""
 
-    def add(self, value: Any) -> None: ...
+    def add(self, value: Any) -> None:
+        """Contribute to the `value` of the next superstep."""
 
 
 class Aggregate(Declaration[Total]):
     """One value for the whole graph: fragments `add` to it, and from the next superstep all see its `value`.
 
-    Parameters
-    ----------
-    dtype, initial, merge : as for `Variable`, but the default is `grape.SUM`, and there is no owner.
-    shape : as for `Variable`. With None, the value takes the shape of what is added in that superstep.
+    Args:
+        dtype: A NumPy type, perhaps a record.
+        initial: As for `Variable`.
+        merge: As for `Variable`, but there is no `OWNER`.
+        shape: As for `Variable`. With None, the value takes the shape of what is added in that superstep.
 
     >>> class Degrees(grape.Algorithm):
     ...     _histogram = grape.Aggregate(np.int64, shape=None)
@@ -138,10 +141,10 @@ class Mailbox(Protocol):
 class Messages(Declaration[Mailbox]):
     """Values that are sent to any vertices by index, and reach their owners' next IncEval.
 
-    Parameters
-    ----------
-    dtype, shape : as for `Variable`.
-    merge : a rule as for `Variable`, which leaves one message for each vertex. It is applied before they travel too.
+    Args:
+        dtype: A NumPy type, perhaps a record.
+        merge: A rule as for `Variable`, which leaves one message for each vertex. It is applied before they travel too.
+        shape: As for `Variable`.
 
     >>> class CountByParity(grape.Algorithm):
     ...     count = grape.Variable(np.int64)
@@ -166,10 +169,10 @@ class ListAccess(Protocol):
     """A fragment's view of a `Lists`."""
 
     fetched: tuple[Array, Array]
-    """(offsets, items) of the lists last fetched: the i-th is items[offsets[i]:offsets[i + 1]]."""
+    """(offsets, items) of the lists last fetched: the i-th is `items[offsets[i]:offsets[i + 1]]`."""
 
     def offer(self, offsets: Array, items: Array) -> None:
-        """Give each inner vertex u the list items[offsets[u]:offsets[u + 1]]. The arrays are not copied."""
+        """Give each inner vertex u the list `items[offsets[u]:offsets[u + 1]]`. The arrays are not copied."""
 
     def fetch(self, indices: Array) -> None:
         """Ask for the lists of these vertices of the whole graph. The next superstep's IncEval has them."""
@@ -178,9 +181,8 @@ class ListAccess(Protocol):
 class Lists(Declaration[ListAccess]):
     """A list of numbers for each vertex, kept by its owner and sent only to the fragments that ask.
 
-    Parameters
-    ----------
-    dtype : the NumPy type of the items.
+    Args:
+        dtype: The NumPy type of the items.
 
     >>> class NeighborsOfFirst(grape.Algorithm):
     ...     _lists = grape.Lists(np.int64)
