@@ -1,9 +1,8 @@
 """A NetworkX graph as the backend holds it, which NetworkX caches between calls."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, compress
-from operator import methodcaller
 from typing import Any
 
 import networkx as nx
@@ -18,6 +17,8 @@ from grape.transport.launcher import in_mpi_job
 
 Node = Any
 Columns = dict[str, Array]
+
+SPARSEST = 16  # integer nodes index an array if that has at most so many entries for each
 
 
 class Graph:
@@ -72,12 +73,11 @@ class Graph:
         """Each edge's attribute `key`, or 1, as integers or floats. Declines those that the engine cannot add up."""
         if callable(key):
             raise NotImplementedError("a weight function is not supported")
-        if key is None:
+        if key is None or not self._has_edge_attributes:
             return np.ones(len(self.ends[0]), np.int64)
         if key not in self._weights:
-            attributes = chain.from_iterable(row.values() for row in self._rows())
-            listed = compress(attributes, self._arcs[2].tolist())
-            self._weights[key] = _as_numbers(list(map(methodcaller("get", key, 1), listed)))
+            listed = compress(self._attributes(), self._arcs[2].tolist())
+            self._weights[key] = _as_numbers([attributes.get(key, 1) for attributes in listed])
         return self._weights[key]
 
     def nonnegative_weights(self, key: Any) -> Array:
@@ -125,12 +125,28 @@ class Graph:
     def _rows(self) -> list[Any]:
         return list(map(self.original._adj.__getitem__, self.nodes))
 
+    def _attributes(self) -> Iterator[Any]:
+        """The dictionary of each entry of the adjacency."""
+        return chain.from_iterable(row.values() for row in self._rows())
+
+    @cached_property
+    def _has_edge_attributes(self) -> bool:
+        return any(self._attributes())
+
+    def _numbered(self, nodes: Iterable[Node], count: int) -> Array:
+        """As `numbers_of`, for many. Small integers go through an array, which is four times as fast as the dict."""
+        if set(map(type, self.nodes)) != {int} or min(self.nodes) < 0 or max(self.nodes) > SPARSEST * len(self):
+            return np.fromiter(map(self.numbers.__getitem__, nodes), np.int64, count)
+        table = np.empty(max(self.nodes) + 1, np.int64)
+        table[self.nodes] = np.arange(len(self))
+        return table[np.fromiter(nodes, np.int64, count)]
+
     @cached_property
     def _arcs(self) -> tuple[Array, Array, Array]:
         """The ends of each entry of the adjacency, and whether `edges` lists it: an undirected edge has two."""
         rows = self._rows()
         sources = np.repeat(np.arange(len(rows)), np.fromiter(map(len, rows), np.int64, len(rows)))
-        targets = np.fromiter(map(self.numbers.__getitem__, chain.from_iterable(rows)), np.int64, len(sources))
+        targets = self._numbered(chain.from_iterable(rows), len(sources))
         return sources, targets, np.full(len(sources), True) if self.is_directed() else sources <= targets
 
     def _load(self, weights: Array | None, reverse: bool, vertex_columns: Columns) -> grape.LoadedGraph:

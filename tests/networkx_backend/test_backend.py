@@ -168,6 +168,13 @@ def test_a_subclass_that_only_adds_is_run():
     assert nx.triangles(named(nx.complete_graph(4)), backend="grape") == dict.fromkeys(range(4), 3)
 
 
+@pytest.mark.parametrize("nodes", [[5, 0, 9, 2], [3, -1, 0, 2], [1, 2**70, 0, 2], [2, True, 0, 3.5]])
+def test_integer_nodes_of_any_order_and_size_are_themselves(nodes):
+    graph = nx.path_graph(nodes)
+    graph.add_edge(nodes[3], float(nodes[2]))  # an equal key of another type
+    assert nx.shortest_path(graph, nodes[0], backend="grape") == nx.shortest_path(graph, nodes[0])
+
+
 def test_a_view_follows_the_graph_under_it():
     graph = nx.complete_graph(5)
     view = graph.subgraph(range(4))
