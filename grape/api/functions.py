@@ -81,14 +81,9 @@ def load(graph: Any = None, *, ranks: int | None = None, **options: Any) -> Load
     ...     grape.run("triangles", club).value, grape.run("bfs", club, source=0).to_dict()[33]
     (45, 2)
     """
-    loaded, cautions = _loaded(lambda: ranks_for(ranks), graph, options)
+    loaded, cautions = _loaded(graph, ranks, options)
     _warn(cautions)
     return loaded
-
-
-def load_alone(graph: Any, **options: Any) -> LoadedGraph:
-    """As `load`, but in this process alone, also where mpirun has started several. It does not start MPI."""
-    return _loaded(lambda: Here(Communicator()), graph, options)[0]
 
 
 def compare(
@@ -214,11 +209,11 @@ def _placed(request: GraphRequest, ranks: int | None) -> Iterator[_Place]:
             yield _Place.of(where, request)
 
 
-def _loaded(start: Callable[[], Ranks], graph: Any, options: dict[str, Any]) -> tuple[LoadedGraph, list[str]]:
+def _loaded(graph: Any, count: int | None, options: dict[str, Any]) -> tuple[LoadedGraph, list[str]]:
     if isinstance(graph, LoadedGraph):
         raise GrapeError("this graph is loaded already")
     request = GraphRequest.of(graph, **{name: value for name, value in options.items() if value is not None})
-    ranks = start()
+    ranks = ranks_for(count)
     try:
         place = _Place.of(ranks, request)
         facts, fragments, cautions = ranks.call(tasks.load, place.sending(request))

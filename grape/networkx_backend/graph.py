@@ -8,10 +8,9 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-import grape
-from grape.api.functions import load_alone
 from grape.api.shipping import Shipment
 from grape.arrays import Array
+from grape.networkx_backend.fragments import InProcess, OnRanks
 from grape.reading.source import EdgeBatch, Source, VertexBatch
 from grape.transport.launcher import in_mpi_job
 
@@ -32,7 +31,7 @@ class Graph:
     def __init__(self, original: Any) -> None:
         self.original = original
         self._weights: dict[Any, Array] = {}
-        self._loaded: dict[Hashable, grape.LoadedGraph] = {}
+        self._loaded: dict[Hashable, InProcess | OnRanks] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """NetworkX pickles and copies its cache with the graph. Ranks cannot go along, so a copy starts afresh."""
@@ -97,12 +96,11 @@ class Graph:
         if (key, ranks) not in self._loaded:
             weights = None if key[0] is None else self.nonnegative_weights(weight)
             self._loaded[key, ranks] = self._load(weights, reverse, {})
-        return grape.run(algorithm, self._loaded[key, ranks], progress=False, **parameters).to_numpy()
+        return self._loaded[key, ranks].run(algorithm, **parameters)
 
     def run_once(self, algorithm: str, weights: Array, vertex_columns: Columns, **parameters: Any) -> Columns:
         """Run a built-in on weights or columns that were made for this call, and so are not worth keeping."""
-        with self._load(weights, False, vertex_columns) as loaded:
-            return grape.run(algorithm, loaded, progress=False, **parameters).to_numpy()
+        return self._load(weights, False, vertex_columns).run(algorithm, **parameters)
 
     def nodes_at(self, numbers: Array) -> list[Node]:
         return list(map(self.nodes.__getitem__, numbers.tolist()))
@@ -149,16 +147,14 @@ class Graph:
         targets = self._numbered(chain.from_iterable(rows), len(sources))
         return sources, targets, np.full(len(sources), True) if self.is_directed() else sources <= targets
 
-    def _load(self, weights: Array | None, reverse: bool, vertex_columns: Columns) -> grape.LoadedGraph:
+    def _load(self, weights: Array | None, reverse: bool, vertex_columns: Columns) -> InProcess | OnRanks:
         sources, targets = reversed(self.ends) if reverse else self.ends
         edges = EdgeBatch(sources, targets, None if weights is None else weights.astype(np.float64))
         source = Source("the NetworkX graph", "NetworkX graph", iter(()), weights is not None, self.is_directed())
         shipment = Shipment(source, [VertexBatch(np.arange(len(self)), dict(vertex_columns)), edges])
         ranks = nx.config.backends.grape.ranks
         # A NetworkX call is not collective: each rank of the user's own MPI program may have another graph.
-        if ranks == 1 or in_mpi_job():
-            return load_alone(shipment)
-        return grape.load(shipment, ranks=ranks)
+        return InProcess(shipment) if ranks == 1 or in_mpi_job() else OnRanks(shipment, ranks)
 
 
 def _as_numbers(values: list[Any]) -> Array:

@@ -188,8 +188,8 @@ def test_a_graph_that_ran_on_configured_ranks_can_be_pickled_and_copied():
     with nx.config.backends.grape(ranks=2):
         assert nx.triangles(graph, backend="grape") == nx.triangles(graph)
     (converted,) = graph.__networkx_cache__["backends"]["grape"].values()
-    (loaded,) = converted._loaded.values()
-    with loaded:
+    (on_ranks,) = converted._loaded.values()
+    with on_ranks._graph as loaded:
         assert loaded.fragments == 2
         for twin in (pickle.loads(pickle.dumps(graph)), copy.deepcopy(graph)):
             assert nx.triangles(twin, backend="grape") == nx.triangles(graph)
