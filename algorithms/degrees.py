@@ -5,7 +5,7 @@ import numpy as np
 import grape
 
 
-class Degrees(grape.Reducer, batched=True, keyed=True, weights="ignored"):
+class Degrees(grape.Reducer, batched=True, keyed=True, multigraph=True, weights="ignored"):
     """How many vertices have each degree."""
 
     over = "vertices"

@@ -26,7 +26,7 @@ def search(g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray) -> None:
                     heapq.heappush(heap, (distance[v], v))
 
 
-class Dijkstra(grape.Algorithm, negative_weights=False, version=1):
+class Dijkstra(grape.Algorithm, multigraph=True, negative_weights=False, version=1):
     """Distances from a source, by the textbook plugin. `sssp` is faster."""
 
     source: grape.Vertex

@@ -59,7 +59,7 @@ def share_out(rank: np.ndarray, portion: np.ndarray, share: np.ndarray) -> float
     return on_sinks
 
 
-class PageRank(PowerIteration, version=1):
+class PageRank(PowerIteration, multigraph=True, version=1):
     """PageRank, to a tolerance or for a number of iterations, and perhaps personalised.
 
     >>> grape.run("pagerank", nx.DiGraph([(1, 2)]), damping=0.5, iterations=1).to_dict()

@@ -5,7 +5,7 @@ import numpy as np
 import grape
 
 
-class Span(grape.Reducer, batched=True):
+class Span(grape.Reducer, batched=True, multigraph=True):
     """The span of the edge weights."""
 
     merge = grape.MAX

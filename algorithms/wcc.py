@@ -60,7 +60,7 @@ def look_up(piece: np.ndarray, label: np.ndarray, components: np.ndarray) -> Non
         components[v] = label[u32(piece[v])]
 
 
-class Wcc(grape.Algorithm, weights="ignored", bounded=True, version=2):
+class Wcc(grape.Algorithm, multigraph=True, weights="ignored", bounded=True, version=2):
     """Each vertex's weakly connected component, named by its smallest id."""
 
     _label = grape.Variable(np.int64, merge=grape.MIN)  # kept up to date on the border and at the roots only

@@ -1,6 +1,7 @@
 """The errors that a user is meant to read."""
 
 import difflib
+import warnings
 from collections.abc import Iterable
 
 
@@ -42,6 +43,12 @@ class GrapeWarning(UserWarning):
     >>> with warnings.catch_warnings(action="error", category=grape.GrapeWarning):
     ...     result = grape.run("wcc", "karate")  # a warning would now be raised
     """
+
+
+def warn(messages: list[str]) -> None:
+    """Give these warnings at the line that called the public function, which calls this."""
+    for message in messages:
+        warnings.warn(message, GrapeWarning, stacklevel=3)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> GrapeError:

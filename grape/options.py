@@ -165,10 +165,13 @@ class ResultOptions:
     stats: Place | None = stats_option()
     listing: bool = option(False, "keep the plugin's listing for `to_pandas`", python_only=True)
     gather: bool = option(True, "give every rank all rows, and not just its own", python_only=True)
+    as_column: str | None = option(None, "keep the result as a vertex column of the loaded graph", python_only=True)
     progress: bool = option(True, "say on stderr what a long run is doing", python_only=True)
 
     def __post_init__(self) -> None:
         check_options(self)
+        if self.as_column is not None and (not isinstance(self.as_column, str) or self.as_column in ("", "vertex")):
+            raise GrapeError(f"as_column must be a name other than 'vertex', not {self.as_column!r}")
         if self.parts and not self.output:
             raise GrapeError("--parts needs the folder's name, as in --output result.parquet")
 

@@ -1,17 +1,16 @@
 """`grape.run`, `load`, `compare` and `check`."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grape.api import tasks
-from grape.api.loaded import LoadedGraph
+from grape.api.loaded import Holder, LoadedGraph
 from grape.api.ranks import Here, Ranks, Started, ranks_for
 from grape.api.result import Result
 from grape.api.shipping import numbered_vertices, shipped
-from grape.errors import GrapeError, GrapeWarning
+from grape.errors import GrapeError, warn
 from grape.jobs.request import GRAPH_OPTIONS, RUN_OPTIONS, CompareRequest, GraphRequest, RunRequest
 from grape.options import RESERVED_NAMES
 from grape.plugin import registry
@@ -41,8 +40,9 @@ def run(
             every rank must make the same call.
         params: Parameters of the plugin that have the name of an option.
         **options: The plugin's parameters, and the flags of `grape run` with underscores, such as `directed=True`
-            or `output="out.csv"`. Three have no flag: `listing=True` keeps the plugin's listing, `gather=False`
-            leaves each rank with its own rows, and `progress=False` keeps a long run quiet.
+            or `output="out.csv"`. Four have no flag: `listing=True` keeps the plugin's listing, `gather=False`
+            leaves each rank with its own rows, `as_column="name"` keeps the result as a vertex column of a loaded
+            graph, and `progress=False` keeps a long run quiet.
 
     Raises:
         GrapeError: If the input or the request is bad. A fault of the plugin raises its subclass `PluginError`.
@@ -58,13 +58,17 @@ def run(
     plugin = registry.find("algorithm", algorithm, Plugin)
     given, parameters = _options_and_parameters(options, RUN_OPTIONS, plugin)
     request = RunRequest.of(algorithm, graph, parameters | dict(params or {}), **given)
+    if request.results.as_column is not None and not isinstance(graph, LoadedGraph):
+        raise GrapeError("as_column keeps the result on a loaded graph. Pass what grape.load gives")
     with _placed(request.graph.for_plugin(plugin, bound(plugin, request.parameters)), ranks) as place:
         parameters = numbered_vertices(plugin, request.parameters, place.nodes)
         sent = replace(request, parameters=parameters, graph=place.sending(request.graph))
         result, cautions = place.ranks.call(tasks.run, sent, isinstance(place.ranks, Started))
+    if request.results.as_column is not None:
+        graph.facts = graph._ranks.call(tasks.facts, graph._held)
     if place.nodes is not None:
         result._answer.ids = replace(result._answer.ids, nodes=place.nodes)
-    _warn(cautions)
+    warn(cautions)
     return result
 
 
@@ -82,7 +86,7 @@ def load(graph: Any = None, *, ranks: int | None = None, **options: Any) -> Load
     (45, 2)
     """
     loaded, cautions = _loaded(lambda: ranks_for(ranks), graph, options)
-    _warn(cautions)
+    warn(cautions)
     return loaded
 
 
@@ -135,7 +139,7 @@ def compare(
             parameters = numbered_vertices(plugin, parameters, place.nodes)
         request = CompareRequest(place.sending(wanted), algorithm, parameters, counts, names, shuffles, replicas)
         comparison, cautions = place.ranks.call(tasks.compare, request)
-    _warn(cautions)
+    warn(cautions)
     return comparison
 
 
@@ -208,7 +212,7 @@ def _placed(request: GraphRequest, ranks: int | None) -> Iterator[_Place]:
     if isinstance(graph, LoadedGraph):
         if ranks is not None:
             raise GrapeError("a loaded graph has its ranks already. Give ranks= to grape.load")
-        yield _Place(graph._ranks, tasks.HeldGraph(), None, graph._nodes)
+        yield _Place(graph._ranks, graph._held, None, graph._nodes)
     else:
         with closing(ranks_for(ranks)) as where:
             yield _Place.of(where, request)
@@ -221,13 +225,10 @@ def _loaded(start: Callable[[], Ranks], graph: Any, options: dict[str, Any]) -> 
     ranks = start()
     try:
         place = _Place.of(ranks, request)
-        facts, fragments, cautions = ranks.call(tasks.load, place.sending(request))
+        holder = Holder(ranks)
+        held = holder.new_graph()
+        facts, fragments, cautions = ranks.call(tasks.load, place.sending(request), held.key)
     except BaseException:
         ranks.close()
         raise
-    return LoadedGraph(ranks, facts, fragments, place.nodes), cautions
-
-
-def _warn(messages: list[str]) -> None:
-    for message in messages:
-        warnings.warn(message, GrapeWarning, stacklevel=3)
+    return LoadedGraph(holder, held, facts, fragments, place.nodes), cautions

@@ -1,14 +1,52 @@
 """A graph that is loaded and partitioned once, for many runs."""
 
+import itertools
+import weakref
+from collections.abc import Iterable
 from typing import Any, Self
 
-from grape.api.ranks import Ranks
-from grape.errors import GrapeError
+from grape.api import tasks
+from grape.api.ranks import Ranks, forget
+from grape.api.shipping import listed_vertices
+from grape.errors import GrapeError, warn
 from grape.fragments.facts import Facts
+from grape.fragments.selection import Condition
+from grape.jobs.request import GraphRequest
+from grape.jobs.subgraph import Selection
+
+
+class Holder:
+    """The ranks that hold a loaded graph and its subgraphs. They end with the last of those."""
+
+    def __init__(self, ranks: Ranks) -> None:
+        self.ranks = ranks
+        self._numbers = itertools.count()
+        self._keys: set[str] = set()  # of the graphs that the ranks may hold
+        self._in_use: weakref.WeakSet[tasks.HeldGraph] = weakref.WeakSet()
+
+    def new_graph(self) -> tasks.HeldGraph:
+        """A key for one more graph. Those that were collected are freed first: a finalizer could interrupt a call."""
+        self._free_unused()
+        held = tasks.HeldGraph(f"graph {next(self._numbers)}")
+        self._keys.add(held.key)
+        self._in_use.add(held)
+        return held
+
+    def release(self, held: tasks.HeldGraph) -> None:
+        self._in_use.discard(held)
+        if self._in_use:
+            self._free_unused()
+        else:
+            self.ranks.close()
+
+    def _free_unused(self) -> None:
+        in_use = {held.key for held in self._in_use}
+        forget(self.ranks, sorted(self._keys - in_use))
+        self._keys = in_use
 
 
 class LoadedGraph:
-    """What `grape.load` gives. Its ranks end when it is closed or collected, or when Python exits.
+    """What `grape.load` gives. Its ranks end when it and its subgraphs are closed or collected, or when Python exits.
 
     Attributes:
         facts: What is known of the whole graph, such as `vertices`, `edges` and `directed`.
@@ -19,22 +57,69 @@ class LoadedGraph:
     (34, 2)
     """
 
-    def __init__(self, ranks: Ranks, facts: Facts, fragments: int, nodes: list[Any] | None) -> None:
+    def __init__(
+        self, holder: Holder, held: tasks.HeldGraph, facts: Facts, fragments: int, nodes: list[Any] | None
+    ) -> None:
         self.facts, self.fragments = facts, fragments
-        self._open: Ranks | None = ranks
-        self._nodes = nodes
+        self._open: Holder | None = holder
+        self._held, self._nodes = held, nodes
+
+    def subgraph(
+        self,
+        vertices: Condition | Iterable[Any] | None = None,
+        edges: Condition | None = None,
+        *,
+        largest: str | None = None,
+        **options: Any,
+    ) -> "LoadedGraph":
+        """A loaded graph of some of this one's vertices and edges, with their columns, on the same ranks.
+
+        A condition is a function that takes the columns of a batch of rows by name, as NumPy arrays, and gives a
+        boolean for each row. It runs on the ranks.
+
+        Args:
+            vertices: Their ids, or a condition on `vertex` and the vertex columns.
+            edges: A condition on `source`, `target`, `weight` and the edge columns. An edge also needs both its ends.
+            largest: A vertex column. Of the chosen vertices, only those with its most frequent value stay.
+            **options: `directed=False`, `unweighted=True`, `repeats` to merge parallel edges, and the flags for
+                partitioning. Without those, each vertex stays in its fragment.
+
+        Raises:
+            GrapeError: If an id or a column is unknown, a condition fails, or no vertex is left.
+
+        >>> with grape.load("lesmis") as novel:
+        ...     close = novel.subgraph(edges=lambda edge: edge["weight"] >= 10)
+        ...     _ = grape.run("wcc", close, as_column="circle")
+        ...     close.subgraph(largest="circle")
+        <LoadedGraph a subgraph of lesmis: 7 vertices, 7 edges, 1 fragment(s)>
+        """
+        if edges is not None and not callable(edges):
+            raise GrapeError("""edges= takes a function of the columns, such as lambda edge: edge["weight"] > 1""")
+        listed = vertices if vertices is None or callable(vertices) else listed_vertices(vertices, self._nodes)
+        request = GraphRequest.of(self._held, **{name: value for name, value in options.items() if value is not None})
+        holder, selection = self._holder, Selection(listed, edges, largest)
+        held = holder.new_graph()
+        try:
+            made = holder.ranks.call(tasks.subgraph, request, selection, held.key, self._nodes is not None)
+        except BaseException:
+            holder.release(held)
+            raise
+        facts, fragments, cautions, numbers = made
+        warn(cautions)
+        nodes = None if self._nodes is None or numbers is None else [self._nodes[number] for number in numbers]
+        return LoadedGraph(holder, held, facts, fragments, nodes)
 
     def close(self) -> None:
-        """Free the fragments, and end the ranks that were started for them.
+        """Free the fragments. The ranks that were started for them end, unless they hold a graph that is still open.
 
         >>> club = grape.load("karate")
         >>> club.close()
         >>> club
         <LoadedGraph karate: 34 vertices, 78 edges, 1 fragment(s), closed>
         """
-        if self._open:
-            self._open.close()
-        self._open = None
+        holder, self._open = self._open, None
+        if holder:
+            holder.release(self._held)
 
     def __enter__(self) -> Self:
         return self
@@ -48,6 +133,10 @@ class LoadedGraph:
 
     @property
     def _ranks(self) -> Ranks:
+        return self._holder.ranks
+
+    @property
+    def _holder(self) -> Holder:
         if self._open is None:
             raise GrapeError("this graph was closed. Load it again")
         return self._open

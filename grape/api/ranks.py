@@ -12,7 +12,7 @@ from grape.transport.communicator import Communicator
 from grape.transport.launcher import MAX_RANKS, in_mpi_job
 from grape.transport.mpi import world
 
-__all__ = ["Held", "Here", "Ranks", "Started", "ranks_for"]
+__all__ = ["Held", "Here", "Ranks", "Started", "forget", "ranks_for"]
 
 T = TypeVar("T")
 Held = dict[str, Any]  # what a rank keeps between calls
@@ -32,8 +32,24 @@ class Here:
     def close(self) -> None:
         self._held.clear()
 
+    def forget(self, keys: list[str]) -> None:
+        _forget(self._comm, self._held, keys)
+
 
 Ranks: TypeAlias = Here | Started
+
+
+def forget(ranks: Ranks, keys: list[str]) -> None:
+    """Free what is held under these keys. Under mpirun this waits for no other rank."""
+    if isinstance(ranks, Here):
+        ranks.forget(keys)
+    elif keys and ranks.are_running:
+        ranks.call(_forget, keys)
+
+
+def _forget(comm: Communicator, held: Held, keys: list[str]) -> None:
+    for key in keys:
+        held.pop(key, None)
 
 
 def ranks_for(count: int | None) -> Ranks:

@@ -1,9 +1,11 @@
 """Sending a graph in memory to ranks in other processes. A NetworkX graph goes as arrays, and its nodes stay behind."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from grape.errors import GrapeError
 from grape.fragments.ids import NodeNumber, VertexIds
@@ -62,11 +64,26 @@ def numbered_vertices(plugin: type[Plugin], parameters: Mapping[str, Any], nodes
     for name, parameter in parameters_of(plugin).items():
         if not parameter.names_vertices or parameters.get(name) is None:
             continue
-        numbers = []
-        for node in parameter.vertices(parameter.parsed(parameters[name])):
-            index = ids.find(node)
-            if index is None:
-                raise GrapeError(f"{parameter.flag} {node!r} is not a vertex of the graph")
-            numbers.append(NodeNumber(index))
-        numbered[name] = parameter.with_vertices(numbers)
+        given = parameter.vertices(parameter.parsed(parameters[name]))
+        numbered[name] = parameter.with_vertices([_numbered(node, ids, parameter.flag) for node in given])
     return numbered
+
+
+def listed_vertices(vertices: Iterable[Any], nodes: list[Any] | None) -> list[Any]:
+    """A collection of ids as a list, with each node that stayed behind replaced by its number."""
+    if isinstance(vertices, str | bytes) or not isinstance(vertices, Iterable):
+        raise GrapeError(f"vertices= takes a collection of ids or a function of the columns, not {vertices!r}")
+    listed = vertices.tolist() if isinstance(vertices, np.ndarray) else list(vertices)
+    if listed and all(isinstance(vertex, bool | np.bool_) for vertex in listed):
+        raise GrapeError("vertices= takes ids, and not a boolean for each vertex. Pass ids[mask], or a function")
+    if nodes is None:
+        return listed
+    ids = VertexIds(range(len(nodes)), nodes)
+    return [_numbered(node, ids, "the id") for node in listed]
+
+
+def _numbered(node: Any, ids: VertexIds, role: str) -> NodeNumber:
+    index = ids.find(node)
+    if index is None:
+        raise GrapeError(f"{role} {node!r} is not a vertex of the graph")
+    return NodeNumber(index)

@@ -1,15 +1,20 @@
 """What each rank does for a call from Python. A task that reads a graph also gives its warnings, on the first rank."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from grape.api.ranks import Held
 from grape.api.result import Result
 from grape.api.shipping import unpacked
+from grape.arrays import Array
 from grape.fragments.facts import Facts
 from grape.jobs.loading import load_fragments
 from grape.jobs.request import CompareRequest, GraphRequest, RunRequest
 from grape.jobs.run import run_job, warnings_among
+from grape.jobs.subgraph import Selection, subgraph_job
+from grape.results.vertex_columns import with_result_columns
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
@@ -18,8 +23,11 @@ if TYPE_CHECKING:
     from grape.comparing.comparison import Comparison
 
 
+@dataclass(frozen=True)
 class HeldGraph:
-    """Stands in a request for the graph that the ranks hold since `load`."""
+    """Stands in a request for a graph that the ranks hold, since `load` or `subgraph`, as `held[key]`."""
+
+    key: str
 
 
 def run(comm: Communicator, held: Held, request: RunRequest, for_another_process: bool) -> tuple[Result, list[str]]:
@@ -27,20 +35,39 @@ def run(comm: Communicator, held: Held, request: RunRequest, for_another_process
     timeline, options = Timeline(comm), request.results
     with showing_progress(timeline, shown=options.progress and not request.running.debug):
         report = run_job(replace(request, graph=_arrived(request.graph, comm, held)), timeline)
+    if options.as_column is not None:
+        graph = held[request.graph.source.key]
+        graph.partition = with_result_columns(graph.partition, report.answer.table, options.as_column, comm)
     if options.gather:
         answer = report.answer.gathered(comm, options.listing, root=0 if for_another_process else None)
     elif for_another_process:
         answer = report.answer.without_rows(comm)
     else:
         answer = report.answer.own_rows(comm, options.listing)
-    return Result(report, answer), _warnings(request.graph, report.facts, report.notes, comm)
+    return Result(report, answer), _warnings(request.graph, report.facts, report.notes, comm, held)
 
 
-def load(comm: Communicator, held: Held, request: GraphRequest) -> tuple[Facts, int, list[str]]:
+def load(comm: Communicator, held: Held, request: GraphRequest, key: str) -> tuple[Facts, int, list[str]]:
     timeline = Timeline(comm)
     with showing_progress(timeline):
-        graph = held["graph"] = load_fragments(_arrived(request, comm, held), timeline)
-    return graph.facts, graph.fragments, _warnings(request, graph.facts, [], comm)
+        graph = held[key] = load_fragments(_arrived(request, comm, held), timeline)
+    return graph.facts, graph.fragments, _warnings(request, graph.facts, [], comm, held)
+
+
+def subgraph(
+    comm: Communicator, held: Held, request: GraphRequest, selection: Selection, key: str, has_nodes: bool
+) -> tuple[Facts, int, list[str], Array | None]:
+    """As `load`. A caller that has a NetworkX graph's nodes is also told which of them stay."""
+    timeline = Timeline(comm)
+    with showing_progress(timeline):
+        graph, kept = subgraph_job(_arrived(request, comm, held), selection, timeline)
+    held[key] = graph
+    numbers = np.flatnonzero(comm.gatherv(kept)) if has_nodes else None
+    return graph.facts, graph.fragments, warnings_among(graph.facts.notes) if comm.rank == 0 else [], numbers
+
+
+def facts(comm: Communicator, held: Held, graph: HeldGraph) -> Facts:
+    return held[graph.key].facts
 
 
 def compare(comm: Communicator, held: Held, request: CompareRequest) -> tuple["Comparison", list[str]]:
@@ -49,7 +76,7 @@ def compare(comm: Communicator, held: Held, request: CompareRequest) -> tuple["C
     timeline = Timeline(comm)
     with showing_progress(timeline):
         comparison = compare_job(replace(request, graph=_arrived(request.graph, comm, held)), timeline)
-    return comparison, _warnings(request.graph, comparison.facts, [], comm)
+    return comparison, _warnings(request.graph, comparison.facts, [], comm, held)
 
 
 def check(comm: Communicator, held: Held, *arguments: Any) -> str:
@@ -60,11 +87,12 @@ def check(comm: Communicator, held: Held, *arguments: Any) -> str:
 
 def _arrived(request: GraphRequest, comm: Communicator, held: Held) -> GraphRequest:
     is_held = isinstance(request.source, HeldGraph)
-    return replace(request, source=held["graph"] if is_held else unpacked(request.source, comm))
+    return replace(request, source=held[request.source.key] if is_held else unpacked(request.source, comm))
 
 
-def _warnings(request: GraphRequest, facts: Facts, notes: list[str], comm: Communicator) -> list[str]:
+def _warnings(request: GraphRequest, facts: Facts, notes: list[str], comm: Communicator, held: Held) -> list[str]:
     """Those on a loaded graph were given when it was loaded."""
     if comm.rank > 0:
         return []
-    return warnings_among(notes if isinstance(request.source, HeldGraph) else facts.notes + notes)
+    given = held[request.source.key].facts.notes if isinstance(request.source, HeldGraph) else []
+    return warnings_among([note for note in facts.notes if note not in given] + notes)

@@ -26,7 +26,8 @@ def section(title: str, lines: Iterable[str]) -> list[str]:
 def described(facts: Facts) -> list[str]:
     weights = f"weights {facts.lightest:g} to {facts.heaviest:g}" if facts.weighted else "no weights used"
     counts = [counted(facts.vertices, "vertex", "vertices"), counted(facts.edges, "edge")]
-    counts += [counted(facts.loops, "loop"), f"{counted(facts.repeats, 'repeat')} merged", weights]
+    repeats = f"{counted(facts.repeats, 'repeat')} {'kept' if facts.multigraph else 'merged'}"
+    counts += [counted(facts.loops, "loop"), repeats, weights]
     if not facts.vertices:  # a stream counts only its lines
         counts = [f"{counted(facts.edges, 'line')} streamed, repeats included"]
     return section("graph", [f"{facts.name} ({facts.format})", ", ".join(counts), *facts.notes])

@@ -14,6 +14,7 @@ from grape.transport.communicator import Communicator
 
 INTEGER, FLOAT, TIMES, TEXT = "integer", "float", "time", "text"
 MISSING_TIME = np.iinfo(np.int64).min  # NaT, as a number
+EXACT_IN_FLOAT = 2**53
 
 _DECIMAL = r"(?i)^([-+]?((0|[1-9]\d*)(MARK\d*)?|MARK\d+)(e[-+]?\d+)?|[-+]?inf(inity)?|nan|)$"
 _NUMBER_FORMS = {
@@ -35,6 +36,14 @@ class ColumnType:
 
     kind: str
     dictionary: SortedKeys | None = None
+
+    def is_missing(self, held: Array) -> Array:
+        """Which vertices have no value."""
+        if self.kind == FLOAT:
+            return np.isnan(held)
+        if self.kind == INTEGER:
+            return np.zeros(len(held), np.bool_)
+        return held == (MISSING_TIME if self.kind == TIMES else 0)
 
     def decoder(self, held: Array, comm: Communicator) -> "Decoder":
         """What it takes to decode these numbers without other ranks. Collective."""
@@ -73,7 +82,7 @@ def typed(pieces: list[Cells], comm: Communicator, largest: int = 2**63 - 1) -> 
         return ColumnType(FLOAT), [_numbers(piece, "float64") for piece in pieces]
     if _TIME_FORM in forms:
         return _times(pieces, comm, largest)
-    return _texts(pieces, comm)
+    return text_column(pieces, comm)
 
 
 def _forms_of(piece: Cells, candidates: set[str], largest: int) -> set[str]:
@@ -120,7 +129,8 @@ def _times(pieces: list[Cells], comm: Communicator, largest: int) -> tuple[Colum
     return ColumnType(TIMES, dictionary), [codes[np.searchsorted(mine, some)] for some in ticks]
 
 
-def _texts(pieces: list[Cells], comm: Communicator) -> tuple[ColumnType, list[Array]]:
+def text_column(pieces: list[Cells], comm: Communicator) -> tuple[ColumnType, list[Array]]:
+    """As `typed`, for a column that is text whatever it looks like."""
     import pyarrow as pa
     import pyarrow.compute as pc
 

@@ -9,13 +9,14 @@ class Facts:
 
     Attributes:
         name, format: What was read.
-        vertices, edges: Their numbers, after repeated edges were merged. An undirected edge counts once.
+        vertices, edges: Their numbers, after any merging of repeated edges. An undirected edge counts once.
         directed, weighted: How the graph was read.
         loops: The edges from a vertex to itself.
         repeats: How often an edge was listed again.
         lightest, heaviest: The extreme weights, which are 1 in a graph without weights.
         vertex_columns, edge_columns: The names of further columns.
         notes: How the input was understood, and warnings about it.
+        multigraph: Whether repeated edges were kept side by side, and not merged.
 
     >>> facts = grape.load("karate").facts
     >>> facts.vertices, facts.edges, facts.directed
@@ -35,3 +36,4 @@ class Facts:
     vertex_columns: list[str] = field(default_factory=list)
     edge_columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    multigraph: bool = False

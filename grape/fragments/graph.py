@@ -10,7 +10,7 @@ from grape.arrays import Array, narrowest, starts_of
 from grape.errors import GrapeError
 from grape.fragments import ranges
 from grape.fragments.adjacency import ArcList, Block, collect, row_lengths
-from grape.fragments.columns import FLOAT, INTEGER, MISSING_TIME, TIMES, ColumnType, typed
+from grape.fragments.columns import EXACT_IN_FLOAT, FLOAT, INTEGER, MISSING_TIME, TIMES, ColumnType, typed
 from grape.fragments.facts import Facts
 from grape.fragments.id_warnings import notes_on_ids, notes_on_listed
 from grape.fragments.interning import Interner
@@ -24,7 +24,6 @@ from grape.reading.source import WARNING, Cells, EdgeBatch, Source
 from grape.transport.communicator import Communicator
 
 WEIGHT_TYPES = ("uint8", "float32", "float64")
-_EXACT_IN_FLOAT = 2**53
 
 
 @dataclass
@@ -81,7 +80,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
 
     weighted = source.weighted or (options.repeats == "sum" and not options.unweighted)
     rule = options.repeats or source.repeats or "min"
-    if not weighted and rule != "refuse":
+    if not weighted and rule not in ("refuse", "keep"):
         rule = "min"
     pieces, edge_columns = _arc_pieces(edges, weighted, comm)
     del edges
@@ -89,26 +88,14 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
     arcs = ArcList(pieces, indices, indices, np.empty((0, weighted + len(edge_columns)), dtype))
     vertex_map, block, tally = rows_of(arcs, vertex_map, directed, not directed or source.symmetric, rule, comm)
     del arcs, indices
-    if tally.example and rule == "refuse":
-        a, b = vertex_map.ids_of(np.array(tally.example), comm)
-        raise GrapeError(
-            f"{source.name}: the edge {a!r} {b!r} is repeated ({tally.repeats:,} repeats in all). "
-            "Remove them, or pass --repeats min, max or sum"
-        )
-    if weighted and tally.differing and not (options.repeats or source.repeats):
-        repeats = "1 repeat with another weight was"
-        if tally.differing > 1:
-            repeats = f"{tally.differing:,} repeats with different weights were"
-        notes.append(f"{WARNING}{repeats} merged to the least. Pass --repeats sum, max or min")
+    notes += notes_on_repeats(tally, options.repeats or source.repeats, weighted, source.name, vertex_map, comm)
     if rule == "sum" and options.repeats is None:
         data = narrowest(block.rows.data)
         block = Block(block.first, block.rows._replace(data=data.astype(_widest([data], comm), copy=False)))
 
     degrees = degrees_of(block, vertex_map.ranges, directed, tally.loops > 0, comm)
     notes += notes_on_listed(listed_indices, vertex_map, degrees, source, comm)
-    edge_count, lightest, heaviest = _totals(block, degrees, weighted, comm)
-    if not np.isfinite([lightest, heaviest]).all():
-        raise GrapeError(f"{source.name}: the weights of a repeated edge add up to infinity. Pass --repeats min or max")
+    edge_count, lightest, heaviest = totals(block, degrees, weighted, source.name, comm)
     facts = Facts(
         name=source.name,
         format=source.format,
@@ -123,6 +110,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
         vertex_columns=list(vertex_map.columns),
         edge_columns=list(edge_columns),
         notes=notes,
+        multigraph=rule == "keep",
     )
     return Graph(facts, vertex_map, edge_columns, block, degrees)
 
@@ -163,6 +151,24 @@ def rows_of(
     return Rows(vertex_map, Block(first, rows), tally)
 
 
+def notes_on_repeats(
+    tally: Tally, asked: str | None, weighted: bool, graph: str, vertex_map: VertexMap, comm: Communicator
+) -> list[str]:
+    """Refuse repeats if that was asked for. If no rule was, warn of the weights that merging has lost."""
+    if tally.example and asked == "refuse":
+        a, b = vertex_map.ids_of(np.array(tally.example), comm)
+        raise GrapeError(
+            f"{graph}: the edge {a!r} {b!r} is repeated ({tally.repeats:,} repeats in all). "
+            "Remove them, or pass --repeats min, max or sum"
+        )
+    if asked or not (weighted and tally.differing):
+        return []
+    repeats = "1 repeat with another weight was"
+    if tally.differing > 1:
+        repeats = f"{tally.differing:,} repeats with different weights were"
+    return [f"{WARNING}{repeats} merged to the least. Pass --repeats sum, max or min"]
+
+
 def degrees_of(block: Block, homes: Ranges, directed: bool, has_loops: bool, comm: Communicator) -> Array:
     offsets, targets, _ = block.rows
     degrees = np.subtract(offsets[1:], offsets[:-1], dtype=index_type(2 * homes.total), casting="unsafe")
@@ -174,7 +180,7 @@ def degrees_of(block: Block, homes: Ranges, directed: bool, has_loops: bool, com
         degrees += homes.add_up(heads.keys, in_degrees, comm)
     elif has_loops:
         for arcs in block.arcs():
-            degrees[arcs.sources[arcs.sources == arcs.targets] - block.first] += 1
+            np.add.at(degrees, arcs.sources[arcs.sources == arcs.targets] - block.first, 1)
     return degrees
 
 
@@ -204,7 +210,7 @@ def _indices_of(codes: list[Array], indices: Array) -> Array:
 def _arc_pieces(edges: _Edges, weighted: bool, comm: Communicator) -> tuple[list[Arcs], dict[str, ColumnType]]:
     """The edges in bounded pieces, with their weights and columns in one table, and the columns' types."""
     names = next((names for names in comm.allgather(list(edges.columns)) if names), [])
-    columns = {name: typed(edges.columns.pop(name, []), comm, largest=_EXACT_IN_FLOAT) for name in names}
+    columns = {name: typed(edges.columns.pop(name, []), comm, largest=EXACT_IN_FLOAT) for name in names}
     pieces = []
     for number, (sources, targets, weights) in enumerate(zip(edges.sources, edges.targets, edges.weights, strict=True)):
         data = [narrowest(held[number].astype(float)) for _, held in columns.values()]
@@ -222,12 +228,14 @@ def _widest(arrays: list[Array], comm: Communicator) -> str:
     return WEIGHT_TYPES[comm.max(max((WEIGHT_TYPES.index(array.dtype.name) for array in arrays), default=0))]
 
 
-def _totals(block: Block, degrees: Array, weighted: bool, comm: Communicator) -> tuple[int, float, float]:
+def totals(block: Block, degrees: Array, weighted: bool, graph: str, comm: Communicator) -> tuple[int, float, float]:
     """The graph's number of edges, and its lightest and its heaviest weight."""
     weights = block.rows.data[:, 0] if weighted else np.empty(0)
     extremes = [float(weights.min()), float(weights.max())] if len(weights) else []
     everyone = comm.allgather((int(degrees.sum(dtype=np.int64)), extremes))
     extremes = [weight for _, theirs in everyone for weight in theirs] or [1.0]
+    if not np.isfinite(extremes).all():
+        raise GrapeError(f"{graph}: the weights of a repeated edge add up to infinity. Pass --repeats min or max")
     return sum(ends for ends, _ in everyone) // 2, float(np.min(extremes)), float(np.max(extremes))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grape.arrays import Array, starts_of
+from grape.fragments.columns import Decoder
 from grape.fragments.directory import pack
 from grape.fragments.ids import VertexIds
 from grape.fragments.numbering import Numbering, translated
@@ -12,6 +13,7 @@ from grape.fragments.partition import FragmentArrays, Partition
 from grape.fragments.ranges import index_type
 from grape.fragments.rows import Adjacency, picked_rows
 from grape.fragments.values import Values, concatenate, take
+from grape.fragments.vertex_map import VertexMap
 from grape.transport.communicator import Communicator
 
 
@@ -49,6 +51,19 @@ def restore(drafts: list[Draft], partition: Partition, comm: Communicator) -> li
     """The same for drafts from a store, which have their local numbers and a row for each already."""
     outer_addresses = _locate_each([draft.indices[draft.inner :] for draft in drafts], partition, comm)
     return _with_vertex_data(drafts, outer_addresses, partition, comm)
+
+
+def local_columns(
+    vertex_map: VertexMap, local: list[Array], comm: Communicator
+) -> list[dict[str, tuple[Decoder, Array]]]:
+    """The vertex columns for each of this rank's fragments, whose indices are in `local`."""
+    columns: list[dict[str, tuple[Decoder, Array]]] = [{} for _ in local]
+    for name, (kind, share) in vertex_map.columns.items():
+        held = vertex_map.ranges.fetch(share, _joined(local), comm)
+        decoder = kind.decoder(held, comm)
+        for of_fragment, part in zip(columns, _split(held, local), strict=True):
+            of_fragment[name] = decoder, part
+    return columns
 
 
 def _find_outer(draft: Draft) -> Array:
@@ -95,10 +110,7 @@ def _with_vertex_data(
         rising = [np.sort(indices.astype(index_type(len(vertex_map)))) for indices in local]
         found = _split(vertex_map.values_of(_joined(rising), comm), rising)
         ids = [VertexIds(values, vertex_map.nodes, indices) for values, indices in zip(found, rising, strict=True)]
-    columns = {}
-    for name, (kind, share) in vertex_map.columns.items():
-        held = vertex_map.ranges.fetch(share, _joined(local), comm)
-        columns[name] = kind.decoder(held, comm), _split(held, local)
+    columns = local_columns(vertex_map, local, comm)
     edge_columns = {}
     for column, (name, kind) in enumerate(partition.edge_columns.items(), int(partition.facts.weighted)):
         used = [draft.rows.data[:, column] for draft in drafts if kind.dictionary is not None]
@@ -112,7 +124,7 @@ def _with_vertex_data(
             draft.in_rows,
             *outer_addresses[i],
             ids[i],
-            {name: (decoder, held[i]) for name, (decoder, held) in columns.items()},
+            columns[i],
             edge_columns,
         )
         for i, draft in enumerate(drafts)

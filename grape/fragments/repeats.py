@@ -1,4 +1,4 @@
-"""Sorting each row by its targets, and merging the arcs that are repeated."""
+"""Sorting each row by its targets, and merging or ordering the arcs that are repeated."""
 
 from typing import NamedTuple
 
@@ -10,8 +10,9 @@ from grape.compiling.primitives import u64
 from grape.errors import GrapeError
 from grape.fragments.rows import Adjacency
 
-_MIN, _MAX, _SUM = range(3)
-_RULES = {"min": _MIN, "max": _MAX, "sum": _SUM, "refuse": _MIN}  # the caller refuses, once it has the tally
+_MIN, _MAX, _SUM, _KEEP = range(4)
+# With "refuse" it is the caller that refuses, once it has the tally.
+_RULES = {"min": _MIN, "max": _MAX, "sum": _SUM, "keep": _KEEP, "refuse": _MIN}
 
 
 class Tally(NamedTuple):
@@ -30,9 +31,24 @@ def sort_and_merge(rows: Adjacency, first: int, vertices: int, both_ways: bool, 
         raise GrapeError(f"a vertex has {longest:,} edges, which is too many in a graph of {vertices:,} vertices")
     counts = _sort_and_merge(*rows, first, both_ways, _RULES[rule], target_bits, longest)
     loops, repeats, differing, source, target = counts
+    if rule == "keep":
+        return rows, Tally(loops, _order_parallel_arcs(rows, first, both_ways), 0, None)
     kept = rows.offsets[-1]
     tally = Tally(loops, repeats, differing, (source, target) if repeats else None)
     return Adjacency(rows.offsets, rows.targets[:kept], rows.data[:kept]), tally
+
+
+def _order_parallel_arcs(rows: Adjacency, first: int, both_ways: bool) -> int:
+    """Order the arcs with the same ends by their data, and never by their arrival. Gives the number of repeats."""
+    repeats = 0
+    for sources, targets, data in rows.arcs(range(first, first + len(rows.offsets) - 1)):
+        is_repeat = np.zeros(len(sources), np.bool_)
+        is_repeat[1:] = (sources[1:] == sources[:-1]) & (targets[1:] == targets[:-1])
+        repeats += int(np.count_nonzero(is_repeat & (targets >= sources) if both_ways else is_repeat))
+        parallel = np.flatnonzero(is_repeat | np.roll(is_repeat, -1))
+        theirs = data[parallel]
+        data[parallel] = theirs[np.lexsort((*theirs.T[::-1], np.cumsum(~is_repeat[parallel])))]
+    return repeats
 
 
 @compiled
@@ -138,7 +154,7 @@ def _sort_and_merge(
         i = 0
         while i < count:
             head, best, end = order[u64(i)] >> shift, order[u64(i)] & position_mask, i + 1
-            while end < count and order[u64(end)] >> shift == head:
+            while rule != _KEEP and end < count and order[u64(end)] >> shift == head:
                 end += 1
             if end > i + 1:
                 for k in range(i, end):

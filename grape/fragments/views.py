@@ -6,6 +6,7 @@ from grape.arrays import Array, starts_of
 from grape.compiling.kernel import compiled
 from grape.fragments.adjacency import ArcList, Block, collect, row_lengths
 from grape.fragments.cutting import by_fragment
+from grape.fragments.facts import Facts
 from grape.fragments.graph import Graph, degrees_of, rows_of
 from grape.fragments.localising import Draft, localise
 from grape.fragments.numbering import Numbering, translated
@@ -30,6 +31,7 @@ def view(partition: Partition, edges: str, halo: int, comm: Communicator, loops:
 
     Where a directed graph has arcs both ways between two vertices, "undirected" keeps the lighter one, with
     its columns. Among arcs of equal weight it keeps the least by their columns, in the order of the columns.
+    A multigraph keeps them all.
     """
     if is_as_stored(partition, edges, halo, loops):
         return partition.fragments
@@ -55,25 +57,29 @@ def view(partition: Partition, edges: str, halo: int, comm: Communicator, loops:
 
 
 def simple_block(graph: Graph, comm: Communicator) -> Block:
-    """The rows of the graph's block without direction, loops or data, as partitioners take them."""
+    """The rows of the graph's block without direction, loops, repeats or data, as partitioners take them."""
     facts, (first, rows) = graph.facts, graph.block
     bare = Block(first, Adjacency.without_data(rows.offsets, rows.targets))
-    if not facts.directed:
+    if not (facts.directed or facts.multigraph):
         return Block(first, _rows_without_loops(bare.rows, bare.vertices)) if facts.loops else bare
     numbering, pieces = Numbering([bare.vertices, rows.targets]), []
     for piece in map(_without_loops, bare.arcs()):
         pieces.append(Arcs(numbering.add(piece.sources), numbering.add(piece.targets), piece.data))
     indices = numbering.keys.astype(rows.targets.dtype)
     arcs = ArcList(pieces, indices, indices, bare.rows.data[:0])
-    return Block(first, _sorted_rows(arcs, True, graph.vertex_map.ranges, facts.vertices, comm))
+    return Block(first, _sorted_rows(arcs, facts.directed, "min", graph.vertex_map.ranges, comm))
 
 
 def graph_of_fragments(partition: Partition, comm: Communicator) -> Graph:
     """The graph that the fragments were cut from."""
     facts, arcs = partition.facts, _arcs_of(partition, to_owners=False)
-    vertex_map, block, _ = rows_of(arcs, partition.vertex_map, facts.directed, False, "min", comm)
+    vertex_map, block, _ = rows_of(arcs, partition.vertex_map, facts.directed, False, _rule_of(facts), comm)
     degrees = degrees_of(block, vertex_map.ranges, facts.directed, facts.loops > 0, comm)
     return Graph(facts, vertex_map, partition.edge_columns, block, degrees)
+
+
+def _rule_of(facts: Facts) -> str:
+    return "keep" if facts.multigraph else "min"
 
 
 def _arcs_of(partition: Partition, to_owners: bool) -> ArcList:
@@ -93,13 +99,13 @@ def _arcs_of(partition: Partition, to_owners: bool) -> ArcList:
     return ArcList(pieces, all_indices, all_rows, partition.empty)
 
 
-def _sorted_rows(arcs: ArcList, both_ways: bool, ranges: Ranges, vertices: int, comm: Communicator) -> Adjacency:
+def _sorted_rows(arcs: ArcList, both_ways: bool, rule: str, ranges: Ranges, comm: Communicator) -> Adjacency:
     rows = collect(arcs, both_ways, ranges, starts_of(row_lengths(arcs, both_ways, ranges, comm)), comm)
-    return sort_and_merge(rows, ranges.of(comm.rank).start, vertices, both_ways, "min")[0]
+    return sort_and_merge(rows, ranges.of(comm.rank).start, ranges.total, both_ways, rule)[0]
 
 
 def _rows_at_owners(arcs: ArcList, both_ways: bool, partition: Partition, comm: Communicator) -> dict[int, Adjacency]:
-    rows = _sorted_rows(arcs, both_ways, partition.row_ranges(comm.size), partition.facts.vertices, comm)
+    rows = _sorted_rows(arcs, both_ways, _rule_of(partition.facts), partition.row_ranges(comm.size), comm)
     return by_fragment(rows, partition, comm.rank)
 
 

@@ -34,6 +34,11 @@ def validated(plugin: type[Plugin], values: dict[str, Any], facts: Facts) -> dic
             bound[name] = read_pattern(values[name], facts.directed)
     if facts.lightest < 0 and not traits.negative_weights and uses_weights(plugin, values):
         raise GrapeError(f"{facts.name} has the negative weight {facts.lightest:g}, which this algorithm refuses")
+    if facts.multigraph and not traits.multigraph:
+        raise GrapeError(
+            f"{facts.name} keeps its repeated edges, and {plugin.__name__} does not declare multigraph=True. "
+            "Merge them with --repeats sum, min or max"
+        )
     for column in traits.edge_columns:
         if column not in facts.edge_columns and facts.edges:
             raise unknown("edge column", column, facts.edge_columns)

@@ -9,6 +9,7 @@ from grape.errors import GrapeError
 from grape.fragments.facts import Facts
 from grape.fragments.graph import Graph, load_graph
 from grape.fragments.store import is_store, open_store
+from grape.fragments.subgraphs import EdgeRules, subgraph
 from grape.fragments.views import graph_of_fragments
 from grape.jobs.request import GraphRequest
 from grape.jobs.resident import ResidentGraph
@@ -45,39 +46,63 @@ def read_graph(request: GraphRequest, timeline: Timeline) -> Graph:
 
 
 def load_fragments(request: GraphRequest, timeline: Timeline) -> ResidentGraph:
-    """Stored or resident fragments are used as they are, unless the request asks for another partition."""
-    comm, options = timeline.comm, request.partitioning
-    find_partitioner(options.partitioner)  # a misspelt name is refused before the graph is read
-    if is_partitioned(request.source):
-        with timeline.stage("load"):
-            resident = _opened(request, comm)
-        if _is_cut_as_asked(resident, request):
-            return resident
-        request = replace(request, source=resident)
-        options = replace(options, fragments=options.fragments or resident.fragments)
-    graph = read_graph(request, timeline)
+    """Stored or resident fragments are used as they are, unless the request asks for other edges or another cut."""
+    find_partitioner(request.partitioning.partitioner)  # a misspelt name is refused before the graph is read
+    if not is_partitioned(request.source):
+        return _cut(read_graph(request, timeline), request.partitioning, timeline)
+    with timeline.stage("load"):
+        resident = _opened(request, timeline.comm)
+    return cut_as_asked(resident, request, timeline)
+
+
+def cut_as_asked(resident: ResidentGraph, request: GraphRequest, timeline: Timeline) -> ResidentGraph:
+    """The same graph, cut anew if the request names another partition."""
+    if _is_cut_as_asked(resident, request):
+        return resident
+    with timeline.stage("load"):
+        graph = graph_of_fragments(resident.partition, timeline.comm)
+    options = request.partitioning
+    return _cut(graph, replace(options, fragments=options.fragments or resident.fragments), timeline)
+
+
+def edge_rules(request: GraphRequest, facts: Facts) -> EdgeRules:
+    """How the request takes the edges of a graph that is loaded. Direction, weights and repeats can only be lost."""
+    reading, current = request.reading, EdgeRules.of(facts)
+    directed = facts.directed and reading.directed is not False
+    fixed = request.given - _PARTITIONING - {"seed", "edge_columns", "unweighted"}
+    if not reading.directed or facts.directed:
+        fixed -= {"directed"}
+    if facts.multigraph or (directed != facts.directed and reading.repeats != "keep"):
+        fixed -= {"repeats"}
+    if fixed:
+        raise GrapeError(
+            f"{facts.name} is loaded already, so {min(fixed)!r} cannot change. Give it when the graph is read"
+        )
+    repeats = reading.repeats or current.repeats
+    # `reading.unweighted` is also set for a plugin that ignores weights, which needs no other graph for that.
+    weighted = (facts.weighted or repeats == "sum") and not (reading.unweighted and "unweighted" in request.given)
+    return EdgeRules(directed, weighted, repeats if weighted or repeats in (None, "keep", "refuse") else "min")
+
+
+def _cut(graph: Graph, options: PartitionOptions, timeline: Timeline) -> ResidentGraph:
     with timeline.stage("partition"):
-        return ResidentGraph(partitioned(graph, options, comm), comm)
+        return ResidentGraph(partitioned(graph, options, timeline.comm), timeline.comm)
 
 
 def _opened(request: GraphRequest, comm: Communicator) -> ResidentGraph:
+    """The fragments with the edges that are asked for. A resident graph keeps those for later runs."""
     resident = request.source
     if not isinstance(resident, ResidentGraph):
         resident = ResidentGraph(open_store(Path(request.source), comm), comm)
         facts = resident.facts
         facts.name, facts.format = os.fspath(request.source), f"store of {facts.name}"
-    _check_reading_is_unchanged(request, resident.facts)
-    return resident
-
-
-def _check_reading_is_unchanged(request: GraphRequest, facts: Facts) -> None:
-    changed = request.given - _PARTITIONING - {"seed", "edge_columns"}
-    if request.reading.directed == facts.directed:
-        changed -= {"directed"}
-    if changed:
-        raise GrapeError(
-            f"{facts.name} is loaded already, so {min(changed)!r} cannot change. Give it when the graph is read"
-        )
+    rules = edge_rules(request, resident.facts)
+    if rules == EdgeRules.of(resident.facts):
+        return resident
+    derived = resident.partition.derived
+    if rules not in derived:
+        derived[rules] = subgraph(resident.partition, rules, comm)
+    return ResidentGraph(derived[rules], comm)
 
 
 def _is_cut_as_asked(resident: ResidentGraph, request: GraphRequest) -> bool:

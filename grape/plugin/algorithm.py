@@ -19,6 +19,7 @@ class Traits:
 
     edges: Literal["out", "both", "undirected"] = "out"
     loops: bool = False  # whether the undirected view keeps them
+    multigraph: bool = False  # whether it takes parallel edges
     halo: int = 0
     weights: Literal["float64", "narrow", "ignored"] = "float64"
     negative_weights: bool = True

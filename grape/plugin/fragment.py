@@ -119,13 +119,23 @@ class Fragment:
         return self._arrays.edge_column(name)
 
     def to_networkx(self) -> Any:
-        """The fragment on local numbers, with `weight` on the edges: a DiGraph if the plugin sees direction."""
+        """The fragment on local numbers, with `weight` on the edges: a DiGraph if the plugin sees direction.
+
+        With parallel edges it is a MultiGraph or a MultiDiGraph.
+        """
         import networkx as nx
 
-        graph = nx.Graph() if self._is_symmetric else nx.DiGraph()
+        if self.facts.multigraph:
+            graph = nx.MultiGraph() if self._is_symmetric else nx.MultiDiGraph()
+        else:
+            graph = nx.Graph() if self._is_symmetric else nx.DiGraph()
         graph.add_nodes_from(range(self.size))
         sources = np.repeat(np.arange(self.size), np.diff(self.offsets))
-        edges = zip(sources.tolist(), self.targets.tolist(), self._all_weights().tolist(), strict=True)
+        arcs = [sources, self.targets, self._all_weights()]
+        if self._is_symmetric and self.facts.multigraph:  # an edge is in the rows of both ends, if both have rows
+            is_first = (sources <= self.targets) | (np.diff(self.offsets)[self.targets] == 0)
+            arcs = [column[is_first] for column in arcs]
+        edges = zip(*(column.tolist() for column in arcs), strict=True)
         graph.add_weighted_edges_from(edges)
         return graph
 
@@ -216,6 +226,8 @@ class Fragment:
     def _edges(self, rows: Adjacency) -> _Edges:
         if self._weighted:
             weights = np.ascontiguousarray(rows.data[:, 0], self._dtype)
+        elif self.facts.multigraph:
+            weights = np.ones(np.diff(rows.offsets).max(initial=0), self._dtype)
         else:
             weights = np.ones(min(self.size, len(rows.targets)), self._dtype)  # no row is longer than this
         return _Edges(_frozen(rows.offsets), _frozen(rows.targets), _frozen(weights))

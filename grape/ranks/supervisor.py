@@ -86,6 +86,11 @@ class Started:
             raise value
         return value
 
+    @property
+    def are_running(self) -> bool:
+        """False once they were closed, or a rank has died."""
+        return self._finalizer.alive
+
     def send_signal(self, number: int) -> None:
         """Signal the ranks themselves: Open MPI's launcher would follow SIGTERM with SIGKILL a second later."""
         if not self._finalizer.alive:

@@ -9,7 +9,7 @@ FORMATS = (
     *("edges", "csv", "parquet", "dimacs", "metis", "mtx", "tve", "graphml", "gml"),
     *("gexf", "pajek", "dot", "json", "adjlist", "sif", "nt", "npz", "tntp"),
 )
-REPEATS = ("min", "max", "sum", "refuse")
+REPEATS = ("min", "max", "sum", "keep", "refuse")
 
 
 @dataclass(frozen=True)

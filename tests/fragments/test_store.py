@@ -41,7 +41,7 @@ def test_a_store_is_used_as_it_is_or_cut_again_on_request(saved):
     for options, fragments in (({}, 3), ({"fragments": 2, "partitioner": "hash"}, 2)):
         result = grape.run("sssp", saved, **options)
         assert (result.to_dict(), result.stats["fragments"]) == (DISTANCES, fragments)
-    assert "cannot change" in commands.refused("run", "sssp", saved, "--undirected")
+    assert "cannot change" in commands.refused("run", "sssp", saved, "--repeats", "sum")
 
 
 @pytest.mark.parametrize("name", ["grape-store.json", "vertices-0.bin", "edge-dictionary-0-0.bin", "fragment-1.bin"])

@@ -1,0 +1,47 @@
+"""Making a subgraph of a loaded graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.fragments.partition import Partition
+from grape.fragments.selection import Condition, largest_group, vertices_listed, vertices_meeting
+from grape.fragments.subgraphs import subgraph
+from grape.jobs.loading import cut_as_asked, edge_rules
+from grape.jobs.request import GraphRequest
+from grape.jobs.resident import ResidentGraph
+from grape.runtime.timeline import Timeline
+from grape.transport.communicator import Communicator
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What stays. None leaves all."""
+
+    vertices: Condition | Sequence[Any] | None = None
+    edges: Condition | None = None
+    largest: str | None = None  # a vertex column
+
+
+def subgraph_job(request: GraphRequest, selection: Selection, timeline: Timeline) -> tuple[ResidentGraph, Array]:
+    """The subgraph of the request's resident graph, and which vertices of this rank's share it has kept."""
+    comm, partition = timeline.comm, request.source.partition
+    rules = edge_rules(request, partition.facts)
+    with timeline.stage("load"):
+        kept = _kept_vertices(selection, partition, comm)
+        smaller = subgraph(partition, rules, comm, kept, selection.edges)
+    smaller.facts = replace(smaller.facts, name=f"a subgraph of {partition.facts.name.removeprefix('a subgraph of ')}")
+    return cut_as_asked(ResidentGraph(smaller, comm), request, timeline), kept
+
+
+def _kept_vertices(selection: Selection, partition: Partition, comm: Communicator) -> Array:
+    if selection.vertices is None:
+        kept = np.ones(len(partition.vertex_map.ranges.of(comm.rank)), np.bool_)
+    elif callable(selection.vertices):
+        kept = vertices_meeting(selection.vertices, partition, comm)
+    else:
+        kept = vertices_listed(selection.vertices, partition, comm)
+    return kept if selection.largest is None else largest_group(selection.largest, kept, partition, comm)
