@@ -17,8 +17,9 @@ import numpy as np
 
 import grape
 
+from .grouping import Grouping, keys_of
 from .reverse import reverse
-from .stepwise import Step, Stepwise
+from .stepwise import Step
 from .unsigned import u32
 
 TURNS = 4
@@ -136,10 +137,13 @@ def wake(g: grape.Fragment, moved: np.ndarray, slot: np.ndarray, inward: Any, is
             is_awake[sources[at]] |= slot[sources[at]] != own
 
 
-class Communities(Stepwise, edges="undirected", loops=True, negative_weights=False, bounded=True):
+class Communities(Grouping, edges="undirected", loops=True, multigraph=True, negative_weights=False, bounded=True):
     """A subclass defines `improve`, which calls `move_vertices` and ends in `contract`."""
 
     resolution: float = grape.parameter(1.0, "above 1 gives smaller communities, and below 1 larger ones", low=0)
+    start: str | None = grape.parameter(
+        None, "start from the communities in this vertex column, such as an earlier answer"
+    )
 
     _label = grape.Variable(np.int64, -1, grape.OWNER)  # the name of each vertex's community
     _named_volume = grape.Variable(np.int64, 0, grape.OWNER)  # of the community that a border vertex names
@@ -149,21 +153,29 @@ class Communities(Stepwise, edges="undirected", loops=True, negative_weights=Fal
     _count = grape.Aggregate(np.int64)  # of arcs, of a sweep's gain, or of communities
     _sweeps_drawn = 0
 
-    def improve(self, g: grape.Fragment) -> None:
-        """Find this level's communities."""
+    def improve(self, g: grape.Fragment, labels: np.ndarray) -> None:
+        """Find this level's communities. `labels` names, for each local vertex, the one that it starts in."""
         raise NotImplementedError
+
+    def validate(self, graph: grape.Facts) -> None:
+        if self.start is not None and self.start not in graph.vertex_columns:
+            raise grape.GrapeError(
+                f"{graph.name} has no vertex column {self.start!r} to start from. "
+                "Pass an earlier --output as --vertices, or keep a result with as_column="
+            )
 
     # Weights
 
     def peval(self, g: grape.Fragment) -> None:
         self._weights, self._degree = np.empty(g.offsets[g.inner]), np.empty(g.inner, np.int64)
         self._inward = reverse(g, np.arange(g.size) >= g.inner)
+        self._seen = np.empty(np.diff(g.offsets).max(initial=0) + 1, np.int32)
         self._inner_border = g.border[g.border < g.inner]
         if g.level:
             weigh(g, 1.0, self._weights, self._degree)
             self._degree[:] = g.column("volume")[: g.inner]  # which includes the edges that were contracted
             self._total.add(self._degree.sum())
-            self.then(g, self.improve)
+            self.then(g, self._start_alone)
         else:
             self._heaviest.add(heaviest(g))
             self._count.add(len(self._weights))
@@ -178,13 +190,27 @@ class Communities(Stepwise, edges="undirected", loops=True, negative_weights=Fal
     def _weigh_finely(self, g: grape.Fragment) -> None:
         self._bits -= EXACT_BITS - int(self._total.value).bit_length()
         self._weigh(g)
-        self.then(g, self.improve)
+        self.then(g, self._start_alone if self.start is None else self._group_by_start)
 
     def _weigh(self, g: grape.Fragment) -> None:
         """Choose the unit for a total below 2^bits. No float is smaller than 2^-1074."""
         self._bits = max(self._bits, EXACT_BITS - 1074)
         weigh(g, math.ldexp(1, self._bits - EXACT_BITS), self._weights, self._degree)
         self._total.add(self._degree.sum())
+
+    # The first communities
+
+    def _start_alone(self, g: grape.Fragment) -> None:
+        self.improve(g, g.index)
+
+    def _group_by_start(self, g: grape.Fragment) -> None:
+        """A vertex of degree 0 starts alone, since nothing would ever move it out of a community."""
+        keys, has_value = keys_of(g.column(self.start)[: g.inner])
+        vertices = np.flatnonzero(has_value & (self._degree > 0))
+        self.group_by(g, vertices, keys[vertices], self._start_in_groups)
+
+    def _start_in_groups(self, g: grape.Fragment) -> None:
+        self.improve(g, self._group)
 
     # Moving vertices
 
@@ -262,7 +288,7 @@ class Communities(Stepwise, edges="undirected", loops=True, negative_weights=Fal
 
     def choose_moves(self, g: grape.Fragment, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         """Those of the vertices that move, the slots that they move to, and what that gains."""
-        turn = Turn(vertices, np.empty_like(vertices), self._within, np.empty(g.size + 1, np.int32))
+        turn = Turn(vertices, np.empty_like(vertices), self._within, self._seen)
         price = self.resolution / max(int(self._total.value), 1)
         gain = choose(g, self._weights, self._degree, self._slot, self._slots, turn, price)
         moves = np.flatnonzero(turn.targets != self._slot.take(vertices))

@@ -20,8 +20,8 @@ class Leiden(Communities, version=1):
 
     _is_refining = False
 
-    def improve(self, g: grape.Fragment) -> None:
-        self.move_vertices(g, g.column("community") if g.level else g.index, self._refine)
+    def improve(self, g: grape.Fragment, labels: np.ndarray) -> None:
+        self.move_vertices(g, g.column("community") if g.level else labels, self._refine)
 
     def _refine(self, g: grape.Fragment) -> None:
         self._is_refining = True

@@ -6,6 +6,8 @@ each community is contracted to a vertex, and the same is done on that graph. Ev
 of sweeps and fewer vertices than the one below, and the last is that on which no two vertices come together.
 """
 
+import numpy as np
+
 import grape
 
 from .communities import Communities
@@ -14,5 +16,5 @@ from .communities import Communities
 class Louvain(Communities, version=1):
     """Communities by the Louvain method, their number and their modularity."""
 
-    def improve(self, g: grape.Fragment) -> None:
-        self.move_vertices(g, g.index, self.contract)
+    def improve(self, g: grape.Fragment, labels: np.ndarray) -> None:
+        self.move_vertices(g, labels, self.contract)

@@ -76,3 +76,45 @@ def test_real_ranks_give_the_answer_of_one(name):
     spread, alone = commands.run_on(3, name, graph, partitioner="hash", seed=5), grape.run(name, graph, seed=5)
     assert (spread.to_dict(), spread.value) == (alone.to_dict(), alone.value)
     assert spread.stats["supersteps"] <= 300
+
+
+@BOTH
+@pytest.mark.parametrize(
+    "value", [lambda c: c - 10**15, lambda c: c / 4, lambda c: f"ring {c}"], ids=["int", "float", "text"]
+)
+def test_a_good_start_is_kept_whatever_its_values_and_the_partition(name, value):
+    graph = nx.ring_of_cliques(8, 4)
+    nx.add_path(graph, [50, 51, 52])
+    graph.add_nodes_from([-1, 60])
+    # At this resolution pairs of cliques are best, and the start says which. The path has no value, unless all must.
+    nx.set_node_attributes(graph, {v: value((v + 4) % 32 // 8) for v in [*range(32), -1, 60]}, "before")
+    if isinstance(value(0), int):
+        nx.set_node_attributes(graph, dict.fromkeys([50, 51, 52], value(9)), "before")
+    expected = {v: 0 if v < 4 or v >= 28 else v - (v + 4) % 8 for v in range(32)} | {
+        50: 50,
+        51: 50,
+        52: 50,
+        -1: -1,
+        60: 60,
+    }
+    for cut in ({}, {"fragments": 5, "partitioner": "hash", "seed": 1}):
+        assert grape.run(name, graph, start="before", resolution=0.3, **cut).to_dict() == expected
+
+
+@BOTH
+def test_an_earlier_output_is_a_start_on_real_ranks_and_new_vertices_join_in(name):
+    graph = nx.powerlaw_cluster_graph(200, 3, 0.3, seed=2)
+    grape.run(name, graph.subgraph(range(190)), output="before.csv")
+    nx.write_edgelist(graph, "after.txt", data=False)
+    options = {"vertices": "before.csv", "start": "community"}
+    spread, alone = commands.run_on(3, name, "after.txt", **options), grape.run(name, "after.txt", **options)
+    assert spread.to_dict() == alone.to_dict() and min(map(len, communities_of(alone))) > 1
+    assert alone.value["modularity"] > grape.run(name, graph).value["modularity"] - 0.01
+    with pytest.raises(grape.GrapeError, match="no vertex column 'community'"):
+        grape.run(name, "after.txt", start="community")
+
+
+@BOTH
+def test_parallel_edges_count_as_their_sum(name):
+    multi = nx.MultiGraph([*nx.karate_club_graph().edges, *[(0, 1), (5, 5), (2, 32)] * 40])
+    assert grape.run(name, multi, repeats="keep", fragments=2).value == grape.run(name, multi, repeats="sum").value
