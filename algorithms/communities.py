@@ -347,7 +347,6 @@ class Communities(Grouping, edges="undirected", loops=True, multigraph=True, neg
         self.then(g, self._contract)
 
     def _contract(self, g: grape.Fragment) -> None:
-        del self._inward
         if self._count.value < g.vertices:
             has_no_edges = (np.diff(g.offsets[: g.inner + 1]) == 0) & (self._degree == 0)
             self._smallest[: g.inner][has_no_edges] = -1

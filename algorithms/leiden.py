@@ -6,7 +6,10 @@ vertices start alone, and one that is still alone joins the neighbouring part th
 leaves a part that another has joined, so parts are connected. The parts are contracted, and start the next level in
 their communities, between which they can move as wholes. Every level has fewer vertices than the one below. The last
 is that on which no two form a part, and its vertices, which are connected, are the answer.
+Each further pass starts from that answer, and climbs through new levels.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +21,13 @@ from .communities import Communities
 class Leiden(Communities, version=1):
     """Connected communities by the Leiden method, their number and their modularity."""
 
+    passes: int = grape.parameter(2, "times through the levels, each starting from the last answer", low=1, high=1000)
+
     _is_refining = False
+    _passes_done = 0
 
     def improve(self, g: grape.Fragment, labels: np.ndarray) -> None:
+        self._is_refining = False
         self.move_vertices(g, g.column("community") if g.level else labels, self._refine)
 
     def _refine(self, g: grape.Fragment) -> None:
@@ -44,3 +51,12 @@ class Leiden(Communities, version=1):
 
     def _contract_parts(self, g: grape.Fragment) -> None:
         self.contract(g, community=grape.Column(self._within[: g.inner], ids=True))
+
+    def expand(self, g: grape.Fragment, above: Any) -> None:
+        super().expand(g, above)
+        self._passes_done += 1
+        if g.level == 0 and self._passes_done < self.passes:
+            self.then(g, self._start_pass)
+
+    def _start_pass(self, g: grape.Fragment) -> None:
+        self.improve(g, self._community)
