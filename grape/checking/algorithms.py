@@ -95,7 +95,9 @@ class _Trial:
     def fragments(self, assignment: list[int], count: int) -> ResidentGraph:
         comm = self.timeline.comm
         partition = cut(self.graph, np.array(assignment, np.int32), count, "check", comm)
-        return ResidentGraph(partition, comm, ignores_weights=not uses_weights(self.subject.plugin, self.parameters))
+        fragments = ResidentGraph(partition, comm)
+        fragments.ignores_weights = not uses_weights(self.subject.plugin, self.parameters)
+        return fragments
 
     def query(self) -> Query:
         return Query(self.subject.plugin, self.parameters, self.subject.seed)

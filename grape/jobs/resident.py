@@ -26,15 +26,23 @@ class ResidentGraph:
     neither, so any number can follow one another. `grape.load` keeps one, and a single run makes one of its own.
     """
 
-    def __init__(self, partition: Partition, comm: Communicator, ignores_weights: bool = False) -> None:
-        """With `ignores_weights`, the weights of updates are not taken either."""
+    def __init__(self, partition: Partition, comm: Communicator) -> None:
         self._fragments: Partition | ChangingGraph = partition
-        self.comm, self._ignores_weights = comm, ignores_weights
+        self.comm = comm
+        self.ignores_weights = False  # whether it was read without them, so that updates bring none either
 
     @property
     def partition(self) -> Partition:
         """The graph as it is now. After an update this builds the fragments anew, so it is collective."""
         return self._fragments if isinstance(self._fragments, Partition) else self._fragments.partition
+
+    @partition.setter
+    def partition(self, partition: Partition) -> None:
+        """The same fragments, with other vertex columns."""
+        if isinstance(self._fragments, Partition):
+            self._fragments = partition
+        else:
+            self._fragments.replace(partition)
 
     @property
     def changing(self) -> "ChangingGraph":
@@ -42,7 +50,7 @@ class ResidentGraph:
         from grape.updates.graph import ChangingGraph
 
         if isinstance(self._fragments, Partition):
-            self._fragments = ChangingGraph(self._fragments, self.comm, self._ignores_weights)
+            self._fragments = ChangingGraph(self._fragments, self.comm, self.ignores_weights)
         return self._fragments
 
     @property

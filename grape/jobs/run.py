@@ -129,12 +129,15 @@ def _run_algorithm(
             from grape.recovery.checkpoints import Recovery
 
             recovery = stack.enter_context(Recovery(plugin, request, timeline, notes))
-        graph = _fragments(request.graph, plugin, values, recovery, timeline)
+        # A graph that is to be saved is read whole, and any other only as far as the plugin uses it.
+        needed = request.graph if request.updating.save else request.graph.for_plugin(plugin, values)
+        graph = _fragments(request.graph, needed, recovery, timeline)
         query = graph.query(plugin, values, options.seed, notes)
         stack.enter_context(running(Mode.INTERPRETED if options.debug else Mode.COMPILED))
         if request.updating.updates is not None:
             from grape.jobs.stream import follow_updates
 
+            graph.ignores_weights = needed.reading.unweighted and not graph.facts.weighted
             journal = recovery.begin_stream(query, graph.partition) if recovery else None
             return follow_updates(graph, query, request, journal, timeline, notes)
         if recovery:
@@ -149,12 +152,12 @@ def _run_algorithm(
 
 
 def _fragments(
-    asked: GraphRequest, plugin: type[Plugin], values: dict[str, Any], recovery: "Recovery | None", timeline: Timeline
+    asked: GraphRequest, needed: GraphRequest, recovery: "Recovery | None", timeline: Timeline
 ) -> ResidentGraph:
     """Those that a checkpoint saved, or else the graph's."""
-    saved, needed = recovery.saved_partition() if recovery else None, asked.for_plugin(plugin, values)
+    saved = recovery.saved_partition() if recovery else None
     if saved:
-        return ResidentGraph(saved, timeline.comm, needed.reading.unweighted)
+        return ResidentGraph(saved, timeline.comm)
     graph = load_fragments(needed, timeline)
     if recovery and needed.reading.unweighted and recovery.expects_another(graph.partition):
         # A checkpoint knows a graph in memory by its checksum, which in version 1 can include weights that go unused.

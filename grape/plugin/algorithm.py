@@ -20,6 +20,7 @@ class Traits:
 
     edges: Literal["out", "both", "undirected"] = "out"
     loops: bool = False  # whether the undirected view keeps them
+    multigraph: bool = False  # whether it takes parallel edges
     halo: int = 0
     weights: Literal["float64", "narrow", "ignored"] = "float64"
     negative_weights: bool = True
@@ -100,6 +101,7 @@ class Algorithm(Plugin):
         halo (int): The vertices up to so many hops outside the fragment have their edges too. Not with `"both"`.
         weights (str): `"float64"` is the default. With `"narrow"` they come as uint8, float32 or float64, the smallest
             that is exact. With `"ignored"` they are not read.
+        multigraph (bool): The plugin takes parallel edges. Others refuse a graph that keeps them.
         negative_weights (bool): With False, a negative weight is refused, with its line.
         edge_columns (tuple[str, ...]): Further columns of the edge file to read.
         skip_empty (bool): With True, a fragment without vertices gets no instance, no call and no partial.
@@ -172,6 +174,11 @@ class Algorithm(Plugin):
         It is not inherited. A variable that declares `along` needs none.
         """
         return None
+
+    def uses_last_answer(self) -> bool:
+        """Whether a fresh run after a batch of updates gets each column NAME of the answer before it, as the vertex
+        column last_NAME. New vertices have no value there."""
+        return False
 
     def partial(self, g: "Fragment") -> Any:
         """This fragment's part of the answer, for `assemble`."""

@@ -44,7 +44,7 @@ class Recovery(Observer):
     def __init__(self, plugin: type[Algorithm], request: "RunRequest", timeline: Timeline, notes: list[str]) -> None:
         self._plugin, self._graph, self._options = plugin, request.graph, request.running
         self._timeline, self._comm, self._notes = timeline, timeline.comm, notes
-        self._is_stream = request.updating.updates is not None
+        self._updating = request.updating
         self._folder = Path(self._options.checkpoint or "")
         self._exits = ExitStack()
         self._was_terminated: Callable[[], bool] = lambda: False
@@ -59,7 +59,7 @@ class Recovery(Observer):
         with self._exits:
             if self._comm.rank == 0:
                 self._claim_folder()
-            self._identity = Identity(self._plugin, self._graph, self._is_stream, self._comm)
+            self._identity = Identity(self._plugin, self._graph, self._updating, self._comm)
             if self._options.resume and (self._folder / _JOB).exists():
                 self._saved_job = read_sealed(self._folder / _JOB, VERSION, "checkpoint")
                 self._identity.check_against(self._saved_job, self._folder)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from grape.compiling.fingerprint import fingerprint
 from grape.errors import GrapeError
 from grape.fragments.store import MANIFEST, is_store
-from grape.options import DEFAULT_GRAPH, PartitionOptions, flag_of
+from grape.options import DEFAULT_GRAPH, PartitionOptions, UpdateOptions, flag_of
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, defines
 from grape.plugin.dataset import is_dataset
@@ -45,16 +45,18 @@ def saved_version(saved: dict[str, Any]) -> int | None:
 class Identity:
     """A job's `entries`: its plugin, graph, options and parameters, as they stand in job.json."""
 
-    def __init__(self, plugin: type[Algorithm], graph: "GraphRequest", is_stream: bool, comm: Communicator) -> None:
+    def __init__(
+        self, plugin: type[Algorithm], graph: "GraphRequest", updating: UpdateOptions, comm: Communicator
+    ) -> None:
         self._plugin, self._graph = plugin, graph
         # What a job meant that was saved before an option or a parameter existed.
         defaults = {name: p.default for name, p in parameters_of(plugin).items() if p.default is not REQUIRED}
         self._defaults = _option_entries(ReadOptions(), PartitionOptions()) | _parameter_entries(defaults)
-        self._defaults["--updates"] = "not given"
+        self._defaults |= _update_entries(UpdateOptions())
         entries = {}
         if comm.rank == 0:
             entries = {"algorithm": _plugin_identity(plugin), **_option_entries(graph.reading, graph.partitioning)}
-            entries["--updates"] = "given" if is_stream else "not given"
+            entries |= _update_entries(updating)
             if is_named(graph):
                 entries["graph"] = _graph_identity(os.fspath(graph.source or DEFAULT_GRAPH), graph.reading.vertices)
                 entries[_VERTEX_FILE] = graph.reading.vertices and os.fspath(graph.reading.vertices)
@@ -110,6 +112,11 @@ def _option_entries(reading: ReadOptions, partitioning: PartitionOptions) -> dic
     options["repeats"] = reading.repeats or "min"
     entries = {flag_of(name): "not given" if value is None else value for name, value in options.items()}
     return json_ready(entries | {"--fragments": partitioning.fragments})
+
+
+def _update_entries(options: UpdateOptions) -> dict[str, str]:
+    """With --save, the graph is read with all its weights and columns."""
+    return {flag_of(name): "not given" if getattr(options, name) is None else "given" for name in ("updates", "save")}
 
 
 def _parameter_entries(parameters: dict[str, Any]) -> dict[str, Any]:

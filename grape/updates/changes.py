@@ -9,7 +9,7 @@ from grape.arrays import Array, distinct, grouped
 from grape.fragments.vertex_map import VertexMap
 from grape.plugin.algorithm import Column
 from grape.results.batches import Batch, flat, joined, row_count, rows_at, with_valid_ids
-from grape.results.tables import ResultTable, agreed_columns, converted, exchanged
+from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns, converted, exchanged
 from grape.transport.communicator import Communicator
 
 REMOVED = "removed"  # a column of the changes, where rows can go
@@ -52,6 +52,17 @@ class RememberedRows:
             held[changed] = column.values
             self.rows[name] = replace(column, values=held)
         return changed, rows
+
+    def padded(self, count: int, like: Batch) -> Batch:
+        """The rows, and then some without values for the vertices that came since. `like` has the columns."""
+        rows = {}
+        for name, column in like.items():
+            if name not in VERTEX_KEYS:
+                known = (self.rows or like)[name].values[: self.count]
+                missing = -1 if column.ids else "" if known.dtype.kind == "U" else np.nan
+                added = np.full((count - self.count, *known.shape[1:]), missing)
+                rows[name] = replace(column, values=np.concatenate([known, added]))
+        return rows
 
 
 def as_they_are(parts: list[Batch], keys: tuple[str, ...], comm: Communicator) -> ResultTable:

@@ -24,6 +24,10 @@ class ChangingGraph:
     when it is asked for, so the properties are collective too."""
 
     def __init__(self, partition: Partition, comm: Communicator, ignores_weights: bool) -> None:
+        if partition.facts.multigraph:
+            raise GrapeError(
+                f"{partition.facts.name} keeps parallel edges, which an update cannot tell apart. Merge them"
+            )
         self.comm, self._ignores_weights = comm, ignores_weights
         self._partition: Partition | None = partition
         self._editable: EditablePartition | None = None
@@ -59,6 +63,12 @@ class ChangingGraph:
         if self._editable is None:
             self._editable = EditablePartition(either, bundle_for(Traits(edges="both"), either, self.comm), self.comm)
         return self._editable
+
+    def replace(self, partition: Partition) -> None:
+        """Take the same fragments with other vertex columns. The next batch then runs every query afresh."""
+        self._partition, self._editable = partition, None
+        for standing in self.standing.values():
+            standing.end_repair()
 
     def update(self, batch: Batch) -> dict[int, Step | GrapeError]:
         """Apply a batch, or refuse it. A query that then fails gives its error, and no longer stands."""

@@ -9,6 +9,7 @@ import numpy as np
 from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.fragments.facts import Facts
+from grape.fragments.partition import Partition
 from grape.fragments.vertex_map import VertexMap
 from grape.options import RunOptions
 from grape.plugin.algorithm import Column, defines
@@ -18,7 +19,8 @@ from grape.plugin.repair import declares_repair
 from grape.results.agreement import differs
 from grape.results.answer import Answer
 from grape.results.batches import Batch, joined, row_count
-from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns
+from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns, vertex_table
+from grape.results.vertex_columns import with_result_columns
 from grape.runtime.assembly import assemble, assembled_value, partial_results, table_of
 from grape.runtime.computation import Computation, Observer
 from grape.runtime.evaluation import Evaluation, evaluate
@@ -62,7 +64,7 @@ class Standing:
         self._repair = repair_of(query) if options.shuffle == "plain" else None
         self._repairing: Repairing | None = None
         self._answer: Answer | None = None
-        self.first = replace(self._evaluate(timeline), answer=None)  # type: ignore[arg-type]
+        self.first = replace(self._evaluate(graph.partition, timeline), answer=None)  # type: ignore[arg-type]
         self.notes = [] if self._repairing else [self._why_afresh()]
         answer = self.answer()
         self._follows_listing = follows_listing and answer.listing is not None
@@ -113,6 +115,10 @@ class Standing:
         except GrapeError as refusal:
             raise plan.batch.fault(row, str(refusal)) from None
 
+    def end_repair(self) -> None:
+        """The editable fragments are gone."""
+        self._repairing = None
+
     def step(self, applied: Applied | None, inserted: Array) -> Step:
         """Bring the answer up to date. Without `applied`, the fragments were built anew.
 
@@ -124,8 +130,11 @@ class Standing:
             incremental = self._repairing.repair(applied)
             supersteps = self._repairing.computation.query.superstep
         if not incremental:
-            supersteps += self._evaluate(Timeline(self._comm)).supersteps
-            self._renumber(former_map, inserted)
+            partition = self._graph.partition
+            self._renumber(former_map, partition.vertex_map, inserted)
+            supersteps += self._evaluate(self._with_last_answer(partition), Timeline(self._comm)).supersteps
+            if self._repairing:
+                self._renumber(partition.vertex_map, self._vertex_map, NO_POSITIONS)
         self._value = self._present_value()
         count = self._note_changes(incremental)
         self._changed = self._comm.sum(count)
@@ -139,11 +148,11 @@ class Standing:
     def _vertex_map(self) -> VertexMap:
         return self._computation.partition.vertex_map
 
-    def _evaluate(self, timeline: Timeline) -> Evaluation:
+    def _evaluate(self, partition: Partition, timeline: Timeline) -> Evaluation:
         self._repairing, keeper = None, _Keeper()
         vars(self).pop("_computation", None)  # its memory is free for the next
         query = replace(self._query, superstep=0)
-        evaluation = evaluate(query, self._graph.partition, self._options, timeline, [keeper])
+        evaluation = evaluate(query, partition, self._options, timeline, [keeper])
         self._computation: Computation = keeper.computation
         self._answer = evaluation.answer
         if self._repair:
@@ -169,9 +178,21 @@ class Standing:
             return assembled_value(self._computation)
         return self.answer().raw_value
 
-    def _renumber(self, former: VertexMap, inserted: Array) -> None:
-        """Give the remembered rows the indices that their vertices have now."""
-        present = self._vertex_map
+    def _with_last_answer(self, partition: Partition) -> Partition:
+        """For a plugin that asks, each column NAME of its last answer as the vertex column last_NAME."""
+        if not (self.is_by_vertex and uninitialised(self._query.plugin, self._query.parameters).uses_last_answer()):
+            return partition
+        parts = [
+            (f.indices[: f.inner], self._by_fragment[f.number].padded(f.inner, self._no_changes))
+            for f in partition.fragments
+        ]
+        table = vertex_table(parts, partition.vertex_map, self._comm)
+        assert table is not None
+        names = [name for name in table.own if name not in table.keys]
+        return with_result_columns(partition, table, f"last_{names[0]}" if len(names) == 1 else "last", self._comm)
+
+    def _renumber(self, former: VertexMap, present: VertexMap, inserted: Array) -> None:
+        """Give the remembered rows the indices that their vertices have in another map."""
         if present is former:
             return
 

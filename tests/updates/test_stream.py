@@ -121,3 +121,9 @@ def test_a_killed_stream_resumes_and_no_batch_is_lost_or_applied_twice():
     assert "applied before, with other rows" in refused(*words, "--updates", other, "--resume")
     assert "resumed after 2 batch(es)" in grape(*words, "--updates", "u.csv", "--resume", "--stats", "s.json")
     assert Path("changes.csv").read_text() == CHANGES and len(loaded("s.json")["batches"]) == 3
+
+
+def test_a_saved_graph_has_the_weights_that_the_run_did_not_use():
+    grape("run", "wcc", "g.txt", "--updates", "u.csv", "--save", "kept")
+    grape("run", "sssp", "kept", "--source", 1, "--output", "o.csv")
+    assert ["0", "10"] in rows("o.csv")

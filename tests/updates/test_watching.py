@@ -251,3 +251,44 @@ def test_without_gathering_each_rank_keeps_its_own_rows_current():
     parts = on_ranks(own_rows, 3)
     assert sum(map(len, parts)) == 10 and all(parts)
     assert {v: label for part in parts for v, label in part.items()} == {v: -(not 0 <= v < 4) for v in range(-1, 9)}
+
+
+def test_louvain_starts_from_its_last_answer_on_request():
+    with grape.load(nx.cycle_graph(12), fragments=3) as graph:
+        steady = graph.watch("louvain", from_last=True)
+        before = steady.result.to_dict()
+        graph.update(add=[(-1, -2), (-3, -4)], remove=[(0, 1)])
+        graph.update(add=[(0, 1)])
+        assert graph.facts.vertex_columns == []
+    ring = {v: label for v, label in steady.result.to_dict().items() if v >= 0}
+    assert steady.changes.to_dict() == {} and len(set(ring.values())) <= len(set(before.values())) + 1
+    assert steady.result.to_dict().items() >= {-1: -2, -2: -2, -3: -4, -4: -4}.items()
+
+
+def test_a_plugin_that_asks_gets_its_last_answer_as_columns():
+    class Age(grape.Algorithm):
+        def uses_last_answer(self):
+            return True
+
+        def peval(self, g):
+            last = g.column("last_age") if "last_age" in g.facts.vertex_columns else np.zeros(g.size)
+            self._age = np.nan_to_num(last).astype(np.int64) + 1
+
+        def table(self, g):
+            return {"age": self._age}
+
+    with grape.load(nx.path_graph(2), fragments=4) as graph:
+        ages = graph.watch(Age)
+        graph.update(add=[(-1, 0)])
+        graph.update(add=[(-2, 5)])
+    assert ages.result.to_dict() == {-2: 1, -1: 2, 0: 3, 1: 3, 5: 1}
+
+
+def test_a_result_column_and_a_subgraph_follow_the_updates():
+    with grape.load(nx.path_graph(4), fragments=2) as graph:
+        pieces = graph.watch("wcc")
+        graph.update(remove=[(0, 1)], add=[(3, -1)])
+        grape.run("wcc", graph, as_column="piece")
+        graph.update(add=[(0, 9)])
+        assert pieces.changes.to_dict() == {9: 0}
+        assert list(grape.run("wcc", graph.subgraph(largest="piece")).to_dict()) == [-1, 1, 2, 3]
