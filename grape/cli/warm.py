@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from grape.jobs.warming import warm_algorithm, warm_partitioner, write_samples
+from grape.jobs.warming import warm_algorithm, warm_partitioner, warm_variables, write_samples
 from grape.plugin import registry
 from grape.transport.mpi import world
 
@@ -14,6 +14,7 @@ def warm_command(arguments: argparse.Namespace) -> None:
     comm = world()
     work = [(name, warm_algorithm) for name in arguments.algorithms or sorted(registry.names("algorithm"))]
     if not arguments.algorithms:
+        warm_variables()
         work += [(name, warm_partitioner) for name in sorted(registry.names("partitioner"))]
     with tempfile.TemporaryDirectory(prefix="grape-") as folder:  # each rank writes the same files on its own host
         samples = write_samples(Path(folder))

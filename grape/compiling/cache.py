@@ -1,6 +1,8 @@
 """The files that hold machine code. An entry is a SHA-256 checksum followed by its content.
 
-The folder is only ever a saving: where it cannot be read or written, each process compiles for itself.
+Entries are looked for among those that were built with the package, and then in the user's cache, where new ones go.
+Both are only ever a saving: where they cannot be read or written, each process compiles for itself. An entry's `name`
+is its path within either.
 """
 
 import fcntl
@@ -18,17 +20,24 @@ import numpy as np
 
 from grape.compiling.fingerprint import file_digest, fingerprint
 
+PREBUILT = Path(__file__).with_name("prebuilt")
 _CHECKSUM_BYTES = 32
 _CODE_GENERATORS = ("heaps.py", "internals.py", "intrinsics.py", "native.py")
-_FORMAT = 2
+_FORMAT = 3
 # Numba's settings that leave machine code as it is. Any other is part of the folder's name.
 _RUN_TIME_SETTINGS = ("NUMBA_NUM_THREADS", "NUMBA_THREADING_LAYER", "NUMBA_CACHE_", "NUMBA_COLOR_SCHEME")
+_recordings: list[dict[Path, bytes]] = []
 
 
 @functools.cache
-def cache_folder() -> Path:
-    """The folder for this processor and these library versions, so hosts may share a home."""
+def user_folder() -> Path:
     home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "grape")
+    return Path(os.environ.get("GRAPE_CACHE_DIR") or home)
+
+
+@functools.cache
+def platform() -> Path:
+    """How the names of entries begin for this processor and these library versions. No other entry is ever loaded."""
     processor = (
         llvmlite.binding.get_process_triple(),
         llvmlite.binding.get_host_cpu_name(),
@@ -41,29 +50,45 @@ def cache_folder() -> Path:
     )
     versions = (_FORMAT, sys.version, numba.__version__, llvmlite.__version__, np.__version__)
     generators = tuple(file_digest(str(Path(__file__).with_name(name))) for name in _CODE_GENERATORS)
-    return Path(os.environ.get("GRAPE_CACHE_DIR") or home, fingerprint((versions, processor, settings, generators)))
+    return Path(fingerprint((versions, processor, settings, generators)))
 
 
-def read(path: Path) -> bytes | None:
+def names(folder: Path, pattern: str) -> set[Path]:
+    """Those of the entries in a folder that match a glob pattern."""
+    found = set()
+    for root in (PREBUILT, user_folder()):
+        with suppress(OSError):
+            found |= {folder / path.name for path in (root / folder).glob(pattern)}
+    return found
+
+
+def read(name: Path) -> bytes | None:
     """An entry's content, or None if it is absent or damaged."""
-    try:
-        data = path.read_bytes()
-    except OSError:
-        return None
-    content = data[_CHECKSUM_BYTES:]
-    return content if data[:_CHECKSUM_BYTES] == _checksum(path, content) else None
+    for root in (PREBUILT, user_folder()):
+        try:
+            data = (root / name).read_bytes()
+        except OSError:
+            continue
+        content = data[_CHECKSUM_BYTES:]
+        if data[:_CHECKSUM_BYTES] == _checksum(name, content):
+            _record(name, data)
+            return content
+    return None
 
 
-def write(path: Path, content: bytes) -> None:
+def write(name: Path, content: bytes) -> None:
+    path, data = user_folder() / name, _checksum(name, content) + content
+    _record(name, data)
     draft = path.with_suffix(f".{os.uname().nodename}-{os.getpid()}")
     with suppress(OSError):
-        draft.write_bytes(_checksum(path, content) + content)
+        draft.write_bytes(data)
         draft.replace(path)
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(name: Path) -> Iterator[None]:
     """One process makes an entry while the others that need it sleep."""
+    path = user_folder() / name
     with ExitStack() as stack:
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,6 +96,21 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
-def _checksum(path: Path, content: bytes) -> bytes:
-    """It covers the name too, so an entry that was copied over another is damaged."""
-    return hashlib.sha256(f"{path.parent.name}/{path.name}".encode() + content).digest()
+@contextmanager
+def recording() -> Iterator[dict[Path, bytes]]:
+    """Collects by name the entries that are read or written within the block."""
+    _recordings.append({})
+    try:
+        yield _recordings[-1]
+    finally:
+        _recordings.pop()
+
+
+def _record(name: Path, data: bytes) -> None:
+    for entries in _recordings:
+        entries[name] = data
+
+
+def _checksum(name: Path, content: bytes) -> bytes:
+    """It covers the name too, so an entry that was copied over another, or from another platform, is damaged."""
+    return hashlib.sha256(bytes(name) + content).digest()

@@ -33,7 +33,7 @@ class Dispatcher(internals.StorableDispatcher):
         options = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True, "boundscheck": checked}
         super().__init__(_prepared(kernel.function, name), targetoptions=options | kernel.options)
         self._kernel, self._timed = kernel, timed
-        self._folder = cache.cache_folder() / name
+        self._folder = cache.platform() / name
         self.lets_slices_out = False
         self._stores_slices = False
 
@@ -55,7 +55,7 @@ class Dispatcher(internals.StorableDispatcher):
         if not self.signatures:
             with self._timed():
                 for prefix in (weights.name, _ANY_WEIGHTS):
-                    for path in self._folder.glob(f"{prefix}-*{_SUFFIX}"):
+                    for path in cache.names(self._folder, f"{prefix}-*{_SUFFIX}"):
                         self._load(path)
 
     def admit(self, signature: Any, calls_python: bool) -> None:

@@ -18,6 +18,7 @@ import numpy as np
 from grape.compiling.definition import Definition
 
 _VERSIONED = {"numpy", "numba", "llvmlite", *sys.stdlib_module_names}  # the cache's folder names these
+_SHIPPED = {"grape", "grape_algorithms", "grape_datasets", "grape_partitioners"}  # built in one folder, run in another
 
 
 def fingerprint(value: Any) -> str:
@@ -33,7 +34,7 @@ def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[st
     """`names` are those that the enclosing code mentions: the attributes that it may take of a module."""
     if isinstance(value, Definition):
         yield repr(sorted(value.options.items()))
-        yield from _function(value.function, seen, located=not value.of_engine)
+        yield from _function(value.function, seen)
     elif isinstance(value, types.ModuleType):
         yield value.__name__
         if value.__name__.partition(".")[0] not in _VERSIONED and (value, names) not in seen:
@@ -72,8 +73,8 @@ def _callable(value: Any, seen: set[Any]) -> Iterator[str]:
         yield from _function(inner, seen)
 
 
-def _function(function: Any, seen: set[Any], located: bool = True) -> Iterator[str]:
-    """Machine code holds the file and line that a traceback shows. Those count only if it is `located`."""
+def _function(function: Any, seen: set[Any]) -> Iterator[str]:
+    """Machine code holds the file and line that a traceback shows. Those count only in a user's code."""
     yield f"{function.__module__}.{function.__qualname__}"
     if function in seen:
         return
@@ -81,7 +82,8 @@ def _function(function: Any, seen: set[Any], located: bool = True) -> Iterator[s
     names = tuple(_names(function.__code__))
     cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
     used = tuple(function.__globals__.get(name) for name in names)
-    code = function.__code__ if located else _without_location(function.__code__)
+    is_shipped = str(function.__module__).partition(".")[0] in _SHIPPED
+    code = _without_location(function.__code__) if is_shipped else function.__code__
     yield from _describe((code, function.__defaults__, cells, used), names, seen)
 
 

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from grape.errors import GrapeError, PluginError
 from grape.jobs.request import RunRequest
 from grape.jobs.run import run_job
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, Plugin
+from grape.plugin.fragment import Fragment
+from grape.plugin.merges import KINDS
 from grape.plugin.parameters import Pattern, parameters_of
+from grape.plugin.state import Variable
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 
@@ -18,6 +23,14 @@ VERTICES = 48
 
 # A kernel is compiled for each type in which weights are kept, and ids take another path if they are sparse or text.
 _WEIGHTS_AND_IDS = [("", "{}"), (" 2", "{}00000000007"), (" 0.5", "v{}"), (" 0.1", "{}")]
+_NUMBER_TYPES = ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
+
+
+class _Idle(Algorithm):
+    """The engine loads the kernels for a plugin's variables before it calls the plugin."""
+
+    def peval(self, g: Fragment) -> None:
+        pass
 
 
 def write_samples(folder: Path) -> list[Path]:
@@ -40,6 +53,17 @@ def warm_algorithm(name: str, samples: list[Path], comm: Communicator) -> str | 
         options = cut if issubclass(plugin, Algorithm) else {}
         requests.append(RunRequest.of(name, sample, parameters, directed=directed, **options))
     return _refusal_of_all(requests, comm)
+
+
+def warm_variables() -> None:
+    """The exchange's kernels, for every built-in merge rule on every type of number that it takes."""
+    variables = {}
+    for merge, kinds in KINDS.items():
+        for dtype in map(np.dtype, _NUMBER_TYPES):
+            if dtype.kind in kinds:
+                variables[f"_variable_{len(variables)}"] = Variable(dtype, merge=merge)
+    plugin = type("EveryVariable", (_Idle,), variables)
+    run_job(RunRequest.of(plugin, "karate", {}), Timeline(Communicator()))
 
 
 def warm_partitioner(name: str, samples: list[Path], comm: Communicator) -> str | None:

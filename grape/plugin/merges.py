@@ -68,13 +68,13 @@ SUM = Merge("grape.SUM", _sum)
 OR = Merge("grape.OR", _either)
 OWNER = Merge("grape.OWNER", _newer)
 UFUNCS: dict[Merge, np.ufunc] = {MIN: np.minimum, MAX: np.maximum, SUM: np.add, OR: np.bitwise_or}
-_KINDS = {MIN: "biuf", MAX: "biuf", SUM: "iufc", OR: "biu"}  # of the NumPy types that each can merge
+KINDS = {MIN: "biuf", MAX: "biuf", SUM: "iufc", OR: "biu"}  # of the NumPy types that each can merge
 
 
 def merge_rule(given: Merge | Callable[..., Any], dtype: np.dtype[Any]) -> Merge:
     """The rule that a plugin declared, checked against the type of its values."""
     if isinstance(given, Merge):
-        if dtype.kind not in _KINDS.get(given, dtype.kind):
+        if dtype.kind not in KINDS.get(given, dtype.kind):
             raise GrapeError(f"{given} cannot merge values of {dtype}")
         return given
     if not callable(given):

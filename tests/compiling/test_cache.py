@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import commands
+import pytest
 
 from grape.compiling import cache
 
@@ -39,17 +40,38 @@ def test_one_rank_compiles_and_an_edit_in_another_file_is_never_missed():
     assert printed("cache") == ["20 compiled"]
 
 
-def test_an_entry_that_is_cut_short_moved_or_has_any_bit_flipped_is_not_read():
-    path, other = Path("a.kernel"), Path("b.kernel")
-    cache.write(path, b"code")
-    assert cache.read(path) == b"code"
-    data = path.read_bytes()
-    other.write_bytes(data)
-    assert cache.read(other) is None
-    for at in range(len(data)):
-        for damaged in (data[:at], data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]):
-            path.write_bytes(damaged)
-            assert cache.read(path) is None
+@pytest.fixture
+def folders(monkeypatch):
+    """Empty ones in place of the package's and the user's."""
+    prebuilt, users = Path("prebuilt"), Path("users")
+    prebuilt.mkdir()
+    users.mkdir()
+    monkeypatch.setattr(cache, "PREBUILT", prebuilt)
+    monkeypatch.setattr(cache, "user_folder", lambda: users)
+    return prebuilt, users
+
+
+def test_an_entry_that_is_cut_short_moved_or_has_any_bit_flipped_is_not_read(folders):
+    name, other = Path("a.kernel"), Path("b.kernel")
+    cache.write(name, b"code")
+    data = (folders[1] / name).read_bytes()
+    for folder in reversed(folders):
+        (folder / name).write_bytes(data)
+        assert cache.read(name) == b"code"
+        (folder / other).write_bytes(data)
+        assert cache.read(other) is None
+        for at in range(len(data)):
+            for damaged in (data[:at], data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]):
+                (folder / name).write_bytes(damaged)
+                assert cache.read(name) is None
+
+
+def test_the_user_s_cache_makes_up_for_a_damaged_entry_of_the_package(folders):
+    name = Path("a.kernel")
+    (folders[0] / name).write_bytes(b"damaged")
+    cache.write(name, b"code")
+    assert cache.read(name) == b"code"
+    assert (folders[0] / name).read_bytes() == b"damaged"
 
 
 def test_kernels_run_where_no_cache_can_be_written():

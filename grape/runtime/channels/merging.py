@@ -1,4 +1,8 @@
-"""Applying a merge rule to arrays. This is the one kernel of the exchange that is compiled for a value's type."""
+"""Applying a merge rule to arrays.
+
+This is the one kernel of the exchange that is compiled for a value's type. The package is built with it for every
+built-in rule and type of number.
+"""
 
 import functools
 import math
@@ -17,7 +21,7 @@ def merge_into(values: Array, places: Array, new: Array, merge: Merge) -> Array:
     altered, width = np.empty(len(places), np.int32), 1
     if values.ndim > 1:
         values, new, width = values.reshape(-1), new.reshape(-1), math.prod(values.shape[1:])
-    return altered[: _merging_kernel(merge.function, width)(values, places, new, altered)]
+    return altered[: _merging_kernel(merge.function)(values, places, new, width, altered)]
 
 
 def merged(held: Array, new: Array, merge: Merge) -> Array:
@@ -28,10 +32,10 @@ def merged(held: Array, new: Array, merge: Merge) -> Array:
 
 
 @functools.cache
-def _merging_kernel(function: Any, width: int) -> Any:
+def _merging_kernel(function: Any) -> Any:
     is_users = not function.of_engine
 
-    def merge_each(values: Array, places: Array, new: Array, altered: Array) -> int:
+    def merge_each(values: Array, places: Array, new: Array, width: int, altered: Array) -> int:
         spare = values[:1].copy() if is_users else values  # a user's merge may write to the record that it is given
         count = 0
         for i in range(len(places)):
