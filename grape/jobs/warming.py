@@ -57,7 +57,7 @@ def warm_algorithm(name: str, samples: list[Path], comm: Communicator) -> str | 
 
 def warm_variables() -> None:
     """The exchange's kernels, for every built-in merge rule on every type of number that it takes."""
-    variables = {}
+    variables: dict[str, Variable] = {}
     for merge, kinds in KINDS.items():
         for dtype in map(np.dtype, _NUMBER_TYPES):
             if dtype.kind in kinds:
