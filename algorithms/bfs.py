@@ -16,6 +16,7 @@ import grape
 
 from .routes import Routes
 from .sssp import BandedSearch
+from .unsigned import u32
 
 UNREACHED = np.iinfo(np.int32).max
 PULL_FROM_SHARE = 15  # pull once the frontier has 1/15 of the edges that are left, as Beamer et al. measured
@@ -62,6 +63,77 @@ def edges_of(g: grape.Fragment, vertices: np.ndarray) -> float:
     return edges * len(vertices) / inner if inner else float(len(vertices))
 
 
+@grape.kernel(allocates=False)
+def search_levels(
+    g: grape.Fragment,
+    hops: np.ndarray,
+    seeds: np.ndarray,
+    waiting: grape.BucketQueue,
+    lowered: grape.Frontier,
+    found: np.ndarray,
+    limit: float,
+    budget: int,
+) -> tuple[int, float, float, bool]:
+    """The `search` of `sssp`, for edges of length 1.
+
+    Levels come in order, so `found` is a plain queue, which takes each vertex at most once. Only the seeds, and the
+    level at which the search stops, pay for `waiting` in a bucket queue.
+    """
+    waiting.push_all(seeds)
+    lowered.clear()
+    begin = end = work = repeats = level = 0
+    while begin < end or waiting:
+        level = level + 1 if begin < end else int(waiting.least())
+        if level > limit or work > budget:
+            break
+        while waiting.least() <= level:
+            for u in waiting.pop():
+                found[end] = u
+                end += hops[u] == level  # or else this call has found a shorter way to it
+        level_end = end
+        for at in range(begin, level_end):
+            prefetch_ahead(g, found, at, level_end)
+            u = found[u32(at)]
+            if u >= g.inner:
+                lowered.add(u)
+                continue
+            work += 1 + len(g.neighbors(u))
+            for v in g.neighbors(u):  # no processor predicts which neighbours are new, so nothing here branches
+                held = hops[v]
+                hops[v], found[u32(end)] = min(held, level + 1), v
+                end += held > level + 1
+                repeats += (held > level + 1) & (held != UNREACHED)
+        begin = level_end
+    for u in found[begin:end]:
+        if u < g.inner:
+            waiting.push(u)
+        else:
+            lowered.add(u)
+    nearest = waiting.least()
+    for v in lowered.vertices():
+        nearest = min(nearest, hops[v])
+    return work, work * repeats / max(end, 1), nearest, len(waiting) > 0
+
+
+@grape.kernel(allocates=False, forceinline=True)
+def prefetch_ahead(g: grape.Fragment, found: np.ndarray, at: int, end: int) -> None:
+    """A level's vertices are scattered in memory. Fetch a later one's offset, and a sooner one's edges."""
+    later, sooner = found[u32(min(at + 16, end - 1))], found[u32(min(at + 8, end - 1))]
+    grape.prefetch(g.offsets, later)
+    grape.prefetch(g.neighbors(sooner), 0)
+
+
+class BandedLevels(BandedSearch):
+    """One fragment's search, which goes on by a band of levels in each superstep."""
+
+    def __init__(self, g: grape.Fragment, hops: np.ndarray) -> None:
+        super().__init__(g, hops, bucket_width=1.0)
+        self._found = np.empty(g.size + 1, np.int32)
+
+    def _search(self, g: grape.Fragment, seeds: np.ndarray, limit: float) -> tuple[int, float, float, bool]:
+        return search_levels(g, self._distance, seeds, self._queue, self._lowered, self._found, limit, self._budget)
+
+
 class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=2):
     """Hops from the nearest source, and on request predecessors or a path."""
 
@@ -71,7 +143,7 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=2):
 
     _banded_hops = grape.Variable(np.int32, UNREACHED, grape.MIN, one_way=True)  # bands never pull from a copy
     _nearest = grape.Aggregate(np.float64, merge=grape.MIN)
-    _bands: BandedSearch | None = None
+    _bands: BandedLevels | None = None
 
     def peval(self, g: grape.Fragment) -> None:
         self._found = np.empty(g.size, np.int32)
@@ -115,7 +187,7 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=2):
 
     def _start_bands(self, g: grape.Fragment, hops: np.ndarray, seeds: np.ndarray, nearest: float) -> None:
         self._banded_hops[: g.inner] = hops
-        self._bands = BandedSearch(g, self._banded_hops, bucket_width=1.0)
+        self._bands = BandedLevels(g, self._banded_hops)
         self._nearest.add(self._bands.advance(g, seeds, nearest))
 
     def lengths(self) -> np.ndarray:

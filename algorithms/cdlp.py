@@ -13,6 +13,7 @@ import grape
 from .indices import indices_are_narrow
 from .unsigned import u32, u64
 
+FEW_NEIGHBORS = 4
 DIRECT_SLOTS_PER_VERTEX = 3
 SLOTS_PER_LABEL = 8  # so that labels seldom collide: each collision is a mispredicted branch
 MIN_SLOTS = 1024
@@ -76,9 +77,27 @@ def add_votes(neighbors: np.ndarray, label: np.ndarray, tally: Tally, slots: int
     return used
 
 
+@grape.kernel(allocates=False, forceinline=True)
+def winner_of_few(neighbors: np.ndarray, label: np.ndarray) -> int:
+    """Compare all pairs. Loops of a fixed length become code without a branch, where a tally's are mispredicted."""
+    last = len(neighbors) - 1
+    winner, most = label[u32(neighbors[0])], 0
+    for i in range(FEW_NEIGHBORS):
+        candidate, votes = label[u32(neighbors[u32(min(i, last))])], 0
+        for j in range(FEW_NEIGHBORS):
+            votes += (j <= last) & (label[u32(neighbors[u32(min(j, last))])] == candidate)
+        wins = (votes > most) | ((votes == most) & (candidate < winner))
+        winner = candidate if wins else winner
+        most = max(most, votes)
+    return winner
+
+
 @grape.kernel(allocates=False)
 def vote(g: grape.Fragment, label: np.ndarray, new_label: np.ndarray, tally: Tally) -> None:
     for u in range(g.inner):
+        if not g.directed and 0 < degree(g, u) <= FEW_NEIGHBORS:
+            new_label[u] = winner_of_few(g.neighbors(u), label)
+            continue
         slots = slots_for(min(degree(g, u), g.size)) if tally.is_hashed else 0
         used = add_votes(g.neighbors(u), label, tally, slots, 0)
         if g.directed:

@@ -103,9 +103,7 @@ class BandedSearch:
     def advance(self, g: grape.Fragment, seeds: np.ndarray, nearest: float) -> float:
         """Search the band beyond `nearest`, with these inner vertices added. Gives this fragment's next `nearest`."""
         limit = nearest + self._band - self._bucket_width / 2
-        work, redone, nearest, is_waiting = search(
-            g, self._distance, seeds, self._queue, self._lowered, self._offers, limit, self._budget
-        )
+        work, redone, nearest, is_waiting = self._search(g, seeds, limit)
         g.report(self._lowered.vertices())
         if is_waiting:
             g.again()
@@ -115,6 +113,9 @@ class BandedSearch:
             self._band *= 1.25
         self._budget = 2 * work + 10 * EXCHANGE_COST
         return nearest
+
+    def _search(self, g: grape.Fragment, seeds: np.ndarray, limit: float) -> tuple[int, float, float, bool]:
+        return search(g, self._distance, seeds, self._queue, self._lowered, self._offers, limit, self._budget)
 
 
 class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, version=2):
