@@ -54,12 +54,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("python", help="the other install's")
     parser.add_argument("--graphs", type=Path, required=True)
+    parser.add_argument("--datasets", nargs="+", help="the names to take; default: all")
     parser.add_argument("--algorithms", nargs="+", default=["sssp", "bfs", "wcc", "pagerank", "cdlp", "lcc"])
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     pythons = [sys.executable, arguments.python]
     for graph in sorted(arguments.graphs.resolve().glob("*.e")):
+        if arguments.datasets and graph.stem not in arguments.datasets:
+            continue
         source = int(graph.with_suffix(".source").read_text())
         parameters = {"sssp": {"source": source}, "bfs": {"source": source}, "pagerank": {"iterations": 10}}
         with ExitStack() as stack:

@@ -3,8 +3,8 @@
 
     scripts/in-venv python scripts/benchmark.py [--libgrape RUN_APP] [--gap FOLDER] [--graphs FOLDER]
 
-SciPy, and NetworKit if it is installed, are always compared. Each peer counts with its best set-up, on one core
-or on all. A ratio is our time over the peer's: below 1 is a win.
+SciPy, and NetworKit if it is installed, are always compared. Each peer counts with its best set-up, which in a
+traversal may be one core. A ratio is our time over the peer's: below 1 is a win.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from peers import ALGORITHMS, Case, Contender, Gap, Libgrape, Measured, NetworKi
 from pyarrow import csv
 
 SCALING = ("pagerank", "cdlp", "lcc")  # these also run on one rank
+LONGEST_REPEATED = 8  # seconds. A peer's run that takes longer varies little, and is made only once
 FURTHER_RACES = ("analytics", "communities")  # each has a script peers_NAME.py
 
 
@@ -55,7 +56,7 @@ def found_cases(folder: Path, names: list[str] | None) -> Iterator[Case]:
 
 def shuffled(case: Case, folder: Path, seed: int) -> Case:
     """The same graph with its ids in random order, as real ids are."""
-    path, new_id = folder / f"{case.path.stem}-shuffled.e", np.zeros(case.ids[-1] + 1, np.int64)
+    path, new_id = folder / f"{case.path.stem}-shuffled-{seed}.e", np.zeros(case.ids[-1] + 1, np.int64)
     new_id[case.ids] = np.random.default_rng(seed).permutation(case.ids)
     edges = [new_id[column_of(case.path, 0)], new_id[column_of(case.path, 1)], column_of(case.path, 2, "float64")]
     plain = csv.WriteOptions(include_header=False, delimiter=" ")
@@ -83,7 +84,7 @@ def check_agreement(algorithm: str, name: str, ours: Measured, theirs: Measured)
 
 def race(case: Case, algorithm: str, ours: Ours, peers: list[Contender], repeats: int) -> dict[str, list[Measured]]:
     """In the first round a peer tries all its settings, and its best time counts. It goes on in the fastest."""
-    reference = ours.run(case, algorithm)  # which also warms the caches
+    reference = ours.run(case, algorithm)
 
     def checked_run(entrant: Contender) -> Measured:
         measured = entrant.run(case, algorithm)
@@ -91,28 +92,30 @@ def race(case: Case, algorithm: str, ours: Ours, peers: list[Contender], repeats
         return measured._replace(answer=None)
 
     entrants: list[Contender] = [ours]
+    results = {ours.name: [reference._replace(answer=None)]}
     if ours.ranks > 1 and algorithm in SCALING:
         entrants.append(Ours(ours.scratch, 1))
-    results = {entrant.name: [checked_run(entrant)] for entrant in entrants}
+        results[entrants[-1].name] = [checked_run(entrants[-1])]
     for peer in peers:
         variants = {variant.name: variant for variant in peer.variants(algorithm, ours.ranks)}
         trials = {name: checked_run(variant) for name, variant in variants.items()}
-        for name in fastest(trials, also_whole=algorithm == "sssp"):
-            entrants.append(variants[name])
+        for name in fastest(trials):
             results[name] = [trials[name]]
+            if (trials[name].whole or trials[name].evaluate) <= LONGEST_REPEATED:
+                entrants.append(variants[name])
     for _ in range(repeats - 1):
         for entrant in entrants:
             results[entrant.name].append(checked_run(entrant))
     return results
 
 
-def fastest(trials: dict[str, Measured], also_whole: bool) -> list[str]:
-    """The set-up that evaluates fastest, and on request the fastest from file to answer."""
+def fastest(trials: dict[str, Measured]) -> list[str]:
+    """The set-up that evaluates fastest, and the fastest of those that go from file to answer."""
     if not trials:
         return []
     names = {min(trials, key=lambda name: trials[name].evaluate)}
     whole = {name: trial.whole for name, trial in trials.items() if trial.whole}
-    if also_whole and whole:
+    if whole:
         names.add(min(whole, key=whole.__getitem__))
     return sorted(names)
 
@@ -122,7 +125,7 @@ def print_rows(graph: str, algorithm: str, medians: dict[str, Medians]) -> None:
     for name, theirs in medians.items():
         figures = f"{theirs.evaluate:8.3f} {ours.evaluate / theirs.evaluate:6.2f}"
         figures += f" {theirs.whole:8.2f} {ours.whole / theirs.whole:6.2f} {theirs.peak_mb:8.0f}"
-        print(f"{graph:14} {algorithm:11} {name:38} {figures.replace('nan', '  -')}", flush=True)
+        print(f"{graph:16} {algorithm:11} {name:44} {figures.replace('nan', '  -')}", flush=True)
 
 
 def parsed_arguments() -> argparse.Namespace:
@@ -135,6 +138,7 @@ def parsed_arguments() -> argparse.Namespace:
     parser.add_argument("--libgrape", type=Path, help="libgrape-lite's run_app, built for this environment's MPI")
     parser.add_argument("--threads-only", action="store_true", help="try its tuned programs on threads, not ranks")
     parser.add_argument("--gap", type=Path, help="the folder of the GAP benchmark suite's programs")
+    parser.add_argument("--converted", type=Path, help="a folder in which the peers keep these graphs for later runs")
     parser.add_argument("--no-networkit", action="store_true")
     parser.add_argument("--ranks", type=int, default=2, help="and the peers' threads")
     parser.add_argument("--repeats", type=int, default=3)
@@ -145,12 +149,14 @@ def parsed_arguments() -> argparse.Namespace:
 
 def peers_of(arguments: argparse.Namespace, scratch: Path) -> list[Contender]:
     peers: list[Contender] = [SciPy()]
+    converted = (arguments.converted or scratch).resolve()
+    converted.mkdir(exist_ok=True)
     if not arguments.no_networkit:
         peers.append(NetworKit())
     if arguments.libgrape:
-        peers.append(Libgrape(scratch, arguments.libgrape, arguments.threads_only))
+        peers.append(Libgrape(scratch, converted, arguments.libgrape.resolve(), arguments.threads_only))
     if arguments.gap:
-        peers.append(Gap(scratch, arguments.gap))
+        peers.append(Gap(converted, arguments.gap))
     return peers
 
 
@@ -165,15 +171,18 @@ def main() -> None:
             cases = made_cases(scratch, arguments.datasets or ["kron:20", "road:1400"], arguments.seed)
         if arguments.shuffled:
             cases = (shuffled(case, scratch, arguments.seed) for case in cases)
-        print(f"{'graph':14} {'algorithm':11} {'contender':38} evaluate  ratio    whole  ratio  peak MB")
+        print(f"{'graph':16} {'algorithm':11} {'contender':44} evaluate  ratio    whole  ratio  peak MB")
         for case in cases:
+            for peer in peers:
+                if isinstance(peer, Gap) and "betweenness" in arguments.algorithms:
+                    case.betweenness_sources = peer.betweenness_sources(case)
             for algorithm in arguments.algorithms:
                 results = race(case, algorithm, ours, peers, arguments.repeats)
                 medians = {name: Medians.of(runs) for name, runs in results.items()}
                 print_rows(case.path.stem, algorithm, medians)
                 rows += [[case.path.stem, algorithm, name, *figures] for name, figures in medians.items()]
-        if arguments.json:
-            arguments.json.write_text(json.dumps(rows))
+                if arguments.json:
+                    arguments.json.write_text(json.dumps(rows))
         for name in arguments.also:
             flags = [
                 "--graphs",

@@ -3,11 +3,11 @@
 
     scripts/in-venv python scripts/figures.py FOLDER [TOPIC ...]
 
-FOLDER has kron.e and road.e, with their .v and .source files, as for benchmark.py --graphs.
+FOLDER has kron.e and road.e, with their .v and .source files, as for benchmark.py --graphs, and the roads of
+Delaware from the 9th DIMACS challenge as DE.gr.
 """
 
 import argparse
-import itertools
 import json
 import statistics
 import sys
@@ -24,6 +24,7 @@ import pyarrow as pa
 import scipy.sparse
 from peers import column_of, execute
 from pyarrow import compute, csv
+from scipy.sparse import csgraph
 
 import grape
 from grape.shuffles.codec import Round
@@ -31,17 +32,29 @@ from grape.transport.launcher import mpirun
 
 GRAPE = (sys.executable, "-m", "grape")
 BASELINE = "import numba, numpy\nfrom mpi4py import MPI\nnumba.njit(cache=True)(lambda a: a.sum())(numpy.ones(3))\n"
-SHAPES = ("path", "star", "grid", "grid with wide weights", "triangles")
-SHAPE_VERTICES = 10_000  # and ten times as many
-SHAPE_JOBS: dict[str, dict[str, Any]] = {
-    **{name: {} for name in ("sssp", "bfs", "wcc", "scc", "msf", "cdlp", "lcc", "triangles", "kclique", "core")},
-    "pagerank": {"iterations": 10},
-}
+# What MPI itself takes for a superstep in which one of two ranks tells the other one value.
+MPI_CALLS = """
+import time, numpy as np
+from mpi4py import MPI
+comm, status, flags = MPI.COMM_WORLD, MPI.Status(), np.zeros(96, np.uint8)
+message, room, other = np.zeros(40, np.uint8), np.zeros(40, np.uint8), 1 - comm.rank
+comm.Barrier()
+began = time.perf_counter()
+for _ in range(20_000):
+    sending = comm.Isend(message, other)
+    comm.Probe(other, status=status)
+    comm.Irecv(room, other).Wait()
+    sending.Wait()
+    comm.Iallreduce(MPI.IN_PLACE, flags, MPI.BOR).Wait()
+if comm.rank == 0:
+    print((time.perf_counter() - began) / 20_000)
+"""
 
 
 class Figures:
     def __init__(self, graphs: Path, scratch: Path) -> None:
         self._kron, self._road, self._scratch = graphs / "kron.e", graphs / "road.e", scratch
+        self._delaware = graphs / "DE.gr"
         self._source = ["--source", (graphs / "kron.source").read_text().strip()]
 
     def startup(self) -> None:
@@ -58,22 +71,32 @@ class Figures:
         }
         for number, (name, command) in enumerate(commands.items()):
             cache = str(self._scratch / f"cache-{number}")
-            cold, *warm = (execute(command, GRAPE_CACHE_DIR=cache)[1] for _ in range(4))
-            print(f"{name}: empty cache {cold:.1f} s ({cold / floor:.1f} floors), warm {statistics.median(warm):.2f} s")
+            cold, *warm = (execute(command, GRAPE_CACHE_DIR=cache)[1] for _ in range(3))
+            later = statistics.median(warm)
+            print(f"{name}: empty cache {cold:.2f} s ({cold / floor:.1f} floors, {cold / later:.2f} times warm)")
+        edited = []
+        for number in range(4):
+            plugin.write_text(plugin.read_text().replace("    queue = ", f"    _ = {number}\n    queue = "))
+            edited.append(execute([*GRAPE, "run", plugin], GRAPE_CACHE_DIR=cache)[1])
+        seconds = statistics.median(edited[1:])
+        print(f"a run after an edit to the plugin's kernel: {seconds:.2f} s ({seconds / floor:.1f} floors)")
 
-    def shapes(self) -> None:
-        """For each algorithm, where ten times the vertices cost the most, in processor time with 2 fragments."""
-        worst: dict[str, tuple[float, str]] = {}
-        for shape, ids, partitioner in itertools.product(SHAPES, ("ordered", "shuffled"), ("range", "hash")):
-            small, large = (
-                _shape_times(_shape(shape, count, ids == "shuffled"), partitioner)
-                for count in (SHAPE_VERTICES, 10 * SHAPE_VERTICES)
-            )
-            for name in SHAPE_JOBS:
-                found = large[name] / small[name], f"{ids} {shape} by {partitioner}, {large[name]:.2f} s"
-                worst[name] = max(worst.get(name, found), found)
-        for name, (ratio, where) in worst.items():
-            print(f"{name}: at most {ratio:.1f} times as long, on the {where}")
+    def delaware(self) -> None:
+        """`sssp` on a small graph, as a first run and on a graph that stays loaded."""
+        arcs = np.loadtxt(self._delaware, np.int64, comments=("c", "p"), usecols=(1, 2, 3))
+        arcs = arcs[np.argsort(arcs[:, 2], kind="stable")]
+        arcs = arcs[np.unique(arcs[:, :2], axis=0, return_index=True)[1]]  # SciPy would add up repeats
+        matrix = scipy.sparse.csr_array((arcs[:, 2].astype(float), (arcs[:, 0], arcs[:, 1])))
+        theirs = _timed(lambda: csgraph.dijkstra(matrix, indices=1), 15)
+        print(f"sssp on Delaware: SciPy {1e3 * theirs:.1f} ms")
+        for ranks in (1, 2):
+            first = self._stats(ranks, "run", "sssp", self._delaware, "--source", 1)["seconds"]["evaluate"]
+            with grape.load(self._delaware, ranks=ranks) as graph:
+                later = statistics.median(
+                    grape.run("sssp", graph, source=1).stats["seconds"]["evaluate"] for _ in range(15)
+                )
+            for name, seconds in (("a first run", first), ("later runs", later)):
+                print(f"  {ranks} rank(s), {name}: {1e3 * seconds:.1f} ms, {seconds / theirs:.2f} of SciPy's")
 
     def supersteps(self) -> None:
         profile = self._scratch / "profile.json"
@@ -82,10 +105,12 @@ class Figures:
         quiet = [step["dur"] for step in steps if step["args"]["changed"] <= 20]
         print(f"road with hash, supersteps that change 20 values or fewer: {statistics.median(quiet):.0f} us")
         path = self._scratch / "path.txt"
-        path.write_text("".join(f"{v} {v + 1}\n" for v in range(20_000)))
-        for ranks in (2, 8):
-            stats = self._stats(ranks, "run", "sssp", path, "--partitioner", "hash")
+        path.write_text("".join(f"{v} {v + 1}\n" for v in range(10_000)))
+        for ranks, runs in ((2, 3), (8, 1)):
+            stats = self._stats(ranks, "run", "sssp", path, "--partitioner", "hash", runs=runs)
             print(f"a path with hash, {ranks} ranks: {1e6 * stats['seconds']['evaluate'] / stats['supersteps']:.0f} us")
+        calls = float(execute([*mpirun(2), sys.executable, "-c", MPI_CALLS])[0].split()[0])
+        print(f"the MPI calls of such a superstep on 2 ranks: {1e6 * calls:.1f} us")
 
     def memory(self) -> None:
         idle = self._stats(2, "run", "sssp", runs=2)["peak_rss_mb"]
@@ -165,35 +190,6 @@ class Figures:
             execute([*mpirun(ranks), *GRAPE, *words, "--stats", path])
             every.append(json.loads(path.read_text()))
         return sorted(every[1:], key=lambda stats: stats["seconds"]["total"])[runs // 2]
-
-
-def _shape(name: str, count: int, shuffled: bool) -> Any:
-    random, side = np.random.default_rng(1), round(count**0.5)
-    count = side * side
-    ids = random.permutation(count) if shuffled else np.arange(count)
-    grid, triples = ids.reshape(side, side), ids[: count - count % 3].reshape(-1, 3)
-    if name == "path":
-        ends = ids[:-1], ids[1:]
-    elif name == "star":
-        ends = np.full(count - 1, ids[0]), ids[1:]
-    elif name == "triangles":
-        ends = triples.ravel(), np.roll(triples, 1, axis=1).ravel()
-    else:
-        ends = np.r_[grid[:, :-1].ravel(), grid[:-1].ravel()], np.r_[grid[:, 1:].ravel(), grid[1:].ravel()]
-    edges = len(ends[0])
-    weights = 10 ** random.uniform(-6, 6, edges) if "wide" in name else random.integers(1, 256, edges)
-    return scipy.sparse.coo_array((weights, ends), shape=(count, count))
-
-
-def _shape_times(matrix: Any, partitioner: str) -> dict[str, float]:
-    """The better of two runs, since the first may compile."""
-    times: dict[str, float] = {}
-    with grape.load(matrix, directed=False, fragments=2, partitioner=partitioner) as graph:
-        for name, parameters in 2 * list(SHAPE_JOBS.items()):
-            began = time.process_time()
-            grape.run(name, graph, progress=False, **parameters)
-            times[name] = min(times.get(name, np.inf), time.process_time() - began)
-    return times
 
 
 def _timed(call: Callable[[], Any], runs: int) -> float:

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,6 +22,7 @@ from scipy.sparse import csgraph
 from grape.transport.launcher import mpirun
 
 ALGORITHMS = ["sssp", "dijkstra", "bfs", "wcc", "pagerank", "cdlp", "lcc", "triangles", "betweenness"]
+TRAVERSALS = ("sssp", "dijkstra", "bfs", "wcc")  # in these, a second core can cost a peer more than it gains
 ITERATIONS = 10
 BETWEENNESS_SOURCES = 16
 GAP_DELTAS = (2, 16, 64, 256, 1024)
@@ -34,12 +36,17 @@ class Measured(NamedTuple):
     answer: NDArray[Any] | None = None  # in the order of the ids
 
 
-def execute(command: list[Any], **environment: str) -> tuple[str, float]:
+def execute(command: list[Any], cwd: Path | None = None, **environment: str) -> tuple[str, float]:
     began = time.perf_counter()
-    done = subprocess.run([*map(str, command)], capture_output=True, text=True, env=os.environ | environment)
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, cwd=cwd, env=os.environ | environment)
     if done.returncode:
         sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
     return done.stdout + done.stderr, time.perf_counter() - began
+
+
+def core_counts(algorithm: str, cores: int) -> list[int]:
+    """Those on which a peer is tried."""
+    return sorted({1, cores}) if algorithm in TRAVERSALS else [cores]
 
 
 def column_of(path: Path, number: int, dtype: str = "int64") -> NDArray[Any]:
@@ -60,6 +67,7 @@ class Case:
 
     path: Path
     source: int
+    betweenness_sources: list[int] | None = None  # those that GAP draws, if it takes part
 
     @cached_property
     def ids(self) -> NDArray[Any]:
@@ -92,7 +100,7 @@ class Contender:
     name: str
 
     def variants(self, algorithm: str, cores: int) -> list["Contender"]:
-        """The settings in which it can run this algorithm on up to so many cores. One core is among them."""
+        """The settings in which it can run this algorithm on up to so many cores."""
         raise NotImplementedError
 
     def run(self, case: Case, algorithm: str) -> Measured:
@@ -110,6 +118,8 @@ class Ours(Contender):
             flags = ["--source", case.source]
         elif algorithm in ("pagerank", "cdlp"):
             flags = ["--iterations", ITERATIONS]
+        elif algorithm == "betweenness" and case.betweenness_sources:
+            flags = ["--sources", ",".join(map(str, case.betweenness_sources))]
         elif algorithm == "betweenness":
             flags = ["--samples", BETWEENNESS_SOURCES]
         command = [sys.executable, "-m", "grape", "run", algorithm, case.path, "--output", output, "--stats", stats]
@@ -145,7 +155,7 @@ class NetworKit(Contender):
     def variants(self, algorithm: str, cores: int) -> list[Contender]:
         if algorithm not in ("sssp", "bfs", "wcc", "lcc") or not importlib.util.find_spec("networkit"):
             return []
-        return [NetworKit(threads) for threads in sorted({1, cores})]
+        return [NetworKit(threads) for threads in core_counts(algorithm, cores)]
 
     def run(self, case: Case, algorithm: str) -> Measured:
         import networkit as nk
@@ -165,13 +175,17 @@ class NetworKit(Contender):
 
 @dataclass
 class Libgrape(Contender):
+    """It loads its own serialised fragments from `converted`, but for the set-ups that race from file to answer."""
+
     scratch: Path
+    converted: Path
     program: Path
     threads_only: bool = False
     ranks: int = 1
     threads: int = 1
     opt: bool = False
     auto: bool = False  # its plain PIE version, which is the textbook method
+    from_text: bool = False
 
     def __post_init__(self) -> None:
         self.name = f"libgrape-lite, {self.ranks} x {self.threads} thread(s)"
@@ -179,6 +193,8 @@ class Libgrape(Contender):
             self.name += " --opt"
         if self.auto:
             self.name += " auto"
+        if self.from_text:
+            self.name += ", text"
 
     def variants(self, algorithm: str, cores: int) -> list[Contender]:
         if algorithm in ("triangles", "betweenness"):
@@ -186,20 +202,26 @@ class Libgrape(Contender):
         plain: list[Contender] = [replace(self, ranks=ranks, auto=True) for ranks in sorted({1, cores})]
         if algorithm == "dijkstra":  # against the same method
             return plain
-        layouts = {(1, 1), (1, cores)} if self.threads_only else {(1, 1), (1, cores), (cores, 1)}
+        layouts = {(1, threads) for threads in core_counts(algorithm, cores)}
+        if not self.threads_only:
+            layouts.add((cores, 1))
         tuned: list[Contender] = [
             replace(self, ranks=ranks, threads=threads, opt=opt)
             for ranks, threads in sorted(layouts)
             for opt in (False, True)
         ]
-        return tuned + plain if algorithm in ("sssp", "bfs", "wcc") else tuned
+        if algorithm == "sssp":
+            for ranks, threads in sorted({(1, cores), (cores, 1)}):
+                tuned += [replace(self, ranks=ranks, threads=threads, opt=opt, from_text=True) for opt in (False, True)]
+        return tuned + plain if algorithm in TRAVERSALS else tuned
 
     def run(self, case: Case, algorithm: str) -> Measured:
         application = "sssp" if algorithm == "dijkstra" else algorithm
         flags = {
             "application": f"{application}_auto" if self.auto else application,
-            "efile": case.path,
-            "vfile": case.path.with_suffix(".v"),
+            "efile": case.path.name,
+            "vfile": case.path.with_suffix(".v").name,
+            "serialization_prefix": self.converted,
             "out_prefix": self.scratch,
             "sssp_source": case.source,
             "bfs_source": case.source,
@@ -209,16 +231,28 @@ class Libgrape(Contender):
             "load_concurrency": self.threads,
             "opt": str(self.opt).lower(),
         }
-        printed, whole = execute([*mpirun(self.ranks), self.program, *(f"--{k}={v}" for k, v in flags.items())])
+        command = [*mpirun(self.ranks), self.program, *(f"--{name}={value}" for name, value in flags.items())]
+        whole = None
+        if self.from_text:
+            printed, whole = execute(command, cwd=case.path.parent)
+        else:
+            printed = self._from_serialised(command) or execute([*command, "--serialize"], cwd=case.path.parent)[0]
         answer = answer_in([self.scratch / f"result_frag_{rank}" for rank in range(self.ranks)])
         return Measured(float(re.findall(r"run algorithm: (\S+) sec", printed)[0]), whole, answer=answer)
+
+    def _from_serialised(self, command: list[Any]) -> str | None:
+        """None if it has no fragments of the type that it needs. It then fails at once, as the text is not here."""
+        with tempfile.TemporaryDirectory() as empty:
+            done = subprocess.run([*map(str, command), "--deserialize"], capture_output=True, text=True, cwd=empty)
+        printed = done.stdout + done.stderr
+        return None if done.returncode or "Serialization not exists" in printed else printed
 
 
 @dataclass
 class Gap(Contender):
-    """It writes no answers, so only its count of triangles is compared. It draws its own sources for betweenness."""
+    """It writes no answers, so only its count of triangles is compared."""
 
-    scratch: Path
+    converted: Path
     folder: Path
     threads: int = 1
     delta: int = 0
@@ -232,15 +266,28 @@ class Gap(Contender):
         if algorithm in ("dijkstra", "cdlp", "lcc"):
             return []
         deltas = GAP_DELTAS if algorithm == "sssp" else (0,)
-        return [replace(self, threads=threads, delta=delta) for threads in sorted({1, cores}) for delta in deltas]
+        counts = core_counts(algorithm, cores)
+        return [replace(self, threads=threads, delta=delta) for threads in counts for delta in deltas]
 
-    def run(self, case: Case, algorithm: str) -> Measured:
-        graph = self.scratch / f"{case.path.stem}.{'wsg' if algorithm == 'sssp' else 'sg'}"
+    def betweenness_sources(self, case: Case) -> list[int]:
+        """It draws the same ones in every run, and names them when it logs."""
+        log = self.converted / f"{case.path.stem}.bc-log"
+        if not log.exists():
+            graph = self._graph(case, weighted=False)
+            log.write_text(execute([self.folder / "bc", "-l", "-i", BETWEENNESS_SOURCES, "-f", graph, "-n", 1])[0])
+        return [int(source) for source in re.findall(r"Source\D*(\d+)", log.read_text())]
+
+    def _graph(self, case: Case, weighted: bool) -> Path:
+        graph = self.converted / f"{case.path.stem}.{'wsg' if weighted else 'sg'}"
         if not graph.exists():
             text = graph.with_suffix(".wel")
             text.symlink_to(case.path.resolve())
-            execute([self.folder / "converter", "-s", "-f", text, "-wb" if algorithm == "sssp" else "-b", graph])
+            execute([self.folder / "converter", "-s", "-f", text, "-wb" if weighted else "-b", graph])
             text.unlink()
+        return graph
+
+    def run(self, case: Case, algorithm: str) -> Measured:
+        graph = self._graph(case, weighted=algorithm == "sssp")
         commands: dict[str, list[Any]] = {
             "sssp": ["sssp", "-r", case.source, "-d", self.delta],
             "bfs": ["bfs", "-r", case.source],
