@@ -26,12 +26,10 @@ STEEPEST_ALLOWED = 20
 WARMING_VERTICES = 100
 # These keep the size of the answer, or the number of iterations, from growing faster than the graph.
 PARAMETERS: dict[str, dict[str, Any]] = {
-    "betweenness": {"samples": 2},
-    "closeness": {"samples": 2},
-    "harmonic": {"samples": 2},
-    "pagerank": {"iterations": 10},
-    "simulation": {"pattern": nx.cycle_graph(3)},
-    "subgraph": {"pattern": nx.cycle_graph(3)},
+    **{name: {"samples": 2} for name in ("betweenness", "closeness", "harmonic")},
+    **{name: {"iterations": 10} for name in ("eigenvector", "hits", "katz", "pagerank")},
+    **{name: {"pattern": nx.cycle_graph(3)} for name in ("simulation", "subgraph")},
+    "walks": {"walks": 1, "length": 20},
 }
 
 
