@@ -93,12 +93,25 @@ def neighbors_along(items: np.ndarray, begin: int, end: int, edge: int, low: int
 
 
 @grape.kernel(allocates=False, forceinline=True)
-def fits(items: np.ndarray, plan: Plan, cursor: Cursor, position: int, v: int) -> bool:
-    """Whether v is unused, and has the position's edges. It was found along the first, so that needs no check."""
+def narrowest_edge(plan: Plan, cursor: Cursor, position: int) -> int:
+    """Of the edges into a position, the one whose other end has the shortest list. A hub's would make it quadratic."""
+    narrowest, shortest = 0, NO_LIMIT
+    for edge in range(plan.first_edges[position], plan.first_edges[position + 1]):
+        length = cursor.end[plan.earlier[edge]] - cursor.begin[plan.earlier[edge]]
+        if length < shortest:
+            narrowest, shortest = edge, length
+    return narrowest
+
+
+@grape.kernel(allocates=False, forceinline=True)
+def fits(items: np.ndarray, plan: Plan, cursor: Cursor, position: int, v: int, found_along: int) -> bool:
+    """Whether v is unused, and has the position's edges. The one that it was found along needs no check."""
     for earlier in range(position):
         if cursor.image[earlier] == v:
             return False
-    for edge in range(plan.first_edges[position] + 1, plan.first_edges[position + 1]):
+    for edge in range(plan.first_edges[position], plan.first_edges[position + 1]):
+        if edge == found_along:
+            continue
         item, end = (edge << INDEX_BITS) + v, cursor.end[plan.earlier[edge]]
         at = bisect(items, cursor.begin[plan.earlier[edge]], end, item)
         if at == end or items[at] != item:
@@ -120,9 +133,10 @@ def backtrack(
         if following[position] == last[position]:
             position -= 1
             continue
-        v = held.items[following[position]] % NO_LIMIT if position else roots[following[position]]
+        item = held.items[following[position]] if position else roots[following[position]]
+        v = item % NO_LIMIT
         following[position] += 1
-        if not fits(held.items, plan, cursor, position, v):
+        if not fits(held.items, plan, cursor, position, v, item >> INDEX_BITS):
             continue
         image[position] = v
         if position < len(image) - 1:
@@ -130,7 +144,7 @@ def backtrack(
             if row < len(held.vertices):  # if v's list is not held, no later position reads it
                 begin[position], end[position] = held.begins[row], held.ends[row]
             position += 1
-            edge = plan.first_edges[position]
+            edge = narrowest_edge(plan, cursor, position)
             parent = plan.earlier[edge]
             following[position], last[position] = neighbors_along(
                 held.items, begin[parent], end[parent], edge, low[position], high[position]

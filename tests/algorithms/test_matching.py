@@ -121,3 +121,15 @@ def test_cf_recovers_planted_tastes_and_its_factors_give_its_error(directed, fra
         for u, i, r in zip(users, items + first_item, ratings[users, items])
     ]
     assert result.value["train_rmse"] <= np.sqrt(np.mean(np.square(errors))) <= result.value["test_rmse"]
+
+
+def test_subgraph_does_not_try_every_pair_of_a_hub_s_neighbors(monkeypatch):
+    leaves, tried = 200, []
+
+    def counting(*arguments, fits=subgraph.fits):
+        tried.append(1)
+        return fits(*arguments)
+
+    monkeypatch.setattr(subgraph, "fits", counting)
+    assert grape.run("subgraph", nx.star_graph(leaves), pattern=nx.cycle_graph(3), fragments=2, debug=True).value == 0
+    assert len(tried) < 10 * leaves

@@ -4,7 +4,7 @@ import commands
 import networkx as nx
 import numpy as np
 import pytest
-from grape_algorithms import sssp
+from grape_algorithms import bfs, sssp
 from graphs import cuts, graphs
 from hypothesis import given
 from hypothesis import strategies as st
@@ -105,3 +105,23 @@ def test_bfs_reports_all_that_it_writes_in_bands():
 def test_bfs_is_right_on_a_graph_dense_enough_to_pull(directed):
     graph = nx.gnm_random_graph(2000, 30_000, seed=1, directed=directed)
     assert grape.run("bfs", graph, source=0, fragments=3).to_dict() == lengths(graph, 0, None)
+
+
+@pytest.mark.parametrize("partitioner", ["range", "hash"])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_bfs_scans_a_grid_with_holes_about_once(partitioner, shuffled, monkeypatch):
+    side, random, scanned = 150, np.random.default_rng(1), []
+    grid = (random.permutation(side * side) if shuffled else np.arange(side * side)).reshape(side, side)
+    ends = np.stack((np.r_[grid[:, :-1].ravel(), grid[:-1].ravel()], np.r_[grid[:, 1:].ravel(), grid[1:].ravel()]))
+    ends = ends[:, random.random(ends.shape[1]) < 0.7]
+    matrix, source = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(side * side,) * 2), int(grid[70, 70])
+
+    def counting(*arguments, search=bfs.search_levels):
+        found = search(*arguments)
+        scanned.append(found[0])
+        return found
+
+    monkeypatch.setattr(bfs, "search_levels", counting)
+    result = grape.run("bfs", matrix, source=source, directed=False, fragments=3, partitioner=partitioner)
+    assert list(result.to_dict().values()) == dijkstra(matrix, directed=False, indices=source).tolist()
+    assert 0 < sum(scanned) < 3 * (side * side + 2 * matrix.nnz) and result.stats["supersteps"] < 2 * side
