@@ -1,6 +1,6 @@
 """A result's rows, one for each vertex or edge. Each rank keeps its own, and knows their places in the whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -58,7 +58,7 @@ class ResultTable:
 
 
 def vertex_table(
-    parts: list[tuple[Array, Batch | None]], vertex_map: VertexMap, comm: Communicator
+    parts: Sequence[tuple[Array, Batch | None]], vertex_map: VertexMap, comm: Communicator
 ) -> ResultTable | None:
     """From each fragment's inner indices and their columns. None if no fragment of any rank has columns."""
     given = [{"vertex": Column(indices, ids=True)} | (batch or {}) for indices, batch in parts if len(indices)]

@@ -211,7 +211,7 @@ def test_a_small_edit_takes_few_supersteps_and_churn_takes_no_more_room():
         hops, generator = graph.watch("bfs", source=0), random.Random(0)
         graph.update(remove=[(1598, 1599)])
         assert (last_batch(hops)["supersteps"], last_batch(hops)["changed"]) == (1, 0)
-        rows = graph._ranks._held["graph"].changing.editable.fragments[0].rows["out"]
+        rows = graph._ranks._held[graph._held.key].changing.editable.fragments[0].rows["out"]
         room = len(rows.pool.targets)
         for _ in range(60):
             edges = {(u, u + 2) for u in generator.sample(range(300), 40)}
