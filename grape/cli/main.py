@@ -1,6 +1,7 @@
 """Parsing the command line, starting ranks if asked to, and reporting an error once."""
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -30,6 +31,7 @@ def main() -> NoReturn:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 128 + signal.SIGPIPE
+    gc.freeze()  # or Python would search all of Numba's objects for cycles, several times, as it ends
     sys.exit(status)
 
 

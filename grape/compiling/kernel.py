@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import gc
 import time
 import types
 from collections.abc import Callable, Iterator
@@ -153,9 +154,15 @@ def running(mode: Mode) -> Iterator[None]:
 
 @contextmanager
 def timed() -> Iterator[None]:
-    """Count the block in `Kernel.seconds`, once even where such blocks nest."""
-    began, before = time.perf_counter(), Kernel.seconds
+    """Count the block in `Kernel.seconds`, once even where such blocks nest.
+
+    The cycle collector pauses meanwhile. Importing Numba and compiling make a great many objects, nearly all to last.
+    """
+    began, before, collects = time.perf_counter(), Kernel.seconds, gc.isenabled()
+    gc.disable()
     try:
         yield
     finally:
+        if collects:
+            gc.enable()
         Kernel.seconds = before + time.perf_counter() - began
