@@ -19,8 +19,11 @@ import grape
 
 from .analytics_arcs import arc_ends
 from .multi_source import MultiSource, shorten_distances
+from .unsigned import u32
 
 UNREACHED = -1
+SEVERAL, NONE = -1, -2  # in place of a lane
+AHEAD = 8  # a vertex's rows are fetched this many vertices before they are needed
 SCORED_ARC = np.dtype([("source", np.int64), ("score", np.float64)])
 
 
@@ -39,6 +42,43 @@ class Scores(NamedTuple):
     of_arcs: np.ndarray  # for each out-edge; empty unless edges are asked for
 
 
+@grape.kernel(allocates=False, forceinline=True)
+def only_lane(depth: np.ndarray, u: int, level: int) -> int:
+    """The lane in which u is on this level, or SEVERAL. On a graph of large diameter the searches seldom meet."""
+    count = total = 0
+    for lane in range(depth.shape[1]):
+        is_on_level = depth[u32(u), lane] == level
+        count += is_on_level
+        total += is_on_level * lane
+    return total if count == 1 else SEVERAL
+
+
+@grape.kernel(allocates=False, forceinline=True)
+def prefetch_around(g: grape.Fragment, table: np.ndarray, lanes: int, u: int, lane: int) -> None:
+    """Fetch one lane of u's neighbours from a flattened table. Their rows are far apart in memory."""
+    if lane != SEVERAL:
+        for v in g.neighbors(u):
+            grape.prefetch(table, v * lanes + lane)
+
+
+@grape.kernel(allocates=False, forceinline=True)
+def finish(v: int, level: int, arriving: np.ndarray, depth: np.ndarray, paths: np.ndarray) -> int:
+    """Take in the paths that reach v for the first time. Gives their lane, or SEVERAL or NONE."""
+    lanes, count, total = depth.shape[1], 0, 0
+    for lane in range(lanes):
+        has_paths = arriving[v, lane] != 0
+        count += has_paths
+        total += has_paths * lane
+    first, end = (total, total + 1) if count == 1 else (0, lanes)
+    found = NONE
+    for lane in range(first, end):
+        if arriving[v, lane] and depth[v, lane] == UNREACHED:
+            depth[v, lane], paths[v, lane] = level, arriving[v, lane]
+            found = lane if found == NONE else SEVERAL
+        arriving[v, lane] = 0
+    return found
+
+
 @grape.kernel
 def count_level(
     g: grape.Fragment, candidates: np.ndarray, level: int, arriving: np.ndarray, depth: np.ndarray, paths: np.ndarray,
@@ -48,20 +88,29 @@ def count_level(
 
     Gives the finished vertices. Those that paths were sent to are added to `touched`.
     """
-    lanes = depth.shape[1]
-    frontier, width = np.empty(len(candidates), np.int32), 0
-    for v in candidates:
+    lanes, flat_arriving, flat_depth = depth.shape[1], arriving.reshape(-1), depth.reshape(-1)
+    frontier, lane_of, width = np.empty(len(candidates), np.int32), np.empty(len(candidates), np.int64), 0
+    for at, v in enumerate(candidates):
+        later = candidates[min(at + AHEAD, len(candidates) - 1)]
+        grape.prefetch(flat_arriving, later * lanes)
+        grape.prefetch(flat_arriving, later * lanes + lanes - 1)
+        grape.prefetch(flat_depth, later * lanes)
+        grape.prefetch(g.offsets, later)
         if v < g.inner:
-            is_new = False
-            for lane in range(lanes):
-                if arriving[v, lane] and depth[v, lane] == UNREACHED:
-                    depth[v, lane], paths[v, lane], is_new = level, arriving[v, lane], True
-                arriving[v, lane] = 0
-            if is_new:
-                frontier[width] = v
-                width += 1
+            frontier[width], lane_of[width] = v, finish(u32(v), level, arriving, depth, paths)
+            width += lane_of[width] != NONE
     leaving = np.empty(lanes)
-    for u in frontier[:width]:
+    for at in range(width):
+        u, own, later = u32(frontier[at]), lane_of[at], min(at + AHEAD, width - 1)
+        grape.prefetch(g.neighbors(frontier[min(later + AHEAD, width - 1)]), 0)
+        prefetch_around(g, flat_depth, lanes, frontier[later], lane_of[later])
+        prefetch_around(g, flat_arriving, lanes, frontier[later], lane_of[later])
+        if own != SEVERAL:
+            for v in g.neighbors(u):
+                if v >= g.inner or depth[v, own] == UNREACHED:
+                    arriving[v, own] += paths[u, own]
+                    touched.add(v)
+            continue
         for lane in range(lanes):
             leaving[lane] = paths[u, lane] if depth[u, lane] == level else 0.0
         for v in g.neighbors(u):
@@ -77,23 +126,45 @@ def score_level(
     scores: Scores,
 ) -> None:  # fmt: skip
     """Add one level's dependencies to the scores. `owed` is set for the deeper levels, and still 0 for the others."""
-    lanes = depth.shape[1]
-    sums = np.zeros((len(frontier), lanes))
-    for i, u in enumerate(frontier):
-        for v in g.neighbors(u):
+    lanes, width = depth.shape[1], len(frontier)
+    flat_owed, flat_depth, flat_paths = owed.reshape(-1), depth.reshape(-1), paths.reshape(-1)
+    lane_of, sums = np.empty(width, np.int64), np.empty((width, lanes))
+    for at, u in enumerate(frontier):
+        later = frontier[min(at + AHEAD, width - 1)]
+        grape.prefetch(flat_depth, later * lanes)
+        grape.prefetch(flat_depth, later * lanes + lanes - 1)
+        grape.prefetch(g.offsets, later)
+        lane_of[at] = only_lane(depth, u, level)
+    for at, u in enumerate(frontier):
+        own, later = lane_of[at], min(at + AHEAD, width - 1)
+        grape.prefetch(g.neighbors(frontier[min(later + AHEAD, width - 1)]), 0)
+        prefetch_around(g, flat_owed, lanes, frontier[later], lane_of[later])
+        if own != SEVERAL:
+            total = 0.0
+            for v in g.neighbors(u):
+                total += owed[v, own]
+            sums[at, own] = total
+        else:
             for lane in range(lanes):
-                sums[i, lane] += owed[v, lane]
+                sums[at, lane] = 0.0
+            for v in g.neighbors(u):
+                for lane in range(lanes):
+                    sums[at, lane] += owed[v, lane]
         if len(scores.of_arcs):
             for lane in range(lanes):
                 if depth[u, lane] == level:
                     for j, v in enumerate(g.neighbors(u)):
                         scores.of_arcs[g.offsets[u] + j] += paths[u, lane] * owed[v, lane]
-    for i, u in enumerate(frontier):
-        for lane in range(lanes):
-            if depth[u, lane] == level:
-                owed[u, lane] = 1 / paths[u, lane] + sums[i, lane]
+    for at, u in enumerate(frontier):
+        own, later = lane_of[at], min(at + AHEAD, width - 1)
+        grape.prefetch(flat_paths, frontier[later] * lanes + lane_of[later])
+        grape.prefetch(flat_owed, frontier[later] * lanes + lane_of[later])
+        first, end = (0, lanes) if own == SEVERAL else (own, own + 1)
+        for lane in range(first, end):
+            if own != SEVERAL or depth[u, lane] == level:
+                owed[u, lane] = 1 / paths[u, lane] + sums[at, lane]
                 if level > 0:
-                    scores.of_vertices[u] += paths[u, lane] * sums[i, lane]
+                    scores.of_vertices[u] += paths[u, lane] * sums[at, lane]
 
 
 @grape.kernel(allocates=False)
