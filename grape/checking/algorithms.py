@@ -30,7 +30,8 @@ _ONLY_ROUNDING = "If only rounding differs, declare tolerance=1e-9 in the class 
 _WHERE_TO_LOOK = (
     "One fragment needs no IncEval and no merge, so look there. IncEval must carry on from every vertex in `changed`, "
     "and each variable's merge rule must keep the right one of two copies' values. Also, PEval sees only the edges "
-    "of the inner vertices, and must not count an outer vertex as its own."
+    "of the inner vertices, and must not count an outer vertex as its own. A message goes to an index, such as "
+    "`g.index[v]`, and not to the local number v."
 )
 
 
