@@ -2,8 +2,10 @@
 
 import ast
 import re
+from contextlib import suppress
 from pathlib import Path
 
+from grape.errors import GrapeError
 from grape.plugin import registry
 from grape.plugin.dataset import usage
 from grape.reading.files import uncompressed_name
@@ -37,6 +39,15 @@ def catalog_of(folder: Path, uploads: list[str]) -> dict[str, dict[str, list[str
             "This folder": _plugins_in(scripts, "partitioner"),
         },
     }
+
+
+def partitioner_summaries() -> dict[str, str]:
+    """A line on each installed partitioner. One that cannot be loaded says why when it is run."""
+    summaries = {}
+    for name in registry.names("partitioner"):
+        with suppress(GrapeError):
+            summaries[name] = registry.summary(registry.registered("partitioner", name))
+    return summaries
 
 
 def _is_graph(path: Path) -> bool:

@@ -15,7 +15,7 @@ from grape.errors import GrapeError
 from grape.jobs.request import GraphRequest, RunRequest
 from grape.options import check_count, declared_options, flag_of, value_type
 from grape.page import runner
-from grape.page.catalog import catalog_of
+from grape.page.catalog import catalog_of, partitioner_summaries
 from grape.page.jobs import RESULT_FILE, Job
 from grape.reading.options import FORMATS, ReadOptions
 
@@ -44,7 +44,8 @@ class Workbench:
 
     def catalog(self) -> dict[str, Any]:
         runs = [number for number, job in enumerate(self.jobs) if job.labels["kind"] == "run"]
-        return {**catalog_of(Path.cwd(), list(self._uploads)), "formats": FORMATS, "runs": runs}
+        offered = catalog_of(Path.cwd(), list(self._uploads))
+        return {**offered, "formats": FORMATS, "partitioner_summaries": partitioner_summaries(), "runs": runs}
 
     def upload(self, name: str, content: IO[bytes]) -> str:
         """The file keeps its name, which tells its format, in a folder of its own. Gives its name on the page."""

@@ -88,6 +88,10 @@ def test_a_run_is_drawn_stepped_through_downloaded_compared_and_copied(page):
     expect(page.locator("#runs tr")).to_have_count(3)
     expect(page.locator("[name=source]")).to_have_value("Valjean")
     expect(page.locator("#runs tr").nth(1)).to_contain_text("coded")
+    expect(page.locator("#in-common")).to_contain_text("parameters source=Valjean, graph lesmis, partitioner range")
+    expect(page.locator("#runs button:text-is('Graph')")).to_be_hidden()
+    expect(page.locator("#runs button:text-is('Shuffle')")).to_be_visible()
+    expect(page.locator("#partitioner-summary")).to_contain_text("range: Contiguous runs of ids")
     page.click("#runs button:text-is('Run')")
     expect(page.locator("#runs tr").nth(1)).to_contain_text("source=Valjeanlesmisrange33plain")
 

@@ -5,6 +5,7 @@ import { framesOf, isFile, isRunning, runs, show, sortBy, state, typedParameters
 export const $ = (id) => document.getElementById(id);
 
 const STATES = { running: "Running…", done: "Done", failed: "Failed", cancelled: "Cancelled" };
+const SETTINGS = ["Algorithm", "Parameters", "Graph", "Partitioner", "Ranks", "Fragments", "Shuffle", "Replicas"];
 const PYTHON_TOKEN = /("""[^]*?"""|#.*|"[^"\n]*"|\b(?:def|class|for|in|if|elif|else|while|return|import|from|not|and|or|yield|continue|break|lambda)\b)/;
 
 const count = (number) => number.toLocaleString("en");
@@ -88,6 +89,8 @@ function renderForm() {
     setChildren(id, groups, () => groups.map(([label, names]) => make("optgroup", { label }, ...names.map((name) => new Option(name, name)))));
   }
   for (const id of ["algorithm", "graph", "partitioner", "ranks", "fragments", "shuffle", "replicas"]) setValue($(id), state.form[id]);
+  const { partitioner } = state.form, about = state.catalog?.partitioner_summaries[partitioner];
+  setText("partitioner-summary", about ? `${partitioner}: ${about}` : "");
   const formats = state.catalog?.formats ?? [];
   setChildren("format", formats, () => [new Option("as detected", ""), ...formats.map((name) => new Option(name, name))]);
   $("replicas").disabled = state.form.shuffle === "plain";
@@ -232,8 +235,14 @@ function renderHistory() {
     make("tr", {}, make("th", {}), ...headings.map((heading) => make("th", {}, make("button", { onclick: () => sortBy(heading) }, heading)))),
     ...rows.map(({ number }) => make("tr", {}, make("td", {}, make("button", { onclick: () => show(number) }, "Show")), ...headings.map(() => make("td", {})))),
   ]);
+  // A setting that all runs share is said once, which leaves room for the figures.
+  const textsOf = (heading) => new Set(rows.map(({ cells }) => cells[heading][1]));
+  const shared = headings.filter((heading) => rows.length > 1 && SETTINGS.includes(heading) && textsOf(heading).size === 1);
+  const said = shared.map((heading) => [heading.toLowerCase(), ...textsOf(heading)]).filter(([, text]) => text);
+  setText("in-common", said.length ? `All runs have ${said.map((words) => words.join(" ")).join(", ")}.` : "");
   const [top, ...lines] = $("runs").rows;
   headings.forEach((heading, column) => {
+    for (const line of [top, ...lines]) line.cells[column + 1].hidden = shared.includes(heading);
     top.cells[column + 1].ariaSort = heading === sorted ? (descending ? "descending" : "ascending") : null;
     rows.forEach(({ cells }, row) => {
       const [, text] = cells[heading];
