@@ -13,6 +13,7 @@ from grape.jobs.loading import input_files, load_fragments
 from grape.jobs.outcome import Outcome
 from grape.jobs.request import GraphRequest, RunRequest
 from grape.jobs.resident import ResidentGraph
+from grape.memory import release_free_memory
 from grape.options import DEFAULT_REPLICAS, ResultOptions
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, Plugin
@@ -182,6 +183,7 @@ def _write_output(outcome: Outcome, options: ResultOptions, comm: Communicator) 
     """Gives notes for the user."""
     if options.output is None:
         return []
+    release_free_memory()
     if outcome.partition and output_format(options.output) in GRAPH_FORMATS:
         write_answer_on_graph(outcome.evaluation.answer, outcome.partition, options.output, comm)
         return []
