@@ -1,6 +1,7 @@
 """NetworkX's components, by `wcc` and `scc`, with its signatures, exceptions and return types."""
 
 from collections.abc import Iterator
+from graphlib import TopologicalSorter
 from itertools import compress
 
 import networkx as nx
@@ -34,7 +35,14 @@ is_weakly_connected = is_connected
 
 
 def strongly_connected_components(G: Graph) -> Iterator[set[Node]]:
-    return iter(G.groups(_labels(G, "scc")))
+    """Each comes after all that it has an edge to, as in NetworkX, whose `condensation` is numbered by that."""
+    labels = _labels(G, "scc")
+    groups = dict(zip(np.unique(labels).tolist(), G.groups(labels), strict=True))
+    sources, targets = (labels[ends] for ends in G.ends)
+    order = TopologicalSorter[int](dict.fromkeys(groups, ()))
+    for source, target in zip(sources[sources != targets].tolist(), targets[sources != targets].tolist(), strict=True):
+        order.add(source, target)
+    return map(groups.__getitem__, order.static_order())
 
 
 def number_strongly_connected_components(G: Graph) -> int:
@@ -66,12 +74,12 @@ def is_directed_acyclic_graph(G: Graph) -> bool:
 
 
 def is_forest(G: Graph) -> bool:
-    _refuse_null_graph(G)
+    _refuse_null_graph(G, "G has no nodes.")
     return len(G.ends[0]) == len(G) - number_connected_components(G)
 
 
 def is_tree(G: Graph) -> bool:
-    _refuse_null_graph(G)
+    _refuse_null_graph(G, "G has no nodes.")
     return len(G.ends[0]) == len(G) - 1 and is_connected(G)
 
 
@@ -84,6 +92,6 @@ def _count(labels: Array) -> int:
     return int(np.count_nonzero(labels == np.arange(len(labels))))
 
 
-def _refuse_null_graph(G: Graph) -> None:
+def _refuse_null_graph(G: Graph, message: str = "Connectivity is undefined for the null graph.") -> None:
     if not len(G):
-        raise nx.NetworkXPointlessConcept("Connectivity is undefined for the null graph.")
+        raise nx.NetworkXPointlessConcept(message)

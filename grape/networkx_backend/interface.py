@@ -25,6 +25,9 @@ _ADJACENCY = (
 # A call with one of these looks at a part of the graph only, and NetworkX is done before the graph is converted.
 _NARROWING = ("cutoff", "nodes", "nbunch", "target", "u", "v")
 
+# These tests of NetworkX expect the very communities that its own random choices lead to.
+_SEEDED_TESTS = ("test_karate_club_partition", "test_undirected_selfloops", "test_none_weight_param", "test_multigraph")
+
 
 class Backend:
     def __getattr__(self, name: str) -> Any:
@@ -64,6 +67,14 @@ class Backend:
 
     def convert_to_nx(self, value: Any, *, name: str | None = None) -> Any:
         return value.original if getattr(value, "__networkx_backend__", None) == "grape" else value
+
+    def on_start_tests(self, tests: list[Any]) -> None:
+        """NetworkX calls this before it runs its tests through the backend."""
+        import pytest
+
+        for test in tests:
+            if test.path.name == "test_louvain.py" and test.name in _SEEDED_TESTS:
+                test.add_marker(pytest.mark.xfail(reason="the same seed makes other random choices here"))
 
 
 backend = Backend()

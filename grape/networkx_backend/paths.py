@@ -136,14 +136,18 @@ def single_source_shortest_path(G: Graph, source: Node, cutoff: Any = None) -> P
 
 
 def single_target_shortest_path_length(G: Graph, target: Node, cutoff: Any = None) -> Lengths:
+    _require(G, target, message="Target {} is not in G")
     return Search(G, [target], reverse=True).lengths(_levels(cutoff))
 
 
 def single_target_shortest_path(G: Graph, target: Node, cutoff: Any = None) -> Paths:
+    _require(G, target, message="Target {} not in G")
     return _reversed(Search(G, [target], paths=True, reverse=True).paths(_levels(cutoff)))
 
 
 def bidirectional_shortest_path(G: Graph, source: Node, target: Node) -> list[Node]:
+    _require(G, source, message="Source {} is not in G")
+    _require(G, target, message="Target {} is not in G")
     return bidirectional_dijkstra(G, source, target, None)[1]
 
 
@@ -246,10 +250,13 @@ def _reversed(paths: Paths) -> Paths:
     return {node: path[::-1] for node, path in paths.items()}
 
 
-def _require(G: Graph, *nodes: Node, error: type[Exception] = nx.NodeNotFound) -> None:
+def _require(
+    G: Graph, *nodes: Node, error: type[Exception] = nx.NodeNotFound, message: str = "The node {} is not in the graph."
+) -> None:
+    """The messages are those that NetworkX's tests expect of each function."""
     for node in nodes:
         if node not in G:
-            raise error(f"The node {node} is not in the graph.")
+            raise error(message.format(node))
 
 
 def _check_method(method: str) -> None:

@@ -254,15 +254,13 @@ def test_without_gathering_each_rank_keeps_its_own_rows_current():
 
 
 def test_louvain_starts_from_its_last_answer_on_request():
-    with grape.load(nx.cycle_graph(12), fragments=3) as graph:
-        steady = graph.watch("louvain", from_last=True)
-        before = steady.result.to_dict()
-        graph.update(add=[(-1, -2), (-3, -4)], remove=[(0, 1)])
-        graph.update(add=[(0, 1)])
-        assert graph.facts.vertex_columns == []
-    ring = {v: label for v, label in steady.result.to_dict().items() if v >= 0}
-    assert steady.changes.to_dict() == {} and len(set(ring.values())) <= len(set(before.values())) + 1
-    assert steady.result.to_dict().items() >= {-1: -2, -2: -2, -3: -4, -4: -4}.items()
+    """Once vertex 10 is tied equally to both cliques, only the history says where it belongs."""
+    cliques = nx.disjoint_union(nx.complete_graph(5), nx.complete_graph(5))
+    for first, other in ((0, 5), (5, 0)):
+        with grape.load(nx.compose(cliques, nx.Graph([(10, first)])), fragments=3) as graph:
+            steady = graph.watch("louvain", from_last=True)
+            graph.update(add=[(10, other), (-1, -2)])
+        assert steady.changes.to_dict() == {-2: -2, -1: -2} and steady.result.to_dict()[10] == first
 
 
 def test_a_plugin_that_asks_gets_its_last_answer_as_columns():
