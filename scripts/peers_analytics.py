@@ -3,8 +3,8 @@
 
     scripts/in-venv python scripts/peers_analytics.py --graphs FOLDER
 
-It needs networkit, fastnode2vec and graph-walker. Only evaluation is timed: each side has its graph loaded, and a peer
-has its tables built. A ratio is our time over the peer's: below 1 is a win.
+It needs networkit, fastnode2vec and graph-walker 1.0, which docs/analytics.md installs. Only evaluation is timed: each
+side has its graph loaded, and a peer has its tables built. A ratio is our time over the peer's: below 1 is a win.
 """
 
 import argparse
@@ -30,9 +30,8 @@ import grape
 ALGORITHMS = ["katz", "eigenvector", "closeness", "walks"]
 ITERATIONS, SAMPLES = 10, 16
 LENGTH, P, Q = 10, 2.0, 0.5
-GRAPH_WALKER_DEGREE = (
-    100  # it reads whole lists at each step: on a graph with hubs it is 200 times slower than the rest
-)
+# graph-walker reads whole lists at each step, so on a graph with hubs it is 200 times slower than the rest.
+GRAPH_WALKER_DEGREE = 100
 
 
 class Race(NamedTuple):
@@ -141,7 +140,7 @@ def run_race(algorithm: str, race: Race, loaded: grape.LoadedGraph, repeats: int
         check_close(f"our {algorithm}", list(first.to_dict().values()), race.expected)
     seconds: dict[str, list[float]] = {name: [] for name in ["ours", *race.peers]}
     for _ in range(repeats):
-        result = grape.run(algorithm, loaded, progress=False, **race.parameters)
+        result = grape.run(algorithm, loaded, progress=False, gather=False, **race.parameters)
         seconds["ours"].append(result.stats["seconds"]["evaluate"])
         for name, peer in race.peers.items():
             began = time.perf_counter()

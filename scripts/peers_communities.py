@@ -3,7 +3,8 @@
 
     scripts/in-venv python scripts/peers_communities.py --graphs FOLDER [--ranks 2] [--repeats 1] [--igraph]
 
-The peers are NetworKit's PLM and ParallelLeiden, and SciPy. For `scc` each edge is given a random direction.
+It needs networkit, and igraph for --igraph. The peers are NetworKit's PLM and ParallelLeiden, and SciPy, each with its
+defaults. For `scc` each edge is given a random direction.
 A ratio is our time over the peer's: below 1 is a win. Neither side's time includes loading the graph.
 """
 
@@ -39,8 +40,8 @@ def timed(work: Callable[[], Any], figure: Callable[[Any], float]) -> Timed:
     return Timed(time.perf_counter() - began, figure(answer))
 
 
-def ours(algorithm: str, graph: grape.LoadedGraph) -> Timed:
-    result = grape.run(algorithm, graph, progress=False)
+def ours(algorithm: str, graph: grape.LoadedGraph, **parameters: Any) -> Timed:
+    result = grape.run(algorithm, graph, progress=False, gather=algorithm == "scc", **parameters)
     if algorithm == "scc":
         figure = len(np.unique(result.to_numpy()["component"]))
     else:
@@ -92,6 +93,23 @@ def race(algorithm: str, contenders: list[Callable[[], Timed]], repeats: int) ->
     return medians
 
 
+def report(name: str, graph: grape.LoadedGraph, case: Case, arcs: Any, arguments: argparse.Namespace) -> None:
+    """Print a line for the algorithm. Leiden gets a second, for its quicker setting."""
+    contenders: dict[str, Callable[[], Timed]] = {
+        name: functools.partial(ours, name, graph),
+        "peer": functools.partial(peer, name, case, arcs, arguments.ranks),
+    }
+    if name == "leiden":
+        contenders["leiden --passes 1"] = functools.partial(ours, name, graph, passes=1)
+    medians = dict(zip(contenders, race(name, list(contenders.values()), arguments.repeats), strict=True))
+    they, quality = medians.pop("peer"), ""
+    if arguments.igraph and name in ("louvain", "leiden"):
+        quality = f"  igraph's {igraph_modularity(name, arcs):.6g}"
+    for label, we in medians.items():
+        times = f"{we.seconds:8.3f} {they.seconds:8.3f} {we.seconds / they.seconds:6.2f}"
+        print(f"{case.path.stem:9} {label:17} {times} {we.figure:12.6g} {they.figure:14.6g}{quality}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--graphs", type=Path, required=True, help="a folder of NAME.e and NAME.v")
@@ -104,7 +122,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for algorithm in arguments.algorithms:  # compiles the kernels
         grape.run(algorithm, "road:300", ranks=arguments.ranks, progress=False)
-    print(f"{'graph':9} {'algorithm':10}     ours     peer  ratio   our figure  peer's figure")
+    print(f"{'graph':9} {'algorithm':17}     ours     peer  ratio   our figure  peer's figure")
     for path in sorted(arguments.graphs.glob("*.e")):
         case = Case(path, 0)
         arcs = randomly_directed(case.matrix)
@@ -114,17 +132,7 @@ def main() -> None:
                 continue
             with grape.load(source, ranks=arguments.ranks) as graph:
                 for name in names:
-                    contenders: list[Callable[[], Timed]] = [
-                        functools.partial(ours, name, graph),
-                        functools.partial(peer, name, case, arcs, arguments.ranks),
-                    ]
-                    we, they = race(name, contenders, arguments.repeats)
-                    ratio = we.seconds / they.seconds
-                    line = f"{path.stem:9} {name:10} {we.seconds:8.3f} {they.seconds:8.3f} {ratio:6.2f}"
-                    line += f" {we.figure:12.6g} {they.figure:14.6g}"
-                    if arguments.igraph and name in ("louvain", "leiden"):
-                        line += f"  igraph's {igraph_modularity(name, arcs):.6g}"
-                    print(line, flush=True)
+                    report(name, graph, case, arcs, arguments)
 
 
 if __name__ == "__main__":
