@@ -20,10 +20,14 @@ import grape
 from .grouping import Grouping, keys_of
 from .reverse import reverse
 from .stepwise import Step
-from .unsigned import u32
+from .unsigned import u32, u64
 
-TURNS = 4
-MOST_SWEEPS = 32
+TURN_BITS = (
+    2  # 16 turns in place of 4 raised the modularity of small graphs by 0.004 at most, for four times the supersteps
+)
+TURNS = 1 << TURN_BITS
+DRAW_BITS = 52
+MOST_SWEEPS = DRAW_BITS // TURN_BITS
 LEAST_GAIN = 0.01  # a sweep that gains less than this share of what its level has gained is the last
 EXACT_BITS = 52  # the total weight stays below 2^52 units, where floats still add whole numbers exactly
 ANYWHERE = np.empty(0, np.int64)
@@ -72,8 +76,8 @@ def weight_between(g: grape.Fragment, weights: np.ndarray, community: np.ndarray
 class Turn(NamedTuple):
     """The vertices that choose in one turn, and their choices."""
 
-    vertices: np.ndarray
-    targets: np.ndarray  # slots
+    vertices: np.ndarray  # those that move are left at the front
+    targets: np.ndarray  # with the slots that they move to
     within: np.ndarray  # unless it is empty, a vertex sees only the neighbours with the same value here
     seen: np.ndarray  # room for the slots around one vertex
 
@@ -81,33 +85,47 @@ class Turn(NamedTuple):
 @grape.kernel(allocates=False)
 def choose(
     g: grape.Fragment, weights: np.ndarray, degree: np.ndarray, slot: np.ndarray, slots: Slots, turn: Turn, price: float
-) -> int:
-    """Find each vertex's best community, and give the gain in all. `price` is the resolution over the total volume.
+) -> tuple[int, int]:
+    """Find each vertex's best community. Gives how many move, and what they gain in all.
 
-    A vertex stays on a tie, and else takes the community of the neighbour with the smaller id.
+    `price` is the resolution over the total volume. A vertex stays on a tie, and else takes the community of the
+    neighbour with the smaller id. No processor predicts these choices, so they are written without branches.
     """
     volume, tally, within, seen = slots.volume, slots.tally, turn.within, turn.seen
-    gain = 0
-    for place, u in enumerate(turn.vertices):
-        count, first = 0, g.offsets[u]
+    movers = gain = 0
+    for u in turn.vertices:
+        count, first = 0, g.offsets[u32(u)]
         for at, v in enumerate(g.neighbors(u)):
-            if v != u and (len(within) == 0 or within[v] == within[u]):
+            if v != u and (len(within) == 0 or within[v] == within[u32(u)]):
                 theirs = u32(slot[v])
                 seen[u32(count)] = theirs
                 count += tally[theirs] == 0
-                tally[theirs] += weights[first + at]
-        own, cost = slot[u], price * degree[u]
-        staying = tally[own] - cost * (volume[own] - degree[u])
+                tally[theirs] += weights[u64(first + at)]
+        own, cost = u32(slot[u32(u)]), price * degree[u32(u)]
+        staying = tally[own] - cost * (volume[own] - degree[u32(u)])
         target, best = own, staying
         for at in range(count):
             theirs = u32(seen[at])
             joining = tally[theirs] - cost * volume[theirs]
-            if joining > best:
-                target, best = seen[at], joining
+            target ^= (target ^ theirs) * u32(joining > best)
+            best = max(best, joining)
             tally[theirs] = 0
-        turn.targets[place] = target
+        turn.vertices[u32(movers)], turn.targets[u32(movers)] = u, target
+        movers += target != own
         gain += math.ceil(best - staying)
-    return gain
+    return movers, gain
+
+
+@grape.kernel(allocates=False)
+def deal_turns(is_awake: np.ndarray, draws: np.ndarray, sweep: int, dealt: np.ndarray, counts: np.ndarray) -> None:
+    """List in row t of `dealt` the inner vertices that are awake and have turn t in this sweep.
+
+    Each sweep reads other bits of the number that a vertex has drawn.
+    """
+    for u, draw in enumerate(draws):
+        turn = u32((draw >> TURN_BITS * sweep) % TURNS)
+        dealt[turn, u32(counts[turn])] = u
+        counts[turn] += is_awake[u]
 
 
 @grape.kernel(allocates=False)
@@ -152,7 +170,7 @@ class Communities(Grouping, edges="undirected", loops=True, multigraph=True, neg
     _heaviest = grape.Aggregate(np.float64, 0, grape.MAX)
     _total = grape.Aggregate(np.int64)  # the volume of the whole graph
     _count = grape.Aggregate(np.int64)  # of arcs, of a sweep's gain, or of communities
-    _sweeps_drawn = 0
+    _draws_made = 0
 
     def improve(self, g: grape.Fragment, labels: np.ndarray) -> None:
         """Find this level's communities. `labels` names, for each local vertex, the one that it starts in."""
@@ -229,8 +247,9 @@ class Communities(Grouping, edges="undirected", loops=True, multigraph=True, neg
         self._within, self._after_moves = within, step.__name__
         self._label = labels
         self._slot = np.arange(g.size, dtype=np.int32)
-        volume, unsent = np.zeros(g.size, np.int64), np.zeros(g.size, np.int64)
-        self._slots = Slots(g.index.copy(), volume, unsent, np.ones(g.size, np.int32), np.zeros(g.size))
+        room = g.size + len(g.border)  # enough, as a rule, for the communities that reach in from elsewhere
+        self._slots = Slots(*(np.zeros(room, dtype) for dtype in (np.int64, np.int64, np.int64, np.int32, np.float64)))
+        self._slots.name[: g.size], self._slots.members[: g.size] = g.index, 1
         self._slots.volume[: g.inner] = self._degree
         self._far_names, self._far_slots = np.empty(0, np.int64), np.empty(0, np.int32)
         self.offer(g, self._slots.volume)
@@ -238,21 +257,26 @@ class Communities(Grouping, edges="undirected", loops=True, multigraph=True, neg
         self._move(placed, self._slots_of(g, labels[placed]))
         self._send_volume_changes(g)
         self._is_awake, self._moved = np.ones(g.size, np.bool_), placed[:0]
-        self._sweeps = self._gained = 0
+        self._sweep, self._gained = -1, 0
+        self._draws_made += 1
+        self._draws = self._draws_of(g, g.index[: g.inner])
         self._start_sweep(g)
         self.then(g, self._share_volumes)
 
     def _start_sweep(self, g: grape.Fragment) -> None:
-        self._sweeps += 1
-        self._sweeps_drawn += 1
-        self._awake = np.flatnonzero(self._is_awake[: g.inner]).astype(np.int32)
-        self._turn_of_awake = self.turns_of(g, g.index[self._awake])
+        self._sweep += 1
+        dealt, counts = np.empty((TURNS, g.inner), np.int32), np.zeros(TURNS, np.int64)
+        deal_turns(self._is_awake, self._draws, self._sweep, dealt, counts)
+        self._dealt = [vertices[:count] for vertices, count in zip(dealt, counts)]
         self._turn = self._gain = 0
 
-    def turns_of(self, g: grape.Fragment, indices: np.ndarray) -> np.ndarray:
-        """The turn that each of these vertices has in this sweep."""
-        seed = (int(g.seed) << 20) + (g.level << 10) + self._sweeps_drawn
-        return (grape.uniform(seed, indices) * TURNS).astype(np.int8)
+    def _draws_of(self, g: grape.Fragment, indices: np.ndarray) -> np.ndarray:
+        seed = (int(g.seed) << 20) + (g.level << 12) + self._draws_made
+        return (grape.uniform(seed, indices) * 2.0**DRAW_BITS).astype(np.int64)
+
+    def has_this_turn(self, g: grape.Fragment, indices: np.ndarray) -> np.ndarray:
+        """Which of these vertices of the graph have the present turn, if they are awake."""
+        return (self._draws_of(g, indices) >> TURN_BITS * self._sweep) % TURNS == self._turn
 
     def _share_volumes(self, g: grape.Fragment) -> None:
         """Take in the last turn's moves, and prepare the next turn."""
@@ -263,7 +287,7 @@ class Communities(Grouping, edges="undirected", loops=True, multigraph=True, neg
         self.wake_around(g, np.concatenate((self._moved, outer)))
         if self._turn == TURNS:
             self._gained += int(self._count.value)
-            if self._count.value <= LEAST_GAIN * self._gained or self._sweeps == MOST_SWEEPS:
+            if self._count.value <= LEAST_GAIN * self._gained or self._sweep + 1 == MOST_SWEEPS:
                 self._name_communities(g)
                 return
             self._start_sweep(g)
@@ -284,7 +308,7 @@ class Communities(Grouping, edges="undirected", loops=True, multigraph=True, neg
         self.then(g, self._share_volumes)
 
     def _take_turn(self, g: grape.Fragment) -> None:
-        vertices = self._awake.compress(self._turn_of_awake == self._turn)
+        vertices = self._dealt[self._turn]
         self._is_awake[vertices] = False
         self._moved, targets, gain = self.choose_moves(g, vertices)
         self._gain += gain
@@ -294,12 +318,11 @@ class Communities(Grouping, edges="undirected", loops=True, multigraph=True, neg
         self._turn += 1
 
     def choose_moves(self, g: grape.Fragment, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-        """Those of the vertices that move, the slots that they move to, and what that gains."""
+        """Those of the vertices that move, the slots that they move to, and what that gains. Overwrites `vertices`."""
         turn = Turn(vertices, np.empty_like(vertices), self._within, self._seen)
         price = self.resolution / max(int(self._total.value), 1)
-        gain = choose(g, self._weights, self._degree, self._slot, self._slots, turn, price)
-        moves = np.flatnonzero(turn.targets != self._slot.take(vertices))
-        return vertices[moves], turn.targets[moves], gain
+        count, gain = choose(g, self._weights, self._degree, self._slot, self._slots, turn, price)
+        return vertices[:count], turn.targets[:count], gain
 
     def wake_around(self, g: grape.Fragment, moved: np.ndarray) -> None:
         wake(g, moved, self._slot, self._inward, self._is_awake)
@@ -340,7 +363,7 @@ class Communities(Grouping, edges="undirected", loops=True, multigraph=True, neg
     def _take_names(self, g: grape.Fragment) -> None:
         self._new_name[self._asked] = self.answers
         self._smallest = self._new_name.take(self._slot)
-        del self._slots, self._slot, self._new_name
+        del self._slots, self._slot, self._new_name, self._draws, self._dealt
         getattr(self, self._after_moves)(g)
 
     # Levels

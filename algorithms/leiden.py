@@ -40,7 +40,7 @@ class Leiden(Communities, version=1):
         is_alone = self._slots.volume[vertices] == self._degree[vertices]
         movers, targets, _ = super().choose_moves(g, vertices[is_alone & (self._slot[vertices] == vertices)])
         # A part whose first vertex has this turn too may be about to lose it, so joining it waits for the next sweep.
-        waits = self.turns_of(g, self._slots.name[targets]) == self._turn
+        waits = self.has_this_turn(g, self._slots.name[targets])
         self._is_awake[movers[waits]] = True
         # Counting those that wait as the gain keeps the sweeps going until few do.
         return movers[~waits], targets[~waits], int(np.count_nonzero(waits))

@@ -14,6 +14,7 @@ from grape.compiling.primitives import u32, u64
 from grape.errors import GrapeError
 from grape.fragments.columns import FLOAT, INTEGER, ColumnType
 from grape.fragments.graph import load_graph
+from grape.fragments.numbering import Numbering, translated
 from grape.fragments.vertex_map import VertexMap
 from grape.options import PartitionOptions
 from grape.plugin.algorithm import Column
@@ -36,28 +37,32 @@ _NO_INDICES = np.empty(0, np.int64)
 
 
 class _LabelGroups(NamedTuple):
-    """Vertices by label: names[c] is the label of members[starts[c]:starts[c + 1]]. Those without one are left out."""
+    """Vertices by label: names[codes[v]] is the label of v, unless the code is -1, for a vertex without one."""
 
-    names: Array
-    members: Array
-    starts: Array
+    names: Array  # in order
+    codes: Array
 
     @classmethod
     def of(cls, labels: Array) -> "_LabelGroups":
-        labelled = np.flatnonzero(labels >= 0)
-        in_order, order = stable_sort(labels[labelled])
-        firsts = np.flatnonzero(np.diff(in_order, prepend=-1))
-        return cls(in_order[firsts], labelled[order], np.append(firsts, len(order)))
+        numbering = Numbering([labels])
+        codes, order = numbering.add(labels), numbering.in_order()
+        names = numbering.keys[order]
+        unnamed = np.count_nonzero(names[:1] < 0)
+        places = np.empty(len(names), np.int32)
+        places[order] = np.arange(-unnamed, len(names) - unnamed)
+        return cls(names[unnamed:], translated(codes, places, out=codes))
 
-    def codes(self, vertices: int) -> Array:
-        """Each vertex's label as a position in `names`, or -1."""
-        codes = np.full(vertices, -1, np.int32)
-        codes[self.members] = np.repeat(np.arange(len(self.names), dtype=np.int32), np.diff(self.starts))
-        return codes
+    def members(self) -> tuple[Array, Array]:
+        """The vertices with the code c are members[starts[c]:starts[c + 1]]."""
+        labelled = np.flatnonzero(self.codes >= 0)
+        codes = self.codes[labelled].astype(np.int64)
+        return labelled[stable_sort(codes)[1]], starts_of(np.bincount(codes, minlength=len(self.names)))
 
-    def reduced(self, values: Array, merge: np.ufunc) -> Array:
+    def reduced(self, values: Array, merge: np.ufunc, neutral: int) -> Array:
         """The merge of each label's vertices' values."""
-        return merge.reduceat(values[self.members], self.starts[:-1])
+        totals = np.full(len(self.names) + 1, neutral, values.dtype)  # the last is for the code -1
+        merge.at(totals, self.codes, values)
+        return totals[:-1]
 
 
 def contract(fine: Computation) -> Computation | None:
@@ -123,8 +128,7 @@ def _agreed_request(fine: Computation) -> Contraction:
 
 def _batches(states: list[FragmentState], directed: bool) -> Batches:
     for state in states:
-        labels = _request(state).labels[: state.g.inner]
-        yield VertexBatch(distinct(labels[labels >= 0]))
+        yield VertexBatch(_LabelGroups.of(_request(state).labels[: state.g.inner]).names)
         yield from _merged_edges(state, directed)
 
 
@@ -132,8 +136,7 @@ def _merged_edges(state: FragmentState, directed: bool) -> Iterator[EdgeBatch]:
     """A fragment's edges between labels, with the parallel ones merged before they travel."""
     g, asked = state.g, _request(state)
     groups = _LabelGroups.of(asked.labels)
-    names, members, starts = groups
-    codes = groups.codes(g.size)
+    (names, codes), (members, starts) = groups, groups.members()
     weights = (edge_weights(g) if asked.weights is None else asked.weights).view()
     weights.flags.writeable = False  # so that one compiled kernel serves both
     arcs_before = starts_of(np.where(members < g.inner, np.diff(g.offsets)[members], 0))[starts]
@@ -203,11 +206,11 @@ def _add_columns(vertex_map: VertexMap, asked: Contraction, states: list[Fragmen
     indices = vertex_map.indices_of(groups.names, comm)
     for name, no_rows in asked.summed.items():
         values = np.concatenate([no_rows, *(request.summed[name] for request in requests)])
-        sums = ranges.add_up(indices, groups.reduced(values, np.add), comm)
+        sums = ranges.add_up(indices, groups.reduced(values, np.add, 0), comm)
         vertex_map.columns[name] = ColumnType(FLOAT if sums.dtype.kind == "f" else INTEGER), sums
     for name in asked.named:
         values = np.concatenate([_NO_INDICES, *(request.named[name] for request in requests)])
-        named = vertex_map.indices_of(groups.reduced(values, np.maximum), comm)
+        named = vertex_map.indices_of(groups.reduced(values, np.maximum, -1), comm)
         share = np.full(len(ranges.of(comm.rank)), -1, np.int64)
         for places, arrived in ranges.deliver(indices, named, comm):
             np.maximum.at(share, places, arrived)
@@ -224,7 +227,7 @@ def _results_by_label(coarse: Computation, labels: Array) -> dict[str, Array]:
     without_rows = [table for theirs in comm.allgather(mine) for table in theirs]
     owned = np.concatenate([_NO_INDICES, *(state.g.index[: state.g.inner] for state in states)])
     groups = _LabelGroups.of(labels)
-    wanted, codes = vertex_map.indices_of(groups.names, comm), groups.codes(len(labels))
+    wanted, codes = vertex_map.indices_of(groups.names, comm), groups.codes
     results = {}
     for name, column in without_rows[0].items():
         values = np.concatenate([table[name].values for table in without_rows + tables])
