@@ -51,6 +51,11 @@ def test_the_modularity_is_as_high_as_networkx_s(name, graph):
     assert nx.community.modularity(graph, communities_of(grape.run(name, graph))) > theirs - 0.01
 
 
+def test_leiden_s_second_pass_raises_the_modularity():
+    once, twice = (grape.run("leiden", nx.grid_2d_graph(25, 25), **how).value for how in ({"passes": 1}, {}))
+    assert twice["modularity"] > max(once["modularity"], 0.795)  # igraph's Leiden averages 0.803
+
+
 @BOTH
 @pytest.mark.parametrize("weight", [1, 0.1, 1e307, 1e-310])
 def test_a_ring_of_cliques_is_cut_into_them_at_any_scale_of_the_weights(name, weight):
@@ -75,7 +80,7 @@ def test_real_ranks_give_the_answer_of_one(name):
     graph = nx.powerlaw_cluster_graph(200, 3, 0.3, seed=2)
     spread, alone = commands.run_on(3, name, graph, partitioner="hash", seed=5), grape.run(name, graph, seed=5)
     assert (spread.to_dict(), spread.value) == (alone.to_dict(), alone.value)
-    assert spread.stats["supersteps"] <= 300
+    assert spread.stats["supersteps"] <= 300 * {"louvain": 1, "leiden": 2}[name]  # for each pass
 
 
 @BOTH
