@@ -254,15 +254,15 @@ def test_without_gathering_each_rank_keeps_its_own_rows_current():
 
 
 def test_louvain_starts_from_its_last_answer_on_request():
-    with grape.load(nx.cycle_graph(12), fragments=3) as graph:
-        steady = graph.watch("louvain", from_last=True)
+    # Many ways of joining neighbouring cliques are equally good, and new vertices change a fresh run's random choices.
+    with grape.load(nx.ring_of_cliques(30, 4), fragments=3) as graph:
+        steady, fresh = graph.watch("louvain", from_last=True), graph.watch("louvain")
         before = steady.result.to_dict()
-        graph.update(add=[(-1, -2), (-3, -4)], remove=[(0, 1)])
-        graph.update(add=[(0, 1)])
+        graph.update(add=[(-1, -2), (-3, -4)], remove=[(2, 3)])
+        graph.update(add=[(2, 3)])
         assert graph.facts.vertex_columns == []
-    ring = {v: label for v, label in steady.result.to_dict().items() if v >= 0}
-    assert steady.changes.to_dict() == {} and len(set(ring.values())) <= len(set(before.values())) + 1
-    assert steady.result.to_dict().items() >= {-1: -2, -2: -2, -3: -4, -4: -4}.items()
+    assert steady.changes.to_dict() == {}
+    assert steady.result.to_dict() == before | {-1: -2, -2: -2, -3: -4, -4: -4} != fresh.result.to_dict()
 
 
 def test_a_plugin_that_asks_gets_its_last_answer_as_columns():
