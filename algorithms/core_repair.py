@@ -4,7 +4,8 @@ Each vertex has a *place* in an order of peeling: its core number k, and a level
 the numbers right. A vertex has at least k neighbours with the core number k or more, so none is too high. And it has
 at most k neighbours at its place or later, so none is too low. A batch is repaired in rounds of two phases:
 
-1. Raise. A vertex with too many later neighbours goes to the start of the next shell, which may overload others.
+1. Raise. A vertex with too many later neighbours slides past some of them, which may overload those. If that
+   cannot help, or keeps being needed, it goes to the start of the next shell.
 2. Lower. A vertex with too few supporting neighbours falls to the largest k that they support, and there to the
    earliest level that is allowed. That never overloads another.
 
@@ -21,6 +22,8 @@ import grape
 from .unsigned import u32
 
 LEVEL_BITS = 40  # a place has the level in these, and the core number above them
+MOST_SLIDES = 4  # within its shell and in one round. Vertices of a new core would pass each other for ever
+RAISED = -1
 NO_VERTICES = np.empty(0, np.int32)
 
 
@@ -95,41 +98,62 @@ def follow_edits(
 
 
 @grape.kernel
-def raise_all(
-    g: grape.Fragment, places: np.ndarray, counts: Counts, changed: np.ndarray, first: int,
-    overloaded: grape.Frontier, weak: grape.Frontier,
-) -> int:  # fmt: skip
-    """Raise the overloaded vertices from the `first` on, each once. Gives the edges scanned."""
-    scanned = 0
-    for v in changed:
-        scanned += move(g, counts, v, places[v], overloaded, weak)
-    while first < len(overloaded):
-        v = overloaded.vertices()[first]
-        places[v] = (counts.known[v] >> LEVEL_BITS) + 1 << LEVEL_BITS
-        scanned += move(g, counts, v, places[v], overloaded, weak)
-        weak.add(v)
-        first += 1
-    return scanned
-
-
-@grape.kernel
-def lowest_place(g: grape.Fragment, known: np.ndarray, v: int, bins: np.ndarray, levels: np.ndarray) -> int:
-    core = known[v] >> LEVEL_BITS
-    bins[: core + 1] = 0
-    for u in g.neighbors(v):
-        bins[min(known[u] >> LEVEL_BITS, core)] += u != v
-    above = 0  # the neighbours in higher shells
-    while above + bins[core] < core:
-        above += bins[core]
-        core -= 1
-    if above + bins[core] == core:
-        return core << LEVEL_BITS
-    peers = 0
+def earliest_place(g: grape.Fragment, known: np.ndarray, v: int, core: int, levels: np.ndarray) -> int:
+    """In this shell, the earliest at which v is not overloaded. If there is none, the start of the next shell."""
+    above = peers = 0
     for u in g.neighbors(v):
         levels[peers] = known[u]
         peers += u != v and known[u] >> LEVEL_BITS == core
-    levels[:peers].sort()
-    return levels[peers - 1 - (core - above)] + 1
+        above += u != v and known[u] >> LEVEL_BITS > core
+    if above > core:
+        return core + 1 << LEVEL_BITS
+    passed = above + peers - core  # how many peers it must come after
+    if passed <= 0:
+        return core << LEVEL_BITS
+    return (levels[:peers].min() if passed == 1 else np.partition(levels[:peers], passed - 1)[passed - 1]) + 1
+
+
+@grape.kernel
+def raise_all(
+    g: grape.Fragment, places: np.ndarray, counts: Counts, changed: np.ndarray, scratch: np.ndarray, slides: np.ndarray,
+    overloaded: grape.Frontier, weak: grape.Frontier, written: grape.Frontier,
+) -> int:  # fmt: skip
+    """Move the overloaded vertices on, but for those that are in a new shell already. Gives the edges scanned."""
+    scanned = 0
+    for v in changed:
+        scanned += move(g, counts, v, places[v], overloaded, weak)
+    written.clear()
+    while len(overloaded):
+        wave = overloaded.vertices().copy()
+        overloaded.clear()
+        for v in wave:
+            if is_overloaded(counts, v) and slides[v] != RAISED:
+                core = counts.known[v] >> LEVEL_BITS
+                places[v] = core + 1 << LEVEL_BITS
+                if slides[v] < MOST_SLIDES:
+                    places[v] = earliest_place(g, counts.known, v, core, scratch)
+                    slides[v] += 1
+                if places[v] >> LEVEL_BITS > core:
+                    slides[v] = RAISED
+                    weak.add(v)
+                scanned += move(g, counts, v, places[v], overloaded, weak)
+                written.add(v)
+    return scanned
+
+
+@grape.kernel(allocates=False)
+def supported_core(g: grape.Fragment, known: np.ndarray, v: int, bins: np.ndarray) -> int:
+    """The largest k up to v's own such that k neighbours have the core number k or more."""
+    core = known[v] >> LEVEL_BITS
+    for k in range(core + 1):
+        bins[k] = 0
+    for u in g.neighbors(v):
+        bins[min(known[u] >> LEVEL_BITS, core)] += u != v
+    support = bins[core]
+    while support < core:
+        core -= 1
+        support += bins[core]
+    return core
 
 
 @grape.kernel
@@ -147,7 +171,7 @@ def lower_all(
         weak.clear()
         for v in wave:
             if is_unsupported(counts, v):
-                places[v] = lowest_place(g, counts.known, v, scratch[0], scratch[1])
+                places[v] = earliest_place(g, counts.known, v, supported_core(g, counts.known, v, scratch), scratch)
                 scanned += move(g, counts, v, places[v], overloaded, weak)
                 lowered.add(v)
     return scanned
@@ -168,18 +192,20 @@ class CoreRepair(grape.Repair, edges="undirected", loops=True, weights="ignored"
         self._core = np.zeros(g.size, np.int32)
         self._core[: g.inner] = table["core"]
         self._place[: g.inner] = table["core"].astype(np.int64) + 1 << LEVEL_BITS
-        self._overloaded, self._weak, self._lowered, self._moved = (grape.Frontier(g.size) for _ in range(4))
-        self._scratch = np.empty((2, g.size + 2), np.int64)
+        self._overloaded, self._weak, self._written, self._moved = (grape.Frontier(g.size) for _ in range(4))
+        self._scratch = np.empty(g.size + 2, np.int64)
+        self._slides = np.zeros(g.size, np.int8)  # in this round, or RAISED
         self._counts = Counts(np.zeros(g.size, np.int64), *np.zeros((2, g.size), np.int32))
         self._is_counted = self._is_raising = False
         g.again()
 
     def repair(self, g: grape.Fragment, edits: grape.Edits) -> None:
+        self._slides[self._moved.vertices()] = 0
         self._moved.clear()
         self._counts.known[edits.copies] = self._place[edits.copies]
         follow_edits(g, self._counts, edits.removed[:2], edits.added[:2], self._overloaded, self._weak)
         self._is_raising = True
-        self._raise(g, NO_VERTICES, 0)
+        self._raise(g, NO_VERTICES)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         if not self._is_counted:
@@ -187,7 +213,7 @@ class CoreRepair(grape.Repair, edges="undirected", loops=True, weights="ignored"
             count_all(g, self._counts, self._weak)
             self._lower(g, NO_VERTICES)
         elif self._is_raising:
-            self._raise(g, changed, len(self._overloaded))
+            self._raise(g, changed)
         else:
             self._lower(g, changed)
 
@@ -197,12 +223,12 @@ class CoreRepair(grape.Repair, edges="undirected", loops=True, weights="ignored"
             has_work = len(self._weak) > 0
             self._lower(g, NO_VERTICES)
             return has_work
-        raised = self._overloaded.vertices()
-        left = raised[self._counts.later[raised] > self._counts.known[raised] >> LEVEL_BITS]
-        self._overloaded.clear()
-        self._overloaded.add_all(left)
-        self._raise(g, NO_VERTICES, 0)
-        return len(left) > 0
+        moved = self._moved.vertices()
+        self._slides[moved] = 0
+        self._overloaded.add_all(moved[self._counts.later[moved] > self._counts.known[moved] >> LEVEL_BITS])
+        has_work = len(self._overloaded) > 0
+        self._raise(g, NO_VERTICES)
+        return has_work
 
     def altered(self, g: grape.Fragment) -> np.ndarray:
         return self._moved.vertices()
@@ -210,16 +236,17 @@ class CoreRepair(grape.Repair, edges="undirected", loops=True, weights="ignored"
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray]:
         return {"core": self._core}
 
-    def _raise(self, g: grape.Fragment, changed: np.ndarray, first: int) -> None:
-        self.spend(g, raise_all(g, self._place, self._counts, changed, first, self._overloaded, self._weak))
-        self._note(g, self._overloaded.vertices()[first:])
+    def _raise(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        sets = self._overloaded, self._weak, self._written
+        self._note(g, raise_all(g, self._place, self._counts, changed, self._scratch, self._slides, *sets))
 
     def _lower(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        sets = self._overloaded, self._weak, self._lowered
-        self.spend(g, lower_all(g, self._place, self._counts, changed, self._scratch, *sets))
-        self._note(g, self._lowered.vertices())
+        sets = self._overloaded, self._weak, self._written
+        self._note(g, lower_all(g, self._place, self._counts, changed, self._scratch, *sets))
 
-    def _note(self, g: grape.Fragment, moved: np.ndarray) -> None:
-        g.report(moved)
-        self._moved.add_all(moved)
-        self._core[moved] = self._place[moved] >> LEVEL_BITS
+    def _note(self, g: grape.Fragment, scanned: int) -> None:
+        written = self._written.vertices()
+        g.report(written)
+        self._moved.add_all(written)
+        self._core[written] = self._place[written] >> LEVEL_BITS
+        self.spend(g, scanned)

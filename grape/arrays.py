@@ -31,7 +31,9 @@ def spans(begins: Array, lengths: Array) -> Array:
 def distinct(values: Array) -> Array:
     """The distinct values in order. Sorting beats `np.unique`'s hash table on large integer arrays."""
     values = np.sort(values)
-    return values[np.r_[True, values[1:] != values[:-1]]] if len(values) else values
+    is_first = np.ones(len(values), np.bool_)
+    is_first[1:] = values[1:] != values[:-1]
+    return values[is_first]
 
 
 def narrowest(values: Array) -> Array:

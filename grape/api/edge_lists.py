@@ -40,7 +40,8 @@ class IdKind:
         ends, weights, are_plain = [], [], not self.are_text and self.nodes is None
         for number, row in enumerate(rows):
             try:
-                if isinstance(row, str | Mapping) or not isinstance(row, Collection) or len(row) not in (2, 3):
+                is_row = type(row) is tuple or (isinstance(row, Collection) and not isinstance(row, str | Mapping))
+                if not is_row or len(row) not in (2, 3):
                     raise ValueError(f"an edge is (source, target) or (source, target, weight), not {row!r}")
                 source, target, *rest = row
                 if not (are_plain and type(source) is type(target) is int and abs(source) + abs(target) < 2**63):

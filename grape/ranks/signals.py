@@ -187,9 +187,13 @@ def _is_main_thread() -> bool:
 
 def _install(handler: str, number: int, former: Any) -> None:
     """Also keeps the signal's present action in `former`."""
-    address = _machine_code().get_function_address(handler)
     _libc.sigaction(number, None, former)
-    ctypes.pythonapi.PyOS_setsig(number, ctypes.c_void_p(address))
+    ctypes.pythonapi.PyOS_setsig(number, ctypes.c_void_p(_address_of(handler)))
+
+
+@functools.cache
+def _address_of(handler: str) -> int:
+    return _machine_code().get_function_address(handler)
 
 
 @functools.cache

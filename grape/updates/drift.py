@@ -4,7 +4,7 @@ import numpy as np
 
 from grape.fragments.partition import Partition
 from grape.transport.communicator import Communicator
-from grape.updates.partition import Plan
+from grape.updates.plan import Plan
 
 CUT_FACTOR, CUT_MARGIN = 1.5, 0.02  # it is time to partition again once the share of cut edges is this much higher,
 IMBALANCE_FACTOR = 1.25  # or the heaviest rank is this much heavier beside the mean
@@ -17,7 +17,7 @@ class Drift:
         self._first = self._measures(partition)
 
     def follow(self, plan: Plan) -> None:
-        self._cut_edges += int(plan.growth[plan.owners[:, 0] != plan.owners[:, 1]].sum())
+        self._cut_edges += plan.more_cut_edges
 
     def advice(self, partition: Partition) -> str | None:
         """Not collective, and the same on every rank."""

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grape.arrays import Array
+from grape.compiling.kernel import compiled
 from grape.fragments.facts import Facts
 from grape.fragments.numbering import Numbering
 from grape.fragments.partition import FragmentArrays
-from grape.updates.rows import EditableRows
-from grape.updates.vertex_map import INDEX_LIMIT, GrowingVertexMap
+from grape.updates.plan import Plan
+from grape.updates.rows import EditableRows, weight_of_arc
+from grape.updates.vertex_map import INDEX_LIMIT, GrowingVertexMap, Vertices
 
 VERTEX_ROOM = 8  # there is a spare inner and a spare outer vertex for each so many local ones
 LEAST_VERTEX_ROOM = 256
@@ -105,13 +107,24 @@ class EditableFragment:
         self._owners[vertices], self._numbers[vertices] = owners, numbers
         return vertices
 
-    def edit(self, sources: Array, targets: Array, weights: Array, renewed: Array) -> dict[str, EditedArcs]:
-        """Give these edges their weights, in all rows. Gives what that did to the out-rows and to each view."""
-        arcs = sources, targets, weights, renewed
-        both_ways = [np.concatenate(pair) for pair in zip(arcs, (targets, sources, weights, renewed), strict=True)]
+    def survey(self, vertices: Vertices, ends: Array, found: Array) -> int:
+        """Fill in `found` for this fragment's edges: the weight, and for each end whether it lacks a copy of the other.
+
+        Gives about how many arcs their rows have, in all views.
+        """
+        rows = self.rows[OUT]
+        arrays = rows.begins, rows.ends, rows.pool.targets, rows.pool.weights, self.indices
+        return len(self.rows) * _survey(
+            *arrays, self.number, self.local(vertices.indices), vertices.addresses, ends, found
+        )
+
+    def edit(self, plan: Plan) -> dict[str, EditedArcs]:
+        """Give the plan's edges their weights, in all rows. Gives what that did to the out-rows and to each view."""
+        local, addresses = self.local(plan.vertices.indices), plan.vertices.addresses
+        both_ways = _own_arcs(self.number, local, addresses, plan.ends, plan.weights, plan.renewed)
         if self._directed:
-            edited = {OUT: self._set(OUT, *arcs)}
-            self._set(IN, targets, sources, weights, renewed)
+            edited = {OUT: self._set(OUT, *(column[::2].copy() for column in both_ways))}
+            self._set(IN, *(column[1::2].copy() for column in both_ways))
         else:
             edited = {OUT: self._set(OUT, *both_ways)}
         for name in self.rows.keys() - {OUT, IN}:
@@ -132,3 +145,39 @@ class EditableFragment:
 
     def _editable(self, own: Any, opposite: Any, local: Array, no_columns: Array) -> EditableRows:
         return EditableRows.of(own, opposite, local, self.indices, self.inner, self._weighted, no_columns)
+
+
+@compiled
+def _survey(
+    begins: Array, row_ends: Array, targets: Array, weights: Array, indices: Array,
+    number: int, local: Array, addresses: Array, ends: Array, found: Array,
+) -> int:  # fmt: skip
+    arcs = 0
+    for edge in range(len(ends)):
+        for end in range(2):
+            near, far = ends[edge, end], ends[edge, 1 - end]
+            if addresses[near] >> 32 == number:
+                if local[far] < 0 and addresses[far] >> 32 != number:
+                    found[edge, 1 + end] = 1
+                if local[near] >= 0:
+                    arcs += row_ends[local[near]] - begins[local[near]]
+                if end == 0:
+                    found[edge, 0] = weight_of_arc(begins, row_ends, targets, weights, indices, local[near], local[far])
+    return arcs
+
+
+@compiled
+def _own_arcs(
+    number: int, local: Array, addresses: Array, ends: Array, weights: Array, renewed: Array
+) -> tuple[Array, Array, Array, Array]:
+    """Of each edge with an end in this fragment, the arc forwards and then the one backwards."""
+    sources, targets = np.empty(2 * len(ends), np.int32), np.empty(2 * len(ends), np.int32)
+    their_weights, are_renewed, count = np.empty(2 * len(ends)), np.empty(2 * len(ends), np.bool_), 0
+    for edge in range(len(ends)):
+        near, far = ends[edge, 0], ends[edge, 1]
+        if (addresses[near] >> 32 == number or addresses[far] >> 32 == number) and min(local[near], local[far]) >= 0:
+            for end in range(2):
+                sources[count], targets[count] = local[ends[edge, end]], local[ends[edge, 1 - end]]
+                their_weights[count], are_renewed[count] = weights[edge], renewed[edge]
+                count += 1
+    return sources[:count], targets[:count], their_weights[:count], are_renewed[:count]

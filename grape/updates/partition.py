@@ -1,6 +1,5 @@
 """A partition whose fragments can be edited: finding out what a batch comes to, and then making those edits."""
 
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,45 +8,19 @@ from grape.arrays import Array, distinct, grouped, starts_of
 from grape.fragments.bundle import Bundle
 from grape.fragments.columns import MISSING_TIME, TEXT, TIMES, ColumnType
 from grape.fragments.directory import pack, unpack
-from grape.fragments.facts import Facts
 from grape.fragments.numbering import check_local_count
 from grape.fragments.partition import Partition
 from grape.transport.communicator import Communicator
 from grape.updates.batch import ABSENT, Batch, play
 from grape.updates.border import GrowingSide, Links
-from grape.updates.fragment import OUT, EditableFragment, EditedArcs, spare_vertices
+from grape.updates.fragment import EditableFragment, EditedArcs, spare_vertices
+from grape.updates.plan import Plan
 from grape.updates.vertex_map import GrowingVertexMap, Vertices
 
 EDITS_WORTH_MAKING = 32  # a batch with more than one edge for each so many of the graph's builds the fragments anew
 ALWAYS_WORTH_MAKING = 4096  # edges
 MOVES_WORTH_MAKING = 64  # and so does one whose rows are, in all, this many times as long as the rank's
 NO_VERTICES = np.empty(0, np.int32)
-
-
-@dataclass
-class Plan:
-    """What a batch comes to. It is the same on every rank."""
-
-    batch: Batch
-    vertices: Vertices  # all that it names. The new ones have their addresses, and their indices if the plan `fits`
-    arrivals: Array  # the new ones among them
-    ends: Array  # of each edge that changes, as numbers among the vertices
-    former: Array  # its weight before the batch, or ABSENT
-    weights: Array  # and after it
-    renewed: Array  # whether it was removed, even if it came back
-    links: Array  # for each new copy, the fragment that gets it and the vertex
-    facts: Facts  # of the changed graph. Its extreme weights are only bounds
-    fits: bool = False  # whether the fragments can take it as edits
-
-    @property
-    def owners(self) -> Array:
-        """The fragments of each edge's ends."""
-        return self.vertices.addresses[self.ends] >> 32
-
-    @property
-    def growth(self) -> Array:
-        """1 for an edge that comes, -1 for one that goes, and 0 for one with a new weight."""
-        return np.isnan(self.former).astype(np.int64) - np.isnan(self.weights)
 
 
 class Applied(NamedTuple):
@@ -101,7 +74,7 @@ class EditablePartition(Partition):
         """Refuses a batch with a bad row. Nothing changes yet."""
         ids, codes = _distinct_and_codes(batch.ends)
         vertices = self.vertex_map.look_up(ids, comm)
-        arrivals = np.flatnonzero(vertices.addresses < 0)
+        arrivals = (vertices.addresses < 0).nonzero()[0]
         has_room = not len(arrivals) or self._place(vertices, arrivals, codes)
         if not self.facts.directed:
             codes.sort(axis=1)
@@ -114,7 +87,7 @@ class EditablePartition(Partition):
         bad_row = play(edge_of_row, batch.removes, batch.weights, weights, renewed)
         if bad_row >= 0:
             raise batch.fault(bad_row, "the graph has no such edge to remove")
-        if np.any(lacks_copy):
+        if lacks_copy.any():
             wanted = lacks_copy & ~np.isnan(weights)[:, np.newaxis]
             keys = (vertices.addresses[ends] >> 32)[wanted] * len(ids) + ends[:, ::-1][wanted]
             links = np.column_stack(np.divmod(distinct(keys), len(ids)))
@@ -122,8 +95,15 @@ class EditablePartition(Partition):
         else:
             links = ends[:0]
 
-        plan = Plan(batch, vertices, arrivals, ends, former, weights, renewed, links, self.facts)
-        plan.facts = self._facts_after(plan)
+        plan = Plan(batch, vertices, arrivals, ends, former, weights, renewed, links, self.facts, self.weights)
+        plan.count_up()
+        for name, kind in self.edge_columns.items():
+            if (
+                kind.kind == TIMES
+                and kind.dictionary is not None
+                and np.any(~np.isnan(weights) & (np.isnan(former) | renewed))
+            ):
+                raise batch.fault(0, f"the column {name!r} has times before 1685 or after 2255, and takes no new edge")
         is_small = len(edges) <= max(ALWAYS_WORTH_MAKING, self.facts.edges / EDITS_WORTH_MAKING)
         is_quick = moves <= MOVES_WORTH_MAKING * max(self.facts.edges / comm.size, ALWAYS_WORTH_MAKING)
         plan.fits = has_room and is_small and is_quick and plan.facts.weighted == self.facts.weighted
@@ -131,23 +111,11 @@ class EditablePartition(Partition):
 
     def apply(self, plan: Plan) -> Applied:
         """Make the edits of a plan that fits. No rank waits for another."""
-        vertices, owners = plan.vertices, plan.owners
-        self.facts, self.weights = plan.facts, self.weights_after(plan)
+        self.facts, self.weights = plan.facts, plan.loads
         new_inner = self._add_vertices(plan) if len(plan.arrivals) else [NO_VERTICES] * len(self.fragments)
         new_outer, links = self._add_links(plan) if len(plan.links) else ([NO_VERTICES] * len(self.fragments), None)
-        arcs = []
-        for fragment in self.fragments:
-            ends = fragment.local(vertices.indices)[plan.ends]
-            mine = np.flatnonzero((owners == fragment.number).any(axis=1) & (ends >= 0).all(axis=1))
-            arcs.append(fragment.edit(ends[mine, 0], ends[mine, 1], plan.weights[mine], plan.renewed[mine]))
+        arcs = [fragment.edit(plan) for fragment in self.fragments]
         return Applied(arcs, new_inner, new_outer, links)
-
-    def weights_after(self, plan: Plan) -> Array:
-        """Each fragment's vertices and the sum of their degrees, once the plan is carried out."""
-        weights = self.weights.copy()
-        np.add.at(weights, plan.owners, plan.growth[:, np.newaxis])
-        np.add.at(weights, plan.vertices.addresses[plan.arrivals] >> 32, 1)
-        return weights
 
     def _place(self, vertices: Vertices, arrivals: Array, ends: Array) -> bool:
         """Give the new vertices their addresses and indices. Says whether there is room for them.
@@ -168,37 +136,9 @@ class EditablePartition(Partition):
     def _survey(self, vertices: Vertices, ends: Array, comm: Communicator) -> tuple[Array, Array, float]:
         """Each edge's weight; for each end, whether its fragment lacks the other; the most arcs a rank may move."""
         found = np.full((len(ends) + 1, 3), ABSENT)
-        owners, moves = vertices.addresses[ends] >> 32, 0
-        for fragment in self.fragments:
-            local, rows = fragment.local(vertices.indices)[ends], fragment.rows[OUT]
-            is_mine = owners == fragment.number
-            mine = np.flatnonzero(is_mine[:, 0])
-            found[mine, 0] = rows.weights_of(fragment.indices, local[mine, 0], local[mine, 1])
-            found[:-1, 1:][is_mine & ~is_mine[:, ::-1] & (local[:, ::-1] < 0)] = 1
-            touched = local[is_mine]  # -1 is a spare vertex, whose rows are empty
-            moves += sum(int((some.ends[touched] - some.begins[touched]).sum()) for some in fragment.rows.values())
-        found[-1] = moves
+        found[-1] = sum(fragment.survey(vertices, ends, found) for fragment in self.fragments)
         found = comm.allreduce(found, np.fmax)
         return found[:-1, 0].copy(), found[:-1, 1:] == 1, found[-1, 0]
-
-    def _facts_after(self, plan: Plan) -> Facts:
-        facts, growth = self.facts, plan.growth
-        lightest = float(np.fmin.reduce(plan.weights, initial=facts.lightest))
-        heaviest = float(np.fmax.reduce(plan.weights, initial=facts.heaviest))
-        for name, kind in self.edge_columns.items():
-            if kind.kind == TIMES and kind.dictionary is not None and np.any((growth > 0) | plan.renewed):
-                raise plan.batch.fault(
-                    0, f"the column {name!r} has times before 1685 or after 2255, and takes no new edge"
-                )
-        return replace(
-            facts,
-            vertices=facts.vertices + len(plan.arrivals),
-            edges=facts.edges + int(growth.sum()),
-            loops=facts.loops + int(growth[plan.ends[:, 0] == plan.ends[:, 1]].sum()),
-            weighted=facts.weighted or not lightest == heaviest == 1,
-            lightest=lightest,
-            heaviest=heaviest,
-        )
 
     def _add_vertices(self, plan: Plan) -> list[Array]:
         arrivals = plan.vertices.at(plan.arrivals)

@@ -62,7 +62,6 @@ class EditableRows:
         return _places(self.begins, self.ends, self.pool.targets, indices, rows, wanted)
 
     def weights_of(self, indices: Array, sources: Array, targets: Array) -> Array:
-        """The weights of these arcs. An arc with the end -1 is absent."""
         weights = np.empty(len(sources))
         _weights_of(self.begins, self.ends, self.pool.targets, self.pool.weights, indices, sources, targets, weights)
         return weights
@@ -168,16 +167,21 @@ def _places(begins: Array, ends: Array, targets: Array, indices: Array, rows: Ar
 
 
 @compiled
+def weight_of_arc(begins: Array, ends: Array, targets: Array, weights: Array, indices: Array, u: int, v: int) -> float:
+    """An arc with the end -1 is absent."""
+    if u >= 0 and v >= 0:
+        at = _place(begins[u], ends[u], targets, indices, indices[v])
+        if at < ends[u] and targets[at] == v:
+            return weights[at] if len(weights) else 1.0
+    return ABSENT
+
+
+@compiled
 def _weights_of(
     begins: Array, ends: Array, targets: Array, weights: Array, indices: Array, near: Array, far: Array, found: Array
 ) -> None:
     for i in range(len(near)):
-        u, v = near[i], far[i]
-        found[i] = ABSENT
-        if u >= 0 and v >= 0:
-            at = _place(begins[u], ends[u], targets, indices, indices[v])
-            if at < ends[u] and targets[at] == v:
-                found[i] = weights[at] if len(weights) else 1.0
+        found[i] = weight_of_arc(begins, ends, targets, weights, indices, near[i], far[i])
 
 
 @compiled

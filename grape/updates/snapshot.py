@@ -19,7 +19,8 @@ from grape.fragments.values import concatenate, take
 from grape.fragments.vertex_map import VertexMap
 from grape.transport.communicator import Communicator
 from grape.updates.fragment import OUT, EditableFragment
-from grape.updates.partition import EditablePartition, Plan
+from grape.updates.partition import EditablePartition
+from grape.updates.plan import Plan
 from grape.updates.rows import Pool
 from grape.updates.vertex_map import Vertices, as_values
 
@@ -79,7 +80,7 @@ def snapshot(editable: EditablePartition, comm: Communicator, plan: Plan | None 
         editable.partitioner,
         Directory.of(vertex_map.ranges, addresses_of(drafts, vertex_map.ranges, comm), sizes, comm),
         sizes,
-        editable.weights_after(plan) if plan else editable.weights,
+        plan.loads if plan else editable.weights,
         editable.holder,
         np.empty((0, facts.weighted + len(editable.edge_columns)), dtype),
     )

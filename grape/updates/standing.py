@@ -27,7 +27,8 @@ from grape.runtime.evaluation import Evaluation, evaluate
 from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
 from grape.updates.changes import RememberedRows, as_they_are, changed_rows, in_order, renumbered
-from grape.updates.partition import Applied, Plan
+from grape.updates.partition import Applied
+from grape.updates.plan import Plan
 from grape.updates.repairing import Repairing, repair_of
 from grape.updates.snapshot import shifted
 

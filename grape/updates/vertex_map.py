@@ -141,7 +141,7 @@ class GrowingVertexMap(VertexMap):
             self.nodes.extend(nodes)
 
     def _loaded_indices(self, indices: Array) -> Array:
-        return np.clip((indices - FIRST_LOADED) // self._spacing, 0, len(self.loaded) - 1)
+        return np.minimum(np.maximum(indices - FIRST_LOADED, 0) // self._spacing, len(self.loaded) - 1)
 
     def _search_share(self, ids: Array) -> tuple[Array, Array]:
         """For each id, how many in this rank's share are smaller, and whether it is there itself."""

@@ -126,3 +126,20 @@ def test_fragments_that_run_out_of_room_are_built_anew(seed):
 
 def test_they_are_built_anew_on_real_ranks_too():
     assert 0 < on_ranks(follow_with_little_room, 3, 2) < 1
+
+
+@pytest.mark.filterwarnings("ignore:it is time to partition again")
+@pytest.mark.parametrize("fragments", [1, 4])
+def test_core_numbers_rise_and_fall_by_many_shells_at_once(fragments):
+    generator, graph = random.Random(fragments), nx.powerlaw_cluster_graph(150, 4, 0.6, seed=1)
+    with grape.load(graph, fragments=fragments, partitioner="hash") as loaded:
+        cores = loaded.watch("core")
+        for _ in range(25):
+            group = generator.sample(sorted(graph), generator.randint(2, 14))
+            remove = generator.sample(sorted(graph.edges), 30)
+            add = [(u, v) for u in group for v in group if u < v and generator.random() < 0.9]
+            graph.remove_edges_from(remove)
+            graph.add_edges_from(add)
+            loaded.update(add, remove)
+            assert cores.result.to_dict() == nx.core_number(graph)
+    assert all(batch["incremental"] for batch in cores.result.stats["batches"])
