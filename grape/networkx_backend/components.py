@@ -8,6 +8,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.networkx_backend.graph import Graph, Node
+from grape.networkx_backend.ordering import reverse_topological_order
 
 
 def connected_components(G: Graph) -> Iterator[set[Node]]:
@@ -34,7 +35,11 @@ is_weakly_connected = is_connected
 
 
 def strongly_connected_components(G: Graph) -> Iterator[set[Node]]:
-    return iter(G.groups(_labels(G, "scc")))
+    firsts, labels = np.unique(_labels(G, "scc"), return_inverse=True)
+    sources, targets = (labels[ends] for ends in G.ends)
+    is_between = sources != targets
+    order = reverse_topological_order(len(firsts), sources[is_between], targets[is_between])
+    return map(G.groups(labels).__getitem__, order.tolist())
 
 
 def number_strongly_connected_components(G: Graph) -> int:
@@ -66,12 +71,12 @@ def is_directed_acyclic_graph(G: Graph) -> bool:
 
 
 def is_forest(G: Graph) -> bool:
-    _refuse_null_graph(G)
+    _refuse_null_graph(G, "G has no nodes.")
     return len(G.ends[0]) == len(G) - number_connected_components(G)
 
 
 def is_tree(G: Graph) -> bool:
-    _refuse_null_graph(G)
+    _refuse_null_graph(G, "G has no nodes.")
     return len(G.ends[0]) == len(G) - 1 and is_connected(G)
 
 
@@ -84,6 +89,6 @@ def _count(labels: Array) -> int:
     return int(np.count_nonzero(labels == np.arange(len(labels))))
 
 
-def _refuse_null_graph(G: Graph) -> None:
+def _refuse_null_graph(G: Graph, message: str = "Connectivity is undefined for the null graph.") -> None:
     if not len(G):
-        raise nx.NetworkXPointlessConcept("Connectivity is undefined for the null graph.")
+        raise nx.NetworkXPointlessConcept(message)

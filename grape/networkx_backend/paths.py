@@ -136,10 +136,12 @@ def single_source_shortest_path(G: Graph, source: Node, cutoff: Any = None) -> P
 
 
 def single_target_shortest_path_length(G: Graph, target: Node, cutoff: Any = None) -> Lengths:
+    _require(G, target, message="Target {} is not in G")
     return Search(G, [target], reverse=True).lengths(_levels(cutoff))
 
 
 def single_target_shortest_path(G: Graph, target: Node, cutoff: Any = None) -> Paths:
+    _require(G, target, message="Target {} not in G")
     return _reversed(Search(G, [target], paths=True, reverse=True).paths(_levels(cutoff)))
 
 
@@ -164,7 +166,8 @@ def dijkstra_path(G: Graph, source: Node, target: Node, weight: Any = "weight") 
 
 
 def bidirectional_dijkstra(G: Graph, source: Node, target: Node, weight: Any = "weight") -> tuple[Any, list[Node]]:
-    _require(G, source, target)
+    _require(G, source, message="Source {} is not in G")
+    _require(G, target, message="Target {} is not in G")
     return Search(G, [source], weight, paths=True).route_to(target)
 
 
@@ -246,10 +249,13 @@ def _reversed(paths: Paths) -> Paths:
     return {node: path[::-1] for node, path in paths.items()}
 
 
-def _require(G: Graph, *nodes: Node, error: type[Exception] = nx.NodeNotFound) -> None:
+def _require(
+    G: Graph, *nodes: Node, error: type[Exception] = nx.NodeNotFound, message: str = "The node {} is not in the graph."
+) -> None:
+    """Where NetworkX's own tests pin the `message`, the caller gives that."""
     for node in nodes:
         if node not in G:
-            raise error(f"The node {node} is not in the graph.")
+            raise error(message.format(node))
 
 
 def _check_method(method: str) -> None:

@@ -175,6 +175,13 @@ def test_integer_nodes_of_any_order_and_size_are_themselves(nodes):
     assert nx.shortest_path(graph, nodes[0], backend="grape") == nx.shortest_path(graph, nodes[0])
 
 
+def test_a_strong_component_comes_after_all_that_it_leads_to():
+    graph = nx.gnm_random_graph(60, 90, seed=1, directed=True)
+    components = nx.strongly_connected_components(graph, backend="grape")
+    place = {node: at for at, component in enumerate(components) for node in component}
+    assert len(place) == 60 and all(place[u] >= place[v] for u, v in graph.edges)
+
+
 def test_a_view_follows_the_graph_under_it():
     graph = nx.complete_graph(5)
     view = graph.subgraph(range(4))
