@@ -11,7 +11,7 @@ for each. Consecutive slots and equal values thus take no bits, and a float that
 The kernels see only words, so they are compiled once, whatever a variable's type.
 """
 
-from typing import Any
+import functools
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _TAG_BITS = 16
 _HEADER_WORDS = 5  # of a section and its two runs
 _WORTH_PACKING = 52  # bits. Wider words are copied as they are, which is quicker
 _NO_WORDS = np.empty(0, np.uint64)
+_lean = functools.partial(compiled, allocates=False)  # to return an array from a kernel takes a microsecond or two
 
 
 def as_words(values: Array) -> Array:
@@ -41,7 +42,8 @@ class Writer:
 
     def add(self, tag: int, numbers: Array, words: Array, bounds: Array) -> None:
         """Peer p gets the int64 `numbers` from bounds[p] up to bounds[p + 1], and their rows of uint64 `words`."""
-        self._words = _append_sections(tag, numbers, words, bounds, self._words, self._starts)
+        out = np.empty(len(self._words) + 2 * len(numbers) + words.size + _HEADER_WORDS * len(bounds), np.uint64)
+        self._words = out[: _append_sections(tag, numbers, words.ravel(), bounds, self._words, self._starts, out)]
 
     def messages(self) -> PackedMessages:
         return PackedMessages(self._words.view(np.uint8), self._starts.tolist())
@@ -57,16 +59,22 @@ class Reader:
 
     def take(self, tag: int, width: int, origins: Array) -> tuple[Array, Array]:
         """One channel's numbers, each plus its peer's origin, and a row of `width` uint64 words for each."""
-        return _take_sections(tag, width, origins, self._words, self._starts, self._cursors)
+        count = _count_sections(tag, self._words, self._starts, self._cursors)
+        numbers, words = np.empty(count, np.int64), np.empty((count, width), np.uint64)
+        if count:
+            _take_sections(tag, origins, self._words, self._starts, self._cursors, numbers, words.ravel())
+        return numbers, words
 
 
-@compiled
-def _append_sections(tag: int, numbers: Array, rows: Array, bounds: Array, earlier: Array, starts: Array) -> Array:
-    """Gives each peer's earlier sections and its new one, and moves `starts` to match. A number goes as its distance
-    from the peer's bound."""
-    width, words = rows.shape[1], rows.reshape(rows.size)
-    out = np.empty(len(earlier) + len(numbers) + len(words) + _HEADER_WORDS * len(bounds), np.uint64)
-    gaps = np.empty(len(numbers), np.uint64)
+@_lean
+def _append_sections(
+    tag: int, numbers: Array, words: Array, bounds: Array, earlier: Array, starts: Array, out: Array
+) -> int:
+    """Write each peer's earlier sections and its new one to `out`, and move `starts` to match. Gives the words used.
+
+    A number goes as its distance from the peer's bound. The end of `out` serves as room for the gaps.
+    """
+    width, gaps = len(words) // max(len(numbers), 1), out[len(out) - len(numbers) :]
     at = position = 0
     for peer in range(len(bounds) - 1):
         begin, starts[peer] = starts[peer], 8 * at
@@ -83,24 +91,32 @@ def _append_sections(tag: int, numbers: Array, rows: Array, bounds: Array, earli
             at = _write_run(gaps[first:position], out, at + 1)
             at = _write_run(words[first * width : position * width], out, at)
     starts[-1] = 8 * at
-    return out[:at]
+    return at
 
 
-@compiled
-def _take_sections(tag: int, width: int, origins: Array, data: Array, starts: Array, cursors: Array) -> Any:
-    """`starts` and `cursors` count bytes."""
-    counts = np.empty(len(origins), np.uint64)
+@_lean
+def _next_count(tag: int, data: Array, cursor: int, end: int) -> int:
+    """The count of a peer's next section if that is the channel's, or else 0. `cursor` and `end` count bytes."""
+    header = int(np.int64(data[cursor // 8])) if cursor < end else 0
+    return header >> _TAG_BITS if header & (1 << _TAG_BITS) - 1 == tag else 0
+
+
+@_lean
+def _count_sections(tag: int, data: Array, starts: Array, cursors: Array) -> int:
     total = 0
+    for peer in range(len(starts) - 1):
+        total += _next_count(tag, data, cursors[peer], starts[peer + 1])
+    return total
+
+
+@_lean
+def _take_sections(
+    tag: int, origins: Array, data: Array, starts: Array, cursors: Array, numbers: Array, words: Array
+) -> None:
+    """Fill `numbers` and `words`, and move the cursors past the channel's sections."""
+    width, gaps, first = len(words) // len(numbers), numbers.view(np.uint64), 0
     for peer in range(len(origins)):
-        header = int(np.int64(data[cursors[peer] // 8])) if cursors[peer] < starts[peer + 1] else 0
-        count = header >> _TAG_BITS if header & (1 << _TAG_BITS) - 1 == tag else 0
-        counts[peer] = count
-        total += count
-    gaps, words = np.empty(total, np.uint64), np.empty(total * width, np.uint64)
-    numbers = gaps.view(np.int64)
-    first = 0
-    for peer in range(len(origins)):
-        last = first + int(np.int64(counts[peer]))
+        last = first + _next_count(tag, data, cursors[peer], starts[peer + 1])
         if last > first:
             at = _read_run(data, cursors[peer] // 8 + 1, gaps[first:last])
             cursors[peer] = 8 * _read_run(data, at, words[first * width : last * width])
@@ -109,10 +125,9 @@ def _take_sections(tag: int, width: int, origins: Array, data: Array, starts: Ar
                 number += numbers[u64(position)]
                 numbers[u64(position)] = number
         first = last
-    return numbers, words.reshape(total, width)
 
 
-@compiled
+@_lean
 def _write_run(words: Array, out: Array, at: int) -> int:
     """Gives where the run ends."""
     least, greatest, varying = ~u64(0), u64(0), u64(0)
@@ -148,7 +163,7 @@ def _write_run(words: Array, out: Array, at: int) -> int:
     return at
 
 
-@compiled
+@_lean
 def _read_run(data: Array, at: int, words: Array) -> int:
     """Fill `words`, and give where the run ends."""
     least, bits, shift = data[at], data[at + 1] & u64(0xFF), data[at + 1] >> u64(8)
