@@ -145,6 +145,6 @@ def _all_edges(partition: Partition, comm: Communicator) -> ResultTable:
         if facts.weighted:
             batch["weight"] = Column(fragment.rows.data[:, 0].astype(np.float64))
         parts.append(batch if facts.directed else rows_at(batch, sources <= targets))
-    table = edge_table(parts, partition.vertex_map, comm)
+    table = edge_table(parts, partition.vertex_map, comm, partition.facts.multigraph)
     assert table is not None  # there is at least one fragment
     return table

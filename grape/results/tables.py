@@ -92,10 +92,13 @@ def edge_batch_of(table: Table, vertices: int) -> Batch:
     return ends | batch
 
 
-def edge_table(parts: list[Batch | None], vertex_map: VertexMap, comm: Communicator) -> ResultTable | None:
+def edge_table(
+    parts: list[Batch | None], vertex_map: VertexMap, comm: Communicator, multigraph: bool = False
+) -> ResultTable | None:
     """From each fragment's `edge_batch_of`. None if no fragment of any rank has one.
 
-    Each row moves to the rank whose range of indices has its source, so sorting there orders them all.
+    Each row moves to the rank whose range of indices has its source, so sorting there orders them all. Rows with the
+    same ends are refused, but for a `multigraph`, where they keep their order.
     """
     rows = _with_agreed_columns([batch for batch in parts if batch], "edge_table", comm)
     if not rows:
@@ -107,7 +110,7 @@ def edge_table(parts: list[Batch | None], vertex_map: VertexMap, comm: Communica
     repeated = np.flatnonzero((sources[1:] == sources[:-1]) & (targets[1:] == targets[:-1]))[:1]
     reports = comm.allgather((len(sources), [*sources[repeated], *targets[repeated]]))
     for _count, ends in reports:
-        if ends:
+        if ends and not multigraph:
             source, target = vertex_map.ids_of(np.array(ends), comm)
             raise GrapeError(f"edge_table gave the edge {source!r} {target!r} twice. Give each edge on one fragment")
     sizes = [count for count, _ends in reports]

@@ -154,6 +154,12 @@ def test_a_store_keeps_parallel_edges_and_other_plugins_are_told_to_merge_them()
     assert grape.run("triangles", "s", repeats="min").value == grape.run("triangles", LOG).value
 
 
+def test_a_graph_that_is_written_with_a_result_has_its_parallel_edges():
+    commands.run_on(3, "sssp", LOG, repeats="keep", directed=True, partitioner="hash", output="o.graphml")
+    written = nx.read_graphml("o.graphml", int).edges(data="weight")
+    assert sorted(written) == sorted(zip(LOG.source, LOG.target, LOG.weight))
+
+
 def _largest_component(comm, graph, cut):
     with grape.load(graph, **cut) as loaded:
         grape.run("wcc", loaded, as_column="component", gather=False)
