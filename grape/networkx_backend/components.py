@@ -1,7 +1,6 @@
 """NetworkX's components, by `wcc` and `scc`, with its signatures, exceptions and return types."""
 
 from collections.abc import Iterator
-from graphlib import TopologicalSorter
 from itertools import compress
 
 import networkx as nx
@@ -9,6 +8,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.networkx_backend.graph import Graph, Node
+from grape.networkx_backend.ordering import reverse_topological_order
 
 
 def connected_components(G: Graph) -> Iterator[set[Node]]:
@@ -35,14 +35,11 @@ is_weakly_connected = is_connected
 
 
 def strongly_connected_components(G: Graph) -> Iterator[set[Node]]:
-    """Each comes after all that it has an edge to, as in NetworkX, whose `condensation` is numbered by that."""
-    labels = _labels(G, "scc")
-    groups = dict(zip(np.unique(labels).tolist(), G.groups(labels), strict=True))
+    firsts, labels = np.unique(_labels(G, "scc"), return_inverse=True)
     sources, targets = (labels[ends] for ends in G.ends)
-    order = TopologicalSorter[int](dict.fromkeys(groups, ()))
-    for source, target in zip(sources[sources != targets].tolist(), targets[sources != targets].tolist(), strict=True):
-        order.add(source, target)
-    return map(groups.__getitem__, order.static_order())
+    is_between = sources != targets
+    order = reverse_topological_order(len(firsts), sources[is_between], targets[is_between])
+    return map(G.groups(labels).__getitem__, order.tolist())
 
 
 def number_strongly_connected_components(G: Graph) -> int:

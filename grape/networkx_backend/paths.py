@@ -146,8 +146,6 @@ def single_target_shortest_path(G: Graph, target: Node, cutoff: Any = None) -> P
 
 
 def bidirectional_shortest_path(G: Graph, source: Node, target: Node) -> list[Node]:
-    _require(G, source, message="Source {} is not in G")
-    _require(G, target, message="Target {} is not in G")
     return bidirectional_dijkstra(G, source, target, None)[1]
 
 
@@ -168,7 +166,8 @@ def dijkstra_path(G: Graph, source: Node, target: Node, weight: Any = "weight") 
 
 
 def bidirectional_dijkstra(G: Graph, source: Node, target: Node, weight: Any = "weight") -> tuple[Any, list[Node]]:
-    _require(G, source, target)
+    _require(G, source, message="Source {} is not in G")
+    _require(G, target, message="Target {} is not in G")
     return Search(G, [source], weight, paths=True).route_to(target)
 
 
@@ -253,7 +252,7 @@ def _reversed(paths: Paths) -> Paths:
 def _require(
     G: Graph, *nodes: Node, error: type[Exception] = nx.NodeNotFound, message: str = "The node {} is not in the graph."
 ) -> None:
-    """The messages are those that NetworkX's tests expect of each function."""
+    """Where NetworkX's own tests pin the `message`, the caller gives that."""
     for node in nodes:
         if node not in G:
             raise error(message.format(node))
