@@ -21,6 +21,9 @@ from .analytics_arcs import arc_ends
 from .multi_source import MultiSource, shorten_distances
 from .unsigned import u32
 
+# Only ratios of counts matter, so they start near the bottom of a float's range: a lattice of side 1,400 needs more
+# than its upper half. This leaves room for a dependency of 2^63 over one path.
+ONE_PATH = 2.0**-960
 UNREACHED = -1
 SEVERAL, NONE = -1, -2  # in place of a lane
 AHEAD = 8  # a vertex's rows are fetched this many vertices before they are needed
@@ -328,7 +331,7 @@ class Betweenness(MultiSource, tolerance=1e-9, version=2):
         self._seeds, lanes = batch
         reached, self._scored = np.concatenate(self._scored), [np.empty(0, np.int32)]
         self._owed[reached] = 0
-        self._arriving[self._seeds, lanes] = 1
+        self._arriving[self._seeds, lanes] = ONE_PATH
         if self.weighted:
             self._stage, self._distance = Stage.MEASURING, np.inf
             self._distance[self._seeds, lanes] = 0

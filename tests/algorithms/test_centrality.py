@@ -245,3 +245,16 @@ def test_real_ranks_give_the_same_scores(algorithm, options):
     found = commands.run_on(2, algorithm, graph, **parameters, **SPREAD).to_dict(options.get("column"))
     assert all(map(math.isfinite, found.values()))
     assert found == pytest.approx(scores(algorithm, graph, **options))
+
+
+def chain_of_diamonds(count):
+    """It has 2^count shortest paths from end to end."""
+    return nx.Graph((3 * k + side, 3 * k + end) for k in range(count) for side in (1, 2) for end in (0, 3))
+
+
+def test_betweenness_counts_more_paths_than_the_largest_float_and_refuses_what_it_cannot_count():
+    count = 1500
+    scores = grape.run("betweenness", chain_of_diamonds(count), sources=[0]).to_dict()
+    assert [scores[3 * k] * (3 * count - 1) for k in range(1, count)] == pytest.approx(range(3 * count - 3, 0, -3))
+    with pytest.raises(grape.GrapeError, match="more shortest paths"):
+        grape.run("betweenness", chain_of_diamonds(2000), sources=[0])
