@@ -7,10 +7,11 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
+from grape.fragments.values import concatenate
 from grape.jobs.sources import source_of
 from grape.reading.columnar import as_arrow, is_table
 from grape.reading.options import ReadOptions
-from grape.reading.source import EdgeBatch
+from grape.reading.source import EdgeBatch, Ids
 from grape.transport.communicator import Communicator
 from grape.updates.batch import BadRow, Batch, id_of, weight_of
 
@@ -36,8 +37,13 @@ class IdKind:
             self.nodes.extend(new_nodes)
 
     def _rows(self, edges: Any, name: str, new_nodes: dict[Any, int]) -> tuple[Array, Array]:
-        rows = _as_rows(edges, name)
         ends, weights, are_plain = [], [], not self.are_text and self.nodes is None
+        if is_table(edges):
+            sources, targets, given = _columns_of_table(edges, name)
+            if are_plain and isinstance(sources, np.ndarray) and isinstance(targets, np.ndarray):
+                return np.column_stack([sources, targets]), given
+            edges = zip(sources.tolist(), targets.tolist(), given.tolist(), strict=True)
+        rows = _as_rows(edges, name)
         for number, row in enumerate(rows):
             try:
                 is_row = type(row) is tuple or (isinstance(row, Collection) and not isinstance(row, str | Mapping))
@@ -65,21 +71,20 @@ def _as_rows(edges: Any, name: str) -> Iterable[Any]:
         return ()
     if isinstance(edges, np.ndarray) and not edges.dtype.names:
         return edges.tolist()
-    if is_table(edges):
-        return _rows_of_table(edges, name)
     if (isinstance(edges, str | Mapping) and not hasattr(edges, "data")) or not isinstance(edges, Iterable):
         raise GrapeError(f"{name} must be a list of edges or a table, not {type(edges).__name__}")
     return edges
 
 
-def _rows_of_table(table: Any, name: str) -> list[Any]:
-    """Its columns are told apart as those of a graph's table are."""
+def _columns_of_table(table: Any, name: str) -> tuple[Ids, Ids, Array]:
+    """Sources, targets and weights, which are told apart as in a graph's table."""
+    nothing = np.empty(0, np.int64)
     if not len(table if isinstance(table, Sized) else as_arrow(table)):
-        return []
-    options, rows = ReadOptions(directed=True, unweighted=name == "remove", edge_columns=()), list[Any]()
-    for batch in source_of(table, options, Communicator()).batches:
-        if not isinstance(batch, EdgeBatch):
-            raise BadRow(f"{name}: an end of an edge is missing. Nothing of this batch was applied")
-        columns = [batch.sources, batch.targets] + ([] if batch.weights is None else [batch.weights])
-        rows += zip(*(column.tolist() for column in columns), strict=True)
-    return rows
+        return nothing, nothing, np.empty(0)
+    options = ReadOptions(directed=True, unweighted=name == "remove", edge_columns=())
+    batches: list[Any] = list(source_of(table, options, Communicator()).batches)
+    if not all(isinstance(batch, EdgeBatch) for batch in batches):
+        raise BadRow(f"{name}: an end of an edge is missing. Nothing of this batch was applied")
+    weights = [np.full(len(b.sources), np.nan) if b.weights is None else b.weights for b in batches]
+    sources, targets = concatenate([b.sources for b in batches]), concatenate([b.targets for b in batches])
+    return sources, targets, np.concatenate(weights, dtype=np.float64)

@@ -72,12 +72,13 @@ def update(
 ) -> tuple[Facts, dict[int, News | GrapeError], str | None]:
     """Also gives the advice to partition again, if it is time."""
     changing, news = held[graph].changing, dict[int, News | GrapeError]()
+    epochs = {number: standing.epoch for number, standing in changing.standing.items()}
     for number, step in changing.update(batch).items():
         if isinstance(step, GrapeError):
             news[number] = step
             continue
         standing, options, whole = changing.standing[number], held[graph, number], None
-        if not (step.incremental and standing.is_by_vertex):
+        if not (step.incremental and standing.is_by_vertex and standing.epoch == epochs[number]):
             whole = taken_in(standing.answer(), options, comm, for_another_process)
         news[number] = News(step, _changes(standing, options, comm, for_another_process), whole)
     return changing.facts, news, changing.drift.advice(changing.either)

@@ -10,7 +10,7 @@ from grape.plugin.state import Variable, declared
 if TYPE_CHECKING:
     from grape.plugin.fragment import Fragment
 
-PASSES_WORTH_A_REPAIR = 3  # over a fragment. Building it anew and evaluating costs about as much
+PASSES_WORTH_A_REPAIR = 6  # over a fragment. Trimming and regrowing all of it takes three, and costs about a fresh run
 ALWAYS_WORTH_A_REPAIR = 100_000  # edges
 
 

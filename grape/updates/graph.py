@@ -1,6 +1,8 @@
 """A graph that takes batches of updates, with the queries that stand on it."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -79,7 +81,12 @@ class ChangingGraph:
         for standing in self.standing.values():
             standing.check(plan, editable.facts)
         inserted = inserted_positions(editable, plan) if len(plan.arrivals) else NO_POSITIONS
+        steps: dict[int, Step | GrapeError] = {}
         if plan.fits:
+            for number, standing in list(self.standing.items()):
+                if standing.awaits_take_over:
+                    with self._ending_on_failure(number, steps):
+                        standing.prepare()
             self._is_torn = True
             applied, self._partition = editable.apply(plan), None
             self._is_torn = False
@@ -90,17 +97,20 @@ class ChangingGraph:
         self.drift.follow(plan)
         editing = _clock() - began
 
-        steps: dict[int, Step | GrapeError] = {}
         for number, standing in list(self.standing.items()):
             began = _clock()
-            try:
-                with self.comm.together():
-                    step = standing.step(applied, inserted)
-                steps[number] = step._replace(seconds=editing + _clock() - began)
-            except GrapeError as failure:
-                del self.standing[number]
-                steps[number] = failure
+            with self._ending_on_failure(number, steps):
+                steps[number] = standing.step(applied, inserted)._replace(seconds=editing + _clock() - began)
         return steps
+
+    @contextmanager
+    def _ending_on_failure(self, number: int, steps: dict[int, Step | GrapeError]) -> Iterator[None]:
+        try:
+            with self.comm.together():
+                yield
+        except GrapeError as failure:
+            del self.standing[number]
+            steps[number] = failure
 
 
 def _clock() -> float:

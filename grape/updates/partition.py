@@ -17,7 +17,7 @@ from grape.updates.fragment import EditableFragment, EditedArcs, spare_vertices
 from grape.updates.plan import Plan
 from grape.updates.vertex_map import GrowingVertexMap, Vertices
 
-EDITS_WORTH_MAKING = 32  # a batch with more than one edge for each so many of the graph's builds the fragments anew
+EDITS_WORTH_MAKING = 128  # a batch with more than one edge for each so many of the graph's builds the fragments anew
 ALWAYS_WORTH_MAKING = 4096  # edges
 MOVES_WORTH_MAKING = 64  # and so does one whose rows are, in all, this many times as long as the rank's
 NO_VERTICES = np.empty(0, np.int32)
@@ -171,6 +171,9 @@ def _missing(kind: ColumnType) -> float:
 
 
 def _distinct_and_codes(values: Array) -> tuple[Array, Array]:
-    """As `np.unique` with its inverse, which takes five times as long for a few values."""
+    """`np.unique` takes five times as long for a few values, and a search three times as long for many."""
+    if values.size > ALWAYS_WORTH_MAKING:
+        ordered, codes = np.unique(values, return_inverse=True)
+        return ordered, codes.reshape(values.shape)
     ordered = distinct(values.reshape(-1))
     return ordered, ordered.searchsorted(values)

@@ -117,7 +117,9 @@ def _pending_arcs(plan: Plan, positions: Array) -> _Pending:
         others = np.flatnonzero(ends[:, 0] != ends[:, 1])
         ends, edges = np.concatenate([ends, ends[others, ::-1]]), np.concatenate([edges, others])
     sources, targets = plan.vertices.addresses[ends[:, 0]], positions[ends[:, 1]]
-    order = np.lexsort((targets, sources))
+    # The vertices are numbered in the order of their positions.
+    by_address = np.argsort(np.argsort(plan.vertices.addresses))
+    order = np.argsort(by_address[ends[:, 0]] * len(positions) + ends[:, 1])
     edges = edges[order]
     return _Pending(sources[order], targets[order], plan.former[edges], plan.weights[edges], plan.renewed[edges])
 

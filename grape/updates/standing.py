@@ -66,6 +66,8 @@ class Standing:
         self._repairing: Repairing | None = None
         self._answer: Answer | None = None
         self.first = replace(self._evaluate(graph.partition, timeline), answer=None)  # type: ignore[arg-type]
+        self._take_over(timeline)
+        self.epoch = 0  # how often the indices in the answer have changed
         self.notes = [] if self._repairing else [self._why_afresh()]
         answer = self.answer()
         self._follows_listing = follows_listing and answer.listing is not None
@@ -118,7 +120,13 @@ class Standing:
 
     def end_repair(self) -> None:
         """The editable fragments are gone."""
-        self._repairing = None
+        self._repairing, self.awaits_take_over = None, False
+
+    def prepare(self) -> None:
+        """Have the repair take over from a fresh run. That waits for a batch which can be repaired."""
+        former = self._vertex_map
+        self._take_over(Timeline(self._comm))
+        self._renumber(former, self._vertex_map, NO_POSITIONS)
 
     def step(self, applied: Applied | None, inserted: Array) -> Step:
         """Bring the answer up to date. Without `applied`, the fragments were built anew.
@@ -134,8 +142,6 @@ class Standing:
             partition = self._graph.partition
             self._renumber(former_map, partition.vertex_map, inserted)
             supersteps += self._evaluate(self._with_last_answer(partition), Timeline(self._comm)).supersteps
-            if self._repairing:
-                self._renumber(partition.vertex_map, self._vertex_map, NO_POSITIONS)
         self._value = self._present_value()
         count = self._note_changes(incremental)
         self._changed = self._comm.sum(count)
@@ -156,13 +162,17 @@ class Standing:
         evaluation = evaluate(query, partition, self._options, timeline, [keeper])
         self._computation: Computation = keeper.computation
         self._answer = evaluation.answer
+        self.awaits_take_over = self._repair is not None
+        return evaluation
+
+    def _take_over(self, timeline: Timeline) -> None:
+        finished, self.awaits_take_over = self._computation, False
         if self._repair:
             with timeline.stage("partition"):
-                repairing = Repairing(self._repair, keeper.computation, self._graph.editable)
+                repairing = Repairing(self._repair, finished, self._graph.editable)
             with timeline.stage("evaluate"):
-                if repairing.take_over(keeper.computation):
+                if repairing.take_over(finished):
                     self._repairing, self._computation, self._answer = repairing, repairing.computation, None
-        return evaluation
 
     def _why_afresh(self) -> str:
         name = self._query.plugin.__name__
@@ -196,6 +206,7 @@ class Standing:
         """Give the remembered rows the indices that their vertices have in another map."""
         if present is former:
             return
+        self.epoch += 1
 
         def renumber(indices: Array) -> Array:
             positions = former.positions_of(indices)

@@ -156,6 +156,13 @@ def test_tables_are_read_by_their_names_and_an_edge_without_a_weight_keeps_its_o
         assert grape.run("sssp", graph, source="a").to_dict() == {"a": 0, "b": 4, "c": 6.5, "d": 7.5}
 
 
+def test_a_table_of_integers_is_taken_whole():
+    with grape.load(nx.path_graph(3)) as graph:
+        graph.update(add=pd.DataFrame({"source": [2, 0], "target": [3, 1], "weight": [2, 5]}))
+        graph.update(remove=pd.DataFrame({"source": [2], "target": [1]}), add=np.array([[1, 3]]))
+        assert grape.run("sssp", graph, source=0).to_dict() == {0: 0, 1: 5, 2: 8, 3: 6}
+
+
 def test_weights_are_not_taken_by_a_graph_that_was_loaded_without():
     with grape.load(nx.path_graph(2), unweighted=True) as graph:
         graph.update(add=[(1, 2, 9)])
