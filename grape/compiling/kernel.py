@@ -28,6 +28,7 @@ class Kernel(Definition):
 
     mode = Mode.COMPILED
     seconds = 0.0  # spent by this process on compiling kernels, or on loading them
+    compiling = 0  # how many compilations or loads are under way, one within another
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any], of_engine: bool) -> None:
         functools.update_wrapper(self, function)
@@ -160,9 +161,11 @@ def timed() -> Iterator[None]:
     """
     began, before, collects = time.perf_counter(), Kernel.seconds, gc.isenabled()
     gc.disable()
+    Kernel.compiling += 1
     try:
         yield
     finally:
+        Kernel.compiling -= 1
         if collects:
             gc.enable()
         Kernel.seconds = before + time.perf_counter() - began

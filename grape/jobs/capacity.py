@@ -1,7 +1,7 @@
 """A model of the memory and time that a run of `sssp` or `wcc` takes, from the size of its graph.
 
 Each rank has an equal share of the vertices and edges, and an outer copy of each vertex that its cut edges lead to.
-The constants are fitted to runs on the benchmark graphs. What the model gives is an estimate, and no measurement.
+docs/clusters.md says which constants are fitted to runs, and which are assumed. The model only estimates.
 """
 
 import math
@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 # Memory, at a rank's peak.
 IDLE_BYTES = 170e6  # Python, the libraries and the kernels
-BYTES_PER_VERTEX = 50.0
-BYTES_PER_EDGE = 30.0
-BYTES_PER_OUTER_COPY = 40.0
+BYTES_PER_VERTEX = 64.0
+BYTES_PER_EDGE = 28.0
+BYTES_PER_OUTER_COPY = 55.0
 BYTES_PER_PEER = 100e3  # MPI's buffers for each other rank
 
 # Time, on one core.
@@ -24,7 +24,7 @@ EVALUATE_SECONDS_PER_EDGE = 15e-9
 LINK_BYTES_PER_SECOND = 125e6  # 1 Gbit/s for each rank
 LATENCY_SECONDS = 50e-6  # of one step of a reduction
 LOAD_WIRE_BYTES_PER_EDGE = 30.0
-WIRE_BYTES_PER_OUTER_COPY = 16.0  # in a whole run
+WIRE_BYTES_PER_OUTER_COPY = 4.0  # in a whole run
 SUPERSTEPS = 30
 
 MOST_RANKS = 1 << 16

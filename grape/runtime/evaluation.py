@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from grape.compiling.kernel import Kernel, Mode
 from grape.fragments.bundle import Bundle
@@ -19,6 +20,8 @@ from grape.runtime.fixpoint import conclude, fixpoint
 from grape.runtime.limit import Limit, default_limit
 from grape.runtime.query import Query
 from grape.runtime.timeline import ActiveVertices, Profile, Timeline
+
+_loaded = WeakKeyDictionary[type, set[object]]()  # for each plugin, the weight types and modes whose kernels are there
 
 
 @dataclass
@@ -66,11 +69,14 @@ def _with_own_observers(
 
 def _load_kernels(query: Query, bundle: Bundle, partition: Partition) -> None:
     """Compile or load the kernels that are known beforehand, so that the supersteps' times do not include that."""
+    weights, loaded = weight_type(partition, query.plugin._traits.weights), _loaded.setdefault(query.plugin, set())
+    if (weights, Kernel.mode) in loaded:
+        return
+    loaded.add((weights, Kernel.mode))
     with blamed_on_plugin("starting"):
         Channels(query.plugin, query.parameters, bundle, partition).load_kernels()
     if Kernel.mode is Mode.INTERPRETED:
         return
-    weights = weight_type(partition, query.plugin._traits.weights)
     for base in query.plugin.__mro__:
         if base not in Algorithm.__mro__:
             for value in list(getattr(sys.modules.get(base.__module__), "__dict__", {}).values()):

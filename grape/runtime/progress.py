@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from grape.compiling.kernel import Kernel
 from grape.runtime.timeline import Timeline
 
 QUIET_SECONDS = 3.0  # a run that is shorter says nothing
@@ -21,7 +22,8 @@ def showing_progress(timeline: Timeline, shown: bool = True) -> Iterator[None]:
     def show() -> None:
         pause = QUIET_SECONDS
         while not done.wait(pause):
-            line = f"grape: {time.perf_counter() - began:.0f} s, {timeline.status}"
+            doing = "compiling, which a later run is spared" if Kernel.compiling else timeline.status
+            line = f"grape: {time.perf_counter() - began:.0f} s, {doing}"
             print(f"\r\x1b[K{line}" if terminal else line, end="" if terminal else "\n", file=sys.stderr, flush=True)
             pause = TERMINAL_SECONDS if terminal else LOG_SECONDS
         if terminal and pause != QUIET_SECONDS:
