@@ -32,6 +32,7 @@ class StandingQuery:
     def __init__(self, first: Result, no_changes: Gathered, nodes: list[Any] | None, end: Callable[[], None]) -> None:
         self._first, self._nodes, self._end = first, nodes, end
         self._whole, self._changes = first._answer, no_changes
+        first._answer = no_changes  # it is kept for its statistics and notes alone
         self._patches: list[Gathered] = []  # the changes since `_whole`
         self._patch_rows = 0
         self._stats: dict[str, Any] = {}  # those that the batches changed

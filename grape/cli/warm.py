@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from grape.jobs.warming import warm_algorithm, warm_partitioner, warm_variables, write_samples
+from grape.jobs.warming import warm_algorithm, warm_partitioner, warm_repair, warm_variables, write_samples
 from grape.plugin import registry
 from grape.transport.mpi import world
 
@@ -21,6 +21,8 @@ def warm_command(arguments: argparse.Namespace) -> None:
         for name, warm in work:
             began = time.perf_counter()
             refusal = warm(name, samples, comm)
+            if warm is warm_algorithm and not refusal:
+                warm_repair(name, samples, comm)
             if comm.rank == 0:
                 outcome = f"skipped: {refusal}" if refusal else f"ready, {time.perf_counter() - began:.1f} s"
                 print(f"{name:<20} {outcome}", flush=True)

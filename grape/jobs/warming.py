@@ -15,6 +15,7 @@ from grape.plugin.algorithm import Algorithm, Plugin
 from grape.plugin.fragment import Fragment
 from grape.plugin.merges import KINDS
 from grape.plugin.parameters import Pattern, parameters_of
+from grape.plugin.repair import declares_repair
 from grape.plugin.state import Variable
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
@@ -23,6 +24,7 @@ VERTICES = 48
 
 # A kernel is compiled for each type in which weights are kept, and ids take another path if they are sparse or text.
 _WEIGHTS_AND_IDS = [("", "{}"), (" 2", "{}00000000007"), (" 0.5", "v{}"), (" 0.1", "{}")]
+_UPDATES = "batch,action,source,target,weight\n1,remove,1,2,\n1,add,0,3,\n1,add,1,4,\n2,add,1,2,2\n3,add,2,9,3\n"
 _NUMBER_TYPES = ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
 
 
@@ -53,6 +55,18 @@ def warm_algorithm(name: str, samples: list[Path], comm: Communicator) -> str | 
         options = cut if issubclass(plugin, Algorithm) else {}
         requests.append(RunRequest.of(name, sample, parameters, directed=directed, **options))
     return _refusal_of_all(requests, comm)
+
+
+def warm_repair(name: str, samples: list[Path], comm: Communicator) -> None:
+    """What keeps the algorithm's answer current under updates, if anything does."""
+    plugin = registry.find("algorithm", name, Plugin)
+    if not (issubclass(plugin, Algorithm) and declares_repair(plugin)):
+        return
+    updates = samples[0].with_name("updates.csv")
+    updates.write_text(_UPDATES)
+    options = {"updates": updates, "partitioner": "hash", "fragments": max(2, comm.size)}
+    parameters = next(_settings(plugin))
+    _refusal_of_all([RunRequest.of(name, samples[0], parameters, directed=d, **options) for d in (False, True)], comm)
 
 
 def warm_variables() -> None:

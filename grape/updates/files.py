@@ -89,7 +89,7 @@ def _batches(place: Place, are_text: bool) -> Iterator[Batch]:
         try:
             for cells in reader:
                 cells = [cell.strip() for cell in cells]
-                is_empty = not any(cells) or cells[0].startswith("#")
+                is_empty = not any(cells) or _is_comment(cells)
                 row = {} if is_empty else dict(itertools.zip_longest(names, cells, fillvalue=""))
                 if rows and (row["batch"] != label if row else streams and not any(cells)):
                     yield _batch(rows, name, label, are_text)
@@ -110,6 +110,12 @@ def _batches(place: Place, are_text: bool) -> Iterator[Batch]:
             ) from None
     if rows:
         yield _batch(rows, name, label, are_text)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    if cells[0].startswith("#") and any(cell.lower().lstrip("# ") in ACTIONS for cell in cells):
+        raise ValueError("this may be a comment or an update. Remove it, or start it with a cell that has no #")
+    return cells[0].startswith("#")
 
 
 def _row(cells: dict[str, str], line: int, separator: str, are_text: bool) -> _Row:

@@ -44,7 +44,7 @@ def test_the_last_answer_each_batch_s_changes_and_the_graph_are_written(ranks):
     "saved",
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-        lambda text: "Updates for May\n\n" + text.replace("\n", "\n,,,,\n\n"),
+        lambda text: "Updates for May\n\n" + text.replace("\n", "\n,,,,\n\n# checked\n"),
         lambda text: text.replace(",", ";").replace(".", ","),
         lambda text: text.replace(",", "\t").replace("add", "ADD").replace("source", "Source"),
         lambda text: text.replace(",", " , ").replace(", \n", "\n"),
@@ -67,6 +67,7 @@ def test_a_file_as_people_save_it_gives_the_same_changes(saved):
         ("tue,add,2,3,heavy", "not a number"),
         ("tue,add,2,3,-1", "negative"),
         ("tue,add,2,3,1,5", "no column"),
+        ("#tue,add,2,3,1", "may be a comment"),
         (",add,2,3,1", "batch is missing"),
         ("mon,add,2,3,1", "ended already"),
     ],

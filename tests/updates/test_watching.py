@@ -297,3 +297,49 @@ def test_a_result_column_and_a_subgraph_follow_the_updates():
         graph.update(add=[(0, 9)])
         assert pieces.changes.to_dict() == {9: 0}
         assert list(grape.run("wcc", graph.subgraph(largest="piece")).to_dict()) == [-1, 1, 2, 3]
+
+
+class Smallest(grape.Algorithm, edges="undirected", weights="ignored"):
+    label = grape.Variable(grape.Vertex, merge=grape.MIN, along=lambda label, weight: label)
+
+    def peval(self, g):
+        self.label[:] = g.index
+        self.inceval(g, np.arange(g.size))
+
+    def inceval(self, g, changed):
+        for _ in range(g.size):
+            for u in range(g.inner):
+                self.label[g.neighbors(u)] = np.minimum(self.label[g.neighbors(u)], self.label[u])
+
+    def alone(self, g, vertices):
+        return g.index[vertices]
+
+
+class Reached(grape.Algorithm):
+    source: grape.Vertex
+    reached = grape.Variable(bool, False, grape.OR, along=min)
+
+    def peval(self, g):
+        self.reached[g.find(self.source)] = True
+        self.inceval(g, None)
+
+    def inceval(self, g, changed):
+        for u in list(range(g.inner)) * g.inner:
+            self.reached[g.neighbors(u)] |= self.reached[u] & (g.weights(u) > 0)
+
+    def alone(self, g, vertices):
+        return np.isin(vertices, g.find(self.source))
+
+    def partial(self, g):
+        return int(self.reached[: g.inner].sum())
+
+    def assemble(self, partials):
+        return sum(partials)
+
+
+def test_labels_that_are_vertices_and_values_that_are_assembled_follow_a_rule_too():
+    with grape.load(nx.DiGraph([(1, 2), (3, 2), (3, 3), (2, 4)]), fragments=2) as graph:
+        labels, reach = graph.watch(Smallest), graph.watch(Reached, source=1)
+        graph.update(add=[(4, 0), (4, 5)], remove=[(3, 2)])
+    assert labels.result.to_dict() == {0: 0, 1: 0, 2: 0, 3: 3, 4: 0, 5: 0} and reach.result.value == 5
+    assert last_batch(labels)["incremental"] and last_batch(reach)["incremental"]
