@@ -18,6 +18,7 @@ from .routes import Routes
 from .unsigned import u32
 
 EXCHANGE_COST = 2000  # scanning this many edges takes about as long as an exchange
+SPARSE = 4  # edges for each vertex. On a denser graph, a band that is too wide costs more than the supersteps it saves
 SAMPLED_EDGES = 2048
 OFFER = np.dtype([("distance", np.float64), ("vertex", np.uint32)], align=True)  # a shorter way to a vertex
 OFFERS_AT_ONCE = 256
@@ -99,6 +100,8 @@ class BandedSearch:
         self._offers = np.zeros(OFFERS_AT_ONCE, OFFER)
         self._band = self._bucket_width = bucket_width
         self._budget = 10 * EXCHANGE_COST
+        # Until work is redone, a sparse graph's band widens quickly: 48 supersteps on Delaware's roads, and not 83.
+        self._hurries = g.facts.edges < SPARSE * g.vertices
 
     def advance(self, g: grape.Fragment, seeds: np.ndarray, nearest: float) -> float:
         """Search the band beyond `nearest`, with these inner vertices added. Gives this fragment's next `nearest`."""
@@ -108,9 +111,9 @@ class BandedSearch:
         if is_waiting:
             g.again()
         if redone > EXCHANGE_COST + work / 8:
-            self._band = max(self._band / 2, self._bucket_width)
+            self._band, self._hurries = max(self._band / 2, self._bucket_width), False
         elif is_waiting and work <= self._budget:
-            self._band *= 1.25
+            self._band *= 4 if self._hurries and work < 4 * EXCHANGE_COST else 1.25
         self._budget = 2 * work + 10 * EXCHANGE_COST
         return nearest
 
