@@ -39,10 +39,10 @@ class IdKind:
     def _rows(self, edges: Any, name: str, new_nodes: dict[Any, int]) -> tuple[Array, Array]:
         ends, weights, are_plain = [], [], not self.are_text and self.nodes is None
         if is_table(edges):
-            sources, targets, given = _columns_of_table(edges, name)
+            sources, targets, their_weights = _columns_of_table(edges, name)
             if are_plain and isinstance(sources, np.ndarray) and isinstance(targets, np.ndarray):
-                return np.column_stack([sources, targets]), given
-            edges = zip(sources.tolist(), targets.tolist(), given.tolist(), strict=True)
+                return np.column_stack([sources, targets]), their_weights
+            edges = zip(sources.tolist(), targets.tolist(), their_weights.tolist(), strict=True)
         rows = _as_rows(edges, name)
         for number, row in enumerate(rows):
             try:

@@ -67,7 +67,7 @@ def simple_block(graph: Graph, comm: Communicator) -> Block:
         pieces.append(Arcs(numbering.add(piece.sources), numbering.add(piece.targets), piece.data))
     indices = numbering.keys.astype(rows.targets.dtype)
     arcs = ArcList(pieces, indices, indices, bare.rows.data[:0])
-    return Block(first, _sorted_rows(arcs, facts.directed, "min", graph.vertex_map.ranges, comm))
+    return Block(first, _sorted_rows(arcs, facts.directed, "min", graph.vertex_map.ranges, facts.vertices, comm))
 
 
 def graph_of_fragments(partition: Partition, comm: Communicator) -> Graph:
@@ -99,13 +99,16 @@ def _arcs_of(partition: Partition, to_owners: bool) -> ArcList:
     return ArcList(pieces, all_indices, all_rows, partition.empty)
 
 
-def _sorted_rows(arcs: ArcList, both_ways: bool, rule: str, ranges: Ranges, comm: Communicator) -> Adjacency:
+def _sorted_rows(
+    arcs: ArcList, both_ways: bool, rule: str, ranges: Ranges, vertices: int, comm: Communicator
+) -> Adjacency:
     rows = collect(arcs, both_ways, ranges, starts_of(row_lengths(arcs, both_ways, ranges, comm)), comm)
-    return sort_and_merge(rows, ranges.of(comm.rank).start, ranges.total, both_ways, rule)[0]
+    return sort_and_merge(rows, ranges.of(comm.rank).start, vertices, both_ways, rule)[0]
 
 
 def _rows_at_owners(arcs: ArcList, both_ways: bool, partition: Partition, comm: Communicator) -> dict[int, Adjacency]:
-    rows = _sorted_rows(arcs, both_ways, _rule_of(partition.facts), partition.row_ranges(comm.size), comm)
+    facts = partition.facts
+    rows = _sorted_rows(arcs, both_ways, _rule_of(facts), partition.row_ranges(comm.size), facts.vertices, comm)
     return by_fragment(rows, partition, comm.rank)
 
 

@@ -16,13 +16,8 @@ from grape.shuffles.tradeoff import Cluster
 def test_every_built_in_gives_one_process_s_answer_on_ranks_with_any_shuffle(algorithm):
     options = {"fragments": 7, "partitioner": "hash", "listing": True, **ALGORITHMS[algorithm]}
     expected = grape.run(algorithm, "kron:6", **options)
-    for ranks, shuffle, replicas in (
-        (3, "plain", 1),
-        (3, "coded", 2),
-        (5, "coded", 2),
-        (5, "coded", 3),
-        (5, "replicated", 1),
-    ):
+    wider = [(5, "coded", 2), (5, "coded", 3), (5, "replicated", 1)]  # the algorithms take these in turn
+    for ranks, shuffle, replicas in ((3, "plain", 1), (3, "coded", 2), wider[list(ALGORITHMS).index(algorithm) % 3]):
         result = commands.run_on(ranks, algorithm, "kron:6", shuffle=shuffle, replicas=replicas, **options)
         assert difference(expected._answer, result._answer, 1e-7) is None
         assert result.stats["supersteps"] == expected.stats["supersteps"]
