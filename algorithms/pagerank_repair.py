@@ -5,6 +5,9 @@ sink passes nothing on. A vertex's *residual* is what its score lacks of that. E
 the edited vertices' edges. In each superstep, every vertex whose residual is above its share of the tolerance adds it
 to its score, and passes it on, damped. So the residuals shrink, and the work stays near the edits for as long as they
 do. A repair ends with residuals that add up to less than the tolerance, as a fresh run does.
+
+Residuals of both signs cancel quickly on a graph that mixes well, but their sum shrinks only by the damping factor. So
+once they have spread everywhere, the sum is taken out by scaling all the odds, which changes no rank.
 """
 
 import math
@@ -18,6 +21,7 @@ from .unsigned import u32
 
 SWEEP_FROM_SHARE = 4  # once the active vertices have an edge for each so many local ones, they are not listed
 MARGIN = 1.1  # the scores' sum can shrink, or the graph grow, by this much before old residuals are too large
+MIXING_DEGREE = 4  # a graph with fewer arcs for each vertex is taken to mix slowly
 SCALING, PASSING_ON, ADDING_UP = range(3)
 
 
@@ -115,6 +119,8 @@ class PageRankRepair(grape.Repair, bounded=True):
     _residual = grape.Variable(np.float64, 0, grape.SUM)
     _total = grape.Aggregate(np.float64)  # of the scores
     _all_odds = grape.Aggregate(np.float64)
+    _busy_edges = grape.Aggregate(np.int64)  # down which the last superstep passed residuals
+    _excess = grape.Aggregate(np.float64)  # the sum of the residuals after the last superstep, or 0 if it is not taken
     _sunk = grape.Aggregate(np.float64)  # the rank that lay on sinks
 
     def take_over(self, g: grape.Fragment, table: dict[str, np.ndarray], variables: dict[str, np.ndarray]) -> None:
@@ -128,7 +134,7 @@ class PageRankRepair(grape.Repair, bounded=True):
             self._favoured, self._odds = jump_odds(g, self.personalize, self.personalize_by)
         self._all_odds.add(self._odds.sum())
         self._sunk.add(self._score[self._totals == 0].sum())
-        self._phase, self._loosest = SCALING, 0.0
+        self._phase, self._loosest, self._odds_scale = SCALING, 0.0, 1.0
         self._give_up_on_extremes(g)
         g.again()
 
@@ -136,7 +142,7 @@ class PageRankRepair(grape.Repair, bounded=True):
         if len(edits.vertices) and self.personalize_by is not None:
             self.spend(g, math.inf)  # the fresh run says that the column lacks a value
         self._give_up_on_extremes(g)
-        self._residual[edits.vertices] = 0 if self._is_personalised() else 1
+        self._residual[edits.vertices] = 0 if self._is_personalised() else self._odds_scale
         order = np.argsort(edits.added[0])
         added = edits.added[0][order], edits.added[1][order], edits.added[2][order]
         state = self._score, self._residual, self._totals, self.damping
@@ -153,6 +159,8 @@ class PageRankRepair(grape.Repair, bounded=True):
         if g.superstep > self.max_iterations:
             self.spend(g, math.inf)
         self._active.add_all(changed)
+        if self._excess.value:
+            self._take_out_excess(g)
         candidates = self._everyone[: g.inner] if self._sweeps else self._active.vertices()
         threshold = self._allowed_residual(g) / MARGIN
         self._loosest = max(self._loosest, threshold)
@@ -160,11 +168,14 @@ class PageRankRepair(grape.Repair, bounded=True):
         count, edges = take_up(g, candidates, *state, threshold, self._vertices, self._amounts)
         pass_on(g, self._vertices[:count], self._amounts, self._residual, self._totals, self.damping, self.weighted)
         self._active.clear()
-        self._sweeps = SWEEP_FROM_SHARE * edges > g.size
+        is_everywhere = self._busy_edges.value > max(g.facts.edges / 2, MIXING_DEGREE * g.vertices)
+        self._sweeps = SWEEP_FROM_SHARE * edges > g.size or is_everywhere
+        self._busy_edges.add(edges)
+        self._excess.add(float(self._residual.sum()) if is_everywhere else 0.0)
         if not self._sweeps:
             list_neighbors(g, self._vertices[:count], self._active)
             g.report(self._active.vertices())
-        if count:
+        if count or is_everywhere:
             g.again()
 
     def next_phase(self, g: grape.Fragment) -> bool:
@@ -191,6 +202,16 @@ class PageRankRepair(grape.Repair, bounded=True):
         passing = np.flatnonzero(self._totals).astype(np.int32)
         pass_on(g, passing, self._score[passing], self._residual, self._totals, self.damping, self.weighted)
         self._sweep(g)
+
+    def _take_out_excess(self, g: grape.Fragment) -> None:
+        if self._is_personalised():
+            share = self._excess.value / self._all_odds.value
+            self._residual[self._favoured] -= share * self._odds
+        else:
+            share = self._excess.value / g.vertices
+            self._residual[: g.inner] -= share
+        self._odds_scale -= share
+        self._sweeps = True
 
     def _sweep(self, g: grape.Fragment) -> None:
         """Have every vertex looked at. `_loosest` is the highest threshold by which a residual has been left since."""
