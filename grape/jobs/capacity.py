@@ -16,9 +16,9 @@ BYTES_PER_OUTER_COPY = 55.0
 BYTES_PER_PEER = 100e3  # MPI's buffers for each other rank
 
 # Time, on one core.
-START_SECONDS = 1.0
-LOAD_SECONDS_PER_EDGE = 150e-9  # reading text, numbering and cutting
-EVALUATE_SECONDS_PER_EDGE = 15e-9
+START_SECONDS = 1.2
+LOAD_SECONDS_PER_EDGE = 300e-9  # reading text, numbering, cutting and writing
+EVALUATE_SECONDS_PER_EDGE = 35e-9
 
 # The network.
 LINK_BYTES_PER_SECOND = 125e6  # 1 Gbit/s for each rank
