@@ -143,3 +143,18 @@ def test_core_numbers_rise_and_fall_by_many_shells_at_once(fragments):
             loaded.update(add, remove)
             assert cores.result.to_dict() == nx.core_number(graph)
     assert all(batch["incremental"] for batch in cores.result.stats["batches"])
+
+
+@pytest.mark.filterwarnings("ignore:it is time to partition again")
+@pytest.mark.parametrize("favoured", [None, [1, 2]])
+def test_pagerank_keeps_its_tolerance_where_residuals_spread_everywhere(favoured):
+    generator, graph = random.Random(1), nx.gnm_random_graph(100, 1500, seed=1, directed=True)
+    with grape.load(graph, fragments=3) as loaded:
+        ranks = loaded.watch("pagerank", personalize=favoured)
+        for sink in range(3, 9):
+            remove, add = list(graph.edges(sink)), [tuple(generator.sample(range(110), 2)) for _ in range(20)]
+            graph.remove_edges_from(remove)
+            graph.add_edges_from(add)
+            loaded.update(add, remove)
+            expected = nx.pagerank(graph, personalization=dict.fromkeys(favoured or graph, 1), tol=1e-15, max_iter=999)
+            assert sum(abs(rank - expected[v]) for v, rank in ranks.result.to_dict().items()) < 1e-9
