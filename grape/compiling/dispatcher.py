@@ -14,7 +14,6 @@ from grape.compiling import cache, heaps, internals, lifetimes
 from grape.compiling.definition import Definition
 from grape.compiling.fingerprint import fingerprint
 from grape.compiling.native import FragmentType
-from grape.errors import GrapeError
 
 _SUFFIX = ".kernel"
 _ANY_WEIGHTS = "any"  # starts the file name of an overload that takes no fragment
@@ -32,7 +31,7 @@ class Dispatcher(internals.StorableDispatcher):
         name = f"{kernel.function.__name__}_{fingerprint((kernel, checked))}"
         options = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True, "boundscheck": checked}
         super().__init__(_prepared(kernel.function, name), targetoptions=options | kernel.options)
-        self._kernel, self._timed = kernel, timed
+        self._timed = timed
         self._folder = cache.platform() / name
         self.lets_slices_out = False
         self._stores_slices = False
@@ -62,8 +61,6 @@ class Dispatcher(internals.StorableDispatcher):
         if not any(map(lifetimes.has_fragment, signature.args)):
             return
         returns_slices = lifetimes.may_hold_slices(signature.return_type)
-        if returns_slices and self._kernel.options.get("_nrt") is False and Dispatcher._outermost is self:
-            raise GrapeError(f"{self._kernel.function.__name__} returns an array. Remove its allocates=False")
         self._stores_slices |= calls_python or lifetimes.stores_slices(signature)
         self.lets_slices_out |= returns_slices or self._stores_slices
 

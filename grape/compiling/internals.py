@@ -19,6 +19,12 @@ from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.core.typing import templates
 
+from grape.compiling.contents import holds_array
+
+
+class _UncountedArray(Exception):
+    """A function that was compiled without reference counts has turned out to return an array."""
+
 
 class StorableDispatcher(CPUDispatcher):
     """A Numba function whose overloads can be turned into bytes and back. A subclass says where they are kept."""
@@ -33,13 +39,29 @@ class StorableDispatcher(CPUDispatcher):
 
     def compile(self, signature: Any) -> Any:
         arguments = tuple(sigutils.normalize_signature(signature)[0])
-        build = functools.partial(super().compile, signature)
+        build = functools.partial(self._compile_with_needed_counts, signature)
         with global_compiler_lock:
             if arguments not in self.overloads:
                 self.provide(arguments, build)
         return build()  # which now only looks the overload up
 
     def add_overload(self, result: Any) -> None:
+        if not result.target_context.enable_nrt and holds_array(result.signature.return_type):
+            raise _UncountedArray
+        self._admit_and_add(result)
+
+    def _compile_with_needed_counts(self, signature: Any) -> Any:
+        """Without counts, a caller would free an array that it is given back, and Python would get a slice's parent.
+
+        A function has none if it says `allocates=False`, or if it says nothing and its first caller has none.
+        """
+        try:
+            return super().compile(signature)
+        except _UncountedArray:
+            self.targetoptions["_nrt"] = True
+            return super().compile(signature)
+
+    def _admit_and_add(self, result: Any) -> None:
         self.admit(result.signature, calls_python=bool(result.lifted))
         super().add_overload(result)
 
@@ -68,7 +90,7 @@ class StorableDispatcher(CPUDispatcher):
             result = CompileResult._rebuild(self.targetctx, *state)
             if tuple(result.signature.args) not in self.overloads:
                 self.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
-                self.add_overload(result)
+                self._admit_and_add(result)
         return True
 
 

@@ -13,19 +13,20 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from grape.compiling.contents import members
 from grape.compiling.native import FragmentType
 
 _kept: dict[int, Any] = {}  # fragments by their `id`
 
 
 def has_fragment(kind: Any) -> bool:
-    return isinstance(kind, FragmentType) or any(map(has_fragment, _members(kind)))
+    return isinstance(kind, FragmentType) or any(map(has_fragment, members(kind)))
 
 
 def may_hold_slices(kind: Any) -> bool:
     if isinstance(kind, types.Array):
         return not kind.mutable
-    return isinstance(kind, FragmentType) or any(map(may_hold_slices, _members(kind)))
+    return isinstance(kind, FragmentType) or any(map(may_hold_slices, members(kind)))
 
 
 def stores_slices(signature: Any) -> bool:
@@ -62,23 +63,5 @@ def keep_fragments(arguments: Any) -> None:
 def _hides_slices(kind: Any, harmless: Any) -> bool:
     """Whether a slice may be in some container that is not of the `harmless` kinds."""
     if isinstance(kind, harmless):
-        return any(_hides_slices(member, harmless) for member in _members(kind))
-    return any(map(may_hold_slices, _members(kind)))
-
-
-def _members(kind: Any) -> tuple[Any, ...]:
-    if isinstance(kind, types.BaseTuple):
-        return tuple(kind)
-    if isinstance(kind, types.List | types.ListType):
-        return (kind.dtype,)
-    if isinstance(kind, types.DictType):
-        return (kind.value_type,)
-    if isinstance(kind, types.Optional):
-        return (kind.type,)
-    if isinstance(kind, types.Generator):
-        return (kind.yield_type, *kind.arg_types)
-    if isinstance(kind, types.ClassInstanceType):
-        return tuple(kind.struct.values())
-    if isinstance(kind, types.StructRef):
-        return tuple(kind.field_dict.values())
-    return ()
+        return any(_hides_slices(member, harmless) for member in members(kind))
+    return any(map(may_hold_slices, members(kind)))

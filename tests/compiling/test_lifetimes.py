@@ -73,6 +73,29 @@ def test_a_slice_that_is_stored_in_an_argument_keeps_its_fragment():
     assert is_alive and holder[0].tolist() == [0.1, 0.2, 0.3]
 
 
-def test_a_kernel_without_reference_counts_cannot_return_a_slice():
-    with pytest.raises(grape.GrapeError, match="allocates=False"):
-        called_in_a_run(grape.kernel(allocates=False)(lambda g: (1, g.weights(0))))
+def test_a_kernel_without_reference_counts_returns_a_copy_of_a_slice():
+    (_, weights), _ = called_in_a_run(grape.kernel(allocates=False)(lambda g: (1, g.weights(0))))
+    assert weights.flags.owndata and weights.tolist() == [0.1, 0.2, 0.3]
+
+
+@pytest.mark.parametrize("options", [{"allocates": False}, {}], ids=["declared", "inherited from the first caller"])
+def test_an_array_that_a_kernel_without_reference_counts_gives_back_is_neither_freed_nor_widened(options):
+    @grape.kernel(**options)
+    def first_two(values):
+        return values[:2], 2
+
+    @grape.kernel(allocates=False)
+    def second(values):
+        return first_two(values)[0][1]
+
+    @grape.kernel
+    def fourth_after_calls():
+        values, total = np.arange(10.0), 0.0
+        for _ in range(5):
+            total += first_two(values)[0][1]
+        other = np.zeros(10)  # it takes the memory of `values`, if that was freed
+        return total + values[3] + other[0]
+
+    assert second(np.arange(10.0)) == 1
+    assert fourth_after_calls() == 8
+    assert first_two(np.arange(10.0))[0].tolist() == [0, 1]
