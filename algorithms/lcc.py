@@ -34,9 +34,21 @@ def close_directed_wedges(edges: Oriented, middles: np.ndarray, lists: UpwardLis
 
 
 @grape.kernel
-def coefficients(count: np.ndarray, arcs_each: int, neighbor_counts: np.ndarray, out: np.ndarray) -> None:
-    for u, d in enumerate(neighbor_counts):
-        out[u] = arcs_each * count[u] / max(np.int64(d) * (d - 1), 1)
+def coefficients(g: grape.Fragment, count: np.ndarray, out: np.ndarray) -> None:
+    """`count` has the arcs among each vertex's neighbours or, without direction, the edges."""
+    last_source = np.full(g.size if g.directed else 0, -1, np.int32)  # the latest vertex that had an arc to each
+    for u in range(g.inner):
+        if not count[u]:
+            continue
+        d = 0
+        for v in g.neighbors(u):
+            d += v != u
+        if g.directed:
+            for v in g.neighbors(u):
+                last_source[v] = u
+            for v in g.in_neighbors(u):
+                d += last_source[v] != u
+        out[u] = (1 if g.directed else 2) * count[u] / (d * (d - 1))
 
 
 class Lcc(Triangles, version=2):
@@ -52,6 +64,6 @@ class Lcc(Triangles, version=2):
         return None
 
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray]:
-        clustering = np.empty(g.inner)
-        coefficients(self._count, 1 if g.directed else 2, self._neighbor_counts, clustering)
+        clustering = np.zeros(g.inner)
+        coefficients(g, self._count, clustering)
         return {"clustering": clustering}

@@ -39,19 +39,18 @@ class UpwardLists(NamedTuple):
 
 
 @grape.kernel(allocates=False, forceinline=True)
-def upward(g: grape.Fragment, u: int, position: np.ndarray, found: np.ndarray) -> tuple[int, int]:
+def upward(g: grape.Fragment, u: int, position: np.ndarray, found: np.ndarray) -> int:
     """List in `found` the positions of u's upward neighbours, as ~position where arcs go both ways.
 
-    Gives their number, and that of all of u's distinct neighbours.
+    Gives their number.
     """
     out, into, mine = g.neighbors(u), g.in_neighbors(u), position[u]
-    count = distinct = i = j = 0
+    count = i = j = 0
     if not g.directed:
         for v in out:
             found[u32(count)] = position[v]
             count += position[v] < mine
-            distinct += v != u
-        return count, distinct
+        return count
     while i < len(out) or j < len(into):  # both lists are in the order of the ids
         a = g.index[out[i]] if i < len(out) else g.vertices
         b = g.index[into[j]] if j < len(into) else g.vertices
@@ -60,8 +59,7 @@ def upward(g: grape.Fragment, u: int, position: np.ndarray, found: np.ndarray) -
         j += b <= a
         found[count] = ~position[v] if a == b else position[v]
         count += position[v] < mine
-        distinct += v != u
-    return count, distinct
+    return count
 
 
 @grape.kernel(allocates=False, forceinline=True)
@@ -71,12 +69,10 @@ def unmarked(item: int) -> int:
 
 
 @grape.kernel(allocates=False)
-def count_edges(
-    g: grape.Fragment, position: np.ndarray, ups: np.ndarray, downs: np.ndarray, sizes: np.ndarray, found: np.ndarray
-) -> None:
-    """Count each position's upward and downward edges, one entry further on, and each inner vertex's neighbours."""
+def count_edges(g: grape.Fragment, position: np.ndarray, ups: np.ndarray, downs: np.ndarray, found: np.ndarray) -> None:
+    """Count each position's upward and downward edges, one entry further on."""
     for u in range(g.inner):
-        count, sizes[u] = upward(g, u, position, found)
+        count = upward(g, u, position, found)
         ups[position[u] + 1] = count
         for i in range(count):
             downs[u32(unmarked(found[i])) + 1] += 1
@@ -92,7 +88,7 @@ def fill_edges(
     """
     starts, up, mutual, down_starts, down = edges
     for u in range(g.inner):
-        count, _ = upward(g, u, position, found)
+        count = upward(g, u, position, found)
         for i in range(count):
             v = u32(unmarked(found[i]))
             down[u64(cursors[v]), 0], down[u64(cursors[v]), 1] = position[u], found[i] < 0
@@ -162,10 +158,9 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
         self._order = by_falling_degree(self._degree, g.index)
         self._position = np.empty(g.size, np.int32)
         self._position[self._order] = np.arange(g.size, dtype=np.int32)
-        self._neighbor_counts = np.empty(g.inner, np.int32)
         ups, downs = np.zeros((2, g.size + 1), np.int64)
         found = np.empty(g.size + 1, np.int32)
-        count_edges(g, self._position, ups, downs, self._neighbor_counts, found)
+        count_edges(g, self._position, ups, downs, found)
         starts, down_starts = ups.cumsum(out=ups), downs.cumsum(out=downs)
         edges = int(starts[-1])
         up, mutual = np.empty(edges, np.int32), np.empty(edges if g.directed else 0, np.bool_)

@@ -54,6 +54,16 @@ def test_triangles_and_cores_are_networkx_s(graph, cut):
     assert grape.run("core", graph, **cut).to_dict() == nx.core_number(simple(graph))
 
 
+@pytest.mark.parametrize("fragments", [1, 2, 7])
+@pytest.mark.parametrize("degree", [0, 100], ids=["oriented", "by pairs of neighbours"])
+def test_both_methods_find_the_triangles_whose_corners_are_in_any_fragments(degree, fragments, monkeypatch):
+    monkeypatch.setattr("grape_algorithms.triangles.PAIRS_UP_TO_DEGREE", degree)
+    graph, cut = nx.gnm_random_graph(60, 400, seed=2), {"fragments": fragments, "partitioner": "hash"}
+    graph.add_edges_from((v, v) for v in range(0, 60, 3))
+    assert grape.run("triangles", graph, **cut).to_dict() == nx.triangles(graph)
+    assert grape.run("lcc", graph, **cut).to_dict() == pytest.approx(nx.clustering(graph))
+
+
 @given(graph=graphs(most=10), cut=cuts, k=st.integers(2, 5))
 def test_cliques_are_networkx_s(graph, cut, k):
     cliques = [clique for clique in nx.enumerate_all_cliques(simple(graph)) if len(clique) == k]
