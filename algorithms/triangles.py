@@ -13,7 +13,8 @@ from .neighbor_pairs import close_asked_pairs, close_pairs
 from .orientation import BATCH_ITEMS, Oriented, Orienting, UpwardLists
 from .unsigned import u32, u64
 
-PAIRS_UP_TO_DEGREE = 6  # on a regular graph of a higher degree, orienting is quicker
+# The two methods tie on a regular graph of degree 4 to 6 if its ids are scattered, and 12 if they follow its layout.
+PAIRS_UP_TO_DEGREE = 6
 
 
 @grape.kernel(allocates=False)
