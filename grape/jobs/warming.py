@@ -36,7 +36,11 @@ class _Idle(Algorithm):
 
 
 def write_samples(folder: Path) -> list[Path]:
-    """Edge lists without weights, and with weights of each width."""
+    """Edge lists without weights, and with weights of each width.
+
+    A vertex has 3 edges if they are read with direction and 6 if not, so a plugin that picks its kernel by the degree
+    meets a sparse graph and a denser one.
+    """
     pairs = [(u, (u + step) % VERTICES) for u in range(VERTICES) for step in (1, 2, 7)]
     paths = []
     for number, (weight, id_form) in enumerate(_WEIGHTS_AND_IDS):

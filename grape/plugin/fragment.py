@@ -117,6 +117,11 @@ class Fragment:
         """The weights of u's in-edges, in the same order."""
         return self._row_weights(self._in_edges(), u)
 
+    @property
+    def sources(self) -> Array:
+        """The near ends of all in-edges, row after row, as `targets` has the far ends of all out-edges."""
+        return self._in_edges().targets
+
     def find(self, vertex: object) -> Array:
         """The local vertex with this id, inner or outer, as an array of one or none."""
         return self._arrays.find(vertex)

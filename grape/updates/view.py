@@ -88,7 +88,7 @@ class RepairedFragment(Fragment):
     def _lacking(self, *arguments: Any, **keywords: Any) -> NoReturn:
         raise GrapeError("a grape.Repair reaches edges only by g.neighbors, g.weights, g.in_neighbors and g.in_weights")
 
-    offsets = targets = property(_lacking)
+    offsets = targets = sources = property(_lacking)
     edge_column = to_networkx = to_scipy = contract = _lacking
 
     def _span(self, rows: EditableRows, u: int) -> slice:

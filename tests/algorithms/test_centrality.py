@@ -55,6 +55,28 @@ def test_personalised_pagerank_is_networkx_s(graph, cut, weighted, data):
     assert found == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("edges", [120, 1200], ids=["sparse", "dense enough to fetch ahead"])
+def test_scores_flow_along_and_against_the_edges_at_any_density(edges, weighted):
+    graph = random_graph(60, edges, directed=True)
+    expected = nx.pagerank(graph, weight=weight_key(weighted), tol=1e-13, max_iter=999)
+    assert scores("pagerank", graph, weighted=weighted, **SPREAD) == pytest.approx(expected, abs=1e-8)
+    hubs, _ = nx.hits(graph if weighted else nx.gnm_random_graph(60, edges, seed=5, directed=True))
+    assert scores("hits", graph, "hub", weighted=weighted, **SPREAD) == pytest.approx(hubs, abs=1e-7)
+
+
+def test_sources_has_the_near_ends_of_the_in_edges_row_after_row():
+    class Sources(grape.Algorithm, edges="both"):
+        def peval(self, g):
+            expected = [u for v in g.index[: g.inner] for u in sorted(graph.predecessors(v))]
+            assert g.index[g.sources].tolist() == expected
+            looked_at.extend(expected)
+
+    graph, looked_at = random_graph(20, 60, directed=True), []
+    grape.run(Sources, graph, **SPREAD)
+    assert len(looked_at) == 60
+
+
 def test_pagerank_jumps_in_proportion_to_a_column():
     graph = random_graph(20, 40, directed=True)
     odds = {v: v % 3 * 0.5 for v in graph}
