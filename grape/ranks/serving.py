@@ -1,6 +1,7 @@
 """The program of a rank that `supervisor.Started` has started: it carries out calls until its link closes."""
 
 import fcntl
+import gc
 import os
 import pickle
 import signal
@@ -90,3 +91,4 @@ def _carry_out(message: bytes, held: dict[str, Any], lifeline: int) -> bytes:
 
 if __name__ == "__main__":
     serve(sys.argv[1])
+    gc.freeze()  # for a quick end, as in grape.cli.main
