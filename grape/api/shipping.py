@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,8 @@ from grape.plugin.parameters import parameters_of
 from grape.reading.columnar import as_arrow, is_table
 from grape.reading.objects import read_networkx
 from grape.reading.options import ReadOptions
-from grape.reading.source import EdgeBatch, Source, VertexBatch, share_of
+from grape.reading.shipment import Shipment
 from grape.transport.communicator import Communicator
-
-
-@dataclass
-class Shipment:
-    """A graph that has been read, with all its batches. Each rank takes its share of each."""
-
-    source: Source
-    batches: list[EdgeBatch | VertexBatch]
 
 
 def shipped(graph: Any, options: ReadOptions) -> tuple[Any, Any, list[Any] | None]:
@@ -40,20 +32,6 @@ def shipped(graph: Any, options: ReadOptions) -> tuple[Any, Any, list[Any] | Non
 def _picklable(value: Any) -> Any:
     """A table such as DuckDB's is only a handle in this process."""
     return as_arrow(value) if is_table(value) else value
-
-
-def unpacked(graph: Any, comm: Communicator) -> Any:
-    """This rank's share of a shipment. Any other graph is left as it is."""
-    if not isinstance(graph, Shipment):
-        return graph
-
-    def share(batch: Any) -> Any:
-        arrays = {name: cells for name, cells in vars(batch).items() if name != "columns" and cells is not None}
-        rows = share_of(len(next(iter(arrays.values()))), comm)
-        columns = {name: cells[rows] for name, cells in batch.columns.items()}
-        return replace(batch, columns=columns, **{name: cells[rows] for name, cells in arrays.items()})
-
-    return replace(graph.source, batches=map(share, graph.batches))
 
 
 def numbered_vertices(plugin: type[Plugin], parameters: Mapping[str, Any], nodes: list[Any] | None) -> dict[str, Any]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from grape.api.ranks import Held
 from grape.api.result import Result
-from grape.api.shipping import unpacked
 from grape.arrays import Array
 from grape.fragments.facts import Facts
 from grape.jobs.loading import load_fragments
@@ -36,7 +35,7 @@ def run(comm: Communicator, held: Held, request: RunRequest, for_another_process
     """Started ranks work for another process, which hears only from the first of them."""
     timeline, options = Timeline(comm), request.results
     with showing_progress(timeline, shown=options.progress and not request.running.debug):
-        report = run_job(replace(request, graph=_arrived(request.graph, comm, held)), timeline)
+        report = run_job(replace(request, graph=_arrived(request.graph, held)), timeline)
     if options.as_column is not None:
         graph = held[request.graph.source.key]
         graph.partition = with_result_columns(graph.partition, report.answer.table, options.as_column, comm)
@@ -54,7 +53,7 @@ def taken_in(answer: Answer, options: ResultOptions, comm: Communicator, for_ano
 def load(comm: Communicator, held: Held, request: GraphRequest, key: str) -> tuple[Facts, int, list[str]]:
     timeline = Timeline(comm)
     with showing_progress(timeline):
-        graph = held[key] = load_fragments(_arrived(request, comm, held), timeline)
+        graph = held[key] = load_fragments(_arrived(request, held), timeline)
     graph.ignores_weights = request.reading.unweighted
     return graph.facts, graph.fragments, _warnings(request, graph.facts, [], comm, held)
 
@@ -65,7 +64,7 @@ def subgraph(
     """As `load`. A caller that has a NetworkX graph's nodes is also told which of them stay."""
     timeline = Timeline(comm)
     with showing_progress(timeline):
-        graph, kept = subgraph_job(_arrived(request, comm, held), selection, timeline)
+        graph, kept = subgraph_job(_arrived(request, held), selection, timeline)
     graph.ignores_weights = request.reading.unweighted or held[request.source.key].ignores_weights
     held[key] = graph
     numbers = np.flatnonzero(comm.gatherv(kept)) if has_nodes else None
@@ -81,7 +80,7 @@ def compare(comm: Communicator, held: Held, request: CompareRequest) -> tuple["C
 
     timeline = Timeline(comm)
     with showing_progress(timeline):
-        comparison = compare_job(replace(request, graph=_arrived(request.graph, comm, held)), timeline)
+        comparison = compare_job(replace(request, graph=_arrived(request.graph, held)), timeline)
     return comparison, _warnings(request.graph, comparison.facts, [], comm, held)
 
 
@@ -91,9 +90,8 @@ def check(comm: Communicator, held: Held, *arguments: Any) -> str:
     return check_plugin(*arguments)
 
 
-def _arrived(request: GraphRequest, comm: Communicator, held: Held) -> GraphRequest:
-    is_held = isinstance(request.source, HeldGraph)
-    return replace(request, source=held[request.source.key] if is_held else unpacked(request.source, comm))
+def _arrived(request: GraphRequest, held: Held) -> GraphRequest:
+    return replace(request, source=held[request.source.key]) if isinstance(request.source, HeldGraph) else request
 
 
 def _warnings(request: GraphRequest, facts: Facts, notes: list[str], comm: Communicator, held: Held) -> list[str]:

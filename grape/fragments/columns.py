@@ -70,9 +70,11 @@ class Decoder(NamedTuple):
         return held.astype(np.int64 if self.kind == INTEGER else np.float64)
 
 
-def typed(pieces: list[Cells], comm: Communicator, largest: int = 2**63 - 1) -> tuple[ColumnType, list[Array]]:
+def typed(
+    pieces: list[Cells], comm: Communicator, finds_times: bool, largest: int = 2**63 - 1
+) -> tuple[ColumnType, list[Array]]:
     """The column's type, and its pieces as numbers. No number beyond `largest` is used, so that none is rounded."""
-    mine = {*_NUMBER_FORMS, _TIME_FORM}
+    mine = {*_NUMBER_FORMS, _TIME_FORM} if finds_times else set(_NUMBER_FORMS)
     for piece in pieces:
         mine = _forms_of(piece, mine, largest)
     forms = set.intersection(*comm.allgather(mine))

@@ -67,6 +67,8 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
     """Read the batches, number the vertices in the order of their ids, and sort the arcs into rows."""
     interner = Interner()
     edges, listed = _read_batches(source, interner)
+    source.text_ids &= not options.version_1_types
+    finds_times = not options.version_1_types
     ids, indices = interner.finish(source, comm)
     vertex_map = VertexMap.of(ids, source.nodes, comm)
     del ids
@@ -74,7 +76,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
         raise GrapeError(f"{source.name}: the graph has no vertices. The file is empty, or has no edge in it")
     directed = is_directed(source, options)
     notes = [direction_note(source, options), *source.notes, *notes_on_ids(vertex_map, source, comm)]
-    vertex_map.columns = _vertex_columns(listed, indices, vertex_map, source.name, comm)
+    vertex_map.columns = _vertex_columns(listed, indices, vertex_map, source.name, finds_times, comm)
     listed_indices = _indices_of([codes for some in listed.values() for codes in some.codes], indices)
     del listed
 
@@ -82,7 +84,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
     rule = options.repeats or source.repeats or "min"
     if not weighted and rule not in ("refuse", "keep"):
         rule = "min"
-    pieces, edge_columns = _arc_pieces(edges, weighted, comm)
+    pieces, edge_columns = _arc_pieces(edges, weighted, finds_times, comm)
     del edges
     dtype = "float64" if rule == "sum" else widest_type([piece.data for piece in pieces], comm)
     arcs = ArcList(pieces, indices, indices, np.empty((0, weighted + len(edge_columns)), dtype))
@@ -207,10 +209,12 @@ def _indices_of(codes: list[Array], indices: Array) -> Array:
     return translated(np.concatenate([np.empty(0, np.int32), *codes]), indices)
 
 
-def _arc_pieces(edges: _Edges, weighted: bool, comm: Communicator) -> tuple[list[Arcs], dict[str, ColumnType]]:
+def _arc_pieces(
+    edges: _Edges, weighted: bool, finds_times: bool, comm: Communicator
+) -> tuple[list[Arcs], dict[str, ColumnType]]:
     """The edges in bounded pieces, with their weights and columns in one table, and the columns' types."""
     names = next((names for names in comm.allgather(list(edges.columns)) if names), [])
-    columns = {name: typed(edges.columns.pop(name, []), comm, largest=EXACT_IN_FLOAT) for name in names}
+    columns = {name: typed(edges.columns.pop(name, []), comm, finds_times, largest=EXACT_IN_FLOAT) for name in names}
     pieces = []
     for number, (sources, targets, weights) in enumerate(zip(edges.sources, edges.targets, edges.weights, strict=True)):
         data = [narrowest(held[number].astype(float)) for _, held in columns.values()]
@@ -240,7 +244,12 @@ def totals(block: Block, degrees: Array, weighted: bool, graph: str, comm: Commu
 
 
 def _vertex_columns(
-    listed: dict[tuple[str, ...], _Vertices], indices: Array, vertex_map: VertexMap, graph: str, comm: Communicator
+    listed: dict[tuple[str, ...], _Vertices],
+    indices: Array,
+    vertex_map: VertexMap,
+    graph: str,
+    finds_times: bool,
+    comm: Communicator,
 ) -> dict[str, tuple[ColumnType, Array]]:
     """Where the graph and a vertex file both have a column, the vertex file's, which is read first, holds."""
     columns = {}
@@ -248,7 +257,7 @@ def _vertex_columns(
         vertices = listed.get(names, _Vertices())
         for name in names:
             if name not in columns:
-                kind, held = typed(vertices.columns.pop(name, []), comm)
+                kind, held = typed(vertices.columns.pop(name, []), comm, finds_times)
                 dtype = np.float64 if kind.kind == FLOAT else np.int64
                 values = np.concatenate([np.empty(0, dtype), *held], dtype=dtype)
                 arrived = list(vertex_map.ranges.deliver(_indices_of(vertices.codes, indices), values, comm))

@@ -159,11 +159,14 @@ def _fragments(
     saved = recovery.saved_partition() if recovery else None
     if saved:
         return ResidentGraph(saved, timeline.comm)
-    graph = load_fragments(needed, timeline)
-    if recovery and needed.reading.unweighted and recovery.expects_another(graph.partition):
-        # A checkpoint knows a graph in memory by its checksum, which in version 1 can include weights that go unused.
-        reading = replace(needed.reading, unweighted=asked.reading.unweighted)
-        return load_fragments(replace(needed, reading=reading), timeline)
+    # A checkpoint knows a graph in memory by its checksum. In version 1 that can be of a graph with weights that go
+    # unused, and with other types, so those readings are tried too. If none fits, the checkpoint refuses the last.
+    for version_1_types in (False, True):
+        for unweighted in dict.fromkeys((needed.reading.unweighted, asked.reading.unweighted)):
+            reading = replace(needed.reading, unweighted=unweighted, version_1_types=version_1_types)
+            graph = load_fragments(replace(needed, reading=reading), timeline)
+            if not (recovery and recovery.expects_another(graph.partition)):
+                return graph
     return graph
 
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import grape
 from grape.api.result import Result
-from grape.api.shipping import Shipment, unpacked
 from grape.arrays import Array
 from grape.jobs.loading import load_fragments
 from grape.jobs.request import GraphRequest
@@ -12,6 +11,7 @@ from grape.jobs.run import Report
 from grape.options import RunOptions
 from grape.plugin import registry
 from grape.plugin.parameters import bound
+from grape.reading.shipment import Shipment
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 
@@ -24,7 +24,7 @@ class InProcess:
 
     def __init__(self, shipment: Shipment) -> None:
         comm = Communicator()
-        self._graph = load_fragments(GraphRequest(unpacked(shipment, comm)), Timeline(comm))
+        self._graph = load_fragments(GraphRequest(shipment), Timeline(comm))
 
     def run(self, algorithm: str, seed: int = 0, **parameters: Any) -> dict[str, Array]:
         graph, plugin = self._graph, registry.registered("algorithm", algorithm)

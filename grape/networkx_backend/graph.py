@@ -8,9 +8,9 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from grape.api.shipping import Shipment
 from grape.arrays import Array
 from grape.networkx_backend.fragments import InProcess, OnRanks
+from grape.reading.shipment import Shipment
 from grape.reading.source import EdgeBatch, Source, VertexBatch
 from grape.transport.launcher import in_mpi_job
 

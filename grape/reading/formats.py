@@ -16,6 +16,7 @@ from grape.reading.description import Description
 from grape.reading.following import follow
 from grape.reading.options import ReadOptions
 from grape.reading.readers.vertices import add_vertices
+from grape.reading.shipment import Shipment
 from grape.reading.source import Source
 from grape.transport.communicator import Communicator
 
@@ -60,13 +61,15 @@ READERS = {
 
 
 def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
-    """`graph` is a path, a NetworkX graph, a SciPy sparse matrix, an edge table, or a Source already. Collective."""
+    """`graph` is a path, a NetworkX graph, a SciPy sparse matrix, an edge table, a Shipment or a Source. Collective."""
     vertices = options.vertices
     if vertices is None and isinstance(graph, str | os.PathLike):
         vertices = vertices_beside(Path(graph))
     prefixes: tuple[str, ...] = ()
     if isinstance(graph, Source):
         source = graph
+    elif isinstance(graph, Shipment):
+        source = graph.unpacked(comm)
     else:
         description = describe(graph, options, comm)
         source = follow(description, options, comm)

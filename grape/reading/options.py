@@ -14,7 +14,7 @@ REPEATS = ("min", "max", "sum", "keep", "refuse")
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """None leaves a choice to the input. A plugin can also set `unweighted` and the last two fields."""
+    """None leaves a choice to the input. A plugin can also set `unweighted`, `edge_columns` and `negative_weights`."""
 
     directed: bool | None = option(None, "default: as the file says, else undirected", opposite="--undirected")
     header: bool | None = option(
@@ -42,6 +42,7 @@ class ReadOptions:
         None, "the further columns to keep; default: all that have a name", python_only=True
     )
     negative_weights: bool = True
+    version_1_types: bool = False  # as such a checkpoint had them: times are text, and ids of digits are integers
 
     def __post_init__(self) -> None:
         check_options(self)

@@ -108,6 +108,7 @@ def _another_job(folder: Path, name: str, then: Any, now: Any) -> GrapeError:
 def _option_entries(reading: ReadOptions, partitioning: PartitionOptions) -> dict[str, Any]:
     options = {**vars(reading), **vars(partitioning)}
     del options["vertices"]  # it is in the graph's checksum
+    del options["version_1_types"]  # it is no choice of the user's
     options["partitioner"] = registry.title(partitioning.partitioner)
     options["repeats"] = reading.repeats or "min"
     entries = {flag_of(name): "not given" if value is None else value for name, value in options.items()}

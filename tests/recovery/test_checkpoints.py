@@ -1,3 +1,4 @@
+import datetime
 import errno
 import os
 import shutil
@@ -10,6 +11,7 @@ from pathlib import Path
 import commands
 import networkx as nx
 import numpy as np
+import pyarrow as pa
 import pytest
 from graphs import ALGORITHMS
 
@@ -110,6 +112,28 @@ def test_a_checkpoint_of_version_1_still_resumes():
     result = grape.run("sssp", "karate", source=0, resume=True, checkpoint="saved", partitioner="hash")
     assert result.stats["resumed_from"] == 2
     assert result.to_dict() == nx.single_source_dijkstra_path_length(nx.karate_club_graph(), 0)
+
+
+def path_with_dates(edges):
+    graph = nx.path_graph(edges + 1)
+    nx.set_node_attributes(graph, {v: datetime.date(2020, 1, 1) + datetime.timedelta(v) for v in graph}, "x")
+    return graph
+
+
+def path_with_digit_ids(edges):
+    return pa.table({"source": [str(v) for v in range(edges)], "target": [str(v + 1) for v in range(edges)]})
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+@pytest.mark.parametrize("kept, path, edges", [("dates", path_with_dates, 39), ("digit-ids", path_with_digit_ids, 40)])
+def test_version_1_resumes_on_a_graph_in_memory_that_now_has_other_types(kept, path, edges, ranks):
+    shutil.copytree(KEPT.with_name("in-memory-version-1") / kept, "saved")
+    job = {"iterations": 6, "fragments": 3, "checkpoint": "saved", "resume": True, "ranks": ranks}
+    with pytest.raises(grape.GrapeError, match="another job: graph"):
+        grape.run("pagerank", path(edges + 1), **job)
+    result = grape.run("pagerank", path(edges), **job)
+    assert result.stats["resumed_from"] == 6
+    assert result.to_dict() == pytest.approx(grape.run("pagerank", nx.path_graph(edges + 1), iterations=6).to_dict())
 
 
 def test_two_are_kept_and_a_damaged_newest_falls_back_to_the_one_before(capsys):
