@@ -5,7 +5,7 @@ import numpy as np
 import grape
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def bisect(items: np.ndarray, low: int, high: int, item: float) -> int:
     """The first place from `low` up to `high` that holds `item` or more, or else `high`."""
     while low < high:

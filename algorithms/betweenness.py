@@ -45,7 +45,7 @@ class Scores(NamedTuple):
     of_arcs: np.ndarray  # for each out-edge; empty unless edges are asked for
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def only_lane(depth: np.ndarray, u: int, level: int) -> int:
     """The lane in which u is on this level, or SEVERAL. On a graph of large diameter the searches seldom meet."""
     count = total = 0
@@ -56,7 +56,7 @@ def only_lane(depth: np.ndarray, u: int, level: int) -> int:
     return total if count == 1 else SEVERAL
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def prefetch_around(g: grape.Fragment, table: np.ndarray, lanes: int, u: int, lane: int) -> None:
     """Fetch one lane of u's neighbours from a flattened table. Their rows are far apart in memory."""
     if lane != SEVERAL:
@@ -64,7 +64,7 @@ def prefetch_around(g: grape.Fragment, table: np.ndarray, lanes: int, u: int, la
             grape.prefetch(table, v * lanes + lane)
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def finish(v: int, level: int, arriving: np.ndarray, depth: np.ndarray, paths: np.ndarray) -> int:
     """Take in the paths that reach v for the first time. Gives their lane, or SEVERAL or NONE."""
     lanes, count, total = depth.shape[1], 0, 0
@@ -82,7 +82,7 @@ def finish(v: int, level: int, arriving: np.ndarray, depth: np.ndarray, paths: n
     return found
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def count_level(
     g: grape.Fragment, candidates: np.ndarray, level: int, arriving: np.ndarray, depth: np.ndarray, paths: np.ndarray,
     touched: grape.Frontier,
@@ -123,7 +123,7 @@ def count_level(
     return frontier[:width].copy()
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def score_level(
     g: grape.Fragment, frontier: np.ndarray, level: int, owed: np.ndarray, depth: np.ndarray, paths: np.ndarray,
     scores: Scores,
@@ -170,7 +170,7 @@ def score_level(
                     scores.of_vertices[u] += paths[u, lane] * sums[at, lane]
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def expect_paths(g: grape.Fragment, distance: np.ndarray, awaited: np.ndarray) -> None:
     """Count at each vertex the edges into it that lie on a shortest path."""
     for u in range(g.inner):
@@ -180,7 +180,7 @@ def expect_paths(g: grape.Fragment, distance: np.ndarray, awaited: np.ndarray) -
                     awaited[v, lane] += 1
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def count_weighted(
     g: grape.Fragment, candidates: np.ndarray, arriving: np.ndarray, awaited: np.ndarray, distance: np.ndarray,
     paths: np.ndarray, touched: grape.Frontier,
@@ -209,7 +209,7 @@ def count_weighted(
     return np.array(finished, np.int64)
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def score_weighted(
     g: grape.Fragment, finished: np.ndarray, sources: np.ndarray, owed: np.ndarray, distance: np.ndarray,
     paths: np.ndarray, scores: Scores,

@@ -24,7 +24,7 @@ PULL_COST = 4  # a vertex that must be looked at costs about as much as this man
 BANDS_FROM_LEVEL = 32
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def push(g: grape.Fragment, hops: np.ndarray, frontier: np.ndarray, level: int, found: np.ndarray) -> int:
     """List in `found` the vertices of this level, and give their number."""
     count = 0
@@ -37,7 +37,7 @@ def push(g: grape.Fragment, hops: np.ndarray, frontier: np.ndarray, level: int, 
     return count
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def pull(g: grape.Fragment, hops: np.ndarray, level: int, found: np.ndarray) -> int:
     """The same as `push`, but only for the inner vertices."""
     count = 0
@@ -53,7 +53,7 @@ def pull(g: grape.Fragment, hops: np.ndarray, level: int, found: np.ndarray) -> 
     return count
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def edges_of(g: grape.Fragment, vertices: np.ndarray) -> float:
     """Their out-edges. The outer ones among them are taken to have as many as the inner ones, on average."""
     edges = inner = 0
@@ -63,7 +63,7 @@ def edges_of(g: grape.Fragment, vertices: np.ndarray) -> float:
     return edges * len(vertices) / inner if inner else float(len(vertices))
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def search_levels(
     g: grape.Fragment,
     hops: np.ndarray,
@@ -115,7 +115,7 @@ def search_levels(
     return work, work * repeats / max(end, 1), nearest, len(waiting) > 0
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def prefetch_ahead(g: grape.Fragment, found: np.ndarray, at: int, end: int) -> None:
     """A level's vertices are scattered in memory. Fetch a later one's offset, and a sooner one's edges."""
     later, sooner = found[u32(min(at + 16, end - 1))], found[u32(min(at + 8, end - 1))]

@@ -26,7 +26,7 @@ class State(NamedTuple):
     sources: np.ndarray
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def count_up(g: grape.Fragment, pairs: np.ndarray, state: State) -> None:
     """Fill in the counts, and drop the pairs that lack a count."""
     for v in range(g.size):
@@ -43,7 +43,7 @@ def count_up(g: grape.Fragment, pairs: np.ndarray, state: State) -> None:
                         pairs[u, p] = False
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def withdraw(pairs: np.ndarray, changed: np.ndarray, state: State) -> np.ndarray:
     """Take the fallen pairs of `changed` out of the counts, and so on. Gives all vertices that lost a pair."""
     queue = [np.int32(v) for v in changed]

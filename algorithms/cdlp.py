@@ -34,12 +34,12 @@ class Tally(NamedTuple):
     used: np.ndarray  # the slots that are not free
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def degree(g: grape.Fragment, u: int) -> int:
     return len(g.neighbors(u)) + (len(g.in_neighbors(u)) if g.directed else 0)
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def largest_degree(g: grape.Fragment) -> int:
     largest = 0
     for u in range(g.inner):
@@ -47,7 +47,7 @@ def largest_degree(g: grape.Fragment) -> int:
     return largest
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def slots_for(labels: int) -> int:
     slots = MIN_SLOTS
     while slots < SLOTS_PER_LABEL * labels and slots < 1 << 31:
@@ -55,7 +55,7 @@ def slots_for(labels: int) -> int:
     return slots
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def claim_slot(tally: Tally, slots: int, label: int) -> np.uint64:
     """The label's slot among the first `slots`, by linear probing."""
     scattered = (u64(label) & LOW_HALF) * GOLDEN_RATIO & LOW_HALF
@@ -66,7 +66,7 @@ def claim_slot(tally: Tally, slots: int, label: int) -> np.uint64:
     return slot
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def add_votes(neighbors: np.ndarray, label: np.ndarray, tally: Tally, slots: int, used: int) -> int:
     """Gives the number of slots in use, which was `used` before."""
     for v in neighbors:
@@ -77,7 +77,7 @@ def add_votes(neighbors: np.ndarray, label: np.ndarray, tally: Tally, slots: int
     return used
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def winner_of_few(neighbors: np.ndarray, label: np.ndarray) -> int:
     """Compare all pairs. Loops of a fixed length become code without a branch, where a tally's are mispredicted."""
     last = len(neighbors) - 1
@@ -92,7 +92,7 @@ def winner_of_few(neighbors: np.ndarray, label: np.ndarray) -> int:
     return winner
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def vote(g: grape.Fragment, label: np.ndarray, new_label: np.ndarray, tally: Tally) -> None:
     for u in range(g.inner):
         if not g.directed and 0 < degree(g, u) <= FEW_NEIGHBORS:

@@ -19,7 +19,7 @@ INITIAL_SPREAD = 0.2
 USER, ITEM = range(2)
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def ratings_of(g: grape.Fragment) -> tuple[np.ndarray, np.ndarray]:
     pairs, values, count = np.empty((g.offsets[-1], 2), np.int32), np.empty(g.offsets[-1]), 0
     for u in range(g.inner):
@@ -30,7 +30,7 @@ def ratings_of(g: grape.Fragment) -> tuple[np.ndarray, np.ndarray]:
     return pairs[:count], values[:count]
 
 
-@grape.kernel(fastmath=True)
+@grape.kernel(boundscheck=False, fastmath=True)
 def sweep(
     vectors: np.ndarray, pairs: np.ndarray, values: np.ndarray, order: np.ndarray, rate: float, penalty: float
 ) -> float:

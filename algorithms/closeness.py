@@ -28,7 +28,7 @@ class Wave(NamedTuple):
     frontier_lanes: np.ndarray  # and for the lanes that are new at each
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def count_bits(word: np.uint64) -> int:
     count = 0
     while word:  # LLVM makes one instruction of this loop
@@ -37,7 +37,7 @@ def count_bits(word: np.uint64) -> int:
     return count
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def next_level(
     g: grape.Fragment, arrived: np.ndarray, wave: Wave, candidates: np.ndarray, term: float, sums: np.ndarray
 ) -> int:

@@ -25,7 +25,7 @@ class State(NamedTuple):
     sources: np.ndarray
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def count_earlier(g: grape.Fragment, degree: np.ndarray, waiting: np.ndarray) -> None:
     """Count each inner vertex's neighbours that come before it."""
     for u in range(g.inner):
@@ -34,7 +34,7 @@ def count_earlier(g: grape.Fragment, degree: np.ndarray, waiting: np.ndarray) ->
                 waiting[u] += 1
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def color_greedily(g: grape.Fragment, color: np.ndarray, changed: np.ndarray, state: State, tail: int) -> int:
     """Colour the queue's first `tail` vertices, and all that they or the changed ones free. Gives the new tail."""
     waiting, queue, taken_at, starts, sources = state

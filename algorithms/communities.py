@@ -43,7 +43,7 @@ class Slots(NamedTuple):
     tally: np.ndarray  # the weight from one vertex to each community, and zero between vertices
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def heaviest(g: grape.Fragment) -> float:
     most = 0.0
     for u in range(g.inner):
@@ -52,7 +52,7 @@ def heaviest(g: grape.Fragment) -> float:
     return most
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def weigh(g: grape.Fragment, unit: float, weights: np.ndarray, degree: np.ndarray) -> None:
     """Each arc's weight in whole units, and each inner vertex's degree, in which a loop counts twice."""
     for u in range(g.inner):
@@ -64,7 +64,7 @@ def weigh(g: grape.Fragment, unit: float, weights: np.ndarray, degree: np.ndarra
         degree[u] = total
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def weight_between(g: grape.Fragment, weights: np.ndarray, community: np.ndarray) -> float:
     total = 0.0
     for u in range(g.inner):
@@ -82,7 +82,7 @@ class Turn(NamedTuple):
     seen: np.ndarray  # room for the slots around one vertex
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def choose(
     g: grape.Fragment, weights: np.ndarray, degree: np.ndarray, slot: np.ndarray, slots: Slots, turn: Turn, price: float
 ) -> tuple[int, int]:
@@ -116,7 +116,7 @@ def choose(
     return movers, gain
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def deal_turns(is_awake: np.ndarray, draws: np.ndarray, sweep: int, dealt: np.ndarray, counts: np.ndarray) -> None:
     """List in row t of `dealt` the inner vertices that are awake and have turn t in this sweep.
 
@@ -128,7 +128,7 @@ def deal_turns(is_awake: np.ndarray, draws: np.ndarray, sweep: int, dealt: np.nd
         counts[turn] += is_awake[u]
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def move(vertices: np.ndarray, targets: np.ndarray, degree: np.ndarray, slot: np.ndarray, slots: Slots) -> None:
     """Put vertices into other slots. An outer vertex takes no volume along, since its owner has seen to that."""
     inner = len(degree)
@@ -143,7 +143,7 @@ def move(vertices: np.ndarray, targets: np.ndarray, degree: np.ndarray, slot: np
         slot[u] = target
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def wake(g: grape.Fragment, moved: np.ndarray, slot: np.ndarray, inward: Any, is_awake: np.ndarray) -> None:
     """Mark the neighbours that the moved vertices did not join. `inward` has the arcs of the outer vertices."""
     starts, sources = inward

@@ -24,7 +24,7 @@ class State(NamedTuple):
     lowered: np.ndarray  # the inner vertices whose estimate fell in this superstep
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def withdraw(neighbors: np.ndarray, old: int, new: int, inner: int, state: State, tail: int) -> int:
     """An estimate fell. Queue the neighbours that it leaves with too little support."""
     for u in neighbors:
@@ -36,7 +36,7 @@ def withdraw(neighbors: np.ndarray, old: int, new: int, inner: int, state: State
     return tail
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def settle(g: grape.Fragment, core: np.ndarray, changed: np.ndarray, state: State, tail: int) -> np.ndarray:
     """Work off the changes and the first `tail` of the queue. Gives the inner vertices whose estimate fell."""
     known, support, starts, sources, queue, bins, lowered = state

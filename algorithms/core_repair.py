@@ -33,17 +33,17 @@ class Counts(NamedTuple):
     support: np.ndarray  # how many have at least its core number
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def is_overloaded(counts: Counts, v: int) -> bool:
     return counts.later[u32(v)] > counts.known[u32(v)] >> LEVEL_BITS
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def is_unsupported(counts: Counts, v: int) -> bool:
     return counts.support[u32(v)] < counts.known[u32(v)] >> LEVEL_BITS
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def count(g: grape.Fragment, counts: Counts, v: int) -> None:
     place, later, support = counts.known[v], 0, 0
     shell = place >> LEVEL_BITS << LEVEL_BITS
@@ -53,7 +53,7 @@ def count(g: grape.Fragment, counts: Counts, v: int) -> None:
     counts.later[v], counts.support[v] = later, support
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def move(g: grape.Fragment, counts: Counts, v: int, new: int, overloaded: grape.Frontier, weak: grape.Frontier) -> int:
     """Give a vertex a new place, and correct the counts. Gives the edges scanned."""
     known, later, support = counts
@@ -79,7 +79,7 @@ def move(g: grape.Fragment, counts: Counts, v: int, new: int, overloaded: grape.
     return len(g.neighbors(v))
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def follow_edits(
     g: grape.Fragment, counts: Counts, removed: tuple[np.ndarray, np.ndarray], added: tuple[np.ndarray, np.ndarray],
     overloaded: grape.Frontier, weak: grape.Frontier,
@@ -97,7 +97,7 @@ def follow_edits(
             overloaded.add(v)
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def earliest_place(g: grape.Fragment, known: np.ndarray, v: int, core: int, levels: np.ndarray) -> int:
     """In this shell, the earliest at which v is not overloaded. If there is none, the start of the next shell."""
     above = peers = 0
@@ -113,7 +113,7 @@ def earliest_place(g: grape.Fragment, known: np.ndarray, v: int, core: int, leve
     return (levels[:peers].min() if passed == 1 else np.partition(levels[:peers], passed - 1)[passed - 1]) + 1
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def raise_all(
     g: grape.Fragment, places: np.ndarray, counts: Counts, changed: np.ndarray, scratch: np.ndarray, slides: np.ndarray,
     overloaded: grape.Frontier, weak: grape.Frontier, written: grape.Frontier,
@@ -141,7 +141,7 @@ def raise_all(
     return scanned
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def supported_core(g: grape.Fragment, known: np.ndarray, v: int, bins: np.ndarray) -> int:
     """The largest k up to v's own such that k neighbours have the core number k or more."""
     core = known[v] >> LEVEL_BITS
@@ -156,7 +156,7 @@ def supported_core(g: grape.Fragment, known: np.ndarray, v: int, bins: np.ndarra
     return core
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def lower_all(
     g: grape.Fragment, places: np.ndarray, counts: Counts, changed: np.ndarray, scratch: np.ndarray,
     overloaded: grape.Frontier, weak: grape.Frontier, lowered: grape.Frontier,
@@ -177,7 +177,7 @@ def lower_all(
     return scanned
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def count_all(g: grape.Fragment, counts: Counts, weak: grape.Frontier) -> None:
     for v in range(g.inner):
         count(g, counts, v)

@@ -15,7 +15,7 @@ from .unsigned import u64
 ONE = np.uint64(1)
 
 
-@grape.kernel(forceinline=True)
+@grape.kernel(boundscheck=False, forceinline=True)
 def bits_in(x: np.uint64) -> int:
     """The number of set bits. LLVM turns this into one instruction."""
     x -= (x >> ONE) & u64(0x5555555555555555)
@@ -24,12 +24,12 @@ def bits_in(x: np.uint64) -> int:
     return int(np.int64((x * u64(0x0101010101010101)) >> u64(56)))
 
 
-@grape.kernel(forceinline=True)
+@grape.kernel(boundscheck=False, forceinline=True)
 def lowest_bit(x: np.uint64) -> int:
     return bits_in(~x & (x - ONE))
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def count_pairs(adjacent: np.ndarray, allowed: np.ndarray, counts: np.ndarray) -> int:
     """The edges among the allowed vertices, each also counted at its two ends."""
     ends = 0
@@ -46,7 +46,7 @@ def count_pairs(adjacent: np.ndarray, allowed: np.ndarray, counts: np.ndarray) -
     return ends // 2
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def count_cliques(adjacent: np.ndarray, size: int, counts: np.ndarray) -> int:
     """The cliques of `size` vertices, two or more, in a symmetric bit matrix."""
     allowed = np.zeros((size - 1, adjacent.shape[1]), np.uint64)  # at each depth, the vertices not yet tried
@@ -76,7 +76,7 @@ def count_cliques(adjacent: np.ndarray, size: int, counts: np.ndarray) -> int:
     return total
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def count_from(
     edges: Oriented, first: int, last: int, k: int, row_of: np.ndarray, lists: UpwardLists, tally: np.ndarray
 ) -> None:
@@ -110,7 +110,7 @@ def count_from(
             place[v] = -1
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def plan(edges: Oriented, first: int, k: int, most: int, cost: np.ndarray, wanted: np.ndarray) -> int:
     """Mark the lists that the vertices from `first` on need, until they fill a batch. Gives where that is."""
     items = 0

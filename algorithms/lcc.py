@@ -12,7 +12,7 @@ from .orientation import Oriented, UpwardLists
 from .triangles import Triangles
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def close_directed_wedges(edges: Oriented, middles: np.ndarray, lists: UpwardLists, tally: np.ndarray) -> None:
     starts, up, mutual, down_starts, down = edges
     list_starts, items, list_mutual = lists
@@ -33,7 +33,7 @@ def close_directed_wedges(edges: Oriented, middles: np.ndarray, lists: UpwardLis
             arcs[items[at]] = 0
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def coefficients(g: grape.Fragment, count: np.ndarray, out: np.ndarray) -> None:
     """`count` has the arcs among each vertex's neighbours or, without direction, the edges."""
     last_source = np.full(g.size if g.directed else 0, -1, np.int32)  # the latest vertex that had an arc to each

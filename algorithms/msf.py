@@ -35,12 +35,12 @@ class Edges(NamedTuple):
     weight: np.ndarray
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def lighter(a: Any, b: Any) -> Any:
     return a if (a["weight"], a["source"], a["target"]) <= (b["weight"], b["source"], b["target"]) else b
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def list_edges(g: grape.Fragment, by_index: np.ndarray, edges: Edges) -> int:
     count = 0
     for u in by_index:
@@ -51,7 +51,7 @@ def list_edges(g: grape.Fragment, by_index: np.ndarray, edges: Edges) -> int:
     return count
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def find_lightest(edges: Edges, tree: np.ndarray, lightest: np.ndarray, least: np.ndarray) -> int:
     """Move the edges between two trees to the front and count them. Note each tree's lightest, and its weight."""
     count = 0
@@ -67,7 +67,7 @@ def find_lightest(edges: Edges, tree: np.ndarray, lightest: np.ndarray, least: n
     return count
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def join(edges: Edges, tree: np.ndarray, taken: np.ndarray, parent: np.ndarray) -> int:
     """Join trees by the `taken` edges, and blank those taken twice. `parent` ends as each tree's new number."""
     for at, edge in enumerate(taken):

@@ -15,7 +15,7 @@ import numpy as np
 import grape
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def shorten_distances(g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """Dijkstra's search in all lanes of `distance` at once, from the seeds. Gives the vertices that it wrote to.
 

@@ -12,7 +12,7 @@ import grape
 from .unsigned import u32, u64
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def has_edge(g: grape.Fragment, u: int, v: int) -> bool:
     found = False
     for w in g.neighbors(u):
@@ -20,7 +20,7 @@ def has_edge(g: grape.Fragment, u: int, v: int) -> bool:
     return found
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def close_pairs(g: grape.Fragment, count: np.ndarray) -> np.ndarray:
     """Add to `count` the triangles that this fragment can see.
 
@@ -46,7 +46,7 @@ def close_pairs(g: grape.Fragment, count: np.ndarray) -> np.ndarray:
     return np.array(undecided, np.int64).reshape(-1, 3)
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def close_asked_pairs(g: grape.Fragment, middles: np.ndarray, pairs: np.ndarray, count: np.ndarray) -> None:
     """Add to `count` the triangles that others could not see. `pairs` has the indices of the other two corners."""
     for v, (smallest, largest) in zip(middles, pairs):

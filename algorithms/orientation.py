@@ -38,7 +38,7 @@ class UpwardLists(NamedTuple):
     mutual: np.ndarray
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def upward(g: grape.Fragment, u: int, position: np.ndarray, found: np.ndarray) -> int:
     """List in `found` the positions of u's upward neighbours, as ~position where arcs go both ways.
 
@@ -62,13 +62,13 @@ def upward(g: grape.Fragment, u: int, position: np.ndarray, found: np.ndarray) -
     return count
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def unmarked(item: int) -> int:
     """The position in an item of `found`, without the mark for arcs both ways."""
     return max(item, ~item)
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def count_edges(g: grape.Fragment, position: np.ndarray, ups: np.ndarray, downs: np.ndarray, found: np.ndarray) -> None:
     """Count each position's upward and downward edges, one entry further on."""
     for u in range(g.inner):
@@ -78,7 +78,7 @@ def count_edges(g: grape.Fragment, position: np.ndarray, ups: np.ndarray, downs:
             downs[u32(unmarked(found[i])) + 1] += 1
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def fill_edges(
     g: grape.Fragment, position: np.ndarray, edges: Oriented, found: np.ndarray, cursors: np.ndarray
 ) -> None:
@@ -105,7 +105,7 @@ def fill_edges(
             cursors[u] += 1
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def publish(g: grape.Fragment, positions: np.ndarray, order: np.ndarray, edges: Oriented, items: np.ndarray) -> None:
     """Copy these vertices' upward lists as other fragments can read them: as indices, ~index where mutual."""
     at = 0
@@ -207,7 +207,7 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
         return UpwardLists(starts, np.where(local < 0, np.int32(g.size), self._position[local]), items < 0)
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def degrees(g: grape.Fragment, degree: np.ndarray) -> None:
     for u in range(g.inner):
         degree[u] = min(len(g.neighbors(u)) + (len(g.in_neighbors(u)) if g.directed else 0), 2**31 - 1)

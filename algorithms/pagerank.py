@@ -17,7 +17,7 @@ from .power_iteration import PowerIteration, multiply
 LIGHTEST_ORDINARY, HEAVIEST_ORDINARY = 1e-150, 1e150
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def add_up_weights(g: grape.Fragment, unit: np.ndarray, totals: np.ndarray) -> int:
     """Add up each vertex's out-weights. Where they are extreme, the heaviest becomes their unit. Counts those."""
     extreme = 0
@@ -33,7 +33,7 @@ def add_up_weights(g: grape.Fragment, unit: np.ndarray, totals: np.ndarray) -> i
     return extreme
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def multiply_in_units(
     g: grape.Fragment, share: np.ndarray, unit: np.ndarray, rank: np.ndarray, base: float, damping: float
 ) -> float:
@@ -49,7 +49,7 @@ def multiply_in_units(
     return moved
 
 
-@grape.kernel(fastmath={"reassoc"}, allocates=False)
+@grape.kernel(boundscheck=False, fastmath={"reassoc"}, allocates=False)
 def share_out(rank: np.ndarray, portion: np.ndarray, share: np.ndarray) -> float:
     """Write the shares, and give the rank that lies on sinks."""
     on_sinks = 0.0

@@ -25,7 +25,7 @@ MIXING_DEGREE = 4  # a graph with fewer arcs for each vertex is taken to mix slo
 SCALING, PASSING_ON, ADDING_UP = range(3)
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def out_weight(g: grape.Fragment, u: int) -> float:
     total = 0.0
     for weight in g.weights(u):
@@ -33,13 +33,13 @@ def out_weight(g: grape.Fragment, u: int) -> float:
     return total
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def add_up(g: grape.Fragment, totals: np.ndarray) -> None:
     for u in range(g.inner):
         totals[u] = out_weight(g, u)
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def follow_edits(
     g: grape.Fragment, score: np.ndarray, residual: np.ndarray, totals: np.ndarray, damping: float,
     removed: tuple[np.ndarray, np.ndarray, np.ndarray], added: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -69,7 +69,7 @@ def follow_edits(
     active.add_all(removed[1])
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def take_up(
     g: grape.Fragment, candidates: np.ndarray, score: np.ndarray, residual: np.ndarray, totals: np.ndarray,
     threshold: float, vertices: np.ndarray, amounts: np.ndarray,
@@ -86,7 +86,7 @@ def take_up(
     return count, edges
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def pass_on(
     g: grape.Fragment, vertices: np.ndarray, amounts: np.ndarray, residual: np.ndarray, totals: np.ndarray,
     damping: float, weighted: bool,
@@ -101,7 +101,7 @@ def pass_on(
                 residual[v] += share
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def list_neighbors(g: grape.Fragment, vertices: np.ndarray, active: grape.Frontier) -> None:
     for u in vertices:
         for v in g.neighbors(u):

@@ -8,12 +8,12 @@ from .bfs import UNREACHED
 from .dijkstra import further
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def one_more(hops: int, weight: float) -> int:
     return hops + 1
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def unchanged(label: int, weight: float) -> int:
     return label
 

@@ -32,7 +32,7 @@ def multiply(
     return multiply_plainly(g, share, score, keep, base, factor, weighted, backwards)
 
 
-@grape.kernel(fastmath={"reassoc"}, allocates=False)
+@grape.kernel(boundscheck=False, fastmath={"reassoc"}, allocates=False)
 def multiply_plainly(
     g: grape.Fragment, share: np.ndarray, score: np.ndarray, keep: float, base: float, factor: float,
     weighted: bool, backwards: bool,
@@ -53,7 +53,7 @@ def multiply_plainly(
     return moved
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def multiply_fetching_ahead(
     g: grape.Fragment, all_neighbors: np.ndarray, share: np.ndarray, score: np.ndarray, keep: float, base: float,
     factor: float, weighted: bool, backwards: bool,

@@ -5,7 +5,7 @@ import numpy as np
 import grape
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def reverse(g: grape.Fragment, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The inner vertices with an edge to a kept local vertex v are sources[starts[v]:starts[v + 1]]."""
     starts = np.zeros(g.size + 2, np.int64)

@@ -18,12 +18,12 @@ NO_VERTICES = np.empty(0, np.int32)
 MEASURING, LINKING, WALKING = range(3)
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def better(a: Any, b: Any) -> Any:
     return a if (a["length"], a["edges"], a["predecessor"]) <= (b["length"], b["edges"], b["predecessor"]) else b
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def link_up(g: grape.Fragment, lengths: np.ndarray, links: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """Search breadth first over tight edges, and give the outer vertices that were offered a link."""
     queue = [u for u in seeds if u < g.inner and links[u]["length"] == lengths[u]]

@@ -41,7 +41,7 @@ class Search(NamedTuple):
     is_open: np.ndarray
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def tarjan(g: grape.Fragment, starts: np.ndarray, are_entries: bool, search: Search) -> None:
     """Find the pieces that the starts reach. Those reached from entries are open if they lead to an open vertex."""
     low, stack, path, cursor, smallest, is_open = search
@@ -77,7 +77,7 @@ def tarjan(g: grape.Fragment, starts: np.ndarray, are_entries: bool, search: Sea
                 height = lowest - 1
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def list_arcs(g: grape.Fragment, label: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> int:
     """The arcs between open vertices, without loops."""
     count = 0
@@ -89,7 +89,7 @@ def list_arcs(g: grape.Fragment, label: np.ndarray, sources: np.ndarray, targets
     return count
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def sort_by_tail(tails: np.ndarray, heads: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> None:
     """Fill each tail's row from its end, so that `offsets` goes from the rows' ends to their starts."""
     for tail, head in zip(tails, heads):
@@ -97,7 +97,7 @@ def sort_by_tail(tails: np.ndarray, heads: np.ndarray, offsets: np.ndarray, rows
         rows[offsets[tail]] = head
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def flood(offsets: np.ndarray, rows: np.ndarray, key: np.ndarray, seeds: np.ndarray, lowered: np.ndarray) -> int:
     """Spread the seeds' keys, and list the vertices that take one. The least go first, so none is lowered twice."""
     count = 0

@@ -22,7 +22,7 @@ REVIVING, PRUNING, COUNTING = range(3)
 NO_VERTICES = np.empty(0, np.int32)
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def revive_by(pairs: np.ndarray, arcs: np.ndarray, u: int, v: int, sizes: np.ndarray) -> bool:
     """Take back the pairs of u that an edge to v could support. Says whether there were any."""
     revived = False
@@ -34,7 +34,7 @@ def revive_by(pairs: np.ndarray, arcs: np.ndarray, u: int, v: int, sizes: np.nda
     return revived
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def revive(
     g: grape.Fragment, pairs: np.ndarray, arcs: np.ndarray, sizes: np.ndarray, seeds: np.ndarray,
     doubted: grape.Frontier,
@@ -50,7 +50,7 @@ def revive(
     return np.array(queue, np.int32), scanned
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def revive_sources(
     g: grape.Fragment, pairs: np.ndarray, arcs: np.ndarray, sizes: np.ndarray, sources: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
@@ -66,7 +66,7 @@ def revive_sources(
     return np.array(found, np.int32)
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def prune(
     g: grape.Fragment, pairs: np.ndarray, arcs: np.ndarray, sizes: np.ndarray, changed: np.ndarray,
     doubted: grape.Frontier,

@@ -24,7 +24,7 @@ OFFER = np.dtype([("distance", np.float64), ("vertex", np.uint32)], align=True) 
 OFFERS_AT_ONCE = 256
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def search(
     g: grape.Fragment,
     distance: np.ndarray,
@@ -65,7 +65,7 @@ def search(
     return work, work * (queue.repeats() - repeats_before) / max(popped, 1), nearest, len(queue) > 0
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def accept(
     g: grape.Fragment, distance: np.ndarray, offers: np.ndarray, queue: grape.BucketQueue, lowered: grape.Frontier
 ) -> None:
@@ -80,7 +80,7 @@ def accept(
                 lowered.add(v)
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def prefetch_ahead(g: grape.Fragment, distance: np.ndarray, bucket: np.ndarray, at: int) -> None:
     """A bucket's vertices are scattered in memory. Fetch a later one's offset, and a sooner one's edges."""
     later, sooner = bucket[u32(min(at + 8, len(bucket) - 1))], bucket[u32(min(at + 4, len(bucket) - 1))]
@@ -171,7 +171,7 @@ def bucket_width(g: grape.Fragment) -> float:
     return float(weights[int(len(weights) * share)])
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def weights_and_degrees(g: grape.Fragment, sources: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     weights, degrees = np.empty(len(edges)), np.empty(len(edges))
     for at, u in enumerate(sources):

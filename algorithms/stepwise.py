@@ -11,7 +11,7 @@ Step = Callable[[grape.Fragment], None]
 FEW_ARCS = 1 << 16  # a contracted graph with no more than this is finished on one fragment
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def arcs_between(g: grape.Fragment, labels: np.ndarray) -> int:
     """How many of the fragment's arcs join two different labels, neither of which is -1."""
     count = 0

@@ -62,7 +62,7 @@ class Cursor(NamedTuple):
     end: np.ndarray
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def make_lists(
     g: grape.Fragment, pairs: np.ndarray, earlier: np.ndarray, later: np.ndarray, backwards: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -78,21 +78,21 @@ def make_lists(
     return starts, np.array(items, np.int64)
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def mark_loops(g: grape.Fragment, has_loop: np.ndarray) -> None:
     for u in range(g.inner):
         for v in g.neighbors(u):
             has_loop[u] |= v == u
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def neighbors_along(items: np.ndarray, begin: int, end: int, edge: int, low: int, high: int) -> tuple[int, int]:
     """The part of the list items[begin:end] that is for one pattern edge, and has indices from `low` up to `high`."""
     first = bisect(items, begin, end, (edge << INDEX_BITS) + low)
     return first, bisect(items, first, end, (edge << INDEX_BITS) + high)
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def narrowest_edge(plan: Plan, cursor: Cursor, position: int) -> int:
     """Of the edges into a position, the one whose other end has the shortest list. A hub's would make it quadratic."""
     narrowest, shortest = 0, NO_LIMIT
@@ -103,7 +103,7 @@ def narrowest_edge(plan: Plan, cursor: Cursor, position: int) -> int:
     return narrowest
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def fits(items: np.ndarray, plan: Plan, cursor: Cursor, position: int, v: int, found_along: int) -> bool:
     """Whether v is unused, and has the position's edges. The one that it was found along needs no check."""
     for earlier in range(position):
@@ -119,7 +119,7 @@ def fits(items: np.ndarray, plan: Plan, cursor: Cursor, position: int, v: int, f
     return True
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def backtrack(
     held: Held, plan: Plan, roots: np.ndarray, cursor: Cursor, position: int, out: np.ndarray
 ) -> tuple[int, int]:
@@ -159,7 +159,7 @@ def backtrack(
     return found, position
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def reached_along(held: Held, rows: np.ndarray, edge: int) -> np.ndarray:
     """The indices that these held lists have for one pattern edge, with repeats."""
     found = [np.int64(item) for item in range(0)]

@@ -17,7 +17,7 @@ from .unsigned import u32, u64
 PAIRS_UP_TO_DEGREE = 6
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def close_wedges(
     edges: Oriented, middles: np.ndarray, lists: UpwardLists, marks: np.ndarray, tally: np.ndarray
 ) -> None:
@@ -52,7 +52,7 @@ def close_wedges(
             marks[w] = 0
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def sum_of_cubes(degree: np.ndarray) -> float:
     total = 0.0
     for d in degree:

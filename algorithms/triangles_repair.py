@@ -18,20 +18,20 @@ NO_VERTICES = np.empty(0, np.int32)
 Edited = tuple[np.ndarray, np.ndarray, np.ndarray]  # sources in order, targets and states
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def measure(g: grape.Fragment, vertices: np.ndarray, degree: np.ndarray) -> None:
     for v in vertices:
         if v < g.inner:
             degree[v] = len(g.neighbors(v))
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def edited_at(edited: Edited, u: int) -> tuple[np.ndarray, np.ndarray]:
     first, last = np.searchsorted(edited[0], u), np.searchsorted(edited[0], u, side="right")
     return edited[1][first:last], edited[2][first:last]
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def mark(g: grape.Fragment, edited: Edited, u: int, states: np.ndarray, clearing: bool) -> None:
     """Set each former or present neighbour's entry to the state of its edge, or back to 0."""
     for w in g.neighbors(u):
@@ -42,7 +42,7 @@ def mark(g: grape.Fragment, edited: Edited, u: int, states: np.ndarray, clearing
     states[u] = 0
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def choose_senders(g: grape.Fragment, edited: Edited, degree: np.ndarray) -> np.ndarray:
     """For each edited arc, how many messages its source sends."""
     counts = np.zeros(len(edited[0]), np.int64)
@@ -52,7 +52,7 @@ def choose_senders(g: grape.Fragment, edited: Edited, degree: np.ndarray) -> np.
     return counts
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def write_lists(g: grape.Fragment, edited: Edited, counts: np.ndarray, states: np.ndarray) -> np.ndarray:
     messages, first = np.zeros((counts.sum(), ITEMS), np.int64), 0
     for at in np.flatnonzero(counts):
@@ -73,7 +73,7 @@ def write_lists(g: grape.Fragment, edited: Edited, counts: np.ndarray, states: n
     return messages
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def close(
     g: grape.Fragment, edited: Edited, receivers: np.ndarray, messages: np.ndarray, local: np.ndarray,
     states: np.ndarray, sixths: np.ndarray, touched: grape.Frontier,

@@ -20,7 +20,7 @@ BREAKDOWN = 1e-8  # a Lanczos vector this short adds nothing, and a random one t
 MULTIPLY, PROJECT, NORMALISE = range(3)
 
 
-@grape.kernel(fastmath=True)
+@grape.kernel(boundscheck=False, fastmath=True)
 def multiply(g: grape.Fragment, x: np.ndarray, out: np.ndarray) -> None:
     for u in range(g.inner):
         total = 0.0
@@ -29,7 +29,7 @@ def multiply(g: grape.Fragment, x: np.ndarray, out: np.ndarray) -> None:
         out[u] = total
 
 
-@grape.kernel(fastmath=True)
+@grape.kernel(boundscheck=False, fastmath=True)
 def multiply_lanes(g: grape.Fragment, x: np.ndarray, out: np.ndarray) -> None:
     total = np.empty(LANES)
     for u in range(g.inner):

@@ -17,7 +17,7 @@ EDGE = 1 << 40  # an edge's message, above any count of wedges
 END_BITS = 32  # for each end in a key
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def wedge_keys(offsets: np.ndarray, upward: np.ndarray, turn: int, turns: int) -> np.ndarray:
     """The keys of this pass for the pairs of each vertex's upward neighbours."""
     count = 0

@@ -49,7 +49,7 @@ class Batch(NamedTuple):
     lists: np.ndarray  # which of the fetched lists is its far end's
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def gallop(entries: np.ndarray, low: int, high: int, index: int) -> int:
     """Where the entry of a neighbour is or would be, in a time that follows the logarithm of how far off that is."""
     stride = 1
@@ -59,7 +59,7 @@ def gallop(entries: np.ndarray, low: int, high: int, index: int) -> int:
     return bisect(entries, low, min(low + stride, high), index * STATUSES)
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def count_triangles(g: grape.Fragment, arcs: Arcs, batch: Batch, starts: np.ndarray, items: np.ndarray) -> None:
     """Set the support of the batch's edges. (starts, items) are the fetched lists."""
     for arc, u, fetched in zip(batch.arcs, batch.homes, batch.lists):
@@ -70,7 +70,7 @@ def count_triangles(g: grape.Fragment, arcs: Arcs, batch: Batch, starts: np.ndar
                 arcs.support[arc] += 1
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def name_edge(g: grape.Fragment, degree: np.ndarray, a: int, b: int) -> tuple[int, int]:
     """The indices of an edge's home and of its other end."""
     if degree[a] > degree[b] or (degree[a] == degree[b] and g.index[a] > g.index[b]):
@@ -78,7 +78,7 @@ def name_edge(g: grape.Fragment, degree: np.ndarray, a: int, b: int) -> tuple[in
     return g.index[b], g.index[a]
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def break_triangles(
     g: grape.Fragment, degree: np.ndarray, arcs: Arcs, batch: Batch, starts: np.ndarray, items: np.ndarray,
     losers: np.ndarray,
@@ -107,7 +107,7 @@ def break_triangles(
     return count
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def find_arcs(g: grape.Fragment, entries: np.ndarray, vertices: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """The arc from each of these inner vertices to the neighbour with that index."""
     found = np.empty(len(vertices), np.int64)
@@ -116,7 +116,7 @@ def find_arcs(g: grape.Fragment, entries: np.ndarray, vertices: np.ndarray, indi
     return found
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def weaken(support: np.ndarray, losers: np.ndarray, level: int, stack: np.ndarray, height: int) -> int:
     """Take a triangle from each loser, and stack those that fall to the level. Gives the stack's new height."""
     for arc in losers:

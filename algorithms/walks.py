@@ -48,7 +48,7 @@ class Outbox(NamedTuple):
     visits: np.ndarray  # and its cell among that start's paths, times g.vertices, plus the index that it visits
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def accumulate_weights(g: grape.Fragment) -> np.ndarray:
     """Each out-edge's weight plus those before it in its row, in units of the row's heaviest, so none overflows."""
     cumulative = np.zeros(g.offsets[g.inner])
@@ -63,7 +63,7 @@ def accumulate_weights(g: grape.Fragment) -> np.ndarray:
     return cumulative
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def draw(walker: np.void) -> float:
     """The walker's next number from 0 up to 1, by SplitMix64."""
     walker["random"] += np.uint64(0x9E3779B97F4A7C15)
@@ -73,7 +73,7 @@ def draw(walker: np.void) -> float:
     return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def place_of(g: grape.Fragment, neighbors: np.ndarray, index: int) -> int:
     """Where the vertex with this index is among the neighbours, or NONE."""
     place, width = 0, len(neighbors)
@@ -84,7 +84,7 @@ def place_of(g: grape.Fragment, neighbors: np.ndarray, index: int) -> int:
     return place if width and g.index[u32(neighbors[u64(place)])] == index else NONE
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def weight_before(cumulative: np.ndarray, first: int, place: int) -> float:
     """The weight of a row's edges before a place. `cumulative` is empty if all weights are equal."""
     if len(cumulative) == 0 or place == 0:
@@ -92,7 +92,7 @@ def weight_before(cumulative: np.ndarray, first: int, place: int) -> float:
     return cumulative[u64(first + place - 1)]
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def place_at(cumulative: np.ndarray, first: int, width: int, weight: float) -> int:
     """The last of a row's `width` places that has at most this weight before it."""
     if len(cumulative) == 0:
@@ -105,7 +105,7 @@ def place_at(cumulative: np.ndarray, first: int, width: int, weight: float) -> i
     return place
 
 
-@grape.kernel(allocates=False, forceinline=True)
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def propose(g: grape.Fragment, cumulative: np.ndarray, back_bias: float, walker: np.void, v: int) -> int:
     """A neighbour of v by the edges' weights, with that of the way back times `back_bias`; or NONE at a sink.
 
@@ -142,7 +142,7 @@ def propose(g: grape.Fragment, cumulative: np.ndarray, back_bias: float, walker:
             return neighbors[place]
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def advance(
     g: grape.Fragment, cumulative: np.ndarray, rules: Rules, vertices: np.ndarray, walkers: np.ndarray,
     paths: np.ndarray, outbox: Outbox,

@@ -23,7 +23,7 @@ from .unsigned import u32
 SHORTCUTS_FROM = 8  # the superstep: each costs a pass over the fragment, and a good partition is done before
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def unite(g: grape.Fragment, piece: np.ndarray, label: np.ndarray) -> None:
     """Fill `piece` with the root of each vertex's piece, and give each root the piece's smallest index as its label."""
     for v in range(g.size):
@@ -39,7 +39,7 @@ def unite(g: grape.Fragment, piece: np.ndarray, label: np.ndarray) -> None:
         label[u32(root)] = min(label[u32(root)], g.index[v])
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def lower(vertices: np.ndarray, offers: np.ndarray, piece: np.ndarray, label: np.ndarray) -> None:
     """Offer a label to the piece of each of the vertices."""
     for v, offer in zip(vertices, offers):
@@ -47,14 +47,14 @@ def lower(vertices: np.ndarray, offers: np.ndarray, piece: np.ndarray, label: np
         label[root] = min(label[root], offer)
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def spread(border: np.ndarray, piece: np.ndarray, label: np.ndarray) -> None:
     """Give each border vertex the label of its piece."""
     for v in border:
         label[u32(v)] = label[u32(piece[u32(v)])]
 
 
-@grape.kernel(allocates=False)
+@grape.kernel(boundscheck=False, allocates=False)
 def look_up(piece: np.ndarray, label: np.ndarray, components: np.ndarray) -> None:
     for v in range(len(components)):
         components[v] = label[u32(piece[v])]

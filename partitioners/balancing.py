@@ -39,7 +39,7 @@ def within_capacity(owner: Array, g: grape.Unpartitioned) -> NDArray[np.int32]:
     return owner
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def shed(fragments: Array, weights: Array, loads: Array, capacity: int) -> None:
     """Move each vertex in turn to the lightest fragment, if its own is overfull and it fits there."""
     lightest = loads.argmin()

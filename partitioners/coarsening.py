@@ -84,7 +84,7 @@ def balanced_starts(level: Level, coarse: Array, vertices: int) -> Array:
     return np.minimum(before.searchsorted(np.arange(ranks + 1) * before[-1] // ranks) * width, vertices)
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def strongest_neighbors(offsets: Array, targets: Array, edge_weights: Array, appeal: Array) -> Array:
     """Heavy edges to light vertices are strongest. An isolated vertex picks itself."""
     picks = np.empty(len(offsets) - 1, np.int32)
@@ -99,7 +99,7 @@ def strongest_neighbors(offsets: Array, targets: Array, edge_weights: Array, app
     return picks
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def admit(leaders: Array, weights: Array, loads: Array, limit: int) -> Array:
     """Whether each request to join a leader's cluster is granted: first come, first served."""
     admitted = np.empty(len(leaders), np.bool_)
@@ -110,7 +110,7 @@ def admit(leaders: Array, weights: Array, loads: Array, limit: int) -> Array:
     return admitted
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def pack(picked: Array, vertices: Array, weights: Array, own: int, limit: int) -> Array:
     """A leader for each vertex. Those with the same pick fill one cluster after another."""
     leaders = np.empty(len(vertices), np.int64)
@@ -126,7 +126,7 @@ def pack(picked: Array, vertices: Array, weights: Array, own: int, limit: int) -
     return leaders
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def leaving_arcs(
     offsets: Array, targets: Array, edge_weights: Array, order: Array, coarse: Array
 ) -> tuple[Array, Array, Array]:
@@ -142,7 +142,7 @@ def leaving_arcs(
     return ends, far[:count], weights[:count]
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def merged_rows(
     ends: Array, targets: Array, edge_weights: Array, sources: Array, own: int, size: int
 ) -> tuple[Array, Array, Array]:
@@ -169,7 +169,7 @@ def merged_rows(
     return offsets, merged[:count], weights[:count]
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def thinned(
     offsets: Array, targets: Array, edge_weights: Array, random: Array, threshold: int
 ) -> tuple[Array, Array, Array]:

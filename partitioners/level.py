@@ -109,7 +109,7 @@ def localised(targets: Array, first: int, last: int, vertices: int) -> tuple[Arr
     return local_numbers(targets, first, last, outer, runs, shift), outer
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def local_numbers(targets: Array, first: int, last: int, outer: Array, runs: Array, shift: int) -> Array:
     local = np.empty(len(targets), np.int32)
     for arc, target in enumerate(targets):

@@ -147,7 +147,7 @@ class Refinement:
         return np.bincount(fragments, weights, self.g.fragments).astype(np.int64)
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def best_moves(
     offsets: Array, targets: Array, edge_weights: Array, owner: Array, flags: Array, allowed: Array, inside_too: bool
 ) -> tuple[Array, Array, Array, Array, int]:
@@ -184,7 +184,7 @@ def best_moves(
     return vertices[:count], fragments[:count], there[:count], here[:count], cut
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def gains_in_order(
     offsets: Array, targets: Array, edge_weights: Array, owner: Array, proposals: Array, vertices: Array
 ) -> Array:
@@ -204,7 +204,7 @@ def gains_in_order(
     return gains
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def flag_around(offsets: Array, targets: Array, vertices: Array, flags: Array) -> None:
     for u in vertices:
         flags[u] = True

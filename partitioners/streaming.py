@@ -28,7 +28,7 @@ def streamed(g: grape.Unpartitioned, fennel_cost: float) -> NDArray[np.int32]:
     return within_capacity(owner, g)
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def breadth_first(offsets: Array, targets: Array, start: int, order: Array) -> None:
     """Fill `order` with all vertices, one component after another."""
     seen, head, tail = np.zeros(len(order), np.bool_), 0, 0
@@ -45,7 +45,7 @@ def breadth_first(offsets: Array, targets: Array, start: int, order: Array) -> N
             head += 1
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def stream(
     offsets: Array,
     targets: Array,

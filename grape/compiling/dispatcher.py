@@ -29,8 +29,9 @@ class Dispatcher(internals.StorableDispatcher):
     def __init__(self, kernel: Definition, checked: bool, timed: Callable[[], AbstractContextManager[None]]) -> None:
         # Symbols are named after the function. Two versions of one kernel must not share a symbol.
         name = f"{kernel.function.__name__}_{fingerprint((kernel, checked))}"
-        options = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True, "boundscheck": checked}
-        super().__init__(_prepared(kernel.function, name), targetoptions=options | kernel.options)
+        options = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True} | kernel.options
+        options["boundscheck"] = checked or options.get("boundscheck", False)
+        super().__init__(_prepared(kernel.function, name), targetoptions=options)
         self._timed = timed
         self._folder = cache.platform() / name
         self.lets_slices_out = False

@@ -14,7 +14,7 @@ def reverse_topological_order(count: int, sources: Array, targets: Array) -> Arr
     return _sinks_first(offsets, sources[np.argsort(targets, kind="stable")], np.bincount(sources, minlength=count))
 
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def _sinks_first(offsets: Array, predecessors: Array, arcs_left: Array) -> Array:
     """Kahn's method: a vertex is listed when the last of its out-arcs has led to one that is."""
     order, listed = np.empty(len(arcs_left), np.int64), 0

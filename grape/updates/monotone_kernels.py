@@ -19,7 +19,7 @@ class Kernels(NamedTuple):
     regrow: Any
 
 
-@kernel
+@kernel(boundscheck=False)
 def drained(frontier: Frontier) -> Array:
     vertices = frontier.vertices().copy()
     frontier.clear()
@@ -31,11 +31,11 @@ def kernels_for(along: Any, falls: bool, kind: Any, initial: Any) -> Kernels:
     """`falls` says that a smaller value is better. A vertex with the initial value has nothing to offer."""
     nothing = kind(initial)
 
-    @kernel(forceinline=True)
+    @kernel(boundscheck=False, forceinline=True)
     def better(a: Any, b: Any) -> bool:
         return a < b if falls else a > b
 
-    @kernel(forceinline=True)
+    @kernel(boundscheck=False, forceinline=True)
     def offered(value: Any, weight: float) -> Any:
         if value == nothing:
             return nothing
@@ -44,20 +44,20 @@ def kernels_for(along: Any, falls: bool, kind: Any, initial: Any) -> Kernels:
             raise PluginError("`along` made a value better on its way down an edge, so removals cannot be repaired")
         return offer
 
-    @kernel(forceinline=True)
+    @kernel(boundscheck=False, forceinline=True)
     def leans(far: Any, value: Any, level: int, weight: float) -> bool:
         """Whether the record `far` may lean on an in-neighbour that has this value and level."""
         is_earlier = value != far["value"] or level < far["level"]
         return is_earlier and not better(far["value"], offered(value, weight))
 
-    @kernel
+    @kernel(boundscheck=False)
     def doubt_dependents(g: Fragment, records: Array, u: int, value: Any, level: int, doubted: Frontier) -> int:
         for v, weight in zip(g.neighbors(u), g.weights(u)):  # noqa: B905
             if v < g.inner and leans(records[v], value, level, weight):
                 doubted.add(v)
         return len(g.neighbors(u))
 
-    @kernel
+    @kernel(boundscheck=False)
     def trim(
         g: Fragment, records: Array, seen: Array, alone: Array, doubted: Frontier, trimmed: Frontier, written: Frontier,
         changed: Array, new: Array, near: Array, far: Array, weights: Array,
@@ -97,16 +97,16 @@ def kernels_for(along: Any, falls: bool, kind: Any, initial: Any) -> Kernels:
             improves |= better(offer, records[added_far[i]]["value"])
         return drained(written), scanned, improves
 
-    @kernel(forceinline=True)
+    @kernel(boundscheck=False, forceinline=True)
     def entry(record: Any, vertex: int) -> tuple[Any, Any, Any]:
         key = np.float64(record["value"])
         return key if falls else -key, np.int64(record["level"]), np.int64(vertex)
 
-    @kernel(forceinline=True)
+    @kernel(boundscheck=False, forceinline=True)
     def take(far: Any, near: Any, offer: Any) -> None:
         far["value"], far["level"] = offer, near["level"] + 1 if offer == near["value"] else 0
 
-    @kernel
+    @kernel(boundscheck=False)
     def regrow(
         g: Fragment, records: Array, seen: Array, goal: Array, trimmed: Frontier, written: Frontier, touched: Frontier,
         seeds: Array, near: Array, far: Array, weights: Array,
