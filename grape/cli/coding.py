@@ -7,8 +7,9 @@ from grape.cli import text
 from grape.jobs.coding import execute
 from grape.shuffles.tradeoff import Cluster
 from grape.transport.mpi import world
-from grape.writing.atomic import check_writable, write_json
+from grape.writing.destinations import check_writable
 from grape.writing.display import aligned
+from grape.writing.json_values import write_json
 from grape.writing.plots import check_plot, write_plot
 
 _SCHEMES = {"cdc_fit": "CDC-fit", "split_cdc": "Split-CDC", "lower_bound": "lower bound"}

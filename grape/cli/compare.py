@@ -2,6 +2,7 @@
 
 import argparse
 
+from grape.atomic import atomic_file
 from grape.cli import flags, text
 from grape.comparing.measure import compare_job
 from grape.comparing.report import html_report
@@ -11,7 +12,8 @@ from grape.jobs.request import CompareRequest
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
 from grape.transport.mpi import world
-from grape.writing.atomic import atomic_file, check_writable, write_json
+from grape.writing.destinations import check_writable
+from grape.writing.json_values import write_json
 
 
 def compare_command(arguments: argparse.Namespace) -> None:

@@ -21,7 +21,7 @@ from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 from grape.transport.mpi import world
-from grape.writing.atomic import check_writable
+from grape.writing.destinations import check_writable
 from grape.writing.tables import table_format
 
 _TABLE_FORMAT_OF = {".csv": ".csv", ".parquet": ".parquet", ".txt": ".txt", ".e": ".txt"}

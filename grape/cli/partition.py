@@ -16,7 +16,7 @@ from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 from grape.transport.mpi import world
-from grape.writing.atomic import check_writable
+from grape.writing.destinations import check_writable
 from grape.writing.tables import table_format
 
 _QUALITY = (

@@ -10,8 +10,9 @@ from grape.plugin import registry
 from grape.replication.ledger import check_factor
 from grape.replication.replay import Trace, read_trace, replay
 from grape.transport.communicator import Communicator
-from grape.writing.atomic import check_writable, write_json
+from grape.writing.destinations import check_writable
 from grape.writing.display import aligned
+from grape.writing.json_values import write_json
 from grape.writing.plots import check_plot, write_plot
 
 _BASELINES = ["never", "always", "optimal"]

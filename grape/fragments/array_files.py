@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from grape.arrays import Array
+from grape.atomic import atomic_file
 from grape.errors import GrapeError
 from grape.fragments.values import Values, concatenate, take, text_buffers
 from grape.reading.source import arrow_text
 from grape.transport.communicator import as_bytes
-from grape.writing.atomic import atomic_file
 
 Entry: TypeAlias = dict[str, Any]  # what the manifest says of one file
 PART_ROWS = 1 << 20  # of a table in one file, so that any number of ranks can each read just a share

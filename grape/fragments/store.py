@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from grape.atomic import sync_folder
 from grape.errors import GrapeError
 from grape.fragments.array_files import Entry, map_arrays, read_share, save_arrays, save_share, table_length
 from grape.fragments.columns import FLOAT, INTEGER, TEXT, ColumnType
@@ -22,7 +23,7 @@ from grape.fragments.sorting import SortedKeys
 from grape.fragments.vertex_map import VertexMap
 from grape.reading.source import text_of
 from grape.transport.communicator import Communicator
-from grape.writing.atomic import read_sealed, sync_folder, write_sealed
+from grape.writing.sealed import read_sealed, write_sealed
 
 VERSION = 2
 MANIFEST = "grape-store.json"

@@ -21,7 +21,8 @@ from grape.results.batches import Batch
 from grape.results.output import write_rows
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator, Meter
-from grape.writing.atomic import check_writable, write_json
+from grape.writing.destinations import check_writable
+from grape.writing.json_values import write_json
 from grape.writing.tables import table_format
 
 SHOWN = 5  # answers in the summary

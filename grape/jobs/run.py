@@ -28,8 +28,9 @@ from grape.runtime.partitioning import partitioner_hints
 from grape.runtime.timeline import Timeline
 from grape.shuffles.replicated import check_replicas
 from grape.transport.communicator import Communicator
-from grape.writing.atomic import check_no_input_is_replaced, check_writable, write_json
+from grape.writing.destinations import check_no_input_is_replaced, check_writable
 from grape.writing.graphs import GRAPH_FORMATS
+from grape.writing.json_values import write_json
 from grape.writing.parts import check_parts_folder
 
 if TYPE_CHECKING:

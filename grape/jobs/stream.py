@@ -10,6 +10,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
+from grape.atomic import atomic_file
 from grape.errors import GrapeError
 from grape.fragments.store import check_store_folder, save_store
 from grape.jobs.outcome import Outcome
@@ -25,7 +26,6 @@ from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 from grape.updates.files import check_readable, is_stream, read_batches
 from grape.updates.standing import Standing, Step
-from grape.writing.atomic import atomic_file
 from grape.writing.blocks import gathered_bytes
 from grape.writing.graphs import GRAPH_FORMATS
 from grape.writing.tables import table_format

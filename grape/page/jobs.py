@@ -11,7 +11,7 @@ from typing import Any
 
 from grape.errors import GrapeError
 from grape.ranks.supervisor import Started
-from grape.writing.atomic import json_ready
+from grape.writing.json_values import json_ready
 
 RESULT_FILE, _EVENTS_FILE, _PRINTED_FILE = "result.csv", "events", "printed"  # in a job's folder
 _PRINTED_BYTES = 20_000

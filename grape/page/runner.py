@@ -21,8 +21,8 @@ from grape.plugin.parameters import bound
 from grape.reading.source import WARNING
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
-from grape.writing.atomic import json_ready
 from grape.writing.display import shown
+from grape.writing.json_values import json_ready
 
 SHOWN_ROWS, SHOWN_CHARACTERS = 100, 2000
 

@@ -23,7 +23,7 @@ from grape.recovery.snapshot import MANIFEST, VERSION, Damaged, Snapshot, save_s
 from grape.runtime.computation import Computation, Observer
 from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
-from grape.writing.atomic import read_sealed, write_sealed
+from grape.writing.sealed import read_sealed, write_sealed
 
 if TYPE_CHECKING:
     from grape.jobs.request import RunRequest

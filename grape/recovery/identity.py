@@ -20,7 +20,7 @@ from grape.reading.files import parts_of
 from grape.reading.formats import vertices_beside
 from grape.reading.options import ReadOptions
 from grape.transport.communicator import Communicator
-from grape.writing.atomic import json_ready
+from grape.writing.json_values import json_ready
 
 if TYPE_CHECKING:
     from grape.jobs.request import GraphRequest

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from grape.atomic import sync_folder
 from grape.errors import GrapeError
 from grape.transport.communicator import Communicator
 from grape.updates.batch import Batch
-from grape.writing.atomic import NewerVersion, sealed, sync_folder, unsealed
+from grape.writing.sealed import NewerVersion, sealed, unsealed
 
 VERSION = 1
 JOURNAL = "updates.journal"

@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from grape.arrays import Array, distinct
+from grape.atomic import atomic_file, sync_folder
 from grape.errors import GrapeError
 from grape.recovery import pickling
 from grape.recovery.state import engine_arrays, finish_restoring, group, restore_arrays
@@ -20,7 +21,7 @@ from grape.runtime.fragment_state import FragmentState
 from grape.runtime.status import Status
 from grape.runtime.worker import Worker
 from grape.transport.communicator import Communicator
-from grape.writing.atomic import NewerVersion, atomic_file, read_sealed, sync_folder, write_sealed
+from grape.writing.sealed import NewerVersion, read_sealed, write_sealed
 
 VERSION = 2
 MANIFEST = "checkpoint.json"

@@ -24,9 +24,9 @@ from grape.results.tables import (
     every_vertex,
 )
 from grape.transport.communicator import Communicator
-from grape.writing.atomic import json_ready, write_json
 from grape.writing.blocks import Block, Cells
 from grape.writing.graphs import GRAPH_FORMATS, write_graph
+from grape.writing.json_values import json_ready, write_json
 from grape.writing.tables import TABLE_SUFFIXES, table_format, write_file, write_parts
 
 

@@ -11,11 +11,11 @@ from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
+from grape.atomic import atomic_file
 from grape.errors import GrapeError
 from grape.options import Place
 from grape.reading.source import as_text
 from grape.transport.communicator import Communicator
-from grape.writing.atomic import atomic_file
 from grape.writing.blocks import (
     Block,
     Cells,

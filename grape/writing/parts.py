@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from grape.atomic import draft_beside, sync_folder
 from grape.errors import GrapeError
 from grape.options import Place
 from grape.transport.communicator import Communicator
-from grape.writing.atomic import draft_beside, sync_folder
 
 _PART = re.compile(r"part-\d{5,}\.\w+")
 

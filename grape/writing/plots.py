@@ -4,9 +4,9 @@ import importlib.util
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from grape.atomic import atomic_file
 from grape.errors import GrapeError
 from grape.options import Place
-from grape.writing.atomic import atomic_file
 
 
 def check_plot(place: Place | None) -> None:

@@ -10,10 +10,10 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Any
 
+from grape.atomic import atomic_file
 from grape.errors import GrapeError
 from grape.options import Place
 from grape.transport.communicator import Communicator
-from grape.writing.atomic import atomic_file
 from grape.writing.blocks import Block, gathered_bytes, is_number, turns
 from grape.writing.parts import part_of_folder
 from grape.writing.text_formats import TEXT_FORMATS, TextFormat

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import grape
-from grape.writing.atomic import atomic_file
+from grape.atomic import atomic_file
 
 IDS = sorted(["a,b", 'say "hi"', "two\nlines", " padded ", "=1+1", "-5", "@x", "#tag", "東京", "back\\slash"])
 

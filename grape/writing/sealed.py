@@ -1,0 +1,50 @@
+"""The records of stores, checkpoints and journals: JSON with a format version and a checksum."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+from grape.atomic import atomic_file
+from grape.errors import GrapeError
+
+
+class NewerVersion(GrapeError):
+    """A file from a later release. It is not damaged, and must not be replaced."""
+
+
+def write_sealed(path: Path, version: int, content: dict[str, Any]) -> None:
+    with atomic_file(path) as file:
+        file.write(sealed(version, content))
+
+
+def read_sealed(path: Path, version: int, kind: str) -> dict[str, Any]:
+    try:
+        data = path.read_bytes()
+    except OSError:
+        data = b""
+    return unsealed(data, path, version, kind)
+
+
+def sealed(version: int, content: dict[str, Any]) -> bytes:
+    """One line of JSON with a format version and a checksum."""
+    return json.dumps({"version": version, "crc32": _seal(content), "content": content}).encode()
+
+
+def unsealed(data: bytes, path: Path, version: int, kind: str) -> dict[str, Any]:
+    try:
+        found = json.loads(data)
+        if found["version"] > version:
+            raise NewerVersion(
+                f"{path.parent}: this {kind} has format version {found['version']}, newer than the {version} "
+                "that this release reads. Upgrade grape-pie"
+            )
+        if found["crc32"] == _seal(found["content"]):
+            return dict(found["content"])
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise GrapeError(f"{path}: the {kind} is damaged: this file is unreadable or its checksum is wrong")
+
+
+def _seal(content: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(content, sort_keys=True).encode())
