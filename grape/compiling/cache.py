@@ -18,7 +18,9 @@ import llvmlite.binding
 import numba
 import numpy as np
 
+from grape.atomic import atomic_file
 from grape.compiling.fingerprint import file_digest, fingerprint
+from grape.errors import GrapeError
 
 PREBUILT = Path(__file__).with_name("prebuilt")
 _CHECKSUM_BYTES = 32
@@ -79,10 +81,8 @@ def read(name: Path) -> bytes | None:
 def write(name: Path, content: bytes) -> None:
     path, data = user_folder() / name, _checksum(name, content) + content
     _record(name, data)
-    draft = path.with_suffix(f".{os.uname().nodename}-{os.getpid()}")
-    with suppress(OSError):
-        draft.write_bytes(data)
-        draft.replace(path)
+    with suppress(GrapeError), atomic_file(path) as file:
+        file.write(data)
 
 
 @contextmanager
