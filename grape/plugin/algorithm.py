@@ -21,6 +21,7 @@ class Traits:
     edges: Literal["out", "both", "undirected"] = "out"
     loops: bool = False  # whether the undirected view keeps them
     multigraph: bool = False  # whether it takes parallel edges
+    acyclic: bool = False  # whether it needs a directed graph without a cycle
     halo: int = 0
     weights: Literal["float64", "narrow", "ignored"] = "float64"
     negative_weights: bool = True
@@ -102,6 +103,7 @@ class Algorithm(Plugin):
         weights (str): `"float64"` is the default. With `"narrow"` they come as uint8, float32 or float64, the smallest
             that is exact. With `"ignored"` they are not read.
         multigraph (bool): The plugin takes parallel edges. Others refuse a graph that keeps them.
+        acyclic (bool): The plugin needs a directed graph without a cycle, so `grape check` tries only such.
         negative_weights (bool): With False, a negative weight is refused, with its line.
         edge_columns (tuple[str, ...]): Further columns of the edge file to read.
         skip_empty (bool): With True, a fragment without vertices gets no instance, no call and no partial.
