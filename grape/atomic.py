@@ -1,5 +1,6 @@
 """Files that appear complete or not at all, even if the process is killed while writing."""
 
+import errno
 import os
 import stat
 import uuid
@@ -11,12 +12,15 @@ from typing import IO
 from grape.errors import GrapeError
 from grape.options import Place
 
+# How cluster file systems and containers say that they lack an operation. Cray DVS gives 524, ENOTSUPP.
+_UNSUPPORTED = {errno.EINVAL, errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM, 524}
+
 
 @contextmanager
 def atomic_file(place: Place) -> Iterator[IO[bytes]]:
     """The data has no name until it is complete. Where the file system cannot do that, it has a hidden one.
 
-    A file that is replaced passes on its mode and its group.
+    A file that is replaced passes on its permissions.
     """
     path = Path(place).resolve()
     draft = draft_beside(path)
@@ -26,10 +30,9 @@ def atomic_file(place: Place) -> Iterator[IO[bytes]]:
         except (AttributeError, OSError):
             descriptor, named = os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o666), True
         with open(descriptor, "wb") as file:
-            _copy_permissions(path, descriptor)
+            copy_permissions(path, descriptor)
             yield file
-            file.flush()
-            os.fsync(descriptor)
+            sync_file(file)
             if not named:
                 os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor, follow_symlinks=True)
         draft.replace(path)
@@ -46,18 +49,40 @@ def draft_beside(path: Path) -> Path:
     return path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.draft")
 
 
-def _copy_permissions(replaced: Path, descriptor: int) -> None:
+def copy_permissions(replaced: Path, draft: Path | int) -> None:
+    """The mode and the group. Where the group cannot be kept, the draft's own may do no more than everyone."""
     if not replaced.exists():
         return
     status = replaced.stat()
-    with suppress(PermissionError):  # only a member may give a file to a group
-        os.fchown(descriptor, -1, status.st_gid)
-    os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
+    mode = stat.S_IMODE(status.st_mode)
+    with where_supported():  # only a member may give a file to a group, and a container knows only some groups
+        os.chown(draft, -1, status.st_gid)
+    if os.stat(draft).st_gid != status.st_gid:
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    with where_supported():
+        os.chmod(draft, mode)
+
+
+def sync_file(file: IO[bytes]) -> None:
+    file.flush()
+    with where_supported():
+        os.fsync(file.fileno())
 
 
 def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+    with suppress(PermissionError), where_supported():  # a folder may take files, and yet not be readable
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def where_supported() -> Iterator[None]:
+    """Skip what the file system does not offer. A real failure, such as a full disk, is still raised."""
     try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        yield
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise

@@ -1,6 +1,5 @@
 """`run --updates`: keep one query's answer current through a stream of batches."""
 
-import os
 import statistics
 import time
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from grape.atomic import atomic_file
+from grape.atomic import atomic_file, sync_file
 from grape.errors import GrapeError
 from grape.fragments.store import check_store_folder, save_store
 from grape.jobs.outcome import Outcome
@@ -143,7 +142,7 @@ class _ChangesWriter:
         """Gives how many bytes are safely written."""
         if self._file is None:
             return 0
-        os.fsync(self._file.fileno())
+        sync_file(self._file)
         return self._file.tell()
 
     def _rows(self, changes: Answer) -> Iterable[Batch]:

@@ -1,6 +1,5 @@
 """The checkpoint folder: its lock, when to save, and finding the newest sound checkpoint. See docs/checkpoints.md."""
 
-import fcntl
 import shutil
 import signal
 import sys
@@ -18,6 +17,7 @@ from grape.plugin.algorithm import Algorithm
 from grape.ranks.signals import deferring_sigterm
 from grape.recovery.identity import Identity, in_memory, is_named, saved_version
 from grape.recovery.journal import JOURNAL, Journal
+from grape.recovery.lock import LOCK, FolderLock
 from grape.recovery.pickling import check_savable
 from grape.recovery.snapshot import MANIFEST, VERSION, Damaged, Snapshot, save_snapshot
 from grape.runtime.computation import Computation, Observer
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 LEAST_SECONDS = 10.0  # between checkpoints that go by time
 PATIENCE = 25  # and at least this many times what the last one took, which keeps their cost under 4%
-_LOCK, _JOB, _GRAPH, _FINISHED = "lock", "job.json", "graph", "finished"
+_JOB, _GRAPH, _FINISHED = "job.json", "graph", "finished"
 _SNAPSHOT = "superstep-"
 
 
@@ -46,7 +46,7 @@ class Recovery(Observer):
         self._timeline, self._comm, self._notes = timeline, timeline.comm, notes
         self._updating = request.updating
         self._folder = Path(self._options.checkpoint or "")
-        self._exits = ExitStack()
+        self._lock, self._exits = FolderLock(self._folder), ExitStack()
         self._was_terminated: Callable[[], bool] = lambda: False
         self._saved_job: dict[str, Any] | None = None  # what the folder says of the job that is being resumed
         self._restoring: Snapshot | None = None  # until all its levels are back
@@ -68,7 +68,7 @@ class Recovery(Observer):
 
     def __exit__(self, failure: object, *others: object) -> None:
         with self._exits:
-            if failure is None and self._comm.rank == 0:
+            if failure is None and self._comm.rank == 0 and self._lock.is_signed_last():
                 (self._folder / _FINISHED).touch()
 
     def saved_partition(self) -> Partition | None:
@@ -91,7 +91,7 @@ class Recovery(Observer):
     def begin_stream(self, query: Query, partition: Partition) -> Journal:
         """In place of `begin`. A stream of updates is saved batch by batch, and its supersteps are not."""
         self._record_job(query, partition)
-        return Journal(self._folder, self._comm)
+        return Journal(self._folder, self._lock, self._comm)
 
     def _record_job(self, query: Query, partition: Partition) -> None:
         """Or check that it is the one that is being resumed."""
@@ -101,7 +101,9 @@ class Recovery(Observer):
         self._identity.complete(query.parameters, partition.count, digest)
         if self._saved_job is not None:
             self._identity.check_against(self._saved_job, self._folder)
-        else:
+        if self._comm.rank == 0:
+            self._lock.sign()
+        if self._saved_job is None:
             with self._timeline.stage("write"):
                 self._save_job(partition)
         self._schedule(began)
@@ -145,11 +147,9 @@ class Recovery(Observer):
         folder = self._folder
         try:
             folder.mkdir(exist_ok=True)
-            if not (folder / _LOCK).exists() and not (folder / _JOB).exists() and any(folder.iterdir()):
+            if not (folder / LOCK).exists() and not (folder / _JOB).exists() and any(folder.iterdir()):
                 raise GrapeError(f"{folder}: it holds other files than checkpoints. Name a new or empty folder")
-            fcntl.flock(self._exits.enter_context((folder / _LOCK).open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise GrapeError(f"{folder}: another job is using this checkpoint folder. Give each its own") from None
+            self._exits.enter_context(self._lock.held())
         except OSError as error:
             raise GrapeError(f"{folder}: cannot be written: {error.strerror}") from None
         has_progress = self._snapshots() or (folder / JOURNAL).exists()
@@ -188,6 +188,8 @@ class Recovery(Observer):
 
     def _save(self, computation: Computation) -> None:
         began, folder = time.perf_counter(), self._folder / f"{_SNAPSHOT}{computation.query.superstep:012}"
+        if self._comm.rank == 0:
+            self._lock.check()
         save_snapshot(folder, computation)
         if self._comm.rank == 0:
             self._remove_all_but(folder, self._newest)

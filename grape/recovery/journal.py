@@ -1,6 +1,5 @@
 """The journal of a stream of updates: a line for each batch that is done with. See docs/checkpoints.md."""
 
-import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from grape.atomic import sync_folder
+from grape.atomic import sync_file, sync_folder
 from grape.errors import GrapeError
+from grape.recovery.lock import FolderLock
 from grape.transport.communicator import Communicator
 from grape.updates.batch import Batch
 from grape.writing.sealed import NewerVersion, sealed, unsealed
@@ -21,8 +21,8 @@ JOURNAL = "updates.journal"
 class Journal:
     """The first rank keeps the file. `replayed` is collective, and comes first."""
 
-    def __init__(self, folder: Path, comm: Communicator) -> None:
-        self._path, self._comm = folder / JOURNAL, comm
+    def __init__(self, folder: Path, lock: FolderLock, comm: Communicator) -> None:
+        self._path, self._lock, self._comm = folder / JOURNAL, lock, comm
         self._digests: dict[str, int] = {}  # of the batches that were replayed, by label
         self.stats: list[dict[str, Any]] = []  # of those
         self.changes_written = 0  # bytes, after the last of them
@@ -47,12 +47,12 @@ class Journal:
     def append(self, batch: Batch, stats: dict[str, Any], changes_written: int) -> None:
         if self._comm.rank > 0:
             return
+        self._lock.check()
         entry = _rows(batch) | {"label": batch.label, "stats": stats, "changes_written": changes_written}
         with self._path.open("ab") as file:
             is_new = not file.tell()
             file.write(sealed(VERSION, entry) + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
+            sync_file(file)
         if is_new:
             sync_folder(self._path.parent)
 

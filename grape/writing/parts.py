@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from grape.atomic import draft_beside, sync_folder
+from grape.atomic import copy_permissions, draft_beside, sync_folder
 from grape.errors import GrapeError
 from grape.options import Place
 from grape.transport.communicator import Communicator
@@ -65,7 +65,7 @@ def _replace(path: Path, draft: Path) -> None:
     """A folder cannot be renamed over one that holds files, so the old one steps aside first."""
     old = draft.with_suffix(".old")
     if path.exists():
-        shutil.copymode(path, draft)
+        copy_permissions(path, draft)
         path.rename(old)
     draft.rename(path)
     sync_folder(path.parent)
