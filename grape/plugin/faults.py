@@ -18,12 +18,7 @@ def plugin_fault(error: BaseException, doing: str) -> BaseException:
     """A plugin that refuses its input on purpose, with a GrapeError, is passed on as it is."""
     if isinstance(error, GrapeError | KeyboardInterrupt | bdb.BdbQuit):
         return error
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((_ENGINE, "<frozen"))
-        and not re.search(r"/(numba|llvmlite)/|contextlib", frame.filename)
-    ]
+    frames = own_frames(traceback.extract_tb(error.__traceback__))
     cause = _COLOURS.sub("", "".join(traceback.format_exception_only(error))).rstrip()
     if type(error).__module__.startswith("numba"):
         helper = re.search(r"Untyped global name '(\w+)':.*<class 'function'>", cause)
@@ -32,6 +27,16 @@ def plugin_fault(error: BaseException, doing: str) -> BaseException:
     fault = PluginError(f"the plugin failed while {doing}:\n{''.join(traceback.format_list(frames))}{cause}")
     fault.__cause__ = error
     return fault
+
+
+def own_frames(frames: list[traceback.FrameSummary]) -> list[traceback.FrameSummary]:
+    """Without those of the engine and of the compiler."""
+    return [
+        frame
+        for frame in frames
+        if not frame.filename.startswith((_ENGINE, "<frozen"))
+        and not re.search(r"/(numba|llvmlite)/|contextlib", frame.filename)
+    ]
 
 
 @contextmanager
