@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Send a message of more than 2 GiB for real, by an exchange and by a multicast. It needs about 10 GB of memory.
+"""Send more than 2 GiB for real, by an exchange, a multicast and a relay. It needs about 10 GB of memory.
 
 scripts/in-venv mpirun -n 2 python scripts/large_message.py
 """
@@ -25,7 +25,10 @@ with comm.together():
     sound = comm.rank == 0 or (len(received) == BYTES and zlib.crc32(received.data) == digest)
     received[:] = 0
     comm.multicast([Multicast(0, (1,), message if comm.rank == 0 else received)])
-    if not sound or zlib.crc32((message if comm.rank == 0 else received).data) != digest:
+    sound &= zlib.crc32((message if comm.rank == 0 else received).data) == digest
+    del received
+    relayed = comm.relay(lambda state: state, message if comm.rank == 0 else np.zeros(BYTES, np.uint8))
+    if not sound or zlib.crc32(relayed.data) != digest:
         raise AssertionError("the message arrived damaged")
 if comm.rank == 0:
-    print(f"{BYTES:,} bytes arrived intact twice, in {time.perf_counter() - began:.1f} s")
+    print(f"{BYTES:,} bytes arrived intact three times, in {time.perf_counter() - began:.1f} s")

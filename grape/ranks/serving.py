@@ -1,5 +1,6 @@
 """The program of a rank that `supervisor.Started` has started: it carries out calls until its link closes."""
 
+import ctypes
 import fcntl
 import gc
 import os
@@ -19,6 +20,8 @@ from grape.errors import GrapeError
 from grape.ranks.signals import report_crashes
 from grape.ranks.supervisor import CRASH_PAUSE_SECONDS
 from grape.transport.launcher import is_first_rank
+
+_libc = ctypes.CDLL(None)
 
 
 def serve(address: str) -> None:
@@ -57,10 +60,11 @@ def _redirected(standard: int, descriptor: int) -> TextIO:
 def _killed_when_closed(lifeline: int) -> Iterator[None]:
     """A supervisor that was killed must not leave ranks computing for no one.
 
-    With O_ASYNC the system sends SIGIO when the lifeline closes, and that ends the process even inside a kernel.
+    With O_ASYNC the system sends SIGIO when the lifeline closes, and that ends the process even inside a kernel. Its
+    handler is C's `_exit`, since macOS ignores the signal by default.
     """
     flags = fcntl.fcntl(lifeline, fcntl.F_GETFL)
-    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    _libc.signal(signal.SIGIO, _libc._exit)
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETFL, flags | os.O_ASYNC)
     if wait([lifeline], 0):  # it was closed already

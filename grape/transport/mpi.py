@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import time
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -43,7 +44,7 @@ def world() -> Communicator:
     _keep_lines_whole()
     here = _place()
     places = everyone.allgather(here)
-    watch_links(everyone, [place.host for place in places])
+    watch_links(everyone, [place.host for place in places], _ending_of_job(mpi))
     cores_here = [place.cores for place in places if place.machine == here.machine]
     crowded = everyone.allreduce(len(cores_here) > len(set().union(*cores_here)), mpi.LOR)
     return MpiCommunicator(everyone.Dup(), mpi, crowded)
@@ -66,11 +67,17 @@ def _start_mpi(job: Launch) -> Any:
     if int(os.environ.get("OMPI_COMM_WORLD_SIZE", 1)) > 1 and vendor == "MPICH":
         raise _mismatch(job, vendor)
     if not MPI.Is_initialized():
-        MPI.Init_thread(MPI.THREAD_FUNNELED)  # spares MPI its locks: only the main thread calls it
+        # The watch on the links aborts from its own thread. MPICH's locks add 0.15 µs to a superstep's calls.
+        MPI.Init_thread(MPI.THREAD_MULTIPLE)
     least_size = job.size or max(job.rank + 1, int(os.environ.get("MPI_LOCALNRANKS", 1)))
     if MPI.COMM_WORLD.Get_size() < least_size:
         raise _mismatch(job, vendor)
     return MPI
+
+
+def _ending_of_job(mpi: Any) -> Callable[[int], object]:
+    """What any thread may call with a status. An exit is second best: MPICH's launcher then waits for a lost host."""
+    return mpi.COMM_WORLD.Abort if mpi.Query_thread() == mpi.THREAD_MULTIPLE else os._exit
 
 
 def _mismatch(job: Launch, vendor: str) -> GrapeError:

@@ -140,12 +140,14 @@ class MpiCommunicator(Communicator):
         state = state.copy()
         self.barrier()
         if self.rank > 0:
-            self._wait(self._comm.Irecv(as_bytes(state), self.rank - 1, _RELAYED))
+            for chunk in _chunks(as_bytes(state)):
+                self._wait(self._comm.Irecv(chunk, self.rank - 1, _RELAYED))
         try:
             state[...] = step(state)
         finally:  # the later ranks must get past their wait, to learn of a failure
             if self.rank < self.size - 1:
-                self._wait(self._comm.Isend(as_bytes(state), self.rank + 1, _RELAYED))
+                for chunk in _chunks(as_bytes(state)):
+                    self._wait(self._comm.Isend(chunk, self.rank + 1, _RELAYED))
                 self._count(state.nbytes)
         return self.bcast_bytes(as_bytes(state), self.size - 1).view(state.dtype).reshape(state.shape)
 
@@ -236,8 +238,8 @@ class MpiCommunicator(Communicator):
         return decompressed(message) if tag == _COMPRESSED else message
 
     def _bcast(self, group: Any, data: Array, root: int) -> None:
-        for begin in range(0, len(data), CHUNK_BYTES):
-            self._wait(group.Ibcast([data[begin : begin + CHUNK_BYTES], self._mpi.BYTE], root))
+        for chunk in _chunks(data):
+            self._wait(group.Ibcast([chunk, self._mpi.BYTE], root))
 
     def _alltoall_in_chunks(self, messages: list[Array], incoming: PackedMessages, longest: int) -> None:
         step, byte = max(1, CHUNK_BYTES // self.size), self._mpi.BYTE
@@ -273,6 +275,10 @@ class MpiCommunicator(Communicator):
     def _count(self, size: int, receivers: int = 1) -> None:
         self.sent += size
         self.delivered += size * receivers
+
+
+def _chunks(data: Array) -> list[Array]:
+    return [data[begin : begin + CHUNK_BYTES] for begin in range(0, len(data), CHUNK_BYTES)]
 
 
 def _pause(waiting_since: float) -> None:

@@ -10,6 +10,7 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from grape.errors import GrapeError
@@ -20,7 +21,7 @@ _PROBES = 4
 _FORWARDING_SECONDS = 0.5  # for the launcher to pass a message on before it is told to abort
 
 
-def watch_links(comm: Any, hosts: list[str]) -> None:
+def watch_links(comm: Any, hosts: list[str], end_job: Callable[[int], object]) -> None:
     """Collective. `comm` is an mpi4py communicator, and `hosts` has the name of each of its ranks' hosts."""
     ring = list(dict.fromkeys(hosts))
     if len(ring) == 1:
@@ -35,7 +36,7 @@ def watch_links(comm: Any, hosts: list[str]) -> None:
     listener = socket.create_server(("", 0), backlog=len(hosts)) if hosts.index(here) == comm.Get_rank() else None
     ports = comm.allgather(listener.getsockname()[1] if listener else None)
     address = (following, ports[hosts.index(following)])
-    threading.Thread(target=_watch, args=(comm, here, address, seconds, listener), daemon=True).start()
+    threading.Thread(target=_watch, args=(end_job, here, address, seconds, listener), daemon=True).start()
 
 
 def _timeout_seconds(text: str) -> int:
@@ -44,7 +45,9 @@ def _timeout_seconds(text: str) -> int:
     return int(text)
 
 
-def _watch(comm: Any, here: str, address: tuple[str, int], seconds: int, listener: socket.socket | None) -> None:
+def _watch(
+    end_job: Callable[[int], object], here: str, address: tuple[str, int], seconds: int, listener: socket.socket | None
+) -> None:
     """Runs as long as the process, and keeps `listener` open. Every rank watches, as any may be busy in a kernel."""
     try:
         link = socket.create_connection(address, timeout=seconds)
@@ -57,16 +60,20 @@ def _watch(comm: Any, here: str, address: tuple[str, int], seconds: int, listene
             message = f"{here} has had no answer from {address[0]} for {seconds} seconds: a host or the network is down"
             print(f"grape: error: {message}. A job with --checkpoint can --resume", file=sys.stderr, flush=True)
             time.sleep(_FORWARDING_SECONDS)
-            comm.Abort(1)  # after a plain exit, MPICH's launcher would still wait for the lost host
+            end_job(1)
     threading.Event().wait()
 
 
 def _is_cut(link: socket.socket, seconds: int) -> bool:
     """Waits until the link fails. False if the other end has closed it, as it does when its part of the job is over."""
     interval = seconds // (_PROBES + 1)
+    if sys.platform == "darwin":
+        idle_option = socket.TCP_KEEPALIVE
+    else:
+        idle_option = socket.TCP_KEEPIDLE
     link.settimeout(None)
     link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, seconds - _PROBES * interval)
+    link.setsockopt(socket.IPPROTO_TCP, idle_option, seconds - _PROBES * interval)
     link.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, interval)
     link.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPCNT, _PROBES)
     try:

@@ -1,5 +1,8 @@
 import os
+import socket
+import sys
 from collections import Counter
+from unittest import mock
 
 import commands
 import numpy as np
@@ -10,6 +13,7 @@ from grape.transport import mpi_communicator as mpi
 from grape.transport.communicator import Multicast, PackedMessages
 from grape.transport.compression import Compressor
 from grape.transport.in_process import run_in_process
+from grape.transport.supervised_links import _is_cut
 
 
 def _exchange_in_chunks(comm):
@@ -31,6 +35,33 @@ def test_messages_past_the_chunk_size_arrive_whole():
         assert rows == [item + sender for sender in range(3) for item in range(700 * sender * rank)]
         assert packet == [byte % 256 for byte in range(999 * 8)]
     assert triangles == grape.run("triangles", "kron:9").value
+
+
+def _relay_in_chunks(comm):
+    with mock.patch.object(mpi, "CHUNK_BYTES", 1000), mock.patch.object(comm, "_comm", wraps=comm._comm) as calls:
+        relayed = comm.relay(lambda state: 2 * state + comm.rank, np.arange(333))
+    longest = max(len(call.args[0]) for call in calls.Isend.call_args_list + calls.Irecv.call_args_list)
+    return relayed.tolist(), comm.max(longest)
+
+
+def test_a_relayed_state_past_the_chunk_size_travels_in_chunks():
+    assert commands.on_ranks(_relay_in_chunks, 3) == ([8 * item + 4 for item in range(333)], 1000)
+
+
+def test_any_thread_may_abort_the_job():
+    def has_all_threads(comm):
+        return comm._mpi.Query_thread() == comm._mpi.THREAD_MULTIPLE
+
+    assert commands.on_ranks(has_all_threads, 3)
+
+
+def test_a_link_is_watched_with_macos_s_name_for_the_idle_time(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(socket, "TCP_KEEPALIVE", 16, raising=False)
+    monkeypatch.delattr(socket, "TCP_KEEPIDLE", raising=False)
+    link = mock.Mock(**{"recv.side_effect": TimeoutError})
+    assert _is_cut(link, 60)
+    link.setsockopt.assert_any_call(socket.IPPROTO_TCP, 16, 12)
 
 
 def _prefix_sums(comm):
