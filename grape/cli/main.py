@@ -13,7 +13,7 @@ from grape.cli import flags
 from grape.cli.commands import COMMANDS
 from grape.cli.launching import ranks_to_start, run_supervised
 from grape.errors import GrapeError, unknown
-from grape.ranks.signals import ERROR_PREFIX, refusing_early_exit, report_crashes
+from grape.ranks.signals import ERROR_PREFIX, refusing_early_exit, reporting_crashes
 from grape.transport.launcher import in_mpi_job, is_first_rank, launch, leave_job
 
 _ABOUT = ("-h", "--help", "help", "--version")
@@ -45,13 +45,12 @@ def execute(words: list[str]) -> int:
         if not words or words[0] in _ABOUT:
             print(_version() if words[:1] == ["--version"] else _overview())
             return 0
-        with _together(), refusing_early_exit():
+        with _together(), reporting_crashes(), refusing_early_exit():
             arguments = _parse(words[0], words[1:])
             if arguments is None:
                 return 0
             if ranks := ranks_to_start(arguments):
                 return run_supervised(_on_started_rank, words, ranks, getattr(arguments, "restarts", 0))
-            report_crashes()
             return _carry_out(words[0], arguments)
     except BrokenPipeError:
         raise

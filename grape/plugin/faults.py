@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from grape.errors import GrapeError, PluginError
-from grape.ranks.signals import note_plugin_call
 
 _ENGINE = str(Path(__file__).parent.parent) + "/"
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -41,7 +40,6 @@ def own_frames(frames: list[traceback.FrameSummary]) -> list[traceback.FrameSumm
 
 @contextmanager
 def blamed_on_plugin(doing: str) -> Iterator[None]:
-    note_plugin_call(doing)
     try:
         yield
     except (Exception, SystemExit) as error:

@@ -1,7 +1,9 @@
 """The program of a rank that `supervisor.Started` has started: it carries out calls until its link closes."""
 
 import ctypes
+import faulthandler
 import fcntl
+import functools
 import gc
 import os
 import pickle
@@ -17,8 +19,6 @@ from typing import Any, TextIO
 import cloudpickle
 
 from grape.errors import GrapeError
-from grape.ranks.signals import report_crashes
-from grape.ranks.supervisor import CRASH_PAUSE_SECONDS
 from grape.transport.launcher import is_first_rank
 
 _libc = ctypes.CDLL(None)
@@ -79,7 +79,7 @@ def _carry_out(message: bytes, held: dict[str, Any], lifeline: int) -> bytes:
 
     try:
         comm = world()
-        report_crashes(lifeline, CRASH_PAUSE_SECONDS)  # after MPI has installed its own handlers
+        _report_crashes(lifeline)
         with comm.together():
             folder, sys.path[:], call = pickle.loads(message)
             os.chdir(folder)
@@ -91,6 +91,15 @@ def _carry_out(message: bytes, held: dict[str, Any], lifeline: int) -> bytes:
         if not isinstance(error, GrapeError):  # a pickle has no traceback
             error.add_note(f"In the ranks:\n{''.join(traceback.format_tb(error.__traceback__))}")
         return cloudpickle.dumps((False, error)) if is_first_rank() else b""
+
+
+@functools.cache
+def _report_crashes(lifeline: int) -> None:
+    """To the supervisor alone. MPI has installed handlers of its own, which would print their stacks as well."""
+    faulthandler.disable()
+    for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE):
+        signal.signal(number, signal.SIG_DFL)
+    faulthandler.enable(lifeline, all_threads=False)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
 """Starting ranks on this machine, and supervising them. The command line, the Python API and the page all use this.
 
 Each rank runs `serving.py`, and has two sockets to its supervisor. Calls and replies travel on the *link*. The
-*lifeline* carries nothing but the message of a crash, and a busy rank is killed when it closes. A call has succeeded
+*lifeline* carries nothing but the stack of a crash, and a busy rank is killed when it closes. A call has succeeded
 only when every rank has replied: the launcher's exit status is not trusted, since it can be 0 though a rank is gone.
 """
 
 import os
 import pickle
-import select
+import re
 import signal
 import socket
 import subprocess
@@ -21,12 +21,10 @@ from pathlib import Path
 from typing import IO, NamedTuple, Self, TypeVar
 
 from grape.errors import GrapeError
-from grape.ranks.signals import ERROR_PREFIX
 from grape.transport.launcher import job_variables, mpirun
 
 T = TypeVar("T")
-CRASH_PAUSE_SECONDS = 5  # a crashed rank waits for its supervisor, so that the launcher does not kill the others first
-_CAUSE_SECONDS = 0.5  # MPI may abort when a peer is killed. A crash is the cause only if no kill shows in this time
+_ENGINE = ascii(str(Path(__file__).parent.parent))[1:-1]  # as faulthandler spells it
 _GRACE_SECONDS = 5
 # Each MPI ignores the others' settings. The user's own come first.
 _DEFAULT_ENVIRONMENT = {
@@ -167,13 +165,9 @@ class Started:
         return first_reply
 
     def _cause_of_failure(self) -> GrapeError:
-        links = select.poll()
         for rank in self._ranks:
-            links.register(rank.link, select.POLLHUP)
-        if not links.poll(1000 * _CAUSE_SECONDS):
-            for rank in self._ranks:
-                if wait([rank.lifeline], 0) and (crash := _crash_of(rank)):
-                    return crash
+            if wait([rank.lifeline], 0) and (crash := _crash_of(rank)):
+                return crash
         return RankDied(
             "a rank died before it had finished: it was killed, perhaps for lack of memory, or its code ended the "
             "process. The other ranks were ended"
@@ -202,9 +196,19 @@ def _launch(count: int, address: str, log: IO[bytes]) -> "subprocess.Popen[bytes
 
 
 def _crash_of(rank: _Rank) -> GrapeError | None:
-    """Call this when the lifeline is readable: it then has a message, or has been closed."""
-    message = rank.lifeline.recv(4096).decode(errors="replace").partition("\n")[0]
-    return GrapeError(message.removeprefix(ERROR_PREFIX)) if message else None
+    """Call this when the lifeline is readable: faulthandler is then writing a stack to it, or it has been closed."""
+    report = b""
+    while wait([rank.lifeline], _GRACE_SECONDS) and (piece := rank.lifeline.recv(1 << 16)):
+        report += piece
+    frames = re.findall(r'File "(.*)", line (\d+) in (.*)', report.decode())  # from the innermost
+    if not report or (frames and frames[0][0].startswith(f"{_ENGINE}/transport/")):  # MPI aborts if a peer is killed
+        return None
+    ours = (f"{_ENGINE}/", "<frozen")
+    places = [f" in {name} ({file}, line {line})" for file, line, name in frames if not file.startswith(ours)]
+    return GrapeError(
+        f"a rank crashed{places[0] if places else ''}. The usual cause is an index out of range in a kernel: run with "
+        "--debug (in Python, debug=True), which checks every index"
+    )
 
 
 def _end(

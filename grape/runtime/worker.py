@@ -10,7 +10,6 @@ from grape.arrays import Array
 from grape.fragments.bundle import Bundle
 from grape.fragments.partition import Partition
 from grape.plugin.faults import blamed_on_plugin, plugin_fault
-from grape.ranks.signals import note_plugin_call
 from grape.runtime.channels.bundled import Channels
 from grape.runtime.channels.variables import NO_VERTICES
 from grape.runtime.fragment_state import FragmentState
@@ -53,7 +52,6 @@ class Worker:
 
     def call_each(self, method: str, calls: Sequence[Call]) -> list[Any]:
         """Begin a superstep by calling one of the plugin's methods on some fragments. Gives what each returned."""
-        note_plugin_call(f"in {method}")
         self.status = Status()
         returned: list[Any] = []
         reports: list[Array] = []

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+import types
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import commands
 import pytest
 
 import grape
-from grape.ranks.signals import note_plugin_call
+from grape.api.ranks import ranks_for
 from grape.ranks.supervisor import RankDied, Started
 
 PLUGIN = """
@@ -54,7 +55,6 @@ class Idle(grape.Algorithm): ...
 if "PMI_RANK" in os.environ:
     {}
 """
-CRASH = "When last seen, the plugin was in inceval"
 
 
 @pytest.fixture(autouse=True)
@@ -89,15 +89,15 @@ def looping(words, ranks=1):
 
 
 @pytest.mark.parametrize(("words", "ranks"), [(command_line("index"), 1), (program("index"), 2)])
-def test_a_crash_without_a_supervisor_names_the_method_and_debug(words, ranks):
+def test_a_crash_without_a_supervisor_names_the_plugin_s_line(words, ranks):
     printed, status = commands.python(*words, ranks=ranks)
-    assert status != 0 and CRASH in printed and "--debug" in printed
+    assert status != 0 and re.search(r'faulty.py", line \d+ in inceval', printed)
 
 
 def test_a_crash_on_started_ranks_is_one_line_and_is_not_retried():
     printed, status = commands.python(*command_line("index", "--restarts", 2, "--checkpoint", "saved"))
     said = [line for line in printed.splitlines() if not re.match(r"grape: \d+ s, ", line)]  # progress lines
-    assert status != 0 and len(said) == 1 and CRASH in said[0] and "--debug" in said[0], printed
+    assert status != 0 and len(said) == 1 and re.search(r"in inceval \(.*faulty.py, line.*--debug", said[0]), printed
 
 
 def test_debug_finds_the_index_that_would_crash():
@@ -105,25 +105,22 @@ def test_debug_finds_the_index_that_would_crash():
         grape.run("faulty.py", "karate", fault="index", debug=True)
 
 
-@pytest.mark.parametrize(
-    "crash",
-    [
-        "ctypes.CDLL(None).abort()",
-        "import atexit; atexit.register(ctypes.string_at, 8)",
-        "sys.setrecursionlimit(10**8); deeper = lambda n: sum(map(deeper, [n])); deeper(0)",
-    ],
-    ids=["abort", "at exit", "stack overflow"],
-)
-def test_every_kind_of_crash_is_reported(crash):
-    setup = "import ctypes, sys; from grape.ranks import signals as s; s.report_crashes(); s.note_plugin_call('in x')"
-    printed, status = commands.python("-c", f"{setup}; {crash}")
-    assert status != 0 and printed.count("the plugin was in x.") == 1
+def _overflow_the_stack(comm, held):
+    sys.setrecursionlimit(10**8)
+    return sum(map(_overflow_the_stack, [comm], [held]))
 
 
-def test_a_program_gets_its_own_handlers_back():
+def test_an_overflow_of_the_stack_is_reported():
+    commands.send_by_value(_overflow_the_stack)
+    with pytest.raises(grape.GrapeError, match="a rank crashed in _overflow_the_stack"), Started(1) as ranks:
+        ranks.call(_overflow_the_stack)
+
+
+@pytest.mark.parametrize("flags", [[], ["-X", "faulthandler"]])
+def test_a_program_gets_its_own_handlers_back(flags):
     call = "from grape.api.ranks import ranks_for; ranks_for(1).call(lambda comm, held: None)"
-    printed, status = commands.python("-X", "faulthandler", "-c", f"import ctypes; {call}; ctypes.string_at(8)")
-    assert status != 0 and "Fatal Python error" in printed and "plugin" not in printed
+    printed, status = commands.python(*flags, "-c", f"import ctypes; {call}; ctypes.string_at(8)")
+    assert status != 0 and ("Fatal Python error" in printed) == bool(flags)
 
 
 @pytest.mark.parametrize(("flags", "ranks"), [(["--ranks", 2], 1), ([], 2)], ids=["--ranks", "mpirun"])
@@ -135,25 +132,24 @@ def test_a_rank_that_exits_with_status_0_fails_the_job(flags, ranks):
 def _abort_after_a_peer_is_killed(comm, held):
     comm.barrier()
     if comm.rank == 0:
-        os.abort()
+        comm._wait(types.SimpleNamespace(Test=os.abort, Wait=os.abort))
     time.sleep(0.05)
     signal.raise_signal(signal.SIGKILL)
 
 
 def _abort_on_the_last(comm, held):
-    note_plugin_call("in assemble")
     if comm.rank == comm.size - 1:
         os.abort()
 
 
 def test_a_crash_of_one_of_several_ranks_is_raised_and_nothing_is_printed(capfd):
     commands.send_by_value(_abort_on_the_last)
-    with pytest.raises(grape.GrapeError, match="the plugin was in assemble"), Started(2) as ranks:
+    with pytest.raises(grape.GrapeError, match="a rank crashed in _abort_on_the_last"), Started(2) as ranks:
         ranks.call(_abort_on_the_last)
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_crash_beside_a_killed_rank_counts_as_a_kill():
+def test_an_abort_of_mpi_beside_a_killed_rank_counts_as_a_kill():
     commands.send_by_value(_abort_after_a_peer_is_killed)
     with pytest.raises(RankDied), Started(2) as ranks:
         ranks.call(_abort_after_a_peer_is_killed)
@@ -171,21 +167,27 @@ def test_a_rank_that_crashes_as_it_ends_is_reported():
         ranks.close()
 
 
-@pytest.mark.parametrize(
-    ("words", "number"),
-    [(program("loop"), signal.SIGINT), (command_line("loop", "--checkpoint", "saved"), signal.SIGTERM)],
-    ids=["Ctrl-C in Python", "SIGTERM with checkpoints"],
-)
-def test_a_second_signal_ends_a_kernel_that_loops(words, number):
-    with looping(words) as (process, _):
-        process.send_signal(number)
+def test_a_second_ctrl_c_ends_a_kernel_that_loops_in_a_program():
+    with looping(program("loop")) as (process, _):
+        process.send_signal(signal.SIGINT)
         time.sleep(0.5)
         assert process.poll() is None
-        process.send_signal(number)
-        assert process.wait(10) == -number
+        process.send_signal(signal.SIGINT)
+        assert process.wait(10) == -signal.SIGINT
 
 
-def test_a_signal_that_comes_twice_at_once_is_one_request():
+def test_ctrl_c_is_a_keyboard_interrupt_in_each_call_and_after_it():
+    def interrupt(*_):
+        signal.raise_signal(signal.SIGINT)
+
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)
+    for call in [functools.partial(ranks_for(1).call, interrupt)] * 2 + [interrupt] * 2:
+        with pytest.raises(KeyboardInterrupt):
+            call()
+    signal.signal(signal.SIGINT, former)
+
+
+def test_a_sigterm_that_comes_twice_is_one_request():
     script = """
 import signal
 from grape.ranks.signals import deferring_sigterm
