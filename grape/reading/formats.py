@@ -37,6 +37,7 @@ class Format(NamedTuple):
 
 _XML_PROLOG = rb"(<\?[^>]*>\s*|<!--(?s:.*?)-->\s*|<!DOCTYPE[^>]*>\s*)*+"
 _DOT_COMMENTS = rb"(//.*\n|#.*\n|/\*(?s:.*?)\*/\s*)*+"
+_PAJEK_START = rb"(%.*\n)*\*(network\b|vertices\s+\d|(partition|vector|permutation)\b.*\n\*vertices)"
 # The keys are `options.FORMATS`. A signature counts for more than an extension.
 READERS = {
     "edges": Format("edge_list:describe", has_parts=True),
@@ -49,8 +50,8 @@ READERS = {
     "graphml": Format("xml_graphs:describe_graphml", (".graphml",), _XML_PROLOG + rb"<graphml[\s>]"),
     "gml": Format("gml:describe", (".gml",), rb"((#|Creator\s|Version\s).*\n)*graph\s*\["),
     "gexf": Format("xml_graphs:describe_gexf", (".gexf",), _XML_PROLOG + rb"<gexf[\s>]"),
-    "pajek": Format("pajek:describe", (".paj", ".pajek"), rb"(%.*\n)*\*(network\b|vertices\s+\d)"),
-    "dot": Format("dot:describe", (".dot", ".gv"), _DOT_COMMENTS + rb'(strict\s+)?(di)?graph\b\s*("[^"]*"|\w*)\s*\{'),
+    "pajek": Format("pajek:describe", (".paj", ".pajek"), _PAJEK_START),
+    "dot": Format("dot:describe", (".dot", ".gv"), _DOT_COMMENTS + rb'(strict\s+)?(di)?graph\b\s*+("[^"]*"|\w*)\s*\{'),
     "json": Format("json_graphs:describe", (".json", ".cyjs"), rb'(\[\s*)?\{\s*"'),
     "adjlist": Format("neighbor_lists:describe_adjacency_list", (".adjlist",), has_parts=True),
     "sif": Format("neighbor_lists:describe_sif", (".sif",), has_parts=True),

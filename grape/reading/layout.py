@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from grape.reading.files import Line
 from grape.reading.rows import Dialect
 
 SAMPLE_ROWS = 200
+NAME_LENGTH = 100  # how much of a column's name is searched for a meaning
 TITLE_ROWS = 20  # how far down a header is looked for
 SEPARATORS = {tokens.TAB: "tabs", ord(";"): "semicolons", ord("|"): "bars", ord(","): "commas"}
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+([.,]\d+)*[.,]?|[.,]\d+)([eE][-+]?\d+)?|\{.*")
@@ -63,8 +64,8 @@ def is_number(cell: str) -> bool:
 
 def plain_name(name: str) -> str:
     """A column's name without its case, punctuation, unit and type."""
-    name = re.sub(r"^.*:(?=(START_|END_)?ID\b)", "", name)  # Neo4j's `shop:START_ID`
-    name = re.sub(r"(?<=.)([(\[].*|:(int|long|float|double)$)", "", name)
+    name = re.sub(r"^.*:(?=(START_|END_)?ID\b)", "", name[:NAME_LENGTH])  # Neo4j's `shop:START_ID`
+    name = re.sub(r"(?<=.)([(\[].*|:(byte|short|int|long|float|double)$)", "", name)
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
@@ -88,8 +89,9 @@ def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int 
     # In a CSV file a line may well start with a hashtag: `table` tells comments from data there.
     dialect = Dialect(separator, b"#%" if separator == tokens.BLANKS else b"")
     sample, end = _sample(path, start, block[start - offset :], dialect)
-    while comments and _is_row(comments[-1].text, separator, sample, is_header):
-        start = comments.pop().offset
+    for comment in list(takewhile(_looks_like_a_row(separator, sample, is_header), reversed(comments))):
+        start = comment.offset
+        comments.pop()
     if not sample or start < sample[0].offset:
         sample, end = _sample(path, start, block[start - offset :], dialect)
     titles, names = _heading(path, sample, is_header, header, narrowest)
@@ -114,23 +116,25 @@ def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int 
     )
 
 
-def _is_row(comment: str, separator: int, below: list[_Row], is_header: IsHeader) -> bool:
-    """Whether a marked line above a table is its header or an edge, as `#,from,to` and `#python,#java` are."""
-    cells = comment.split(chr(separator))
-    if separator == tokens.BLANKS or len(cells) < 2 or re.match(r"[#%]([ #%]|\d+\W\d)", comment):
-        return False
-    if not below:
-        return True
-    if is_header(below[0].cells) or len(cells) != _usual([row.fields for row in below]):
-        return False
-    return not (any(map(is_number, cells)) and _mostly_numbers([row.cells[0] for row in below]))
+def _looks_like_a_row(separator: int, below: list[_Row], is_header: IsHeader) -> Callable[[Line], bool]:
+    """Tells whether a marked line above a table is its header or an edge, as `#,from,to` and `#python,#java` are."""
+    is_headed = bool(below) and is_header(below[0].cells)
+    width, is_numbered = _usual([row.fields for row in below]), _mostly_numbers([row.cells[0] for row in below])
+
+    def is_row(comment: Line) -> bool:
+        cells = comment.text.split(chr(separator))
+        if separator == tokens.BLANKS or len(cells) < 2 or re.match(r"[#%]([ #%]|\d+\W\d)", comment.text):
+            return False
+        return not below or (len(cells) == width and not is_headed and not (is_numbered and any(map(is_number, cells))))
+
+    return is_row
 
 
 def _commented_names(
     path: Path, comments: list[Line], separator: int, width: int, is_header: IsHeader, header: bool | None
 ) -> list[str] | None:
     """A header behind a comment mark, as SNAP and NumPy write it."""
-    for comment in reversed(comments):
+    for comment in reversed(comments[-TITLE_ROWS:]):
         text = comment.text.lstrip("#% \t")
         cells = [cell.strip() for cell in text.split(None if separator == tokens.BLANKS else chr(separator))]
         if len(cells) != width or ":" in text or any(is_number(cell) or not plain_name(cell) for cell in cells):

@@ -14,7 +14,7 @@ from grape.reading.describing.names import WEIGHTS, matching
 from grape.reading.description import Blocks, Description, Roles
 from grape.reading.following import follow
 from grape.reading.options import ReadOptions
-from grape.reading.source import WARNING, Cells, Ids, Source, VertexBatch, share_of, taken, text_of
+from grape.reading.source import Cells, Ids, Source, VertexBatch, share_of, taken, text_of
 from grape.transport.communicator import Communicator
 
 # The columns of such a graph's table of edges. Its attributes follow these.
@@ -103,7 +103,7 @@ def describe_networkx(graph: Any, name: str, options: ReadOptions) -> Descriptio
         ids=ids,
         edges=edges,
         notes_on_weight=[
-            f"{WARNING}no edge has a 'weight', so each weighs 1. To use {keys[at]!r}, pass it as weight_column"
+            f"no edge has a 'weight', so each weighs 1, as in NetworkX. To use {keys[at]!r}, pass it as weight_column"
             for at in others[:1]
         ],
         keys=keys,

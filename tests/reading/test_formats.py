@@ -268,7 +268,7 @@ def test_graphml_defaults_hold_for_edges_without_a_value():
         ("g.txt", "(1,2)\n(2,3)\n", "brackets"),
         ("g.xlsx", "PK", "Save it as CSV"),
         ("g.gml", "graph [ node 1 ]", "not valid"),
-        ("g.graphml", "<graphml><graph><node id='a'><graph/></node></graph></graphml>", "nested"),
+        ("g.graphml", "<graphml><graph/><graph/></graphml>", "several graphs"),
         ("g.graphml", "<graphml><graph><edge source='a'/></graph></graphml>", "its target"),
         ("g.csv", "source,target,time\n1,2,3\n", "--weight-column"),
         ("g.txt", "a #b\n#b c\nc a\n", "starts like a comment"),

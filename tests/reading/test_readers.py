@@ -1,6 +1,7 @@
 """What each format can say, beyond the plain graphs that test_formats.py saves in all of them."""
 
 import json
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -73,12 +74,12 @@ def test_documents_find_the_weight_as_tables_do(save):
 
 def test_a_networkx_graph_keeps_networkx_s_weight_and_points_to_another():
     loaded = read(nx.Graph([(1, 2, {"length": 4})]))
-    assert loaded.edges == {(1, 2): 1} and "'length'" in loaded.warnings
+    assert loaded.edges == {(1, 2): 1} and "'length'" in loaded.facts.notes[-1]
 
 
-def test_numeric_labels_are_pointed_out_as_possible_weights():
+def test_numeric_labels_are_weights_or_not_as_a_flag_says():
     path = write("g.dot", 'graph { a -- b [label="7"] }')
-    assert "--weight-column label" in read(path).warnings
+    assert "--weight-column label" in refusal(path) and edges(path, unweighted=True) == {("a", "b"): 1}
     assert edges(path, weight_column="label") == {("a", "b"): 7}
 
 
@@ -91,11 +92,122 @@ def test_gexf_s_styles_and_empty_values_are_passed_over():
     assert read(write("g.gexf", text)).ids == ["a"]
 
 
-def test_a_gexf_graph_that_changes_is_read_whole_with_a_warning():
-    graph = nx.Graph([("a", "b", {"start": 1, "end": 2})], mode="dynamic")
-    nx.write_gexf(graph, "g.gexf")
-    loaded = read("g.gexf")
-    assert loaded.edges == {("a", "b"): 1} and "over time" in loaded.warnings
+def test_a_gexf_graph_that_changes_has_all_its_edges_but_no_weight_that_changes():
+    def saved(*weights):
+        values = "".join(f'<attvalue for="weight" value="{weight}" start="{weight}"/>' for weight in weights)
+        body = (
+            f'<edge source="a" target="b" end="2"/><edge source="b" target="c"><attvalues>{values}</attvalues></edge>'
+        )
+        return write("g.gexf", f'<gexf><graph mode="dynamic"><edges>{body}</edges></graph></gexf>')
+
+    assert edges(saved(4)) == {("a", "b"): 1, ("b", "c"): 4}
+    assert "'4.0 then 9.0'" in refusal(saved(4, 9)) and len(edges(saved(4, 9), unweighted=True)) == 2
+
+
+def test_a_gexf_attribute_may_have_any_title():
+    nx.write_gexf(nx.Graph([("a", "b", {"first": 3, "second": "x"})]), "g.gexf")
+    text = Path("g.gexf").read_text().replace('"first"', '"key"').replace('"second"', '"u_for_edge"')
+    loaded = read(write("g.gexf", text))
+    assert (loaded.edges, loaded.facts.edge_columns) == ({("a", "b"): 1}, ["id", "key", "u_for_edge"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "g.gexf",
+            '<gexf><graph><nodes><node id="a"><nodes><node id="b"/><node id="e"/></nodes><edges>'
+            '<edge source="b" target="c" type="directed"/></edges></node></nodes>'
+            '<edges><edge source="a" target="d"/></edges></graph></gexf>',
+        ),
+        (
+            "g.graphml",
+            graphml(
+                "",
+                '<node id="a"><graph edgedefault="directed"><node id="e"/><edge source="b" target="c"/></graph></node>'
+                '<edge source="a" target="d"/>',
+            ),
+        ),
+    ],
+)
+def test_a_node_may_hold_a_graph(name, text):
+    assert read(write(name, text))[:2] == (list("abcde"), {("b", "c"): 1, ("a", "d"): 1, ("d", "a"): 1})
+
+
+def test_yed_s_labels_are_a_column():
+    drawn = '<data key="d"><y:ShapeNode xmlns:y="y"><y:NodeLabel>Ann</y:NodeLabel></y:ShapeNode></data>'
+    text = graphml('<key id="d" for="node" yfiles.type="nodegraphics"/>', f'<node id="n0">{drawn}</node>')
+    assert read(write("g.graphml", text)).facts.vertex_columns == ["label"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("digraph { -1 -> -.5 -> 2. [weight=-3] }", {("-1", "-.5"): -3, ("-.5", "2."): -3}),
+        ("DiGraph{1->-2[weight=1e-05]}", {(1, -2): 1e-05}),
+        ('digraph { "a\\"" + "b" -> "c\\\nd" -> "node" }', {('a"b', "cd"): 1, ("cd", "node"): 1}),
+        ("digraph { é -> b [label=<<b>x -- y]</b>>; weight=2][color=red] }", {("é", "b"): 2}),
+        ("# 1\ndigraph { /* a -> z */ rankdir=LR; a:p:n, b -> c // d\n }", {("a", "c"): 1, ("b", "c"): 1}),
+        ("digraph { { edge [weight=5] a -> b } b -> c }", {("a", "b"): 5, ("b", "c"): 1}),
+        ("digraph { subgraph s { { a } } c -> subgraph s { b } }", {("c", "a"): 1, ("c", "b"): 1}),
+        ("digraph { a -> b [dir=back] }", {("b", "a"): 1}),
+        ("graph { a -- b [weight=2]; b -- a [weight=3] }", {("a", "b"): 5}),
+        ("strict graph { a -- b [weight=2]; b -- a [weight=3]; a -- b }", {("a", "b"): 3}),
+    ],
+)
+def test_dot_by_its_grammar(text, expected):
+    assert edges(write("g.dot", text), repeats="sum") == expected
+
+
+AB = {"source": "a", "target": "b"}
+
+
+@pytest.mark.parametrize(
+    ("content", "arcs", "directed"),
+    [
+        ({"graph": {"nodes": {"a": {}, "b": {}}, "edges": [AB]}}, ["ab"], True),
+        ({"graphs": [{"directed": False, "nodes": [{"id": "a"}], "edges": [AB]}]}, ["ab"], False),
+        ({"graph": {"edges": 1}, "nodes": [], "links": [AB]}, ["ab"], False),
+        ({"options": {"type": "directed"}, "edges": [AB]}, ["ab"], True),
+        ({"options": {"type": "undirected"}, "edges": [AB]}, ["ab"], False),
+        (
+            {
+                "options": {"type": "mixed"},
+                "nodes": [{"key": "a", "attributes": {"id": 7}}],
+                "edges": [AB | {"undirected": True}, {"source": "b", "target": "c"}],
+            },
+            ["ab", "ba", "bc"],
+            True,
+        ),
+    ],
+)
+def test_the_direction_in_json_graph_format_and_graphology(content, arcs, directed):
+    loaded = read(write("g.json", json.dumps(content)))
+    assert (loaded.ids, set(loaded.edges)) == (sorted(set("".join(arcs))), set(map(tuple, arcs)))
+    assert loaded.facts.directed == directed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '*Vertices 3\n*Arcs :1 "likes"\n*Arcs\n1: 1 2\n2: 2 3 5\n',
+        "*Vertices 3\n1 [1-*]\n*Arcs\n1 2 [1-3, 7]\n2 3 5 [2-*]\n",
+        "*Partition p\n*Vertices 3\n1\n1\n2\n*Network n\n*Vertices 3\n*Arcs\n1 2\n2 3 5\n",
+        "*Vector v\n*Vertices 3\n0.5\n1\n2\n*Vertices 3\n*Arcs\n1 2\n*Cluster c\n1\n*Arcs\n2 3 5\n",
+    ],
+)
+def test_pajek_s_relations_times_and_partitions(text):
+    assert read(write("g.txt", text))[:2] == ([1, 2, 3], {(1, 2): 1, (2, 3): 5})
+
+
+@pytest.mark.parametrize("header", ["", "source interaction target\n"])
+def test_sif_has_a_header_only_if_all_three_fields_are_named(header):
+    assert set(edges(write("g.sif", f"{header}node1 pp node2\n"))) == {("node1", "node2")}
+
+
+@pytest.mark.parametrize("name", ["old:IGNORE", ":IGNORE", "weight:IGNORE", "zip:string"])
+def test_neo4j_s_ignored_and_text_columns_are_no_weights(name):
+    assert edges(write("g.csv", f":START_ID,:END_ID,{name}\n1,2,77\n")) == {(1, 2): 1}
 
 
 @pytest.mark.parametrize("encoding", ["iso-8859-1", "utf-8"])
@@ -190,7 +302,10 @@ def test_konect_s_removals_take_edges_away(kind, left):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("g.dot", "digraph {\n a -> b\n c -> \n}", "line 3"),
+        ("g.dot", "digraph {\n a -> b\n c -> \n}", "line 4"),
+        ("g.dot", "digraph { a -- b }", "expected '->'"),
+        ("g.dot", "graph { a -- b [label=<x] }", "expected an id"),
+        ("g.json", '{"graph": {"hyperedges": [{"nodes": ["a"]}]}}', "hyperedges"),
         ("g.dot", "graph { a -- b } graph { c }", "several graphs"),
         ("g.net", "*Vertices 2\n*Edges\n1 3\n", "line 3"),
         ("g.net", "*Vertices 99999999999\n", "limit"),

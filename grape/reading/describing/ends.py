@@ -19,6 +19,7 @@ from grape.reading.layout import SAMPLE_ROWS
 
 _FLAGS = "--source-column and --target-column"
 _FEW_ROWS = 10  # fewer rows or shared numbers than this are no evidence
+_MANY_COLUMNS = 50  # no more than these are compared with each other
 
 
 def find_ends(sample: Sample, candidates: list[int], source: int | None, target: int | None) -> tuple[int, int]:
@@ -143,7 +144,9 @@ def _later_columns_may_be_ends(columns: list[Column]) -> bool:
     # Two later columns of text may label the ends, but labels are fewer than ids.
     ids = max(len(first.distinct), len(second.distinct))
     texts = [column for column in columns[2:] if not (column.is_numeric or column.has_times)]
-    return any(a.shared_with(b) and len(a.distinct | b.distinct) > ids for a, b in combinations(texts, 2))
+    return any(
+        a.shared_with(b) and len(a.distinct | b.distinct) > ids for a, b in combinations(texts[:_MANY_COLUMNS], 2)
+    )
 
 
 def _refuse_matrix(sample: Sample) -> None:

@@ -1,11 +1,14 @@
 """What the names of columns say of them. The patterns here match a `plain_name`."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from unicodedata import normalize
 
-from grape.reading.layout import plain_name
+from grape.reading.layout import NAME_LENGTH, plain_name
 
+_RIVALS = 10  # how many columns with like names are weighed against each other
 _ENDING = "(node|vertex)?(id|name)?"
 _NUMBERED = "(node|vertex|id|v|n|user|protein|gene)"
 _FROM = "source|src|from|origin|start"
@@ -57,12 +60,14 @@ def matching(names: Sequence[str], pattern: str) -> list[int]:
 def distinct_names(names: Sequence[str]) -> list[str]:
     """The names, with `_2`, `_3`, ... after one that came before."""
     distinct: list[str] = []
+    taken, repeats = set(), Counter[str]()
     for name in names:
-        spelled, occurrence = name, 1
-        while spelled and spelled in distinct:
-            occurrence += 1
-            spelled = f"{name}_{occurrence}"
+        spelled = name
+        while spelled and spelled in taken:
+            repeats[name] += 1
+            spelled = f"{name}_{repeats[name] + 1}"
         distinct.append(spelled)
+        taken.add(spelled)
     return distinct
 
 
@@ -78,7 +83,7 @@ def vertex_id_column(names: Sequence[str]) -> int:
 def ends_of(names: Sequence[str]) -> list[tuple[int, int]]:
     """The pairs of columns that are named as an edge's two ends, such as `from, to` or `from_stop, to_stop`."""
     for source, target in _ENDS:
-        pairs = [(a, b) for a in matching(names, source) for b in matching(names, target)]
+        pairs = list(product(matching(names, source)[:_RIVALS], matching(names, target)[:_RIVALS]))
         # Beside other ends, `start` and `end` are times, as in Gephi's tables.
         pairs = [(a, b) for a, b in pairs if not (is_like(names[a], "start") or is_like(names[b], "end"))] or pairs
         if pairs:
@@ -107,9 +112,15 @@ def is_about_the_row(name: str) -> bool:
     return is_moment or is_like(name, f"{_ROW_KEYS}|{_TIMES}|{_LABELS}|{_STYLES}")
 
 
+def is_ignored(name: str) -> bool:
+    """Whether the header tells Neo4j's importer to pass over the column."""
+    return name.upper().endswith(":IGNORE")
+
+
 def stated_kind(name: str) -> str | None:
     """The kind of vertex that a header gives its ids: Neo4j's `:START_ID(Shop)`, or LDBC's `Person.id`."""
-    neo4j = re.fullmatch(r"(?i)(?:.*:\s*|(?=START|END))(?:START|END)?[_ ]?ID\s*\((.+)\)", normalize("NFKC", name))
+    name = normalize("NFKC", name[:NAME_LENGTH])
+    neo4j = re.fullmatch(r"(?i)(?:.*:\s*|(?=START|END))(?:START|END)?[_ ]?ID\s*\((.+)\)", name)
     if neo4j:
         return neo4j[1]
     ldbc = re.fullmatch(r"([A-Z][A-Za-z]{2,})\.id(\.1)?", name)
@@ -126,7 +137,7 @@ def suggested_kind(name: str) -> str | None:
 
 
 def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)]
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name[:NAME_LENGTH])]
 
 
 def _qualified(names: Sequence[str], qualifier: str) -> dict[str, int]:

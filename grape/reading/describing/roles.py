@@ -92,7 +92,7 @@ def _roles(sample: Sample, options: ReadOptions, fixed_ends: tuple[int, int] | N
 def _candidates(sample: Sample) -> list[int]:
     """The columns that could have a role: under a header those with a name, and else those with values."""
     if sample.has_header:
-        return [number for number, name in enumerate(sample.names) if name]
+        return [number for number, name in enumerate(sample.names) if name and not names.is_ignored(name)]
     filled = [number for number, column in enumerate(sample.columns) if any(column.cells)]
     if len(filled) > 2 and all(re.fullmatch(_ARROW, cell) for cell in sample.columns[filled[1]].cells):
         del filled[1]

@@ -48,7 +48,7 @@ class Column:
 
     @property
     def has_fractions(self) -> bool:
-        return self.has_only_numbers and any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*", v) for v in self.distinct)
+        return self.has_only_numbers and any(re.fullmatch(r"[-+]?\d*[.,]0*[1-9]\d*", v) for v in self.distinct)
 
     @property
     def has_times(self) -> bool:

@@ -8,9 +8,13 @@ from grape.reading import files
 
 _DOWNLOAD_AGAIN = "Download the file itself again"
 _EXPORT = "Export its edges as CSV or GraphML"
-# How the file starts, what it is, and what to do.
+# How the file starts, what it is, and what to do. A repeat with a + after it never gives back what it took.
 _BY_START = [
-    (rb"(?is)\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*<(!doctype html|html|head|body)[\s>]", "a web page", _DOWNLOAD_AGAIN),
+    (
+        rb"(?is)\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*+<(!doctype html|html|head|body)[\s>]",
+        "a web page",
+        _DOWNLOAD_AGAIN,
+    ),
     (rb"(?i)\s*(<\?xml[^>]*>\s*)?<error>", "a server's error message", _DOWNLOAD_AGAIN),
     (
         rb"(?i)\s*([45]\d\d:? )?(not found|forbidden|unauthorized|access denied|too many requests)\.?\s*\Z",
@@ -27,11 +31,11 @@ _UNREAD_BY_START = [
     (rb"\x80[\x02-\x05]", "a Python pickle", "Load it in Python, and pass the graph to grape.run"),
     (rb"\x93NUMPY", "a NumPy array", "Save it with numpy.savetxt, or as a matrix with scipy.sparse.save_npz"),
     (rb"MATLAB \d", "a MATLAB file", "Save its matrix as Matrix Market"),
-    (rb"(?i)(\s*#.*\n)*\s*(@prefix|@base|prefix)\s+\S*\s*<", "RDF in Turtle", "Convert it to N-Triples"),
+    (rb"(?i)(\s*#.*\n)*+\s*(@prefix|@base|prefix)\s++[^\s<]*+\s*<", "RDF in Turtle", "Convert it to N-Triples"),
     (rb'\{".*\}\r?\n\{"', "JSON Lines", "Save it as CSV or Parquet"),
     (rb"(?i)\s*nodedef>", "a GDF file", _EXPORT),
     (rb"(?i)\s*dl[\s,]+(n|nr)\s*=", "a UCINET DL file", _EXPORT),
-    (rb"(\s*#.*\n)*\s*LEDA\.GRAPH", "a LEDA graph", _EXPORT),
+    (rb"(\s*#.*\n)*+\s*LEDA\.GRAPH", "a LEDA graph", _EXPORT),
     (rb"\s*\(tlp\s", "a Tulip file", _EXPORT),
 ]
 _UNREAD_BY_EXTENSION = dict.fromkeys((".zip", ".xz", ".7z", ".tar", ".tgz"), "Unpack it first")

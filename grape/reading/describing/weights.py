@@ -8,6 +8,7 @@ from grape.reading.layout import is_number
 from grape.reading.source import WARNING
 
 _MANY_ROWS = 50
+_NO_NUMBERS = (":string", ":char", ":boolean", "[]")  # types in the header of a file for Neo4j
 
 
 class Weight(NamedTuple):
@@ -59,10 +60,9 @@ def warnings_on_weight(sample: Sample, column: int) -> list[str]:
 
 def _may_be_a_weight(column: Column) -> bool:
     name = column.name
-    return (
-        not (is_id(name) or is_about_the_row(name) or is_like(name, "start|end") or column.is_index)
-        and column.is_numeric
-    )
+    if is_id(name) or is_about_the_row(name) or is_like(name, "start|end") or column.is_index:
+        return False
+    return column.is_numeric and not name.lower().endswith(_NO_NUMBERS)
 
 
 def _unless_times(sample: Sample, number: int) -> Weight:

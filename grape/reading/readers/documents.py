@@ -16,9 +16,12 @@ from grape.reading.description import Description, Roles
 from grape.reading.layout import SAMPLE_ROWS
 from grape.reading.objects import AttributeGraph, attribute_keys
 from grape.reading.options import ReadOptions
-from grape.reading.source import WARNING, text_of
+from grape.reading.source import text_of
 from grape.reading.table import find_column
 from grape.transport.communicator import Communicator
+
+MAX_ATTRIBUTES = 4096  # of a graph's nodes, and of its edges. Each becomes a column with a place for all of them
+CHANGES_OVER_TIME = "the graph changes over time, and is read with every vertex and edge that it ever has"
 
 
 @dataclass
@@ -49,6 +52,11 @@ class Document:
             self.edges = [(names[source], names[target], attributes) for source, target, attributes in self.edges]
 
 
+def check_attribute_count(count: int) -> None:
+    if count > MAX_ATTRIBUTES:
+        raise ValueError(f"it has more than the limit of {MAX_ATTRIBUTES:,} attributes. Save it with fewer")
+
+
 def describe_document(
     path: Path, format: str, parse: Callable[[Path], Document], options: ReadOptions, comm: Communicator
 ) -> Description:
@@ -62,13 +70,14 @@ def describe_document(
 
 
 def _parsed(path: Path, format: str, parse: Callable[[Path], Document]) -> Document:
-    import networkx as nx
-
     try:
-        return parse(path)
+        document = parse(path)
+        check_attribute_count(len(attribute_keys(document.nodes.values())))
+        check_attribute_count(len(attribute_keys([attributes for source, target, attributes in document.edges])))
     # The libraries' parsers trust a file's structure, so a damaged one can raise any of these.
-    except (nx.NetworkXError, SyntaxError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
+    except (SyntaxError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
         raise GrapeError(f"{path}: not valid {format}: {' '.join(str(error).split())[:200]}") from None
+    return document
 
 
 def _described(document: Document, name: str, format: str, options: ReadOptions) -> AttributeGraph:
@@ -79,14 +88,14 @@ def _described(document: Document, name: str, format: str, options: ReadOptions)
     elif keys:
         sample = Sample(name, [Column(key, partial(_first_values, document, key)) for key in keys])
         weight = find_weight(sample, list(range(len(keys))))
+    if weight == Weight() and Column("label", partial(_first_values, document, "label")).has_only_numbers:
+        fix = "Pass --weight-column label if they are weights, or else --unweighted"
+        weight = Weight(unclear=f"{name}: the edges' labels are numbers. {fix}")
     directed = document.directed
     if any(document.one_way) or (document.edges and directed):
         directed = any(document.one_way)
     is_mixed = any(document.one_way) and not all(document.one_way)
     weight_key = None if weight.column is None else keys[weight.column]
-    notes_on_weight = [f"weights from the attribute {weight_key!r}, or else 1"] if weight_key else []
-    if weight_key is None and Column("label", partial(_first_values, document, "label")).has_only_numbers:
-        notes_on_weight.append(f"{WARNING}the edges' labels are numbers. For weights, pass --weight-column label")
     return AttributeGraph(
         name=name,
         format=format,
@@ -95,7 +104,7 @@ def _described(document: Document, name: str, format: str, options: ReadOptions)
         symmetric=directed is False,
         text_ids=document.text_ids,
         notes=document.notes,
-        notes_on_weight=notes_on_weight,
+        notes_on_weight=[f"weights from the attribute {weight_key!r}, or else 1"] if weight_key else [],
         vertices=document.nodes,
         ids=text_of(list(document.nodes)),
         edges=document.edges,

@@ -204,7 +204,7 @@ def _describe_snap_comments(description: EdgeList) -> None:
         if direction:
             description.format = f"SNAP {description.format.removeprefix('SNAP ')}"
             description.directed = bool(direction["un"]) == bool(direction["no"])
-        counts = re.match(r"#\s*Nodes:\s*(\d+)\s+Edges:\s*(\d+)", comment.text, re.IGNORECASE)
+        counts = re.match(r"#\s*Nodes:\s*(\d{1,99})\s+Edges:\s*(\d{1,99})", comment.text, re.IGNORECASE)
         if counts:
             # Some SNAP files count an edge once and list it twice, so only too few lines are a fault.
             vertices, edges = int(counts[1]), int(counts[2])
@@ -217,6 +217,6 @@ def _direction_in_properties(path: Path) -> bool | None:
     if plain.suffix.lower() != ".e" or not plain.with_suffix(".properties").is_file():
         return None
     properties = files.content(plain.with_suffix(".properties")).decode("latin-1")  # as Java defines them
-    said = dict(re.findall(r"(?im)^\s*graph\.(\S+)\.directed\s*[=:]\s*(true|false)\s*$", properties))
+    said = dict(re.findall(r"(?im)^[ \t]*graph\.(\S+)\.directed *[=:] *(true|false)[ \t\r]*$", properties))
     value = next(iter(said.values())) if len(said) == 1 else said.get(plain.stem)
     return None if value is None else value.lower() == "true"

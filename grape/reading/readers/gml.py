@@ -21,11 +21,14 @@ def _parsed(path: Path) -> Document:
 
     text = _text(files.content(path))
     # NetworkX refuses a repeated edge unless the file declares a multigraph, and would read 1e-05 as 1.
-    if not re.search(r"^\s*multigraph\s+1", text, re.MULTILINE):
-        text = re.sub(r"(?m)^\s*multigraph\s+0", "", text)
+    if not re.search(r"(?m)^[ \t]*multigraph\s+1", text):
+        text = re.sub(r"(?m)^[ \t]*multigraph\s+0", "", text)
         text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
     text = re.sub(_STRING_OR_MANTISSA, lambda found: f"{found[1]}.0" if found[1] else found[0], text)
-    graph = nx.parse_gml(re.split(r"\r\n|\n|\r", text), label=None)
+    try:
+        graph = nx.parse_gml(re.split(r"\r\n|\n|\r", text), label=None)
+    except nx.NetworkXError as error:
+        raise ValueError(error) from None
     document = Document(graph.is_directed())
     for node, attributes in graph.nodes(data=True):
         document.add_node(node, attributes)

@@ -1,4 +1,4 @@
-"""Graphs in JSON: the node-link form of NetworkX and D3, Cytoscape's elements, and a plain list of edges.
+"""Graphs in JSON: node-link as in NetworkX and D3, JSON Graph Format, graphology, Cytoscape, and a list of edges.
 
 NetworkX's converters need the very keys that it writes, and take a graph that does not say for undirected.
 """
@@ -16,6 +16,7 @@ from grape.reading.readers.documents import Document, describe_document
 from grape.transport.communicator import Communicator
 
 _NESTED = ("data", "attributes", "metadata")  # where Cytoscape and others keep a node's or an edge's fields
+_GRAPHOLOGY_TYPES = ("directed", "undirected", "mixed")  # in a mixed graph, an edge is directed unless it says
 _Record = dict[str, Any]
 
 
@@ -26,11 +27,9 @@ def describe(path: Path, options: ReadOptions, comm: Communicator) -> Descriptio
 def _parsed(path: Path, options: ReadOptions) -> Document:
     content = json.loads(files.text(path))
     top = content if isinstance(content, dict) else {"elements": content}
-    if isinstance(top.get("graph"), dict) and "edges" in top["graph"]:  # the JSON Graph Format
-        top = top["graph"]
+    top, directed = _graph_and_direction(top)
     nodes, edges = _records(path, top)
-    directed = top.get("directed")
-    document = Document(directed if isinstance(directed, bool) else None)
+    document = Document(directed)
     source_key, target_key = _end_keys(path, edges, options)
     if any(edge.get(source_key) is None or edge.get(target_key) is None for edge in edges):
         raise ValueError(f"an edge lacks its {source_key} or its {target_key}")
@@ -41,12 +40,33 @@ def _parsed(path: Path, options: ReadOptions) -> Document:
     for node, attributes in zip(ids, nodes, strict=True):
         document.add_node(node, attributes)
     for (source, target), attributes in zip(ends, edges, strict=True):
-        own_direction = attributes.pop("directed") if isinstance(attributes.get("directed"), bool) else None
-        document.add_edge(source, target, attributes, own_direction)
+        document.add_edge(source, target, attributes, _own_direction(attributes))
     # Cytoscape makes every id a string, so there the type says nothing.
     has_types = "elements" not in content or not isinstance(content, dict)
     document.text_ids = has_types and all(isinstance(node, str) for node in [*ids, *(end[0] for end in ends)])
     return document
+
+
+def _graph_and_direction(top: _Record) -> tuple[_Record, bool | None]:
+    """The object that has the nodes and the edges, and what holds for an edge that does not say."""
+    default = None
+    if not top.keys() & {"nodes", "links", "edges", "elements"} and top.keys() & {"graph", "graphs"}:
+        graphs = top["graphs"] if "graphs" in top else [top["graph"]]  # the JSON Graph Format
+        if len(graphs) != 1 or "hyperedges" in graphs[0]:
+            raise ValueError("it must have one graph, without hyperedges. Save such a graph to a file of its own")
+        top, default = {"edges": [], **graphs[0]}, True
+    elif isinstance(top.get("options"), dict) and top["options"].get("type") in _GRAPHOLOGY_TYPES:
+        default = top["options"]["type"] != "undirected"
+        # Its attributes are the user's own, so one of them may be named `id`.
+        top = {"edges": [], **top, "nodes": [node | {"id": node.pop("key")} for node in top.get("nodes", [])]}
+    return top, top["directed"] if isinstance(top.get("directed"), bool) else default
+
+
+def _own_direction(edge: _Record) -> bool | None:
+    """Takes out of an edge's fields whether it is directed, if they say."""
+    if isinstance(edge.get("directed"), bool):
+        return bool(edge.pop("directed"))
+    return not edge.pop("undirected") if isinstance(edge.get("undirected"), bool) else None
 
 
 def _records(path: Path, top: _Record) -> tuple[list[_Record], list[_Record]]:
@@ -54,7 +74,8 @@ def _records(path: Path, top: _Record) -> tuple[list[_Record], list[_Record]]:
     elements = top.get("elements", top)
     if isinstance(elements, list) and all(isinstance(item, dict) for item in elements):
         records = [_flat(item) for item in elements]
-        is_edge = [bool(ends_of(list(record))) for record in records]
+        has_ends = {keys: bool(ends_of(keys)) for keys in set(map(tuple, records))}
+        is_edge = [has_ends[tuple(record)] for record in records]
         if any(is_edge):
             return (
                 [record for record, edge in zip(records, is_edge, strict=True) if not edge],

@@ -13,7 +13,7 @@ from grape.arrays import Array, spans
 from grape.errors import GrapeError
 from grape.reading import files, tokens
 from grape.reading.blocks import ArrayBlock
-from grape.reading.describing.names import ends_of
+from grape.reading.describing.names import ends_of, is_like
 from grape.reading.description import Blocks, Description, Roles
 from grape.reading.files import Line
 from grape.reading.layout import SAMPLE_ROWS
@@ -23,6 +23,7 @@ from grape.reading.source import VertexBatch, taken
 from grape.transport.communicator import Communicator
 
 _INTERACTION = 2  # the column of the table of edges that has SIF's second field
+_INTERACTIONS = "(interaction|relation(ship)?|edge|predicate)?(type)?"  # what a header calls that field
 _ONLY_IDS = "neighbours must be ids, with one kind of separator. Write weights as an edge list, and pass --format edges"
 
 
@@ -83,12 +84,13 @@ def describe_adjacency_list(path: Path, options: ReadOptions, comm: Communicator
 
 
 def describe_sif(path: Path, options: ReadOptions, comm: Communicator) -> Description:
-    """Tabs separate the fields if the file has any, and blanks otherwise."""
+    """Tabs separate the fields if the file has any, and blanks otherwise. SIF has no header, but people add one."""
     parts = files.parts_of(path)
     lines = _first_lines(parts[0])
     has_tabs = any("\t" in line.text.strip() for line in lines)
     first = lines[0].text.split("\t" if has_tabs else None) if lines else []
-    has_header = bool(lines) and (bool(ends_of(first)) if options.header is None else options.header)
+    is_named = len(first) == 3 and bool(ends_of(first)) and is_like(first[1], _INTERACTIONS)
+    has_header = bool(lines) and (is_named if options.header is None else options.header)
     description = NeighborLists(
         name=str(path),
         format="SIF",

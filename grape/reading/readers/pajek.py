@@ -11,11 +11,13 @@ from grape.reading import files
 from grape.reading.description import Description
 from grape.reading.limits import check_share
 from grape.reading.options import ReadOptions
-from grape.reading.readers.documents import Document, describe_document
+from grape.reading.readers.documents import CHANGES_OVER_TIME, Document, describe_document
 from grape.transport.communicator import Communicator
 
 _IS_DIRECTED = {"*arcs": True, "*arcslist": True, "*matrix": True, "*edges": False, "*edgeslist": False}
-_ABOUT_VERTICES = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")  # these follow the network
+_ABOUT_VERTICES = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")  # these are passed over
+_INTERVALS = r"\[[-\d,*\s]*\]"  # when a vertex or an edge exists, as in [1-5,7-*]
+_WORD = rf'"[^"]*"|{_INTERVALS}|\S+'
 
 
 def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
@@ -25,14 +27,15 @@ def describe(path: Path, options: ReadOptions, comm: Communicator) -> Descriptio
 def _parsed(path: Path) -> Document:
     parser = _Parser(str(path))
     for number, line in enumerate(re.split(r"\r\n|\n|\r", files.text(path)), 1):
-        words = [word.strip('"') for word in re.findall(r'"[^"]*"|\S+', line)]
-        if words and not words[0].startswith("%"):
+        if line.strip() and not line.lstrip().startswith("%"):
             try:
-                parser.take(words)
+                parser.take(line.strip())
             except ValueError as error:
                 raise files.line_fault(path, number, line, str(error)) from None
     parser.finish_section()
     parser.document.use_as_ids("label")
+    if parser.has_times:
+        parser.document.notes.append(CHANGES_OVER_TIME)
     return parser.document
 
 
@@ -47,26 +50,32 @@ class _Parser:
         self.first_mode = 0  # the number of vertices of the first kind, in a network that has two
         self.numbers: dict[str, str] = {}  # by label, since an edge may give its ends by theirs
         self.matrix: list[str] = []
+        self.relation: str | None = None  # of the section's edges
+        self.relation_names: dict[str, str] = {}  # by number
+        self.has_times = False
+        self.is_counted = False  # whether a section about the vertices has had its own *Vertices line
 
-    def take(self, words: list[str]) -> None:
-        keyword = words[0].lower()
-        if keyword == "*network" and self.vertices is not None:
-            raise ValueError("the file has several networks. Save one to a file of its own")
-        if self.section in _ABOUT_VERTICES:
-            return
-        if keyword.startswith("*"):
+    def take(self, line: str) -> None:
+        prefix = re.match(r"(\d+):", line) if self.section in _IS_DIRECTED else None  # as in `2: 1 3`
+        relation = self.relation_names.get(prefix[1], prefix[1]) if prefix else self.relation
+        written = re.findall(_WORD, line[prefix.end() :] if prefix else line)
+        words = [word.strip('"') for word in written if not re.fullmatch(_INTERVALS, word)]
+        self.has_times |= len(words) < len(written)
+        if line.startswith("*"):
             self.finish_section()
-            self._open_section(keyword, words[1:])
+            self._open_section(words[0].lower(), words[1:])
+        elif self.section in _ABOUT_VERTICES or not words:
+            return
         elif self.section == "*vertices":
             self._add_vertex(words)
         elif self.section == "*matrix":
             self.matrix += words
         elif self.section in ("*arcslist", "*edgeslist"):
             for neighbor in words[1:]:
-                self._add_edge(words[0], neighbor, None)
+                self._add_edge(words[0], neighbor, None, relation)
         elif self.section in ("*arcs", "*edges") and len(words) > 1:
             has_weight = len(words) > 2 and not words[2][:1].isalpha()  # a word starts the edge's style
-            self._add_edge(words[0], words[1], words[2] if has_weight else None)
+            self._add_edge(words[0], words[1], words[2] if has_weight else None, relation)
         else:
             raise ValueError("expected a section such as '*Vertices 5', or an edge as 'SOURCE TARGET [WEIGHT]'")
 
@@ -84,10 +93,15 @@ class _Parser:
                 raise ValueError(f"the matrix must have {height:,} rows of {width:,} numbers")
             for at, entry in enumerate(self.matrix):
                 if float(entry):
-                    self._add_edge(str(1 + at // width), str(1 + self.first_mode + at % width), entry)
+                    self._add_edge(str(1 + at // width), str(1 + self.first_mode + at % width), entry, self.relation)
             self.matrix = []
 
     def _open_section(self, keyword: str, rest: list[str]) -> None:
+        if keyword == "*vertices" and self.section in _ABOUT_VERTICES and not self.is_counted:
+            self.is_counted = True
+            return
+        if keyword == "*network" and self.vertices is not None:
+            raise ValueError("the file has several networks. Save one to a file of its own")
         if keyword == "*vertices":
             if self.vertices is not None or not rest or not all(word.isdecimal() for word in rest[:2]):
                 raise ValueError("expected one line '*Vertices COUNT'")
@@ -96,7 +110,9 @@ class _Parser:
             check_share(self.name, self.vertices)
         elif keyword not in ("*network", *_IS_DIRECTED, *_ABOUT_VERTICES):
             raise ValueError("this kind of section is not read")
-        self.section = keyword
+        self.section, self.is_counted, self.relation = keyword, False, None
+        if relation := re.fullmatch(r":\s?(\d+)\s?(.*)", " ".join(rest)):  # as in `*Arcs :2 "likes"`
+            self.relation = self.relation_names.setdefault(relation[1], relation[2] or relation[1])
 
     def _add_vertex(self, words: list[str]) -> None:
         if not words[0].isdecimal():
@@ -106,8 +122,8 @@ class _Parser:
         if len(words) > 1:
             self.numbers[words[1]] = number
 
-    def _add_edge(self, source: str, target: str, weight: str | None) -> None:
+    def _add_edge(self, source: str, target: str, weight: str | None, relation: str | None) -> None:
         ends = [str(int(end)) if end.isdecimal() else self.numbers.get(end) for end in (source, target)]
         if not all(end in self.document.nodes for end in ends):
             raise ValueError(f"an end is not among the {self.vertices or 0:,} vertices that *Vertices gives")
-        self.document.add_edge(ends[0], ends[1], {"weight": weight}, _IS_DIRECTED[self.section])
+        self.document.add_edge(ends[0], ends[1], {"weight": weight, "relation": relation}, _IS_DIRECTED[self.section])

@@ -91,8 +91,8 @@ def describe(path: Path, options: ReadOptions, comm: Communicator) -> Descriptio
 def _names(comment: str, width: int) -> list[str]:
     """The header's names if they can be told apart, and else the standard ones."""
     header = comment.strip("~; \t")
-    for separator in (r"\s*\t\s*", r"\s{2,}", r"\s+"):
-        names = re.split(separator, header)
+    for separator in ("\t", "  ", None):
+        names = [name.strip() for name in header.split(separator) if name.strip()]
         if len(names) == width and matching(names, _SOURCES) and matching(names, _TARGETS):
             return names
     return _STANDARD_NAMES.split()[:width]

@@ -9,7 +9,7 @@ from typing import Any
 from grape.errors import GrapeError
 from grape.reading import columnar, files
 from grape.reading.blocks import TextBlock
-from grape.reading.describing.names import distinct_names, names_vertices, stated_kind, vertex_id_column
+from grape.reading.describing.names import distinct_names, is_ignored, names_vertices, stated_kind, vertex_id_column
 from grape.reading.describing.signatures import refuse_if_no_graph
 from grape.reading.description import Block
 from grape.reading.layout import detect
@@ -69,7 +69,9 @@ def _add_text(source: Source, path: Path, parts: list[Path], prefixes: Sequence[
 def _add(
     source: Source, where: str, names: list[str], id_column: int, blocks: Iterable[Block], prefixes: Sequence[str]
 ) -> None:
-    columns = {name: column for column, name in enumerate(distinct_names(names)) if name and column != id_column}
+    spelled = distinct_names(names)
+    kept = [column for column, name in enumerate(names) if name and column != id_column and not is_ignored(name)]
+    columns = {spelled[column]: column for column in kept}
     source.notes.append(f"vertices from {where}, with {', '.join(columns)}" if columns else f"vertices from {where}")
     prefix = f"{stated_kind(names[id_column])}:" if names else None
 

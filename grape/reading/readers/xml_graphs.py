@@ -1,29 +1,51 @@
-"""GraphML and GEXF, read by NetworkX.
+"""GraphML and GEXF. A node may hold a graph of its own, whose nodes and edges are then the whole graph's too.
 
-NetworkX refuses a graph with both kinds of edge, and lets parallel edges with one id overwrite each other. So it
-is given a tree in which all edges are directed and numbered, and their own direction and ids are put back after.
+NetworkX's readers are not used. They refuse a graph with both kinds of edge, let parallel edges with one id
+overwrite each other, and lose the edges inside a node.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 from grape.reading import files
 from grape.reading.description import Description
 from grape.reading.options import ReadOptions
-from grape.reading.readers.documents import Document, describe_document
-from grape.reading.source import WARNING
+from grape.reading.readers.documents import CHANGES_OVER_TIME, Document, check_attribute_count, describe_document
 from grape.transport.communicator import Communicator
 
-_GRAPHML_TYPES = ("boolean", "int", "integer", "long", "float", "double")
-_GEXF_TYPES = ("boolean", "integer", "long", "float", "double")
-_GRAPHML_DIRECTED = {"true": True, "1": True, "false": False, "0": False}
-_GEXF_DIRECTED = {"directed": True, "undirected": False, "mutual": False}
-_GEXF_TIMES = ("start", "end", "startopen", "endopen", "timestamp", "timestamps", "intervals")
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+_IS_DIRECTED = {"directed": True, "undirected": False, "mutual": False}
+_GEXF_TIMES = {"start", "end", "startopen", "endopen", "timestamp", "timestamps", "intervals"}
+# What yEd keeps in its drawing of a node or an edge: the column, the element, and its attribute or else its text.
+_DRAWN = [
+    ("label", "NodeLabel", None),
+    ("label", "EdgeLabel", None),
+    ("x", "Geometry", "x"),
+    ("y", "Geometry", "y"),
+    ("shape_type", "GenericNode", "configuration"),
+    ("shape_type", "Shape", "type"),
+]
 
 
-class _EdgeAsWritten(NamedTuple):
-    id: str | None
-    directed: bool | None
+class _Attribute(NamedTuple):
+    """What a GraphML <key> or a GEXF <attribute> declares."""
+
+    name: str
+    type: str | None
+    default: str | None = None
+
+    def value(self, text: str | None) -> Any:
+        text = (text or "").strip()
+        if not text:
+            return None
+        if self.type == "boolean":
+            return _meaning(text, _BOOLEANS, self.name)
+        if self.type in ("int", "integer", "long"):
+            return int(text)
+        return float(text) if self.type in ("float", "double") else text
 
 
 def describe_graphml(path: Path, options: ReadOptions, comm: Communicator) -> Description:
@@ -35,110 +57,119 @@ def describe_gexf(path: Path, options: ReadOptions, comm: Communicator) -> Descr
 
 
 def _graphml(path: Path) -> Document:
-    from networkx.readwrite.graphml import GraphMLReader
-
-    reader = GraphMLReader(force_multigraph=True)
-    root = _tree(path, reader.NS_GRAPHML)
-    graphs = root.findall(".//{*}graph")
-    if len(graphs) != 1 + len(root.findall(".//{*}node[@yfiles.foldertype='group']")):
-        raise ValueError("it has no graph, several, or nested ones. Save it as one flat graph")
-    for key in root.iterfind("{*}key"):
-        key.set("attr.name", key.get("attr.name") or key.get("id"))
-        key.set("attr.type", key.get("attr.type") if key.get("attr.type") in _GRAPHML_TYPES else "string")
-        for empty in (default for default in key.findall("{*}default") if not (default.text or "").strip()):
-            key.remove(empty)
-    for element in (*root.iterfind(".//{*}data"), *root.iterfind(".//{*}default")):
-        element.text = (element.text or "").strip() or None
-    for node in root.iterfind(".//{*}node[{*}port]"):
-        node[:] = [child for child in node if not child.tag.endswith("}port")]
-    directed = graphs[0].get("edgedefault", "").lower() == "directed"
-    graphs[0].set("edgedefault", "directed")
-    written = _number_edges(root, "directed", _GRAPHML_DIRECTED)
-    keys, defaults = reader.find_graphml_keys(root)
-    graph = reader.make_graph(graphs[0], keys, defaults)
+    root, top = _root_and_graph(path)
+    if root.find(".//hyperedge") is not None:
+        raise ValueError("hyperedges are not read. Save each as a node with an edge to each of its ends")
+    keys = _declared(root.iterfind("key"), "attr.name", "attr.type")
+    domains = {key.attrib["id"]: key.get("for", "all") for key in root.iterfind("key")}
     node_defaults, edge_defaults = (
-        {keys[key]["name"]: value for key, value in defaults.items() if keys[key]["for"] in (kind, "all", None)}
-        for kind in ("node", "edge")
+        _defaults(keys[key] for key in keys if domains[key] in (kind, "all")) for kind in ("node", "edge")
     )
-    document = Document(directed)
-    for node, attributes in graph.nodes(data=True):
-        document.add_node(node, node_defaults | attributes)
-    for source, target, number, attributes in graph.edges(keys=True, data=True):
-        document.add_edge(source, target, edge_defaults | attributes, written[number].directed)
+    document = Document(_meaning(top.get("edgedefault"), _IS_DIRECTED, "edgedefault") or False)
+    for graph in top.iter("graph"):
+        default = _meaning(graph.get("edgedefault"), _IS_DIRECTED, "edgedefault")
+        for node in graph.iterfind("node"):
+            document.add_node(_required(node, "id"), node_defaults | _graphml_data(node, keys))
+        for edge in graph.iterfind("edge"):
+            own = _meaning(edge.get("directed"), _BOOLEANS, "an edge's directed")
+            attributes = edge_defaults | _graphml_data(edge, keys)
+            document.add_edge(*_ends(edge), attributes, default if own is None else own)
     return document
+
+
+def _graphml_data(element: Element, keys: dict[str, _Attribute]) -> dict[str, Any]:
+    values = {}
+    for data in element.iterfind("data"):
+        key = _declaration(_required(data, "key"), keys)
+        if not len(data):
+            values[key.name] = key.value(data.text)
+            continue
+        for name, tag, attribute in _DRAWN:
+            for drawn in [*data.iterfind(f"{{*}}{tag}"), *data.iterfind(f"*/{{*}}{tag}")][:1]:
+                values[name] = drawn.text if attribute is None else drawn.get(attribute)
+    return values
 
 
 def _gexf(path: Path) -> Document:
-    from networkx.readwrite.gexf import GEXFReader
-
-    reader = GEXFReader()
-    root = _tree(path, reader.NS_GEXF)
-    element = root.find("{*}graph")
-    if element is None:
-        raise ValueError("it has no graph")
-    document = Document(_GEXF_DIRECTED.get(element.get("defaultedgetype", "").lower(), False))
-    if _remove_times(element):
-        document.notes.append(f"{WARNING}the graph changes over time. It is read with all that it ever has")
-    for parent in element.iter():
-        parent[:] = filter(_is_gexf_data, parent)
-    for attribute in element.iterfind("{*}attributes/{*}attribute"):
-        attribute.set("title", attribute.get("title") or attribute.get("id"))
-        attribute.set("type", attribute.get("type") if attribute.get("type") in _GEXF_TYPES else "string")
-    element.set("defaultedgetype", "directed")
-    written = _number_edges(root, "type", _GEXF_DIRECTED)
-    reader.simple_graph = False
-    graph = reader.make_graph(element)
-    for node, attributes in graph.nodes(data=True):
-        document.add_node(node, graph.graph.get("node_default", {}) | attributes)
-    for source, target, attributes in graph.edges(data=True):
-        edge = written[int(attributes["id"])]
-        document.add_edge(source, target, graph.graph["edge_default"] | attributes | {"id": edge.id}, edge.directed)
+    graph = _root_and_graph(path)[1]
+    of_nodes, of_edges = (
+        _declared(graph.iterfind(f"attributes[@class='{kind}']/attribute"), "title", "type")
+        for kind in ("node", "edge")
+    )
+    of_edges.setdefault("weight", _Attribute("weight", "double"))  # one that changes need not be declared
+    node_defaults, edge_defaults = _defaults(of_nodes.values()), _defaults(of_edges.values())
+    document = Document(_meaning(graph.get("defaultedgetype"), _IS_DIRECTED, "defaultedgetype") or False)
+    parents = {child: node.get("id") for node in graph.iter("node") for child in node.iterfind("nodes/node")}
+    for node in graph.iter("node"):
+        own = {"label": node.get("label"), "pid": node.get("pid", parents.get(node))}
+        own["parents"] = str([parent.get("for") for parent in node.iterfind("parents/parent")] or "")
+        document.add_node(_required(node, "id"), node_defaults | _gexf_values(node, of_nodes))
+        document.add_node(node.get("id"), own)
+    for edge in graph.iter("edge"):
+        own = {name: edge.get(name) for name in ("id", "label", "kind") if edge.get(name)}
+        if edge.get("weight"):
+            own["weight"] = _Attribute("weight", "double").value(edge.get("weight"))
+        directed = _meaning(edge.get("type"), _IS_DIRECTED, "an edge's type")
+        document.add_edge(*_ends(edge), edge_defaults | _gexf_values(edge, of_edges) | own, directed)
+    if any(_GEXF_TIMES.intersection(element.attrib) for element in graph.iter()):
+        document.notes.append(CHANGES_OVER_TIME)
     return document
 
 
-def _tree(path: Path, namespace: str) -> Any:
-    """The file's root element, in the one namespace that NetworkX knows, whichever version's it has, or none."""
-    from xml.etree import ElementTree
+def _gexf_values(element: Element, declared: dict[str, _Attribute]) -> dict[str, Any]:
+    """An attribute that changes over time is the text of all its values, so that no run takes one for the weight."""
+    values: dict[str, dict[Any, None]] = {}
+    for given in element.iterfind("attvalues/attvalue"):
+        attribute = _declaration(given.get("for", given.get("id")), declared)
+        if (value := attribute.value(given.get("value"))) is not None:
+            values.setdefault(attribute.name, {})[value] = None
+    return {name: " then ".join(map(str, had)) if len(had) > 1 else next(iter(had)) for name, had in values.items()}
 
+
+def _root_and_graph(path: Path) -> tuple[Element, Element]:
+    """The file's root and its one graph. The format's own tags lose their namespace, which differs by version."""
     root = ElementTree.fromstring(files.content(path).lstrip(b" \t\r\n"))
-    own = root.tag[: root.tag.find("}") + 1]
+    namespace = root.tag[: root.tag.find("}") + 1]
     for element in root.iter():
-        if element.tag[: element.tag.find("}") + 1] == own:
-            element.tag = f"{{{namespace}}}{element.tag.removeprefix(own)}"
-    if any(node.get("id") is None for node in root.iter(f"{{{namespace}}}node")):
-        raise ValueError("a node lacks its id")
-    return root
+        element.tag = element.tag.removeprefix(namespace)
+    graphs = root.findall("graph")
+    if len(graphs) != 1:
+        raise ValueError("it has several graphs. Save one to a file of its own" if graphs else "it has no graph")
+    return root, graphs[0]
 
 
-def _number_edges(root: Any, direction_attribute: str, meanings: dict[str, bool]) -> list[_EdgeAsWritten]:
-    """Give each edge its number as its id, and take its direction away."""
-    written = []
-    for number, edge in enumerate(root.iter(root.tag[: root.tag.find("}") + 1] + "edge")):
-        if edge.get("source") is None or edge.get("target") is None:
-            raise ValueError("an edge lacks its source or its target")
-        said = edge.attrib.pop(direction_attribute, "").strip().lower()
-        if said and said not in meanings:
-            raise ValueError(f"an edge's {direction_attribute} is {said!r}, and not one of {', '.join(meanings)}")
-        written.append(_EdgeAsWritten(edge.get("id"), meanings.get(said)))
-        edge.set("id", str(number))
-    return written
+def _declared(declarations: Iterable[Element], name: str, kind: str) -> dict[str, _Attribute]:
+    """The attributes by their ids. `name` and `kind` are what the format calls those parts of a declaration."""
+    declared = {
+        _required(each, "id"): _Attribute(each.get(name) or each.attrib["id"], each.get(kind), each.findtext("default"))
+        for each in declarations
+    }
+    check_attribute_count(len(declared))
+    return declared
 
 
-def _remove_times(graph: Any) -> bool:
-    """Make a GEXF graph static, so that an attribute keeps its last value. Tells whether anything had a time."""
-    had_times = False
-    for element in graph.iter():
-        element.attrib.pop("mode", None)
-        for name in _GEXF_TIMES:
-            had_times |= element.attrib.pop(name, None) is not None
-    return had_times
+def _declaration(key: str | None, declared: dict[str, _Attribute]) -> _Attribute:
+    if key not in declared:
+        raise ValueError(f"the attribute {key!r} is used, and not declared")
+    return declared[key]
 
 
-def _is_gexf_data(element: Any) -> bool:
-    """False for what NetworkX cannot always parse and a graph does not need: styles, periods and empty values."""
-    name = element.tag.rpartition("}")[-1]
-    if name == "attributes":
-        return element.get("class") in ("node", "edge")
-    if name == "attvalue":
-        return bool(element.get("value"))
-    return "/viz" not in element.tag and name not in ("spells", "slices")
+def _defaults(attributes: Iterable[_Attribute]) -> dict[str, Any]:
+    return {attribute.name: attribute.value(attribute.default) for attribute in attributes if attribute.default}
+
+
+def _ends(edge: Element) -> tuple[str, str]:
+    return _required(edge, "source"), _required(edge, "target")
+
+
+def _required(element: Element, name: str) -> str:
+    if name not in element.attrib:
+        raise ValueError(f"some <{element.tag}> lacks its {name}")
+    return element.attrib[name]
+
+
+def _meaning(word: str | None, meanings: dict[str, bool], what: str) -> bool | None:
+    said = (word or "").strip().lower()
+    if said and said not in meanings:
+        raise ValueError(f"{what} is {said!r}, and not one of {', '.join(meanings)}")
+    return meanings.get(said)
