@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 import grape
 
 from .balancing import within_capacity
-from .bisection import cut_by_bisection
 from .coarsening import clusters, contracted
 from .level import Array, Level, finest_level, starts_of
-from .metis import cut_by_metis, has_metis, is_trivial
+from .metis import cut_by_metis, is_trivial, require_metis
 from .range import Range
 from .refinement import Refinement
 
@@ -33,6 +32,7 @@ class LabelPropagation(grape.Partitioner):
     coarsest: int = grape.parameter(200, "vertices for each fragment in the graph that one rank cuts", low=8)
 
     def assign(self, g: grape.Unpartitioned) -> NDArray[np.int32]:
+        require_metis()
         if is_trivial(g):
             return Range().assign(g)
         level, finer, growth = finest_level(g), list[tuple[Level, Array]](), GROWTH
@@ -65,9 +65,7 @@ def cut_on_one_rank(level: Level) -> Array:
     weights, edge_weights = gathered(level.weights), gathered(level.rows.edge_weights)
     if not len(targets) or len(weights) < 2 * g.fragments:  # nothing to cut, or not the rank that has the graph
         owner = (starts_of(weights)[:-1] * g.fragments // g.total_weight).astype(np.int32)
-    elif has_metis():
+    else:
         tries = min(max(METIS_ARCS // len(targets), 1), MOST_TRIES)
         owner = cut_by_metis(g, offsets, targets, weights, edge_weights if len(edge_weights) else None, tries)
-    else:
-        owner = cut_by_bisection(offsets, targets, weights, g.fragments)
     return g.fetch(owner, indices)

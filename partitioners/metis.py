@@ -22,17 +22,17 @@ class Metis(grape.Partitioner):
     tries: int | None = grape.parameter(None, "keep the best of so many; default: 4, or 1 above 2 million edges", low=1)
 
     def assign(self, g: grape.Unpartitioned) -> NDArray[np.int32]:
-        if not has_metis():
-            raise grape.GrapeError("the partitioner metis is not installed. Use labelprop, or run: pip install pymetis")
+        require_metis()
         if is_trivial(g):
             return Range().assign(g)
         tries = self.tries or (4 if len(g.targets) <= TRIES_UP_TO_ARCS else 1)
         return within_capacity(cut_by_metis(g, g.offsets, g.targets, g.own_weights, None, tries), g)
 
 
-def has_metis() -> bool:
+def require_metis() -> None:
     """pymetis has no wheel for Linux on Arm, so it is not required there."""
-    return find_spec("pymetis") is not None
+    if find_spec("pymetis") is None:
+        raise grape.GrapeError("METIS is not installed. Use the partitioner fennel, or run: pip install pymetis")
 
 
 def cut_by_metis(

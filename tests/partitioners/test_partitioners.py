@@ -206,12 +206,11 @@ def test_labelprop_cuts_a_mesh_nearly_as_well_as_metis_from_a_small_coarsest_gra
     assert cuts[0] <= 1.3 * cuts[1]
 
 
-def test_without_pymetis_only_metis_is_refused(monkeypatch):
+def test_without_pymetis_the_partitioners_that_need_it_are_refused(monkeypatch):
     monkeypatch.setitem(sys.modules, "pymetis", None)
-    assert "metis is not installed" in commands.refused("run", "wcc", "--partitioner", "metis", "--fragments", 2)
-    table = grape.compare(SHUFFLED, fragments=5, partitioners="metis,auto,labelprop:coarsest=20")
-    assert "not installed" in table.rows[0]["skipped"]
-    assert all(row["edge_cut"] < 0.06 * SHUFFLED.size() and row["edge_imbalance"] < 1.05 for row in table.rows[1:])
+    assert "pip install pymetis" in commands.refused("run", "wcc", "--partitioner", "labelprop", "--fragments", 2)
+    table = grape.compare(SHUFFLED, fragments=5, partitioners="metis,auto,labelprop,fennel")
+    assert ["METIS is not installed" in (row.get("skipped") or "") for row in table.rows] == [True, True, True, False]
 
 
 @pytest.mark.parametrize("name", ["range", "hash", "labelprop:coarsest=20"])
