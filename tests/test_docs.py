@@ -24,8 +24,8 @@ def test_the_examples_run_and_print_what_is_shown(page, monkeypatch, capsys):
     for code, shown in re.findall(r"```python\n((?s:.*?))```\n+((?:    .*\n)*)", page.read_text()):
         exec(compile(code, page.name, "exec"), vars(module))
         printed = capsys.readouterr().out
-        if printed and shown:
-            assert doctest.OutputChecker().check_output(shown, printed, LENIENT), printed
+        is_command = shown.lstrip().startswith(("$ ", "grape ", "mpirun "))
+        assert doctest.OutputChecker().check_output("" if is_command else shown, printed, LENIENT), code + printed
 
 
 def test_the_readme_names_every_algorithm():

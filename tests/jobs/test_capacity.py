@@ -1,17 +1,30 @@
 import re
 
 import commands
+import numpy as np
 import pytest
 
+import grape
 from grape.jobs.capacity import GraphSize, rank_bytes, ranks_needed
 
 LARGE = GraphSize(500_000_000, 10_000_000_000)
 
 
-@pytest.mark.parametrize("memory", [4e9, 16e9, 256e9])
-def test_the_ranks_that_are_needed_hold_the_graph_and_much_fewer_do_not(memory):
-    ranks = ranks_needed(LARGE, memory)
-    assert rank_bytes(LARGE, ranks) <= memory < rank_bytes(LARGE, int(ranks / 1.2))
+def test_the_model_foretells_a_real_run_s_memory_within_a_factor_of_two():
+    def measured_and_modelled(graph):
+        printed, status = commands.python("-m", "grape", "run", "wcc", graph, "--stats", "stats.json")
+        assert status == 0, printed
+        stats = commands.loaded("stats.json")
+        return np.array([stats["peak_rss_mb"] * 2**20, rank_bytes(GraphSize(stats["vertices"], stats["edges"]), 1)])
+
+    grape.run("wcc", "road:300")  # compiling takes memory too
+    measured, modelled = measured_and_modelled("road:1200") - measured_and_modelled("road:300")
+    assert modelled / 2 < measured < modelled * 2
+
+
+@pytest.mark.parametrize(("memory", "ranks"), [(17.7e9, 64), (1.64e9, 1024)])
+def test_the_ranks_that_are_needed_are_those_of_the_manual_s_table_within_a_tenth(memory, ranks):
+    assert ranks_needed(LARGE, memory) == pytest.approx(ranks, rel=0.1)
 
 
 def test_no_number_of_ranks_fits_in_less_than_an_idle_one():
