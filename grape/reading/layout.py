@@ -11,15 +11,18 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from grape.errors import GrapeError
 from grape.reading import files, rows, tokens
 from grape.reading.files import Line
+from grape.reading.numbers import SPACERS
 from grape.reading.rows import Dialect
 
 SAMPLE_ROWS = 200
 NAME_LENGTH = 100  # how much of a column's name is searched for a meaning
 TITLE_ROWS = 20  # how far down a header is looked for
 SEPARATORS = {tokens.TAB: "tabs", ord(";"): "semicolons", ord("|"): "bars", ord(","): "commas"}
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+([.,]\d+)*[.,]?|[.,]\d+)([eE][-+]?\d+)?|\{.*")
+_DIGITS = rf"(\d+|\d{{1,3}}([{SPACERS}]\d{{3}})+)"
+_NUMBER = re.compile(rf"[-+\u2212]?({_DIGITS}([.,]\d+)*[.,]?|[.,]\d+)([eE][-+]?\d+)?|[{{].*")
 
 _RULE = re.compile(r":?[-=][-=+]{2,}:?|")  # under a header, as databases and Markdown print it
 
@@ -69,10 +72,10 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int = 2) -> Layout:
+def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int = 2, mark: str | None = None) -> Layout:
     """The layout of a file whose rows have at least `narrowest` fields.
 
-    `is_header` knows the well-known names, and `header` is what the user said, if anything.
+    `is_header` knows the well-known names, and `header` and the separator's `mark` are what the user said, if anything.
     """
     offset, block = files.head(path)
     start, comments, separator = offset + len(block), [], None
@@ -84,7 +87,9 @@ def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int 
         elif line.text.strip():
             start = line.offset
             break
-    if separator is None:
+    if mark is not None:
+        separator = tokens.separator_of(mark)
+    elif separator is None:
         separator = _separator(path, block[start - offset :] or block, is_header, narrowest)
     # In a CSV file a line may well start with a hashtag: `table` tells comments from data there.
     dialect = Dialect(separator, b"#%" if separator == tokens.BLANKS else b"")
@@ -165,30 +170,68 @@ def _sample(path: Path, start: int, block: bytes, dialect: Dialect) -> tuple[lis
 
 
 def _separator(path: Path, block: bytes, is_header: IsHeader, narrowest: int) -> int:
-    """The first separator that cuts most lines, unless it is part of blank-separated numbers."""
+    """The separator that gives a well-known header. Else the one that cuts most lines, and those most evenly."""
 
     def cut(separator: int) -> list[_Row]:
         return _sample(path, 0, block, Dialect(separator, b""))[0]
 
-    def cuts_most(table: list[list[str]]) -> bool:
-        headed = any(len(row) > 1 and is_header(row) for row in table[:TITLE_ROWS])
-        return headed or 2 * sum(len(row) > 1 for row in table) >= len(table) > 0
-
     is_csv = files.uncompressed_name(path).suffix.lower() == ".csv"
-    blank = [row.cells for row in cut(tokens.BLANKS) if row.cells[0][:1] not in "#%"]
-    data = blank[1:] or blank
-    for separator in SEPARATORS:
-        mark = chr(separator)
-        sample = cut(separator) if mark.encode() in block else []
-        table = [row.cells for row in sample]
-        if not cuts_most(table):
-            continue
-        if separator == tokens.TAB:
-            if not (data and _tabs_are_blanks(sample, blank)):
+    by_blanks = [row for row in cut(tokens.BLANKS) if row.cells[0][:1] not in "#%"]
+    samples = {separator: cut(separator) for separator in SEPARATORS if separator in block}
+    samples = {
+        separator: sample
+        for separator, sample in samples.items()
+        if _may_separate(separator, sample, [row.cells for row in by_blanks], is_header, is_csv)
+    }
+    if not samples:
+        return ord(",") if is_csv and narrowest == 1 else tokens.BLANKS
+    marks = set(map(chr, samples))
+    for number in range(TITLE_ROWS):
+        for separator, sample in (*samples.items(), (tokens.BLANKS, by_blanks)):
+            if _heads(sample[number:], is_header) and marks.isdisjoint("".join(sample[number].cells)):
                 return separator
-        elif not (data and _is_only_in_numbers(mark, data)) or (is_csv and len(table[0]) > 2):
-            return separator
-    return ord(",") if is_csv and narrowest == 1 else tokens.BLANKS
+    first, *others = samples
+    if first == tokens.TAB or block.startswith(b'"') or b'%c"' % first in block:  # tabs and quotes are no accident
+        return first
+    cells = [cell for row in samples[first] for cell in row.cells]
+    rivals = [first, *(other for other in others if not all(_may_hold(cell, chr(other)) for cell in cells))]
+    evenness = {rival: max(Counter(row.fields for row in samples[rival]).values()) for rival in rivals}
+    best = [rival for rival in rivals if evenness[rival] == max(evenness.values())]
+    if len(best) > 1:
+        raise GrapeError(
+            f"{path}: the fields could be separated by {' or by '.join(SEPARATORS[rival] for rival in best)}. "
+            f"Pass --separator for a graph, or else start the file with a line such as sep={chr(best[-1])}"
+        )
+    return best[0]
+
+
+def _may_separate(
+    separator: int, sample: list[_Row], by_blanks: list[list[str]], is_header: IsHeader, is_csv: bool
+) -> bool:
+    """Whether it cuts a header or most lines, and is not just a part of numbers that blanks separate."""
+    table = [row.cells for row in sample]
+    is_headed = any(len(row) > 1 and is_header(row) for row in table[:TITLE_ROWS])
+    if not (is_headed or 2 * sum(len(row) > 1 for row in table) >= len(table) > 0):
+        return False
+    if not by_blanks:
+        return True
+    if separator == tokens.TAB:
+        return not _tabs_are_blanks(sample, by_blanks)
+    return not _is_only_in_numbers(chr(separator), by_blanks[1:] or by_blanks) or (is_csv and len(table[0]) > 2)
+
+
+def _heads(sample: list[_Row], is_header: IsHeader) -> bool:
+    """Whether the first row has well-known names, and as many as the others have fields."""
+    return (
+        len(sample) > 1
+        and sample[0].fields == _usual([row.fields for row in sample[1:]]) > 1
+        and is_header(sample[0].cells)
+    )
+
+
+def _may_hold(cell: str, mark: str) -> bool:
+    """Whether the mark is in the cell only as it is in one value, such as `Smith, Ann` or `1,5 km`."""
+    return is_number(cell) or mark not in re.sub(r"\d,\d", "", cell, count=1).replace(f"{mark} ", "")
 
 
 def _tabs_are_blanks(by_tabs: list[_Row], by_blanks: list[list[str]]) -> bool:
@@ -258,6 +301,8 @@ def _known_header(
         over_numbers, recurs = _contrast(row, below, ids)
         is_wide_enough = number == 0 or len(row) >= width
         named = is_header(row) and is_wide_enough and (over_numbers or not any(map(is_number, row)))
+        if named and not below and not header and ids > 1:  # a whole file that is `u v` is an edge
+            named = max(map(len, row)) > 2
         if named and below and not (header or over_numbers):  # `v1 v2` above `v3 v4` is an edge
             named = [re.sub(r"\d+", "0", cell) for cell in row] != [re.sub(r"\d+", "0", cell) for cell in below[0]]
         if named and below_data:  # a title can look like an edge, but its words are not ids

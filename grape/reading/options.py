@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from grape.errors import GrapeError
 from grape.options import check_options, option, seed_option
 
 FORMATS = (
@@ -10,6 +11,8 @@ FORMATS = (
     *("gexf", "pajek", "dot", "json", "adjlist", "sif", "nt", "npz", "tntp"),
 )
 REPEATS = ("min", "max", "sum", "keep", "refuse")
+
+_NAMED_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,12 @@ class ReadOptions:
         opposite="--no-bipartite",
     )
     format: str | None = option(None, "default: told from the name and first lines", choices=FORMATS)
+    separator: str | None = option(
+        None, "between fields: one character, tab or space; default: told from the file", "MARK"
+    )
+    decimal: str | None = option(
+        None, "the weights' decimal mark; default: told from the file", choices=("point", "comma")
+    )
     vertices: Any = option(None, "an id a line, then any data; default: NAME.v beside NAME.e", "FILE")  # or a table
     unweighted: bool = option(False, "take every weight as 1")
     repeats: str | None = option(
@@ -46,3 +55,10 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         check_options(self)
+        mark = self.separator_mark
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '\0\r\n"'):
+            raise GrapeError(f"--separator must be one mark such as ',' or ';', or tab or space, not {mark!r}")
+
+    @property
+    def separator_mark(self) -> str | None:
+        return None if self.separator is None else _NAMED_MARKS.get(self.separator, str(self.separator))

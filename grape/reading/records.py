@@ -8,6 +8,7 @@ import numpy as np
 from grape.arrays import Array
 from grape.reading import files
 from grape.reading.layout import Layout, detect, plain_name
+from grape.reading.numbers import NumberColumn
 from grape.reading.rows import Rows
 from grape.reading.source import Ids, as_text, numbers_of
 from grape.reading.table import find_column, table_rows
@@ -31,6 +32,11 @@ class Records:
 
     def __iter__(self) -> Iterator[Rows]:
         return table_rows(self._parts, self.layout, Communicator())
+
+    def numbers(self, name: str, negative: bool = True) -> NumberColumn:
+        """What reads this column's numbers, with the decimal mark that its first rows show."""
+        sample = self.layout.column(self.columns[name])
+        return NumberColumn.like(name, sample, self.layout.dialect.separator, negative=negative)
 
 
 def coded(pieces: list[Ids]) -> Array:

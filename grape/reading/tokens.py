@@ -18,6 +18,10 @@ FINE, OPEN_QUOTE, STRAY_QUOTE, CONTROL = range(4)  # the troubles that stop the 
 _POWERS = 10.0 ** np.arange(23)  # exact as floats
 
 
+def separator_of(mark: str) -> int:
+    return BLANKS if mark == " " else ord(mark)
+
+
 @compiled
 def _closing_quote(data: Array, i: int) -> int:
     i += 1
@@ -191,8 +195,8 @@ def integers(data: Array, spans: Array, plain: bool, out: Array) -> int:
 
 
 @compiled
-def decimals(data: Array, spans: Array, out: Array) -> None:
-    """Read numbers of up to 15 digits and an optional point, which one division rounds exactly.
+def decimals(data: Array, spans: Array, takes_point: bool, out: Array) -> None:
+    """Read numbers of up to 15 digits and, if it `takes_point`, a point. One division rounds these exactly.
 
     Any other field becomes NaN, for the caller to look at.
     """
@@ -204,7 +208,7 @@ def decimals(data: Array, spans: Array, out: Array) -> None:
             digit = u64(data[u64(i)]) - u64(ZERO)
             if digit <= u64(9):
                 value, digits = value * 10 + np.int64(digit), digits + 1
-            elif data[u64(i)] == DOT and point < 0:
+            elif data[u64(i)] == DOT and takes_point and point < 0:
                 point = digits
             else:
                 digits = 0

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.reading.numbers import NumberColumn
 from grape.reading.records import Records, coded, runs_of
 from grape.replication.ledger import Ledger
 from grape.replication.strategies import Window
@@ -31,7 +30,7 @@ class Trace:
 
 def read_trace(path: Path) -> Trace:
     records = Records(path, COLUMNS)
-    numbers = {name: NumberColumn(name, negative=False) for name in COLUMNS[2:]}
+    numbers = {name: records.numbers(name, negative=False) for name in COLUMNS[2:] if name in records.columns}
     read: dict[str, list[Any]] = {name: [] for name in COLUMNS}
     for rows in records:
         for name, column in records.columns.items():

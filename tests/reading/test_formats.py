@@ -13,7 +13,7 @@ from commands import write
 from graphs import graphs
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reading.loading import edges, read
+from reading.loading import edges, read, refusal
 
 
 def lines(graph, form):
@@ -127,6 +127,77 @@ def test_random_graphs_survive_each_format_on_any_number_of_ranks(name, data):
 )
 def test_one_graph_as_people_save_it(text, ranks):
     assert edges(write("g.txt", text), ranks) == {(1, 2): 1.5, (2, 3): 2}
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells", "weights"),
+    [
+        (",", ['"1,200.5"', '"1,234"', "7"], [1200.5, 1234, 7]),
+        (",", ["950.5", '"1,234"', '"12,34,567"'], [950.5, 1234, 1234567]),
+        (",", ['"1,234,567"', '"1,234"'], [1234567, 1234]),
+        (";", ["1.200,5", "1.234", "1,234"], [1200.5, 1234, 1.234]),
+        (";", ["1,234", "7"], [1.234, 7]),
+        (";", ["1 200,5", "\N{MINUS SIGN}3", "1e3"], [1200.5, -3, 1000]),
+        ("\t", ["1'200.5", "0.12345678901234567"], [1200.5, 0.12345678901234567]),
+        (" ", ["1.234", "7"], [1.234, 7]),
+        (" ", ["7"] * 300 + ["1.200,5", "2,5"], [7] * 300 + [1200.5, 2.5]),
+        (";", ["7"] * 300 + ["2.5"], [7] * 300 + [2.5]),
+    ],
+)
+def test_thousands_that_can_be_read_only_one_way(separator, cells, weights):
+    rows = [("source", "target", "amount"), *(("0", str(v + 1), cell) for v, cell in enumerate(cells))]
+    found = edges(write("g.txt", "".join(separator.join(row) + "\n" for row in rows)), 2)
+    assert found == {(0, v + 1): weight for v, weight in enumerate(weights)}
+
+
+@pytest.mark.parametrize(
+    ("text", "point", "comma"),
+    [
+        ("1 2 1,234\n", 1234, 1.234),
+        ("1;2;1.234\n", 1.234, 1234),
+        ("3 4 5\n" * 300 + "1 2 1.234\n3 5 1,234\n", 1.234, 1234),
+    ],
+)
+def test_a_flag_settles_a_number_that_can_be_read_both_ways(text, point, comma):
+    path = write("g.txt", text)
+    assert "--decimal" in refusal(path)
+    assert (edges(path, decimal="point")[1, 2], edges(path, decimal="comma")[1, 2]) == (point, comma)
+
+
+def test_two_decimal_marks_are_refused_whichever_ranks_meet_them():
+    path = write("g.txt", "3 4 5\n" * 300 + "1 2 1.234\n" + "3 4 5\n" * 900 + "1 3 1,5\n")
+    assert "line 1202" in refusal(path, ranks=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "ends"),
+    [
+        ("source,target\nR&amp;D,ops\nops,P&amp;L\n", ("R&amp;D", "ops")),
+        ("target source\nb|1 a|2\nc|3 a|2\n", ("a|2", "b|1")),
+        ("Links\ntarget,source\nb,\ta\nc,\ta\n", ("a", "b")),
+        ("who,whom,n\nR&amp;D,ops,1\nops,P&amp;L,1\n", ("R&amp;D", "ops")),
+        ("a,b,x;y\nb,c,x;y\nc,a,x\n", ("a", "b")),
+        ("Lee, A;Wu, B\nWu, B;Lee, A\n", ("Lee, A", "Wu, B")),
+        ('a;b;"x,y"\nb;a;"x,y"\n', ("a", "b")),
+        ("Roads, as of May\n1;2;1,5\n2;3;2,5\n", (1, 2)),
+    ],
+)
+def test_a_header_or_the_most_even_cut_settles_the_separator(text, ends):
+    assert ends in edges(write("g.txt", text), directed=True, unweighted=True)
+
+
+def test_a_flag_settles_the_separator():
+    path = write("g.txt", "a;b,c\nc,a;b\n")
+    assert "--separator" in refusal(path)
+    assert read(path, separator=",").ids == ["a;b", "c"]
+    assert edges(write("g.txt", "1\x012\n"), separator="\x01") == {(1, 2): 1}
+    assert read(write("g.txt", "a,b c\n"), separator="space").ids == ["a,b", "c"]
+    assert "one mark" in refusal(path, separator="::")
+
+
+@pytest.mark.parametrize("text", ["a b", "u v\n", "x,y\n"])
+def test_a_file_of_one_line_is_an_edge(text):
+    assert len(edges(write("g.txt", text))) == 1
 
 
 @pytest.mark.parametrize("name", ["g.csv", "g.csv.gz"])

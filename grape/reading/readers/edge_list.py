@@ -32,6 +32,7 @@ _DICTIONARY_ITEM = r"""['"]([^'"]*)['"]:\s*(?:np\.\w+\()?([^,)}]*)"""
 class EdgeList(TableDescription):
     parts: list[Path]
     layout: Layout
+    decimal: str | None  # the weights' decimal mark, if the user said
     weight_key: str = "weight"  # where the weight's column holds dictionaries
     counted_edges: int | None = None  # how many rows follow the first, if that may hold the graph's size
     change_column: int | None = None  # where each row adds an edge (+1) or removes it (-1)
@@ -50,7 +51,8 @@ class EdgeList(TableDescription):
         return notes
 
     def _text_blocks(self, comm: Communicator) -> Iterator[TextBlock]:
-        numbers = NumberColumn("weight", separator=self.layout.dialect.separator)
+        weights = [] if self.roles.weight is None else self.layout.column(self.roles.weight)
+        numbers = NumberColumn.like("weight", weights, self.layout.dialect.separator, self.decimal)
         id_ranges = dict(zip((self.roles.source, self.roles.target), self.id_ranges or (), strict=False))
         edges, first_row_recurs = 0, False
         for rows in table_rows(self.parts, self.layout, comm):
@@ -60,12 +62,13 @@ class EdgeList(TableDescription):
                 first_row_recurs = self._has_an_id_of_the_first_row(block)
             yield block
         numbers.finish(comm)
+        edges = comm.sum(edges)
         if self.counts:
-            self.counts.check_edges(comm.sum(edges))
-        if self.counted_edges is not None and comm.sum(edges) == 1 + self.counted_edges:
+            self.counts.check_edges(edges)
+        if self.counted_edges is not None and edges == 1 + self.counted_edges:
             cause = "this could be an edge, or the numbers of vertices and edges. Pass --header or --no-header"
             raise files.fault(self.parts[0], self.layout.start, cause)
-        if self.layout.may_be_headed and not comm.any(first_row_recurs):
+        if self.layout.may_be_headed and edges > 1 and not comm.any(first_row_recurs):
             cause = "this could be a header or an edge: its names appear nowhere else. Pass --header or --no-header"
             raise files.fault(self.parts[0], self.layout.start, cause)
 
@@ -81,12 +84,13 @@ class EdgeList(TableDescription):
 
 def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
     parts, layout = _first_rows(path, options)
-    separator = SEPARATORS.get(layout.dialect.separator)
+    separator = SEPARATORS.get(layout.dialect.separator, repr(chr(layout.dialect.separator)))
     description = EdgeList(
         name=str(path),
-        format=f"table separated by {separator}" if separator else "edge list",
+        format="edge list" if layout.dialect.separator == tokens.BLANKS else f"table separated by {separator}",
         parts=parts,
         layout=layout,
+        decimal=options.decimal,
         directed=_direction_in_properties(path),
         comments=sum(not re.match(r"[#%]+(\s|$)", comment.text) for comment in layout.comments),
         notes=layout.notes,
@@ -116,11 +120,11 @@ def _first_rows(path: Path, options: ReadOptions) -> tuple[list[Path], Layout]:
         return bool(ends_of(cells)) or (bool(flagged) and flagged <= {cell.casefold() for cell in cells})
 
     parts = files.parts_of(path)
-    layout = detect(parts[0], is_header, options.header)
+    layout = detect(parts[0], is_header, options.header, mark=options.separator_mark)
     while not layout.sample and len(parts) > 1:
         list(table_rows(parts[:1], layout, Communicator()))  # it has a header at most, unless it is damaged
         parts = parts[1:]
-        layout = detect(parts[0], is_header, options.header)
+        layout = detect(parts[0], is_header, options.header, mark=options.separator_mark)
     return parts, layout
 
 
@@ -158,7 +162,7 @@ def _refuse_other_layouts(path: Path, layout: Layout) -> None:
     lists = "If each line has a vertex and then its neighbours, pass --format adjlist"
     firsts = layout.column(0)
     if layout.width < 2:
-        cause = "an edge needs a source and a target, separated by blanks, commas, semicolons or tabs"
+        cause = "an edge needs a source and a target. Put a blank or a comma between them, or pass --separator"
     elif layout.names:
         return
     elif all(re.fullmatch(r"[(\[]\d+", cell) for cell in firsts):

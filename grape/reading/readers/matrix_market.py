@@ -35,7 +35,6 @@ class MatrixMarket(Description):
             rows.refuse(rows.widths != len(form.split()), f"expected {form!r}")
             entries += len(rows)
             yield TextBlock(rows, numbers, dict(enumerate(self.id_ranges)))
-        numbers.finish(comm)
         self.counts.check_edges(comm.sum(entries))
 
 

@@ -46,7 +46,6 @@ class Metis(Description):
     def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
         numbers, dialect = NumberColumn("weight"), Dialect(comments=b"%", keep_empty=True)
         mine = [self._parsed(rows, numbers) for rows in scan([self.counts.path], self.start, dialect, comm)]
-        numbers.finish(comm)
         arcs = imbalance = 0
         for first in self._first_vertices(mine, comm):
             lines = mine.pop(0)

@@ -66,15 +66,13 @@ def describe_adjacency_list(path: Path, options: ReadOptions, comm: Communicator
     body = lines[1:] if has_header else lines
     lists = [line.text.strip() for line in body if re.search(r"\S[\s,;]+\S", line.text)]
     marks = ",;" if numbered else "\t;,"  # among names, a tab lets them have spaces
-    separator = next(
-        (ord(mark) for mark in marks if 3 * sum(mark in text for text in lists) > len(lists)), tokens.BLANKS
-    )
+    usual = (mark for mark in marks if 3 * sum(mark in text for text in lists) > len(lists))
     description = NeighborLists(
         name=str(path),
         format="adjacency list",
         parts=parts,
         start=lines[0].end if has_header and lines else 0,
-        dialect=Dialect(separator),
+        dialect=Dialect(tokens.separator_of(options.separator_mark or next(usual, " "))),
         first_neighbor=1,
         has_colons=bool(body) and all(re.match(r"[^:]*:(\s|$)", line.text) for line in body),
         notes=[f"took {lines[0].text[:60]!r} for a header"] if has_header and lines else [],
@@ -87,8 +85,8 @@ def describe_sif(path: Path, options: ReadOptions, comm: Communicator) -> Descri
     """Tabs separate the fields if the file has any, and blanks otherwise. SIF has no header, but people add one."""
     parts = files.parts_of(path)
     lines = _first_lines(parts[0])
-    has_tabs = any("\t" in line.text.strip() for line in lines)
-    first = lines[0].text.split("\t" if has_tabs else None) if lines else []
+    mark = options.separator_mark or ("\t" if any("\t" in line.text.strip() for line in lines) else " ")
+    first = lines[0].text.split(None if mark == " " else mark) if lines else []
     is_named = len(first) == 3 and bool(ends_of(first)) and is_like(first[1], _INTERACTIONS)
     has_header = bool(lines) and (is_named if options.header is None else options.header)
     description = NeighborLists(
@@ -97,7 +95,7 @@ def describe_sif(path: Path, options: ReadOptions, comm: Communicator) -> Descri
         roles=Roles(further={"interaction": _INTERACTION}),
         parts=parts,
         start=lines[0].end if has_header else 0,
-        dialect=Dialect(tokens.TAB if has_tabs else tokens.BLANKS, b"#"),
+        dialect=Dialect(tokens.separator_of(mark), b"#"),
         first_neighbor=2,
     )
     _refuse_other_fields(description, lines[1:] if has_header else lines)

@@ -43,7 +43,6 @@ class TaggedLines(Description):
                 yield VertexBatch(listed.ids(1, "id"), {self.vertex_line.split()[2].lower(): listed.cells(2)})
                 rows = rows.where(is_edge)
             yield TextBlock(rows, numbers, {1: self.ids, 2: self.ids})
-        numbers.finish(comm)
         if self.lists_vertices:
             self.counts.check_vertices(comm.sum(vertices))
         edges = comm.sum(edges)

@@ -44,7 +44,6 @@ class Tntp(TableDescription):
                 ids = block.ids(column, "node")
                 are_numbered &= bool(((ids >= 1) & (ids <= self.counts.vertices)).all())
             yield block
-        numbers.finish(comm)
         self.counts.check_edges(comm.sum(links))
         # Most networks number their nodes from 1, and then some may be in no link. Others keep a map's ids.
         if not comm.any(not are_numbered):
