@@ -2,5 +2,5 @@
 
 `kernel` has the decorators, and `dispatcher` compiles a kernel or loads it from the `cache`, where its `fingerprint`
 names it. `native`, `structs`, `heaps` and `intrinsics` teach Numba our types and functions through its extension API.
-Only `internals` uses parts of Numba that are not public.
+Only `internals` and `lowering` use parts of Numba that are not public.
 """

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numba
 import numpy as np
@@ -12,11 +13,12 @@ import numpy as np
 import grape.compiling.intrinsics  # noqa: F401 (importing it teaches them to Numba)
 from grape.compiling import cache, heaps, internals, lifetimes
 from grape.compiling.definition import Definition
-from grape.compiling.fingerprint import fingerprint
+from grape.compiling.fingerprint import Seen, fingerprint
 from grape.compiling.native import FragmentType
 
 _SUFFIX = ".kernel"
 _ANY_WEIGHTS = "any"  # starts the file name of an overload that takes no fragment
+_helpers = WeakKeyDictionary[Any, str]()  # the fingerprint with which each was last compiled
 
 
 class Dispatcher(internals.StorableDispatcher):
@@ -26,16 +28,28 @@ class Dispatcher(internals.StorableDispatcher):
     # file, and what they return does not reach Python.
     _outermost: "Dispatcher | None" = None
 
-    def __init__(self, kernel: Definition, checked: bool, timed: Callable[[], AbstractContextManager[None]]) -> None:
+    def __init__(self, kernel: Definition, checks_all: bool, timed: Callable[[], AbstractContextManager[None]]) -> None:
+        self._source, self._reached = (kernel, checks_all), Seen()
+        self._fingerprint: str | None = fingerprint(self._source, self._reached)
         # Symbols are named after the function. Two versions of one kernel must not share a symbol.
-        name = f"{kernel.function.__name__}_{fingerprint((kernel, checked))}"
+        name = f"{kernel.function.__name__}_{self._fingerprint}"
         options = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True} | kernel.options
-        options["boundscheck"] = checked or options.get("boundscheck", False)
+        # Numba loses an error that is raised in one of its threads, so a parallel kernel is checked only without them.
+        options.setdefault("boundscheck", not (kernel.of_engine or options.get("parallel")))
+        if checks_all or options["boundscheck"]:
+            options |= {"boundscheck": True, "parallel": False}
         super().__init__(_prepared(kernel.function, name), targetoptions=options)
         self._timed = timed
         self._folder = cache.platform() / name
         self.lets_slices_out = False
         self._stores_slices = False
+
+    def is_outdated(self) -> bool:
+        """Whether anything that the machine code holds has changed. Of a large array it holds the address."""
+        reached = Seen()
+        if fingerprint(self._source, reached) != self._fingerprint:
+            return True
+        return self.holds_addresses() and reached.keys() != self._reached.keys()
 
     def provide(self, arguments: tuple[Any, ...], build: Callable[[], Any]) -> None:
         if Dispatcher._outermost is not None:
@@ -76,14 +90,27 @@ class Dispatcher(internals.StorableDispatcher):
         return content is not None and self.restore_overload(content)
 
     def _build(self, path: Path, arguments: tuple[Any, ...], build: Callable[[], Any]) -> None:
+        if self.is_outdated():  # since its first call in this run, so the new code is not what the name says
+            self._fingerprint = None
         Dispatcher._outermost = self
         try:
+            for helper in self._reached.values():
+                if isinstance(helper, internals.NumbaFunction):
+                    _bring_up_to_date(helper)
             build()
         finally:
             Dispatcher._outermost = None
         content = self.stored_overload(arguments)
-        if content is not None:
+        if content is not None and self._fingerprint:
             cache.write(path, content)
+
+
+def _bring_up_to_date(helper: Any) -> None:
+    """A function under Numba's own decorator keeps the globals of its first call, which would reach our cache."""
+    current = fingerprint(helper)
+    if _helpers.get(helper) != current:
+        helper.recompile()
+        _helpers[helper] = current
 
 
 def _prepared(original: Any, name: str) -> Any:

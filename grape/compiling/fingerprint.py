@@ -4,6 +4,7 @@ Numba's own cache watches one source file, so it misses an edit to a helper or a
 lives in another. This follows the names that the code uses, wherever they lead.
 """
 
+import dis
 import enum
 import functools
 import hashlib
@@ -15,14 +16,15 @@ from typing import Any
 
 import numpy as np
 
-from grape.compiling.definition import Definition
+from grape.compiling.definition import Definition, is_shipped, names_in, with_inner_code
 
 _VERSIONED = {"numpy", "numba", "llvmlite", *sys.stdlib_module_names}  # the cache's folder names these
-_SHIPPED = {"grape", "grape_algorithms", "grape_datasets", "grape_partitioners"}  # built in one folder, run in another
+Seen = dict[Any, Any]
 
 
-def fingerprint(value: Any) -> str:
-    return hashlib.sha256("\0".join(_describe(value, (), set())).encode()).hexdigest()[:24]
+def fingerprint(value: Any, seen: Seen | None = None) -> str:
+    """`seen` is given the arrays, modules and functions that the value reaches."""
+    return hashlib.sha256("\0".join(_describe(value, (), {} if seen is None else seen)).encode()).hexdigest()[:24]
 
 
 @functools.cache
@@ -30,7 +32,7 @@ def file_digest(path: str) -> str:
     return hashlib.sha256(Path(path).read_bytes()).hexdigest() if Path(path).is_file() else ""
 
 
-def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[str]:
+def _describe(value: Any, names: tuple[str, ...], seen: Seen) -> Iterator[str]:
     """`names` are those that the enclosing code mentions: the attributes that it may take of a module."""
     if isinstance(value, Definition):
         yield repr(sorted(value.options.items()))
@@ -38,10 +40,11 @@ def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[st
     elif isinstance(value, types.ModuleType):
         yield value.__name__
         if value.__name__.partition(".")[0] not in _VERSIONED and (value, names) not in seen:
-            seen.add((value, names))
+            seen[value, names] = value
             for name in names:
                 yield from _describe(getattr(value, name, None), names, seen)
     elif isinstance(value, np.ndarray):
+        seen[id(value)] = value
         yield f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
     elif isinstance(value, tuple):
         yield f"{type(value).__name__}{getattr(value, '_fields', len(value))}"
@@ -63,7 +66,7 @@ def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[st
         yield f"{type(value).__name__}{value!r}"
 
 
-def _callable(value: Any, seen: set[Any]) -> Iterator[str]:
+def _callable(value: Any, seen: Seen) -> Iterator[str]:
     """A class, or a function that Numba knows by other means, perhaps through an overload beside it."""
     inner = getattr(value, "__wrapped__", value)
     module = sys.modules.get(getattr(inner, "__module__", ""))
@@ -71,19 +74,23 @@ def _callable(value: Any, seen: set[Any]) -> Iterator[str]:
     yield file_digest(getattr(module, "__file__", None) or "")
     if isinstance(inner, types.FunctionType) and not inner.__module__.startswith("grape."):
         yield from _function(inner, seen)
+        seen[id(value)] = value  # after those that it calls
 
 
-def _function(function: Any, seen: set[Any]) -> Iterator[str]:
+def _function(function: Any, seen: Seen) -> Iterator[str]:
     """Machine code holds the file and line that a traceback shows. Those count only in a user's code."""
     yield f"{function.__module__}.{function.__qualname__}"
     if function in seen:
         return
-    seen.add(function)
-    names = tuple(_names(function.__code__))
+    seen[function] = function
+    names = tuple(names_in(function.__code__))
     cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
-    used = tuple(function.__globals__.get(name) for name in names)
-    is_shipped = str(function.__module__).partition(".")[0] in _SHIPPED
-    code = _without_location(function.__code__) if is_shipped else function.__code__
+    code = function.__code__
+    if is_shipped(function.__module__):
+        code, read = _without_location(code), set(names)
+    else:
+        read = _globals_read(code)  # a kernel that reads `g.size` does not change with a script's `size`
+    used = tuple(function.__globals__.get(name) if name in read else None for name in names)
     yield from _describe((code, function.__defaults__, cells, used), names, seen)
 
 
@@ -92,8 +99,7 @@ def _without_location(code: types.CodeType) -> types.CodeType:
     return code.replace(co_filename="", co_firstlineno=1, co_linetable=b"", co_consts=constants)
 
 
-def _names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _names(constant)
+@functools.lru_cache(1024)
+def _globals_read(code: types.CodeType) -> set[str]:
+    steps = (step for part in with_inner_code(code) for step in dis.get_instructions(part))
+    return {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}

@@ -1,4 +1,4 @@
-"""All that we use of Numba beyond its public API. Check this file first when a new Numba breaks something.
+"""With `lowering`, all that we use of Numba beyond its public API. Check them first when a new Numba breaks something.
 
 Numba's own cache does not serve: it misses an edit in another file, does not verify an entry, lets every rank compile
 the same kernel at once, and imports the whole compiler before it loads anything.
@@ -12,7 +12,7 @@ from typing import Any
 
 import llvmlite.binding
 from numba import types
-from numba.core import cgutils, imputils, serialize, sigutils
+from numba.core import imputils, serialize, sigutils
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
@@ -20,6 +20,8 @@ from numba.core.runtime import rtsys
 from numba.core.typing import templates
 
 from grape.compiling.contents import holds_array
+
+NumbaFunction = CPUDispatcher  # what `numba.njit` makes
 
 
 class _UncountedArray(Exception):
@@ -39,22 +41,24 @@ class StorableDispatcher(CPUDispatcher):
 
     def compile(self, signature: Any) -> Any:
         arguments = tuple(sigutils.normalize_signature(signature)[0])
-        build = functools.partial(self._compile_with_needed_counts, signature)
         with global_compiler_lock:
             if arguments not in self.overloads:
-                self.provide(arguments, build)
-        return build()  # which now only looks the overload up
+                self.provide(arguments, functools.partial(self._compile_anew, signature))
+        return super().compile(signature)  # which only looks the overload up
 
     def add_overload(self, result: Any) -> None:
         if not result.target_context.enable_nrt and holds_array(result.signature.return_type):
             raise _UncountedArray
         self._admit_and_add(result)
 
-    def _compile_with_needed_counts(self, signature: Any) -> Any:
+    def _compile_anew(self, signature: Any) -> Any:
         """Without counts, a caller would free an array that it is given back, and Python would get a slice's parent.
 
         A function has none if it says `allocates=False`, or if it says nothing and its first caller has none.
         """
+        from grape.compiling.lowering import Compiler
+
+        self._compiler.pipeline_class = Compiler
         try:
             return super().compile(signature)
         except _UncountedArray:
@@ -64,6 +68,9 @@ class StorableDispatcher(CPUDispatcher):
     def _admit_and_add(self, result: Any) -> None:
         self.admit(result.signature, calls_python=bool(result.lifted))
         super().add_overload(result)
+
+    def holds_addresses(self) -> bool:
+        return any(result.library.has_dynamic_globals for result in self.overloads.values())
 
     def stored_overload(self, arguments: tuple[Any, ...]) -> bytes | None:
         """None if the machine code holds an address of this process."""
@@ -133,21 +140,26 @@ def method_type(owner: Any, lowering_key: str, signature_for: Callable[[tuple[An
     return types.BoundFunction(Template, owner)
 
 
-def call_kernel(context: Any, builder: Any, kernel_type: Any, signature: Any, arguments: Any) -> Any:
-    call = context.get_function(kernel_type, signature)
-    context.add_linking_libs(call.libs)
-    return call(builder, arguments)
+def call_method(context: Any, builder: Any, kernel_type: Any, signature: Any, arguments: Any, problem: str) -> Any:
+    """Call a kernel whose only error is a bad index. A checked caller raises that at its own line.
+
+    Any other caller tells LLVM that it cannot happen, which removes the check from a method that is inlined.
+    """
+    method = kernel_type.dispatcher.overloads[signature.args]
+    context.add_linking_libs([method.library])
+    status, result = context.call_internal_no_propagate(builder, method.fndesc, signature, arguments)
+    with builder.if_then(status.is_error, likely=False):
+        if context.enable_boundscheck:
+            context.call_conv.return_user_exc(builder, IndexError, (problem,))
+        else:
+            builder.unreachable()
+    return result
 
 
 def iteration(iterator: type) -> Callable[[Any], Any]:
     """Register the code that takes the next item of such an iterator."""
     borrowing = imputils.iternext_impl(imputils.RefType.BORROWED)
     return lambda lower: imputils.lower_builtin("iternext", iterator)(borrowing(lower))
-
-
-def check_index(context: Any, builder: Any, at: Any, length: Any) -> None:
-    if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, at, length)
 
 
 def list_instance(context: Any, builder: Any, kind: Any, value: Any) -> Any:

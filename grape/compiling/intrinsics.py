@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, overload, type_callable
 
-from grape.compiling.primitives import lowest_bit, prefetch, same
+from grape.compiling.primitives import check_vertex, lowest_bit, not_a_vertex, prefetch, same
 
 
 @type_callable(prefetch)
@@ -29,6 +29,24 @@ def prefetch_address(builder: Any, item: Any) -> None:
     function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
     for_reading, into_every_level, as_data = int32(0), int32(3), int32(1)
     builder.call(function, [builder.bitcast(item, pointer), for_reading, into_every_level, as_data])
+
+
+@type_callable(check_vertex)
+def _check_vertex_type(context: Any) -> Any:
+    return lambda vertex, count: types.none if isinstance(vertex, types.Integer) else None
+
+
+@lower_builtin(check_vertex, types.Integer, types.intp)
+def _check_vertex(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vertex = context.cast(builder, arguments[0], signature.args[0], types.int64)
+    check_below(context, builder, vertex, arguments[1], "a container")
+    return context.get_dummy_value()
+
+
+def check_below(context: Any, builder: Any, vertex: Any, count: Any, taker: str) -> None:
+    """One comparison serves both ends: without its sign, a negative number is a huge one."""
+    with builder.if_then(builder.icmp_unsigned(">=", vertex, count), likely=False):
+        context.call_conv.return_user_exc(builder, IndexError, (not_a_vertex(taker),))
 
 
 @type_callable(lowest_bit)

@@ -6,20 +6,22 @@ import gc
 import time
 import types
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast, overload
+from weakref import WeakSet
 
-from grape.compiling.definition import Definition
+from grape.compiling.definition import Definition, is_shipped
 from grape.errors import GrapeError
 
 F = TypeVar("F", bound=Callable[..., Any])
+_changeable_in_use: "WeakSet[Kernel]" = WeakSet()
 
 
 class Mode(enum.IntEnum):
     """How plugins' kernels run."""
 
     COMPILED = 0
-    CHECKED = 1  # compiled, with bounds checks
+    CHECKED = 1  # compiled, with bounds checks even for those that say boundscheck=False
     INTERPRETED = 2
 
 
@@ -33,7 +35,8 @@ class Kernel(Definition):
     def __init__(self, function: Callable[..., Any], options: dict[str, Any], of_engine: bool) -> None:
         functools.update_wrapper(self, function)
         super().__init__(function, options, of_engine)
-        self._dispatchers: dict[Mode, Any] = {}
+        self._dispatchers: dict[Mode, Any] = {}  # those that are known to be up to date
+        self._latest: dict[bool, Any] = {}  # that of `grape check`, and the ordinary one
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         dispatcher = self._dispatchers.get(Kernel.mode)
@@ -54,30 +57,46 @@ class Kernel(Definition):
 
     def dispatcher(self) -> Any:
         """The Numba function that serves the current mode."""
-        checked = Kernel.mode is Mode.CHECKED and not self.of_engine
-        mode = Mode.CHECKED if checked else Mode.COMPILED
-        if mode not in self._dispatchers:
-            with timed():
-                from grape.compiling.dispatcher import Dispatcher
-
-                self._dispatchers[mode] = Dispatcher(self, checked, timed)
-            if self.of_engine:
-                self._dispatchers[Mode.CHECKED] = self._dispatchers[mode]
-            if not self._runs_plugin_code():
-                self._dispatchers[Mode.INTERPRETED] = self._dispatchers[mode]
-        return self._dispatchers[mode]
+        is_interpreted = Kernel.mode is Mode.INTERPRETED and self._runs_plugin_code()
+        mode = Mode.COMPILED if is_interpreted else Kernel.mode  # compiled code may still call it
+        dispatcher = self._dispatchers.get(mode)
+        if dispatcher is None:
+            dispatcher = self._dispatchers[mode] = self._up_to_date()
+            if self._is_changeable:
+                _changeable_in_use.add(self)
+        return dispatcher
 
     @property
     def _numba_type_(self) -> Any:
         """This lets one kernel call another."""
-        return self.dispatcher()._numba_type_
+        return (self._up_to_date() if Kernel.compiling else self.dispatcher())._numba_type_
+
+    def _up_to_date(self) -> Any:
+        checks_all = Kernel.mode is Mode.CHECKED and not self.of_engine
+        latest = self._latest.get(checks_all)
+        if latest is None or (self._is_changeable and latest.is_outdated()):
+            with timed():
+                from grape.compiling.dispatcher import Dispatcher
+
+                latest = self._latest[checks_all] = Dispatcher(self, checks_all, timed)
+        return latest
+
+    @functools.cached_property
+    def _is_changeable(self) -> bool:
+        """Whether it is a user's code, or encloses some."""
+        if not is_shipped(self.function.__module__):
+            return True
+        enclosed = [value for value in self._enclosed() if callable(value)]
+        return any(value._is_changeable if isinstance(value, Kernel) else True for value in enclosed)
 
     def _runs_plugin_code(self) -> bool:
         """Whether it is a plugin's kernel, or one that the engine made round a plugin's, such as a merge rule."""
         if not self.of_engine:
             return True
-        enclosed = [cell.cell_contents for cell in self.function.__closure__ or ()]
-        return any(isinstance(value, Kernel) and value is not self and value._runs_plugin_code() for value in enclosed)
+        return any(isinstance(value, Kernel) and value._runs_plugin_code() for value in self._enclosed())
+
+    def _enclosed(self) -> list[Any]:
+        return [cell.cell_contents for cell in self.function.__closure__ or () if cell.cell_contents is not self]
 
 
 class Method(Kernel):
@@ -101,8 +120,9 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     function
         The function to compile, at its first call with each new set of argument types.
     **options
-        Numba's keywords, as in `@grape.kernel(fastmath=True)`. With `allocates=False`, a kernel that makes no array
-        or list and returns none is spared all reference counting.
+        Numba's keywords, as in `@grape.kernel(fastmath=True)`. A bad index is an error, unless a tuned kernel says
+        `boundscheck=False`. With `allocates=False`, a kernel that makes no array or list and returns none is spared
+        all reference counting.
 
     Examples
     --------
@@ -135,13 +155,23 @@ def compiled(function: F, allocates: bool = True) -> F:
 
 
 def method(*, inline: bool = False, returns_array: bool = False) -> Callable[[F], F]:
-    """A `Struct`'s method. It runs in the plugin's mode, so a bad index that it is given is found like any other."""
-    options = {"forceinline": inline, "_nrt": returns_array, "error_model": "numpy"}
+    """A `Struct`'s method. It trusts its own indices, and calls `check_vertex` on each vertex that it is given.
+
+    It raises nothing else: see `internals.call_method`.
+    """
+    options = {"boundscheck": False, "forceinline": inline, "_nrt": returns_array, "error_model": "numpy"}
 
     def decorate(function: F) -> F:
         return cast(F, Method(function, options, of_engine=False))
 
     return decorate
+
+
+def recheck_globals() -> None:
+    """Have each of the user's kernels, at its next call, look whether anything that it reads has changed."""
+    with suppress(KeyError):
+        while True:
+            _changeable_in_use.pop()._dispatchers.clear()
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from numba.extending import (
 )
 
 from grape.compiling import internals
+from grape.compiling.intrinsics import check_below
 
 # The 64-bit words of `Fragment._words`, in order. Unless rows can be edited, the ends are the begins, one further on.
 WORDS = (
@@ -117,7 +118,8 @@ def _row(name: str, context: Any, builder: Any, signature: Any, arguments: Any) 
     g = context.make_helper(builder, signature.args[0], arguments[0])
     u = context.cast(builder, arguments[1], signature.args[1], types.int64)
     begins, ends, items = (getattr(g, word) for word in _ROWS[name])
-    internals.check_index(context, builder, u, g.size)
+    if context.enable_boundscheck:
+        check_below(context, builder, u, g.size, f"g.{name}")
     if name.startswith("in_"):
         with builder.if_then(builder.icmp_unsigned("==", begins, _WORD(0)), likely=False):
             problem = 'in-edges need class MyPlugin(grape.Algorithm, edges="both")'

@@ -35,6 +35,16 @@ def prefetch(array: Array, at: int | np.integer[Any]) -> None:
     """
 
 
+def check_vertex(vertex: int, count: int) -> None:
+    """For a container's methods. In a kernel that says `boundscheck=False`, the check is compiled away."""
+    if not 0 <= vertex < count:
+        raise IndexError(not_a_vertex("a container"))
+
+
+def not_a_vertex(taker: str) -> str:
+    return f"{taker} was given an index that is not one of its vertices"
+
+
 def same(a: Any, b: Any) -> bool:
     """Equality of numbers or records, in which NaN equals NaN."""
     return bool(a == b or (a != a and b != b))

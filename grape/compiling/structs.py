@@ -11,11 +11,21 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-from numba.extending import NativeValue, lower_builtin, lower_getattr_generic, models, overload, register_model, unbox
+from numba.extending import (
+    NativeValue,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    overload,
+    register_model,
+    type_callable,
+    unbox,
+)
 
 from grape.compiling import internals
 from grape.compiling.fingerprint import file_digest, fingerprint
 from grape.compiling.kernel import Method
+from grape.compiling.primitives import not_a_vertex
 
 
 class Struct:
@@ -101,13 +111,12 @@ def _unbox(kind: StructType, instance: Any, c: Any) -> Any:
 def _attribute_type(kind: StructType, name: str) -> Any:
     if name not in _methods(kind.owner):
         return kind.fields.get(name)
+    return internals.method_type(kind, f"struct.{name}", lambda given: _method_signature(kind, name, given).as_method())
 
-    def signature_for(arguments: tuple[Any, ...]) -> Any:
-        kernel_type = numba.typeof(getattr(kind.owner, name))
-        plain = (kind, *map(types.unliteral, arguments))
-        return kernel_type.get_call_type(kernel_type.dispatcher.typingctx, plain, {}).as_method()
 
-    return internals.method_type(kind, f"struct.{name}", signature_for)
+def _method_signature(kind: StructType, name: str, arguments: tuple[Any, ...]) -> Any:
+    kernel_type = numba.typeof(getattr(kind.owner, name))
+    return kernel_type.get_call_type(kernel_type.dispatcher.typingctx, (kind, *map(types.unliteral, arguments)), {})
 
 
 @lower_getattr_generic(StructType)
@@ -120,10 +129,13 @@ def _field(context: Any, builder: Any, kind: StructType, value: Any, name: str) 
 
 @functools.cache
 def _register_method(name: str) -> None:
-    @lower_builtin(f"struct.{name}", StructType, types.VarArg(types.Any))
-    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kernel_type = numba.typeof(getattr(signature.args[0].owner, name))
-        return internals.call_kernel(context, builder, kernel_type, signature, arguments)
+    lower_builtin(f"struct.{name}", StructType, types.VarArg(types.Any))(functools.partial(_call, name))
+
+
+def _call(name: str, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    owner = signature.args[0].owner
+    kernel_type, problem = numba.typeof(getattr(owner, name)), not_a_vertex(f"the {owner.__name__}")
+    return internals.call_method(context, builder, kernel_type, signature, arguments, problem)
 
 
 @overload(len, jit_options={"forceinline": True}, strict=False)
@@ -136,6 +148,15 @@ def _truth(struct: Any) -> Any:
     return (lambda struct: struct.__len__() > 0) if isinstance(struct, StructType) else None
 
 
-@overload(operator.contains, jit_options={"forceinline": True}, strict=False)
-def _contains(struct: Any, item: Any) -> Any:
-    return (lambda struct, item: struct.__contains__(item)) if isinstance(struct, StructType) else None
+@type_callable(operator.contains)
+def _contains_type(context: Any) -> Any:
+    """Unlike an overload, this puts the call into the kernel itself, whose checks and lines then apply."""
+
+    def returned(struct: Any, item: Any) -> Any:
+        is_ours = isinstance(struct, StructType) and "__contains__" in _methods(struct.owner)
+        return _method_signature(struct, "__contains__", (item,)) if is_ours else None
+
+    return returned
+
+
+lower_builtin(operator.contains, StructType, types.Any)(functools.partial(_call, "__contains__"))

@@ -13,7 +13,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.compiling.kernel import method
-from grape.compiling.primitives import u32, u64
+from grape.compiling.primitives import check_vertex, u32, u64
 from grape.compiling.structs import Struct, record
 from grape.errors import GrapeError
 
@@ -111,6 +111,7 @@ class BucketQueue(Struct):
     @method(inline=True)
     def push(self, vertex: int) -> None:
         """Have a vertex wait with the key that it has now. If it waits already, it moves up."""
+        check_vertex(vertex, len(self._status))
         state, status = self._state, self._status[u32(vertex)]
         state.waiting += 1 - (status & WAITING)
         self._status[u32(vertex)] = status | WAITING
@@ -123,6 +124,7 @@ class BucketQueue(Struct):
     def push_all(self, vertices: Array) -> None:
         """Push each of an array of vertices."""
         for vertex in vertices:
+            check_vertex(vertex, len(self._status))
             self.push(vertex)
 
     @method()

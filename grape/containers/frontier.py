@@ -6,7 +6,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.compiling.kernel import method
-from grape.compiling.primitives import u32, u64
+from grape.compiling.primitives import check_vertex, u32, u64
 from grape.compiling.structs import Struct, record
 
 _STATE = np.dtype([("count", np.int64)])
@@ -45,11 +45,13 @@ class Frontier(Struct):
 
     @method(inline=True)
     def __contains__(self, vertex: int) -> bool:
+        check_vertex(vertex, len(self._is_member))
         return self._is_member[u32(vertex)]
 
     @method(inline=True)
     def add(self, vertex: int) -> None:
         """Add a vertex, unless it is there already."""
+        check_vertex(vertex, len(self._is_member))
         if not self._is_member[u32(vertex)]:
             self._is_member[u32(vertex)] = True
             self._members[u64(self._state.count)] = vertex
@@ -59,6 +61,7 @@ class Frontier(Struct):
     def add_all(self, vertices: Array) -> None:
         """Add each of an array of vertices."""
         for vertex in vertices:
+            check_vertex(vertex, len(self._is_member))
             self.add(vertex)
 
     @method(inline=True, returns_array=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from grape.compiling.kernel import Kernel
 from grape.errors import GrapeError, PluginError
 
 _ENGINE = str(Path(__file__).parent.parent) + "/"
@@ -17,7 +18,7 @@ def plugin_fault(error: BaseException, doing: str) -> BaseException:
     """A plugin that refuses its input on purpose, with a GrapeError, is passed on as it is."""
     if isinstance(error, GrapeError | KeyboardInterrupt | bdb.BdbQuit):
         return error
-    frames = own_frames(traceback.extract_tb(error.__traceback__))
+    frames = own_frames(traceback.extract_tb(error.__traceback__)) + _unnamed_kernel(error)
     cause = _COLOURS.sub("", "".join(traceback.format_exception_only(error))).rstrip()
     if type(error).__module__.startswith("numba"):
         helper = re.search(r"Untyped global name '(\w+)':.*<class 'function'>", cause)
@@ -44,6 +45,16 @@ def blamed_on_plugin(doing: str) -> Iterator[None]:
         yield
     except (Exception, SystemExit) as error:
         raise plugin_fault(error, doing)  # noqa: B904 (the fault has its cause)
+
+
+def _unnamed_kernel(error: BaseException) -> list[traceback.FrameSummary]:
+    """An error in code that a kernel calls, such as `heappop`, has no line. The kernel's first stands for it."""
+    *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
+    called = innermost.f_locals.get("self")
+    if not isinstance(called, Kernel) or called.function.__code__.co_filename.startswith(_ENGINE):
+        return []
+    code = called.function.__code__
+    return [traceback.FrameSummary(code.co_filename, code.co_firstlineno, code.co_name, line="")]
 
 
 def _shortened(report: str) -> str:

@@ -11,6 +11,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
+from grape.compiling.kernel import recheck_globals
 from grape.errors import GrapeError, unknown
 from grape.plugin.faults import blamed_on_plugin
 
@@ -47,7 +48,11 @@ def name_of(kind: str, plugin: type) -> str | None:
 
 
 def find(kind: str, wanted: Any, base: type[T]) -> type[T]:
-    """`wanted` is a registered name, FILE.py, FILE.py:Class, or the class itself."""
+    """`wanted` is a registered name, FILE.py, FILE.py:Class, or the class itself.
+
+    It is taken as it is now: a file is run again, and kernels see the globals that have changed.
+    """
+    recheck_globals()
     found = wanted
     if isinstance(wanted, str | os.PathLike):
         in_file = re.fullmatch(r"(.*\.py)(?::(\w+))?", os.fspath(wanted), re.DOTALL)

@@ -18,6 +18,7 @@ from typing import Any, TextIO
 
 import cloudpickle
 
+from grape.compiling import module_globals
 from grape.errors import GrapeError
 from grape.transport.launcher import is_first_rank
 
@@ -83,7 +84,7 @@ def _carry_out(message: bytes, held: dict[str, Any], lifeline: int) -> bytes:
         with comm.together():
             folder, sys.path[:], call = pickle.loads(message)
             os.chdir(folder)
-            task, arguments = pickle.loads(call)
+            task, arguments = module_globals.loads(call)
             value = task(comm, held, *arguments)
             sys.stdout.flush()
             return cloudpickle.dumps((True, value)) if comm.rank == 0 else b""

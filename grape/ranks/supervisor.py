@@ -71,9 +71,9 @@ class Started:
 
     def call(self, task: Callable[..., T], *arguments: object) -> T:
         """Run `task(comm, held, *arguments)` on every rank. Gives the first rank's value, or raises its error."""
-        import cloudpickle
+        from grape.compiling import module_globals
 
-        message = pickle.dumps((os.getcwd(), sys.path, cloudpickle.dumps((task, arguments))))
+        message = pickle.dumps((os.getcwd(), sys.path, module_globals.dumps((task, arguments))))
         try:
             if len(self._ranks) < self._count:
                 self._connect()

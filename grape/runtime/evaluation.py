@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from grape.compiling.kernel import Kernel, Mode
+from grape.compiling.kernel import Kernel, Mode, recheck_globals
 from grape.fragments.bundle import Bundle
 from grape.fragments.partition import Partition
 from grape.options import RunOptions
@@ -45,6 +45,7 @@ def evaluate(
         stored = bundle_for(Traits(), partition, comm)
     with timeline.stage("compile"):
         _load_kernels(query, stored, partition)
+        recheck_globals()  # PEval may set one before it calls a kernel
     with timeline.stage("evaluate"):
         observers = _with_own_observers(observers, query, partition, options, timeline)
         computation = Computation(query, partition, options, observers, comm)

@@ -78,7 +78,10 @@ def test_a_frontier_is_one_set_in_python_in_kernels_and_after_a_checkpoint(mode)
         assert add_successors(frontier, SIZE) == -1 and not any(vertex in frontier for vertex in range(SIZE))
 
 
-@pytest.mark.parametrize("mode", [Mode.CHECKED, Mode.INTERPRETED])
-def test_a_vertex_out_of_range_is_found_by_check_and_debug(mode):
-    with running(mode), pytest.raises(IndexError):
-        Frontier(SIZE).add(SIZE)
+@pytest.mark.parametrize("mode", [Mode.COMPILED, Mode.INTERPRETED])
+@pytest.mark.parametrize("vertex", [SIZE, -1, 2**32])
+def test_a_number_that_is_no_vertex_is_refused_in_plain_python(mode, vertex):
+    frontier, queue, many = Frontier(SIZE), BucketQueue(np.zeros(SIZE), 1.0), np.array([vertex])
+    for call in (frontier.add, frontier.__contains__, queue.push, frontier.add_all, queue.push_all):
+        with running(mode), pytest.raises(IndexError, match="not one of its vertices"):
+            call(many if call.__name__.endswith("_all") else vertex)
