@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import lower_builtin, overload, type_callable
+from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
-from grape.compiling.primitives import check_vertex, lowest_bit, not_a_vertex, prefetch, same
+from grape.compiling.primitives import check_kept, check_vertex, exact_sum, lowest_bit, not_a_vertex, prefetch, same
 
 
 @type_callable(prefetch)
@@ -70,3 +70,29 @@ def _same_in_kernels(a: Any, b: Any) -> Any:
     if isinstance(a, types.Float | types.Complex):
         return lambda a, b: a == b or (a != a and b != b)
     return lambda a, b: a == b
+
+
+@overload(exact_sum, strict=False)
+def _exact_sum_in_kernels(a: Any, b: Any) -> Any:
+    is_wide = isinstance(a, types.Integer) and a.bitwidth == 64 and a == b  # Numba adds narrower ones in 64 bits
+    return (lambda a, b: _sum_or_overflow(a, b)) if is_wide else lambda a, b: a + b
+
+
+@intrinsic
+def _sum_or_overflow(typing: Any, a: Any, b: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = (builder.sadd_with_overflow if a.signed else builder.uadd_with_overflow)(*arguments)
+        with builder.if_then(builder.extract_value(result, 1), likely=False):
+            context.call_conv.return_user_exc(builder, OverflowError, ())
+        return builder.extract_value(result, 0)
+
+    return a(a, a), lower
+
+
+@overload(check_kept, strict=False)
+def _check_kept_in_kernels(given: Any, stored: Any) -> Any:
+    def check(given: Any, stored: Any) -> None:
+        if given != stored:
+            raise OverflowError
+
+    return check if isinstance(stored, types.Integer) else lambda given, stored: None

@@ -1,4 +1,4 @@
-"""Numba's compiler, with three changes to the step that makes LLVM code. It is imported only to compile.
+"""Numba's compiler, with a few changes to the step that makes LLVM code. It is imported only to compile.
 
 - An index is checked by one comparison, where Numba makes two.
 - A failed check has the kernel's name and line in its traceback.
@@ -61,7 +61,7 @@ class _Lowering(lowering.Lower):
 
     def lower_getitem(self, kind: Any, expression: Any, *others: Any) -> Any:
         """In `total[u] += x[v]`, LLVM would move the load of total[u] behind the check of v, and could then not keep it
-        in a register from one turn of a loop to the next. That was three times as slow. A mark that makes no code stops it."""
+        in a register throughout a loop, which was three times as slow. A mark that makes no code holds the load."""
         item = super().lower_getitem(kind, expression, *others)
         if self.context.enable_boundscheck and any(expression is total for total in self._totals):
             self.builder.call(self.module.declare_intrinsic("llvm.sideeffect", fnty=_PROCEDURE), [])

@@ -50,6 +50,17 @@ def same(a: Any, b: Any) -> bool:
     return bool(a == b or (a != a and b != b))
 
 
+def exact_sum(a: Any, b: Any) -> Any:
+    """a + b. In a kernel, integers that do not fit 64 bits are an OverflowError."""
+    return a + b
+
+
+def check_kept(given: Any, stored: Any) -> None:
+    """An OverflowError if an integer in an array is not the number that was just assigned to it."""
+    if isinstance(stored, np.integer) and given != stored:
+        raise OverflowError
+
+
 def lowest_bit(bits: int) -> int:
     """The position of the lowest set bit of a number that is not zero."""
     return (int(bits) & -int(bits)).bit_length() - 1

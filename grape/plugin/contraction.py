@@ -49,5 +49,6 @@ def checked_columns(columns: Mapping[str, Any], inner: int, vertices: int) -> tu
         if column.ids:
             named[name] = checked_labels(values[:inner], inner, vertices)
         else:
-            summed[name] = values[:inner].astype(np.float64 if values.dtype.kind == "f" else np.int64)
+            dtype = np.dtype(np.float64 if values.dtype.kind == "f" else np.int64)
+            summed[name] = exactly(values[:inner], dtype, f"contract's column {name!r}").copy()
     return summed, named

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from grape.compiling.kernel import Kernel, compiled, kernel
+from grape.compiling.primitives import exact_sum
 from grape.errors import GrapeError
 
 
@@ -49,7 +50,7 @@ def _greatest(held: Any, new: Any) -> Any:
 
 @compiled
 def _sum(held: Any, new: Any) -> Any:
-    return held + new
+    return exact_sum(held, new)
 
 
 @compiled

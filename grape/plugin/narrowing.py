@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
+from grape.errors import GrapeError
 
 
 def exactly(given: Any, dtype: np.dtype[Any], name: str) -> Array:
@@ -26,6 +27,11 @@ def exactly(given: Any, dtype: np.dtype[Any], name: str) -> Array:
     if lost.any():
         raise ValueError(f"{name} is {dtype}, which cannot hold {values[lost].flat[0]}. Declare a wider type, or round")
     return held
+
+
+def does_not_fit(name: str, dtype: np.dtype[Any], what: str = "the sum") -> GrapeError:
+    """For a value that the engine itself has worked out."""
+    return GrapeError(f"{name}: {what} does not fit {dtype}. Use {'a wider type' if dtype.itemsize < 8 else 'floats'}")
 
 
 def _exact_records(given: Any, dtype: np.dtype[Any], name: str) -> Array:

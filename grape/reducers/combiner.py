@@ -2,15 +2,17 @@
 
 import functools
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from grape.arrays import Array, grouped
 from grape.compiling.kernel import compiled
-from grape.compiling.primitives import prefetch
-from grape.plugin.merges import Merge
+from grape.compiling.primitives import check_kept, prefetch
+from grape.plugin.merges import SUM, Merge
+from grape.plugin.narrowing import does_not_fit
 from grape.random import mix
 from grape.reducers.hashes import key_number
 
@@ -34,8 +36,7 @@ class Combiner:
     def add_all(self, keys: Iterable[Any] | None, messages: Any) -> None:
         """Without keys, all go to the key 0."""
         if self._rule is not None:
-            messages = np.asarray(messages)
-            messages = messages.astype(np.int64) if messages.dtype.kind in "bi" else messages
+            messages = _widened(np.asarray(messages), self._rule)
             if keys is None:
                 messages = _merged_all(messages, self._rule)
                 keys = np.zeros(len(messages), np.int64)
@@ -108,15 +109,45 @@ def merged_by_key(parts: list[Keyed], merge: Merge) -> Keyed:
     """In the order in which the keys first appear."""
     keys, messages = np.concatenate([k for k, _ in parts], dtype=np.int64), np.concatenate([m for _, m in parts])
     table = np.zeros(2 << max(len(keys), 1).bit_length(), np.int32)
-    count = _kernels(merge.function).by_key(keys, _as_rows(messages), table, 65 - len(table).bit_length())
+    with _refusing_overflow(messages):
+        count = _kernels(merge.function).by_key(keys, _as_rows(messages), table, 65 - len(table).bit_length())
     return keys[:count].copy(), messages[:count].copy()
 
 
 def _merged_all(messages: Array, merge: Merge) -> Array:
     total = messages[:1].copy()
     if len(messages):
-        _kernels(merge.function).all_in_one(np.require(_as_rows(messages), requirements=["C", "W"]), _as_rows(total))
+        rows = np.require(_as_rows(messages), requirements=["C", "W"])
+        with _refusing_overflow(messages):
+            _kernels(merge.function).all_in_one(rows, _as_rows(total))
     return total
+
+
+def total_of(results: Iterable[Any]) -> Any:
+    """As `sum`, but NumPy's integers do not wrap."""
+    return functools.reduce(_sum_of_two, results, 0)
+
+
+def _sum_of_two(a: Any, b: Any) -> Any:
+    a, b = (int(x) if isinstance(x, np.integer | np.bool_) else x for x in (a, b))
+    total = a + b
+    if isinstance(total, np.ndarray) and total.dtype.kind in "biu":
+        return _merged_all(_widened(np.array(np.broadcast_arrays(a, b), total.dtype), SUM), SUM)[0]
+    return total
+
+
+def _widened(messages: Array, merge: Merge) -> Array:
+    if messages.dtype.kind in "bi":
+        return messages.astype(np.int64)
+    return messages.astype(np.uint64, copy=False) if messages.dtype.kind == "u" and merge is SUM else messages
+
+
+@contextmanager
+def _refusing_overflow(messages: Array) -> Iterator[None]:
+    try:
+        yield
+    except OverflowError:
+        raise does_not_fit("the reducer's messages", messages.dtype, "their merge") from None
 
 
 def _as_rows(messages: Array) -> Array:
@@ -124,6 +155,8 @@ def _as_rows(messages: Array) -> Array:
 
 
 def _on_numbers(merge: Merge) -> Callable[[Any, Any], Any]:
+    if merge is SUM:
+        return lambda a, b: _sum_of_two(np.asarray(a), np.asarray(b)) if np.ndim(a) else _sum_of_two(a, b)
     return lambda a, b: merge.function(a, b) if np.ndim(a) == 0 else _merged_all(np.array([a, b]), merge)[0]
 
 
@@ -150,7 +183,8 @@ def _kernels(merge: Any) -> _Kernels:
                 slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
             if table[slot]:
                 for j in range(rows.shape[1]):
-                    rows[table[slot] - 1, j] = merge(rows[table[slot] - 1, j], rows[i, j])
+                    rows[table[slot] - 1, j] = merged = merge(rows[table[slot] - 1, j], rows[i, j])
+                    check_kept(merged, rows[table[slot] - 1, j])
             else:
                 keys[count] = keys[i]
                 for j in range(rows.shape[1]):
@@ -166,5 +200,6 @@ def _kernels(merge: Any) -> _Kernels:
             for i in range(1, len(rows)):
                 merged = merge(merged, rows[i, j])
             total[0, j] = merged
+            check_kept(merged, total[0, j])
 
     return _Kernels(by_key, all_in_one)

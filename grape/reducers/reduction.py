@@ -8,14 +8,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from grape.arrays import grouped
+from grape.arrays import Array, grouped
 from grape.compiling.kernel import Kernel
 from grape.errors import GrapeError
 from grape.options import DEFAULT_REPLICAS, RunOptions, check_count
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.merges import OWNER, Merge
 from grape.plugin.reducer import Edges, Reducer, Vertices
-from grape.reducers.combiner import Combiner
+from grape.reducers.combiner import Combiner, total_of
 from grape.reducers.items import GraphItems, Packed
 from grape.shuffles.oneshot import shuffle_on_ranks
 from grape.shuffles.schedule import Schedule, Value
@@ -71,15 +71,21 @@ def finished(reducer: Reducer, combiner: Combiner) -> Any:
             keys, messages = combiner.arrays() or (np.fromiter(objects, object), np.array(list(objects.values())))
             results = np.asarray(reducer.finish(messages)) if len(keys) else np.zeros(0, np.int64)
             if reducer._shape.summed:
-                return results.sum().item()
+                return _total_of_array(results)
             return dict(zip(keys.tolist(), results.tolist(), strict=True))
         by_key = {key: reducer.finish(message) for key, message in combiner.all_as_objects().items()}
-        return sum(by_key.values()) if reducer._shape.summed else by_key
+        return total_of(by_key.values()) if reducer._shape.summed else by_key
+
+
+def _total_of_array(results: Array) -> Any:
+    if results.dtype.kind in "iu" and results.itemsize == 8:  # neither half's sum can wrap
+        return (int((results >> 32).sum()) << 32) + int((results & 0xFFFFFFFF).sum())
+    return np.asarray(results.sum()).item()
 
 
 def assembled(reducer: Reducer, parts: list[Any]) -> Any:
     if reducer._shape.summed:
-        return sum(parts)
+        return total_of(parts)
     results = {key: result for part in parts for key, result in part.items()}
     if not reducer._shape.keyed:
         return results.get(0)

@@ -43,8 +43,10 @@ def distributed_difference(a: Answer, b: Answer, tolerance: float, comm: Communi
 
 
 def agree(x: Array, y: Array, tolerance: float) -> Array:
-    """Which entries of two columns are the same."""
-    return np.isclose(x, y, tolerance, tolerance * _FLOOR, equal_nan=True) if x.dtype.kind in "fc" else x == y
+    """Which entries of two columns are the same. A missing value, NaN or NaT, is the same as another."""
+    if x.dtype.kind in "fc":
+        return np.isclose(x, y, tolerance, tolerance * _FLOOR, equal_nan=True)
+    return (x == y) | ((x != x) & (y != y))
 
 
 def _table_difference(a: Gathered, b: Gathered, tolerance: float) -> str | None:
@@ -76,6 +78,7 @@ def sorted_listing(answer: Gathered) -> list[Any]:
 def differs(a: Any, b: Any, tolerance: float, where: str = "the result") -> str | None:
     a, b = (dict(value.todok()) if hasattr(value, "todok") else value for value in (a, b))  # SciPy's sparse arrays
     a, b = (value.tolist() if isinstance(value, np.ndarray | np.generic) else value for value in (a, b))
+    a, b = (None if type(value).__name__ == "NaTType" else value for value in (a, b))  # pandas' NaT, as NumPy's is
     if isinstance(a, Mapping) and isinstance(b, Mapping):
         parts = ((a.get(key, "absent"), b.get(key, "absent"), key) for key in {**a, **b})
     elif isinstance(a, list | tuple) and isinstance(b, list | tuple) and len(a) == len(b):
@@ -90,4 +93,4 @@ def differs(a: Any, b: Any, tolerance: float, where: str = "the result") -> str 
 def _equal(a: Any, b: Any, tolerance: float) -> bool:
     if float in (type(a), type(b)) and isinstance(a, Real) and isinstance(b, Real):
         return math.isclose(a, b, rel_tol=tolerance, abs_tol=tolerance * _FLOOR) or (a != a and b != b)
-    return bool(a.equals(b) if hasattr(a, "equals") else a == b)
+    return bool(a.equals(b) if hasattr(a, "equals") else a == b or (a != a and b != b))

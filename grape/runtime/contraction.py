@@ -21,6 +21,7 @@ from grape.plugin.algorithm import Column
 from grape.plugin.contraction import Contraction
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.fragment import edge_weights
+from grape.plugin.narrowing import does_not_fit
 from grape.reading.options import ReadOptions
 from grape.reading.source import Batches, EdgeBatch, Source, VertexBatch
 from grape.runtime.assembly import table_of
@@ -207,6 +208,10 @@ def _add_columns(vertex_map: VertexMap, asked: Contraction, states: list[Fragmen
     for name, no_rows in asked.summed.items():
         values = np.concatenate([no_rows, *(request.summed[name] for request in requests)])
         sums = ranges.add_up(indices, groups.reduced(values, np.add, 0), comm)
+        if sums.dtype.kind == "i":  # one that has wrapped is 2**64 or more from the same sum in floats
+            rough = ranges.add_up(indices, groups.reduced(values.astype(np.float64), np.add, 0), comm)
+            if np.any(np.abs(rough - sums) > 2.0**63):
+                raise does_not_fit(f"contract's column {name!r}", sums.dtype)
         vertex_map.columns[name] = ColumnType(FLOAT if sums.dtype.kind == "f" else INTEGER), sums
     for name in asked.named:
         values = np.concatenate([_NO_INDICES, *(request.named[name] for request in requests)])

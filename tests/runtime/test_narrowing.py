@@ -97,3 +97,49 @@ def test_aggregates_that_clash_only_between_ranks_are_refused_on_all():
     for by_shape, cause in ((True, "shapes"), (False, "does not fit")):
         with pytest.raises(grape.GrapeError, match=cause):
             commands.run_on(3, Clash, "karate", by_shape=by_shape)
+
+
+def to_copies(value):
+    return lambda self, g: self.x.fill(value)
+
+
+def send(value):
+    return lambda self, g: self.x.send(np.zeros(g.inner, np.int64), value)
+
+
+def contract(value):
+    return lambda self, g: g.level or g.contract(np.zeros(g.size, np.int64), columns={"x": np.full(g.inner, value)})
+
+
+@pytest.mark.parametrize(
+    ("declaration", "peval"),
+    [
+        (grape.Variable(np.int8, merge=grape.SUM), to_copies(100)),
+        (grape.Variable(np.int8, merge=grape.SUM, shape=2), to_copies(-100)),
+        (grape.Variable(np.int64, merge=grape.SUM), to_copies(2**62)),
+        (grape.Variable(np.uint64, merge=grape.SUM), to_copies(2**63)),
+        (grape.Variable(np.int8, merge=lambda a, b: a + b), to_copies(100)),
+        (grape.Messages(np.uint8, grape.SUM), send(64)),
+        (grape.Aggregate(np.int8, merge=lambda a, b: a + b), add(100)),
+        (None, contract(2**61)),
+    ],
+)
+def test_a_sum_that_the_engine_makes_does_not_wrap(declaration, peval):
+    with pytest.raises(grape.GrapeError, match=r"x'?: .* does not fit u?int"):
+        grape.run(plugin(declaration, peval), nx.path_graph(4), fragments=2)
+
+
+def test_a_sum_may_reach_the_limit_of_its_type():
+    result = grape.run(plugin(grape.Variable(np.int8, merge=grape.SUM), to_copies(-64)), nx.path_graph(2), fragments=2)
+    assert result.to_dict() == {0: -128, 1: -128}
+
+
+def test_a_sum_that_overflows_on_one_rank_ends_all():
+    source = """import numpy as np, grape
+class Votes(grape.Algorithm):
+    votes = grape.Variable(np.int8, merge=grape.SUM)
+    def peval(self, g): self.votes[g.find(0)] = 100
+"""
+    assert "votes: the sum does not fit int8" in commands.refused(
+        "run", commands.write("v.py", source), "karate", ranks=2
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from grape.errors import GrapeError
 from grape.plugin.merges import MAX, MIN, OR, SUM, UFUNCS, refuse_nan
-from grape.plugin.narrowing import exactly
+from grape.plugin.narrowing import does_not_fit, exactly
 from grape.plugin.state import Aggregate
 from grape.runtime.channels.merging import merged
 
@@ -67,7 +67,7 @@ class AggregateChannel:
     def _merged(self, held: Any, new: Any) -> Any:
         merge = self.aggregate.merge
         if merge not in UFUNCS:
-            return merged(held, new, merge)
+            return merged(held, new, merge, self.aggregate.name)
         result = np.asarray(UFUNCS[merge](held, new))
         if merge is SUM and result.dtype.kind in "iu" and np.any((result < held) != (new < 0)):
             raise self._overflow()
@@ -83,7 +83,7 @@ class AggregateChannel:
         return value if self.shape or value.dtype.names else value.item()
 
     def _overflow(self) -> GrapeError:
-        return GrapeError(f"{self.aggregate.name}: the sum does not fit {self.aggregate.dtype}. Declare a wider type")
+        return does_not_fit(self.aggregate.name, self.aggregate.dtype)
 
 
 class _ScalarChannel(AggregateChannel):

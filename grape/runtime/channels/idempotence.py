@@ -46,7 +46,7 @@ def check_guess(variable: Variable, counted: Array) -> None:
     and commutative rule the result is right exactly if merge(s, s) is s.
     """
     places = np.arange(len(counted), dtype=np.int32)
-    altered = merge_into(counted.copy(), places, counted.copy(), variable.merge)
+    altered = merge_into(counted.copy(), places, counted.copy(), variable.merge, variable.name)
     if len(altered):
         raise GrapeError(
             f"{variable.name}: {variable.merge} seemed idempotent on small numbers, but merging {counted[altered[0]]} "

@@ -12,22 +12,29 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.compiling.kernel import compiled
-from grape.compiling.primitives import same, u32, u64
-from grape.plugin.merges import Merge
+from grape.compiling.primitives import check_kept, same, u32, u64
+from grape.plugin.merges import SUM, Merge
+from grape.plugin.narrowing import does_not_fit
 
 
-def merge_into(values: Array, places: Array, new: Array, merge: Merge) -> Array:
-    """Merge each of `new` into values[places[i]], in turn. Gives the int32 places whose value that altered."""
+def merge_into(values: Array, places: Array, new: Array, merge: Merge, name: str) -> Array:
+    """Merge each of `new` into values[places[i]], in turn. Gives the int32 places whose value that altered.
+
+    `name` is the declaration's, for the refusal of an integer that does not fit.
+    """
     altered, width = np.empty(len(places), np.int32), 1
     if values.ndim > 1:
         values, new, width = values.reshape(-1), new.reshape(-1), math.prod(values.shape[1:])
-    return altered[: _merging_kernel(merge.function)(values, places, new, width, altered)]
+    try:
+        return altered[: _merging_kernel(merge.function)(values, places, new, width, altered)]
+    except OverflowError:
+        raise does_not_fit(name, values.dtype, "the sum" if merge is SUM else f"the result of {merge}") from None
 
 
-def merged(held: Array, new: Array, merge: Merge) -> Array:
+def merged(held: Array, new: Array, merge: Merge, name: str) -> Array:
     """The element-wise merge of two arrays of one shape and type."""
     result = held.copy()
-    merge_into(result.reshape(-1), np.arange(result.size, dtype=np.int32), new.copy(), merge)
+    merge_into(result.reshape(-1), np.arange(result.size, dtype=np.int32), new.flatten(), merge, name)
     return result
 
 
@@ -47,6 +54,7 @@ def _merging_kernel(function: Any) -> Any:
                 result = function(spare[0] if is_users else values[at], new[u64(i * width + j)])
                 moved |= not same(result, values[at])
                 values[at] = result
+                check_kept(result, values[at])
             altered[u64(count)] = places[i]
             count += moved
         return count

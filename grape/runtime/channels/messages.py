@@ -130,7 +130,7 @@ class MessageChannel:
         totals = values.take(firsts, axis=0)
         # A repeat belongs to the last of the firsts before it.
         places = (repeats - np.arange(1, len(repeats) + 1)).astype(np.int32)
-        merge_into(totals, places, values.take(repeats, axis=0), self._messages.merge)
+        merge_into(totals, places, values.take(repeats, axis=0), self._messages.merge, self._messages.name)
         return keys[firsts], totals
 
 

@@ -87,7 +87,7 @@ class VariableChannel:
             if self.tells_copies:
                 self._owners.shadow[slots] = words
             vertices = self._bundle.owners.vertices.take(slots)
-            self.altered = merge_into(values, vertices, self._typed(words), self.variable.merge)
+            self.altered = merge_into(values, vertices, self._typed(words), self.variable.merge, self.variable.name)
 
     def tell_copies(self, written: Array | None, writer: Writer) -> None:
         if not self.in_use:
@@ -123,7 +123,7 @@ class VariableChannel:
         side.overwrite(*Reader(writer.messages()).take(0, self._width, slots))
         if self.tells_owners:
             values = self._filled(1, self.variable.initial)
-            merge_into(values, NO_VERTICES, values[:0], self.variable.merge)
+            merge_into(values, NO_VERTICES, values[:0], self.variable.merge, self.variable.name)
 
     def _follow_border(self) -> None:
         copies, owners = self._sides = self._bundle.copies, self._bundle.owners
