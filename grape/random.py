@@ -16,7 +16,7 @@ def uniform(seed: int | Array, keys: int | Array) -> Array:
 
     Args:
         seed: An integer such as `g.seed`, or an array with one for each key.
-        keys: Integers, such as `g.index`.
+        keys: Integers. For vertices use `g.uniform`: an index changes when a vertex is added before it.
 
     >>> bool(grape.uniform(0, np.arange(10))[7] == grape.uniform(0, np.array([7]))[0])
     True

@@ -14,6 +14,7 @@ from grape.fragments.rows import Adjacency
 from grape.plugin.algorithm import Traits
 from grape.plugin.contraction import Contraction, checked_columns, checked_labels, checked_weights
 from grape.plugin.merges import MAX, MIN, SUM, Merge
+from grape.random import mix, uniform
 
 _REPEAT_RULES = {SUM: "sum", MIN: "min", MAX: "max"}
 
@@ -192,6 +193,15 @@ class Fragment:
     def seed(self) -> int:
         """The run's `--seed`."""
         return self._controls.seed
+
+    def uniform(self, vertices: Array | slice = slice(None), draw: int = 0) -> Array:
+        """A random number from 0 up to 1 for each of these local vertices, or for all. Another `draw` gives others.
+
+        It follows from the seed and the vertex's id, so it is the same on any fragment and whatever else the graph has.
+        """
+        from grape.plugin.id_keys import id_keys
+
+        return uniform(mix(self.seed, draw), id_keys(self._arrays.ids, np.atleast_1d(self.index[vertices])))
 
     def again(self) -> None:
         """Have IncEval called on every fragment in the next superstep, with news or without."""

@@ -7,10 +7,10 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.fragments.values import Route, concatenate, take
+from grape.plugin.id_keys import id_numbers
 from grape.plugin.merges import SUM
 from grape.reading.source import Ids, numbers_of, text_of
 from grape.reducers.combiner import WAITING_MESSAGES, Combiner, rank_of_keys
-from grape.reducers.hashes import id_numbers
 from grape.transport.communicator import Communicator
 
 

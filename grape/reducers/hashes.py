@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.compiling.kernel import compiled
 from grape.errors import GrapeError
-from grape.fragments.values import text_buffers
+from grape.plugin.id_keys import id_numbers
 from grape.random import mix
-from grape.reading import tokens
 from grape.reading.source import Ids
 
 
@@ -25,32 +23,12 @@ def as_read(ids: Ids) -> Array:
     return found
 
 
-def id_numbers(text: Any) -> tuple[Array, Array]:
-    """Each text's value if it is a plain integer, else its FNV-1a hash; and whether it is such an integer."""
-    return _id_numbers(*text_buffers(text))
-
-
 def id_hashes(ids: Ids, seed: int) -> Array:
     return mix(seed, ids if isinstance(ids, np.ndarray) else id_numbers(ids)[0])
 
 
 def edge_hashes(sources: Array, targets: Array, directed: bool) -> Array:
     return mix(sources, targets) if directed else mix(np.minimum(sources, targets), np.maximum(sources, targets))
-
-
-@compiled
-def _id_numbers(data: Array, starts: Array) -> tuple[Array, Array]:
-    values, is_integer = np.empty(len(starts) - 1, np.int64), np.empty(len(starts) - 1, np.bool_)
-    span = np.empty((1, 2), np.int64)
-    for i in range(len(values)):
-        span[0, 0], span[0, 1] = starts[i], starts[i + 1]
-        is_integer[i] = tokens.integers(data, span, True, values[i : i + 1]) == 1
-        if not is_integer[i]:
-            digest = np.uint64(0xCBF29CE484222325)
-            for at in range(starts[i], starts[i + 1]):
-                digest = (digest ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
-            values[i] = np.int64(digest)
-    return values, is_integer
 
 
 def key_number(key: Any) -> int:

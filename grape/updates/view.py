@@ -91,6 +91,9 @@ class RepairedFragment(Fragment):
     offsets = targets = sources = property(_lacking)
     edge_column = to_networkx = to_scipy = contract = _lacking
 
+    def uniform(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise GrapeError("a grape.Repair lacks g.uniform. Leave the repair out, and the plugin runs after each batch")
+
     def _span(self, rows: EditableRows, u: int) -> slice:
         if not 0 <= u < self.size:
             raise IndexError(f"{u} is not a local vertex: this fragment has {self.size}")
