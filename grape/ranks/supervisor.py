@@ -206,8 +206,8 @@ def _crash_of(rank: _Rank) -> GrapeError | None:
     ours = (f"{_ENGINE}/", "<frozen")
     places = [f" in {name} ({file}, line {line})" for file, line, name in frames if not file.startswith(ours)]
     return GrapeError(
-        f"a rank crashed{places[0] if places else ''}. The usual cause is an index out of range in a kernel: run with "
-        "--debug (in Python, debug=True), which checks every index"
+        f"a rank crashed{places[0] if places else ''}. The usual cause is a bad index in a kernel with "
+        "boundscheck=False: run with --debug (in Python, debug=True), which checks every index"
     )
 
 

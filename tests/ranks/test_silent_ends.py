@@ -22,11 +22,11 @@ from grape.ranks.supervisor import RankDied, Started
 PLUGIN = """
 import os, numpy as np, grape
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def write_at(values, index):
     values[index] = 1
 
-@grape.kernel
+@grape.kernel(boundscheck=False)
 def loop(flag):
     while flag[0] == 0:
         flag[1] += 1
