@@ -56,7 +56,7 @@ def _is_same_kernel(new: Definition, held: Any) -> bool:
     return fingerprint(new) == fingerprint(held)
 
 
-class _NotingPickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _NotingPickler(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.code: list[Any] = []
