@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grape.api import tasks
 from grape.api.loaded import Holder, LoadedGraph
-from grape.api.ranks import Here, Ranks, Started, ranks_for
+from grape.api.ranks import Ranks, Started, ranks_for
 from grape.api.result import Result
 from grape.api.shipping import numbered_vertices, shipped
 from grape.errors import GrapeError, warn
@@ -22,7 +22,6 @@ from grape.jobs.request import (
 from grape.plugin import registry
 from grape.plugin.algorithm import Plugin
 from grape.plugin.parameters import bound
-from grape.transport.communicator import Communicator
 
 if TYPE_CHECKING:
     from grape.comparing.comparison import Comparison
@@ -146,23 +145,26 @@ def compare(
 
 def check(
     algorithm: Any,
-    *,
+    *own_graphs: Any,
     oracle: Callable[..., Any] | None = None,
-    graphs: int = 40,
+    graphs: int | None = None,
+    timeout: float = 10.0,
     seed: int = 0,
     directed: bool | None = None,
     params: Mapping[str, Any] | None = None,
     **parameters: Any,
 ) -> str:
-    """Test a plugin on seeded small graphs, as `grape check` does.
+    """Test a plugin on small graphs, as `grape check` does. The work is done in a process of its own.
 
     Args:
         algorithm: An algorithm, a reducer or a partitioner: its name, its class or a .py file.
+        *own_graphs: Graphs to try, each as for `run`.
         oracle: `oracle(graph, **parameters)` takes a NetworkX graph, and gives the right `to_dict()` or `value`.
             The default is the plugin's own method `oracle(self, graph)`, if it has one.
-        graphs: How many random graphs to try.
+        graphs: How many random graphs to try. The default is 40, or none beside your own.
+        timeout: The processor seconds that one superstep, or the oracle, may take.
         seed: For the graphs and their partitions.
-        directed: Try only directed graphs, or only undirected ones. The default is both.
+        directed: Take all graphs as directed, or as undirected. By default the random ones are of both kinds.
         params: Parameters of the plugin that have the name of one of these arguments.
         **parameters: The plugin's other parameters.
 
@@ -175,8 +177,12 @@ def check(
     >>> "no fault found" in grape.check("degrees", graphs=2)
     True
     """
+    from grape.checking.request import CheckRequest
+    from grape.checking.supervision import supervised_check
+
+    own = tuple(GraphRequest.of(graph, **({} if directed is None else {"directed": directed})) for graph in own_graphs)
     parameters |= params or {}
-    return Here(Communicator()).call(tasks.check, algorithm, parameters, graphs, seed, directed, oracle)
+    return supervised_check(CheckRequest(algorithm, parameters, own, directed, oracle, graphs, timeout, seed)).text
 
 
 class _Place(NamedTuple):

@@ -1,7 +1,7 @@
 """What each rank does for a call from Python. A task that reads a graph also gives its warnings, on the first rank."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -82,12 +82,6 @@ def compare(comm: Communicator, held: Held, request: CompareRequest) -> tuple["C
     with showing_progress(timeline):
         comparison = compare_job(replace(request, graph=_arrived(request.graph, held)), timeline)
     return comparison, _warnings(request.graph, comparison.facts, [], comm, held)
-
-
-def check(comm: Communicator, held: Held, *arguments: Any) -> str:
-    from grape.checking.check import check_plugin
-
-    return check_plugin(*arguments)
 
 
 def _arrived(request: GraphRequest, held: Held) -> GraphRequest:

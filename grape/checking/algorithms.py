@@ -1,28 +1,29 @@
 """Trying an algorithm on one case."""
 
 import functools
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from grape.checking.cases import Case
-from grape.checking.findings import DEPENDS_ON_PARTITION, NOT_REPEATABLE, RAISES, Finding
+from grape.checking.findings import DEPENDS_ON_PARTITION, DOES_NOT_CONVERGE, NOT_REPEATABLE, RAISES, Answer, Finding
 from grape.checking.oracles import against_oracle
+from grape.checking.request import Watch
 from grape.checking.subject import Subject, loaded
-from grape.errors import NoConvergence, PluginError
+from grape.errors import GrapeError, NoConvergence, PluginError
 from grape.fragments.cutting import cut
 from grape.jobs.resident import ResidentGraph
 from grape.options import RunOptions
 from grape.plugin.parameters import uses_weights
-from grape.results.agreement import difference
+from grape.results.agreement import difference, sorted_listing
 from grape.results.answer import Gathered
+from grape.runtime.computation import Computation, Observer
 from grape.runtime.contract_checks import ContractChecks, Violation
 from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
 
-SUPERSTEPS = 2000  # far more than two dozen vertices need
+SUPERSTEPS = 2000  # far more than two dozen vertices need. A larger graph gets 10 more for each vertex
 BOUNDED_SUPERSTEPS = 200_000  # for a plugin that declares that it stops by itself
 ROUNDING = 1e-6
 _VIOLATIONS = {"direction": "a value moves against its merge rule", "unreported": "a write is not reported"}
@@ -35,12 +36,16 @@ _WHERE_TO_LOOK = (
 )
 
 
+class _Endless(GrapeError):
+    """A run has used up its supersteps. A plugin that raises NoConvergence by itself only refuses the graph."""
+
+
 def try_algorithm(subject: Subject, case: Case) -> Finding | None:
     violations: list[Violation] = []
     try:
         finding = _compare_answers(subject, case, violations)
-    except NoConvergence as error:
-        finding = Finding("it does not converge", str(error))
+    except _Endless as error:
+        finding = Finding(DOES_NOT_CONVERGE, str(error))
     except PluginError as error:
         return Finding(RAISES, str(error))
     for violation in violations:
@@ -59,20 +64,40 @@ def _compare_answers(subject: Subject, case: Case, violations: list[Violation]) 
     finally:
         violations += trial.whole_violations
     fragments = trial.fragments(case.assignment, case.fragments)
-    divided = trial.answer(fragments, violations)
+    try:
+        divided = trial.answer(fragments, violations)
+    except (PluginError, _Endless):
+        raise
+    except GrapeError as refusal:
+        if traits.partition_dependent:
+            raise
+        return Finding(DEPENDS_ON_PARTITION, f"It answers with 1 fragment, and refuses {case.fragments}: {refusal}")
     if text := difference(divided, trial.answer(fragments, violations), 0.0):
         return Finding(NOT_REPEATABLE, text)
     if not traits.partition_dependent and (text := difference(whole, divided, traits.tolerance)):
         hint = _WHERE_TO_LOOK if difference(whole, divided, ROUNDING) else _ONLY_ROUNDING
         return Finding(DEPENDS_ON_PARTITION, f"With 1 fragment and with {case.fragments}, {text}.\n{hint}")
+    if traits.partition_dependent and (finding := trial.judged(divided, only_validity=True)):
+        return finding
     if case.batches and not trial.oracle_finding:
         from grape.checking.updates import try_updates
 
         def fresh_answer(graph: Any) -> Gathered:
-            return _Trial(subject, Case(graph, case.vertices)).whole_answer
+            return _Trial(subject, Case(graph, case.chosen)).whole_answer
 
-        return try_updates(case, fragments, trial.query(), trial.options, fresh_answer)
+        try:
+            return try_updates(case, fragments, trial.query(), trial.options, fresh_answer)
+        except NoConvergence as error:  # of the repair, since the same plugin has converged on the first graph
+            raise _Endless(error) from None
     return trial.oracle_finding
+
+
+class _Progress(Observer):
+    def __init__(self, watch: Watch) -> None:
+        self._watch = watch
+
+    def after_superstep(self, computation: Computation, due: bool) -> None:
+        self._watch.note_progress()
 
 
 class _Trial:
@@ -83,7 +108,8 @@ class _Trial:
         self.timeline = Timeline(Communicator())
         self.graph, self.parameters = loaded(subject, case, self.timeline)
         self.whole_violations: list[Violation] = []
-        self.options = RunOptions(max_supersteps=BOUNDED_SUPERSTEPS if self.traits.bounded else SUPERSTEPS)
+        supersteps = BOUNDED_SUPERSTEPS if self.traits.bounded else SUPERSTEPS
+        self.options = RunOptions(max_supersteps=supersteps + 10 * len(case.graph))
 
     @functools.cached_property
     def whole_answer(self) -> Gathered:
@@ -91,7 +117,7 @@ class _Trial:
 
     @functools.cached_property
     def oracle_finding(self) -> Finding | None:
-        return against_oracle(self.subject, self.case.graph, self.parameters, self._paired)
+        return self.judged(self.whole_answer)
 
     def fragments(self, assignment: list[int], count: int) -> ResidentGraph:
         comm = self.timeline.comm
@@ -101,31 +127,20 @@ class _Trial:
         return fragments
 
     def query(self) -> Query:
-        return Query(self.subject.plugin, self.parameters, self.subject.seed)
+        return Query(self.subject.plugin, self.parameters, self.subject.request.seed)
 
     def answer(self, fragments: ResidentGraph, violations: list[Violation]) -> Gathered:
-        evaluation = fragments.evaluate(self.query(), self.options, self.timeline, [ContractChecks(violations.append)])
+        query, observers = self.query(), [ContractChecks(violations.append), _Progress(self.subject.watch)]
+        try:
+            evaluation = fragments.evaluate(query, self.options, self.timeline, observers)
+        except NoConvergence as error:
+            raise _Endless(error) if query.superstep > (self.options.max_supersteps or 0) else error from None
         return evaluation.answer.gathered(self.timeline.comm, listing=True)
 
-    def _paired(self, expected: Any) -> tuple[Any, Any]:
-        """The part of the answer that the oracle speaks of, and the oracle's."""
-        answer, value = self.whole_answer, self.whole_answer.value
-        is_dictionary = isinstance(expected, Mapping)
-        has_keys_of_value = is_dictionary and isinstance(value, Mapping) and value.keys() == expected.keys()
-        if answer.table is None or has_keys_of_value or (value is not None and not is_dictionary):
-            return value, expected
-        is_undirected = not self.case.graph.is_directed() or self.traits.edges == "undirected"
-        if is_dictionary and len(answer.keys) == 2 and is_undirected:
-            return _with_ends_in_order(answer.to_dict()), _with_ends_in_order(expected)
-        return answer.to_dict(), expected
+    def judged(self, answer: Gathered, only_validity: bool = False) -> Finding | None:
+        table = None if answer.table is None else answer.to_dict()
+        plain = Answer(answer.value, table, sorted_listing(answer), len(answer.keys) == 2)
+        return against_oracle(self.subject, self.case.graph, self.parameters, plain, only_validity)
 
 
 _trial_of = functools.lru_cache(maxsize=1)(_Trial)  # a graph's partitions are tried one after another
-
-
-def _with_ends_in_order(by_edge: Mapping[Any, Any]) -> Mapping[Any, Any]:
-    """An undirected edge may be named from either end. If it is named from both, the two rows stay apart."""
-    return {
-        edge[::-1] if isinstance(edge, tuple) and edge[::-1] < edge and edge[::-1] not in by_edge else edge: value
-        for edge, value in by_edge.items()
-    }

@@ -1,20 +1,33 @@
 """What a check finds."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from grape.errors import GrapeError
 
 DEPENDS_ON_PARTITION = "the answer depends on the partition"
 DEPENDS_ON_RANKS = "the partition depends on the number of ranks"
+DOES_NOT_CONVERGE = "it does not converge"
 NOT_REPAIRED = "the repaired answer is not that of a fresh run"
 NOT_REPEATABLE = "two equal runs give different answers"
 RAISES = "it raises"
+
+
+class Answer(NamedTuple):
+    """A plugin's answer as an oracle sees it, with the user's ids."""
+
+    value: Any
+    table: Any = None  # as `to_dict()` gives it
+    listing: Any = None  # its rows, as tuples in no particular order
+    is_by_edge: bool = False
 
 
 class Finding(NamedTuple):
     title: str  # the kind of fault, which shrinking keeps
     text: str
     ranks: int = 1  # on how many it shows
+
+
+UNFINISHED = Finding("it does not end", "")
 
 
 class CheckFailure(GrapeError, AssertionError):

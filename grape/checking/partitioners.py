@@ -26,19 +26,19 @@ RANKS = 3
 
 def configured(subject: Subject) -> Partitioner:
     """A fresh instance, with the parameters that follow its name and those that were given apart."""
-    wanted = subject.wanted
+    wanted = subject.request.algorithm
     if isinstance(wanted, Partitioner):
         partitioner = copy.copy(wanted)
-        vars(partitioner).update(parameter_values(subject.plugin, given_values(wanted) | subject.parameters))
+        vars(partitioner).update(parameter_values(subject.plugin, given_values(wanted) | subject.request.parameters))
         return partitioner
     in_name = name_and_parameters(wanted)[1] if isinstance(wanted, str) else {}
-    values = parameter_values(subject.plugin, in_name | subject.parameters)
+    values = parameter_values(subject.plugin, in_name | subject.request.parameters)
     with blamed_on_plugin("partitioning"):
         return instance_of(subject.plugin, values)
 
 
 def try_partitioner(subject: Subject, case: Case) -> Finding | None:
-    options = PartitionOptions(fragments=case.fragments, balance=case.balance, seed=subject.seed)
+    options = PartitionOptions(fragments=case.fragments, balance=case.balance, seed=subject.request.seed)
 
     def assigned(comm: Communicator) -> tuple[Array, Array, int]:
         graph = read_graph(GraphRequest(case.graph), Timeline(comm))
@@ -69,7 +69,7 @@ def _difference(case: Case, first: Array, second: Array) -> str | None:
     if np.array_equal(first, second):
         return None
     at = int(np.argmax(first != second))
-    return f"Vertex {sorted(case.graph)[at]} is in fragment {first[at]} and in {second[at]}"
+    return f"Vertex {list(case.graph)[at]} is in fragment {first[at]} and in {second[at]}"
 
 
 def _overload(owner: Array, weights: Array, capacity: int, fragments: int) -> str | None:

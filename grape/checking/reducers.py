@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from grape.checking.cases import Case
-from grape.checking.findings import NOT_REPEATABLE, RAISES, Finding
+from grape.checking.findings import NOT_REPEATABLE, RAISES, Answer, Finding
 from grape.checking.oracles import against_oracle
 from grape.checking.subject import Subject, loaded
 from grape.errors import PluginError
@@ -31,7 +31,7 @@ Tree: TypeAlias = "int | tuple[Tree, Tree]"  # a message's number, or a merge
 
 
 def try_reducer(subject: Subject, case: Case) -> Finding | None:
-    plugin, seed = subject.plugin, subject.seed
+    plugin, seed = subject.plugin, subject.request.seed
     timeline, tolerance = Timeline(Communicator()), max(plugin._traits.tolerance, ROUNDING)
     graph, parameters = loaded(subject, case, timeline)
 
@@ -51,11 +51,11 @@ def try_reducer(subject: Subject, case: Case) -> Finding | None:
             for key, messages in _messages(reducer, items).items():
                 if text := _disagreement(reducer, key, messages, tolerance, random.Random(seed)):
                     return Finding("merge is not associative and commutative", text)
-            if text := differs(result(), result(), 0.0):
+            if text := differs(value := result(), result(), 0.0):
                 return Finding(NOT_REPEATABLE, text)
     except PluginError as error:
         return Finding(RAISES, str(error))
-    return against_oracle(subject, case.graph, parameters, lambda expected: (result(), expected))
+    return against_oracle(subject, case.graph, parameters, Answer(value))
 
 
 def _messages(reducer: Reducer, items: GraphItems) -> dict[Any, list[Any]]:

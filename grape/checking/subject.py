@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from grape.checking import built_in_oracles
 from grape.checking.cases import Case
+from grape.checking.request import CheckRequest, Watch
 from grape.errors import GrapeError, PluginError
 from grape.fragments.graph import Graph
 from grape.jobs.binding import bind_parameters
@@ -12,37 +14,45 @@ from grape.jobs.loading import read_graph
 from grape.jobs.request import GraphRequest
 from grape.plugin import registry
 from grape.plugin.algorithm import Plugin
-from grape.plugin.parameters import bound
+from grape.plugin.parameters import bound, uninitialised
 from grape.plugin.partitioner import Partitioner
 from grape.runtime.partitioning import name_and_parameters
 from grape.runtime.timeline import Timeline
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Subject:
-    wanted: Any  # as the user named it: a name, a file, a class, or a partitioner's instance
+    request: CheckRequest
     plugin: Any  # its class
-    parameters: dict[str, Any]  # those that the user gave
-    seed: int
-    oracle: Callable[..., Any] | None  # the caller's, which takes the place of the plugin's own
+    watch: Watch
+    verified: int = 0  # how many of its answers an oracle has agreed with
 
     @property
     def name(self) -> str:
-        return registry.title(self.wanted)
+        return registry.title(self.request.algorithm)
 
     @property
-    def edge_columns(self) -> tuple[str, ...]:
-        return self.plugin._traits.edge_columns if issubclass(self.plugin, Plugin) else ()
+    def is_acyclic(self) -> bool:
+        return issubclass(self.plugin, Plugin) and self.plugin._traits.acyclic
 
-    @property
-    def has_oracle(self) -> bool:
-        return self.oracle is not None or callable(getattr(self.plugin, "oracle", None))
+    def oracle(self, parameters: dict[str, Any]) -> Callable[..., Any] | None:
+        """The caller's, the plugin's own, or a built-in's. A subclass of a built-in may compute something else."""
+        own = getattr(uninitialised(self.plugin, parameters), "oracle", None)
+        installed_as = registry.name_of("algorithm", self.plugin) or ""
+        return self.request.oracle or own or built_in_oracles.ORACLES.get(installed_as)
+
+    def reading(self, graph: GraphRequest, chosen: dict[str, Any]) -> GraphRequest:
+        """The request for as much of the graph as the plugin uses."""
+        if issubclass(self.plugin, Partitioner):
+            return graph.without_edge_data()
+        return graph.for_plugin(self.plugin, bound(self.plugin, self.request.parameters | chosen))
 
 
 def loaded(subject: Subject, case: Case, timeline: Timeline) -> tuple[Graph, dict[str, Any]]:
     """The case's graph as an algorithm or a reducer reads it, and the parameters as it gets them."""
-    values = bound(subject.plugin, subject.parameters | case.vertices)
-    graph = read_graph(GraphRequest(case.graph).for_plugin(subject.plugin, values), timeline)
+    values = bound(subject.plugin, subject.request.parameters | case.chosen)
+    request = GraphRequest.of(case.graph, repeats="keep" if case.graph.is_multigraph() else None)
+    graph = read_graph(subject.reading(request, case.chosen), timeline)
     return graph, bind_parameters(subject.plugin, values, graph, timeline.comm, [])
 
 

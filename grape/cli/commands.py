@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from grape.checking.request import CheckRequest
 from grape.cli import flags
 from grape.cli.flags import GRAPH_HELP, Parser
 from grape.options import PartitionOptions, QueryOptions, ResultOptions, RunOptions, UpdateOptions
@@ -45,12 +46,10 @@ def _check(parser: Parser) -> None:
     parser.add_argument(
         "algorithm", metavar="FILE.py", help="an algorithm, reducer or partitioner, or its name from `grape list`"
     )
+    parser.add_argument("own_graphs", nargs="*", default=[], metavar="GRAPH...", help="your own; default: random ones")
     flags.add_parameters(parser)
-    parser.add_argument("--graphs", type=int, metavar="N", help="how many random graphs to try; default: 40")
-    parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
-    either = parser.add_mutually_exclusive_group()
-    either.add_argument("--directed", action="store_true", help="try only directed graphs")
-    either.add_argument("--undirected", dest="directed", action="store_false", help="try only undirected graphs")
+    flags.add_options(parser, CheckRequest, leave_out=("seed",))
+    flags.add_reading(parser)
 
 
 def _info(parser: Parser) -> None:

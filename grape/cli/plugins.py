@@ -8,6 +8,7 @@ from typing import Any
 
 from grape.cli import flags
 from grape.errors import GrapeError
+from grape.options import from_keywords
 from grape.plugin import registry
 from grape.plugin.dataset import usage
 from grape.writing.display import aligned
@@ -61,7 +62,16 @@ def new_command(arguments: argparse.Namespace) -> None:
 
 
 def check_command(arguments: argparse.Namespace) -> None:
-    from grape.checking.check import check_plugin
+    from grape.checking.request import CheckRequest
+    from grape.checking.supervision import supervised_check
 
-    settings = {name: value for name, value in vars(arguments).items() if name in ("graphs", "seed", "directed")}
-    print(check_plugin(arguments.algorithm, flags.plugin_parameters(arguments), **settings))
+    own = [flags.graph_request(argparse.Namespace(**vars(arguments), graph=graph)) for graph in arguments.own_graphs]
+    request = from_keywords(
+        CheckRequest,
+        vars(arguments),
+        algorithm=arguments.algorithm,
+        parameters=flags.plugin_parameters(arguments),
+        own_graphs=tuple(own),
+        directed=getattr(arguments, "directed", None),
+    )
+    print(supervised_check(request).text)

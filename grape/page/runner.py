@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from grape.checking.check import check_plugin
+from grape.checking.request import CheckRequest, Watch
 from grape.jobs.loading import load_fragments, read_graph
 from grape.jobs.request import GraphRequest, RunRequest
 from grape.jobs.run import Report, run_job, warnings_among
@@ -61,7 +62,7 @@ def read(comm: Communicator, held: object, folder: Path, request: GraphRequest) 
 
 
 def check(comm: Communicator, held: object, folder: Path, algorithm: str, parameters: dict[str, Any]) -> None:
-    print(check_plugin(algorithm, parameters))
+    print(check_plugin(CheckRequest(algorithm, parameters), Watch()).text)
 
 
 def describe(comm: Communicator, held: object, folder: Path, algorithm: str) -> Any:

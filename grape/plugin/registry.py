@@ -85,12 +85,23 @@ def _from_file(path: Path, name: str | None, kind: str, base: type) -> Any:
         if name not in own:
             raise unknown(f"{kind} in {path}", name, own)
         return own[name]
+    from grape.plugin.repair import Repair
+
+    own = {key: value for key, value in own.items() if not issubclass(value, Repair)}  # which is not run by itself
     leaves = {value for value in own.values() if not any(value in other.__mro__[1:] for other in own.values())}
     if len(leaves) > 1:
-        raise GrapeError(f"{path} defines several: {', '.join(own)}. Choose one, as in {path}:{next(iter(own))}")
+        several = ", ".join(key + _line_of(value) for key, value in own.items())
+        raise GrapeError(f"{path} defines several: {several}. Choose one, as in {path}:{next(iter(own))}")
     if not leaves:
         raise GrapeError(f"{path} defines no {kind}. It needs a class derived from grape.{kind.title()}")
     return leaves.pop()
+
+
+def _line_of(plugin: type) -> str:
+    try:
+        return f" (line {inspect.getsourcelines(plugin)[1]})"
+    except OSError:  # no class statement made it
+        return ""
 
 
 def _executed(path: Path) -> types.ModuleType:

@@ -1,5 +1,9 @@
+import contextlib
+import inspect
 import itertools
 import os
+import random
+import re
 import shlex
 import subprocess
 import sys
@@ -11,8 +15,19 @@ import numpy as np
 import pytest
 
 import grape
+from grape.checking import cases, supervision
+from grape.checking.built_in_oracles import ORACLES
+from grape.checking.check import check_plugin
+from grape.checking.request import Watch
+from grape.plugin import registry
 
 INCEVAL = "spread(g, self.hops, changed)"
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    """That saves a second for each check. test_supervision.py has the process of its own."""
+    monkeypatch.setattr(supervision, "supervised_check", lambda request: check_plugin(request, Watch()))
 
 
 def scaffold(old="", new="", kind="algorithm"):
@@ -89,7 +104,8 @@ def test_a_fault_of_partitioning_points_to_inceval_and_prints_both_runs():
 def test_a_plugin_that_is_wrong_on_every_partition_alike_is_caught_only_by_its_oracle():
     assert "not the oracle's" in commands.refused("check", scaffold("self.hops[seeds] = 0", "self.hops[seeds] = 1"))
     commands.write("mine.py", Path("mine.py").read_text().replace("def oracle", "def unused"))
-    assert "may all be wrong" in commands.grape("check", "mine.py", "--graphs", 3)
+    verdict = commands.grape("check", "mine.py", "--graphs", 3)
+    assert verdict.startswith("mine.py: not verified") and "may all be wrong" in verdict
 
 
 def test_an_oracle_that_raises_is_not_taken_for_the_plugin():
@@ -231,6 +247,126 @@ def test_a_merge_that_depends_on_order_or_grouping_gets_a_small_counterexample(m
     assert "not associative and commutative" in message and f"{edges} edge(s)" in message
 
 
-@pytest.mark.parametrize("name", ["sssp", "bfs", "wcc", "core", "lcc", "span", "degrees", "sample", "triangles-wedges"])
-def test_built_ins_pass_with_bounds_checks(name):
-    grape.check(name, graphs=12)
+FEWER_STEPS = {"walks": {"length": 4, "walks": 2}, "cf": {"epochs": 2}, "hits": {"tolerance": 1e-8}}
+
+
+@pytest.fixture(params=registry.names("algorithm"))
+def name(request, monkeypatch):
+    """Each built-in. Most run without bounds checks, since compiling them all again would take minutes."""
+    if request.param not in ("sssp", "bfs", "wcc", "core", "lcc"):
+        monkeypatch.setattr("grape.checking.check.running", contextlib.nullcontext)
+    return request.param
+
+
+def test_every_built_in_agrees_with_its_oracle(name):
+    assert "compared with its oracle" in grape.check(name, graphs=2, **FEWER_STEPS.get(name, {}))
+
+
+def test_every_built_in_s_oracle_objects_to_the_answer_for_another_graph(name, monkeypatch):
+    def misled(graph, answer, **parameters):
+        other = nx.complete_graph(list(graph)[1:8], type(graph))
+        other.add_nodes_from(graph.nodes(data=True))
+        nx.set_edge_attributes(other, 3, "weight")
+        named = inspect.signature(ORACLES[name]).parameters
+        given = {key: value for key, value in parameters.items() if key in named or "parameters" in named}
+        return ORACLES[name](other, **given, **({"answer": answer} if "answer" in named else {}))
+
+    monkeypatch.setattr("grape.checking.check.SHRINKING_SECONDS", 0)
+    with pytest.raises(AssertionError, match=r"not the oracle's|oracle rejects"):
+        grape.check(name, oracle=misled, graphs=8, **FEWER_STEPS.get(name, {}))
+
+
+def test_paths_from_several_sources_agree_with_the_oracle_in_their_predecessors():
+    assert "its oracle" in grape.check("sssp", graphs=2, sources=[1], target=1, predecessors=True)
+
+
+def test_no_oracle_vouches_for_a_sampled_run_or_for_a_subclass_of_a_built_in():
+    class Mine(registry.registered("algorithm", "wcc")):
+        pass
+
+    assert "not verified" in grape.check("harmonic", samples=2, graphs=1)
+    assert "not verified" in grape.check(Mine, graphs=1)
+
+
+class Owners(grape.Algorithm, partition_dependent=True):
+    def peval(self, g):
+        pass
+
+    def table(self, g):
+        return {"owner": np.full(g.inner, g.number)}
+
+
+def test_an_oracle_can_judge_an_answer_that_is_not_unique_on_each_partition():
+    def covers(graph, answer):
+        assert answer.table.keys() == set(graph)
+
+    def is_one_fragment(graph, answer):
+        assert not any(answer.table.values())
+
+    assert "the given oracle" in grape.check(Owners, oracle=covers, graphs=2)
+    with pytest.raises(AssertionError, match=r"(?s)oracle rejects.*assert not any.*1 vertices"):
+        grape.check(Owners, oracle=is_one_fragment)
+
+
+def test_a_refusal_of_some_partitions_only_is_a_fault():
+    assert "refuses 2" in commands.refused("check", scaffold(INCEVAL, "raise grape.GrapeError('no')"))
+
+
+class Levels(grape.Algorithm, acyclic=True):
+    """The most edges on a path to each vertex."""
+
+    level = grape.Variable(np.float64, 0, grape.MAX)
+
+    def peval(self, g):
+        self.inceval(g, range(g.inner))
+
+    def inceval(self, g, changed):
+        queue = list(changed)
+        for u in queue:
+            raised = [v for v in g.neighbors(u) if self.level[v] < self.level[u] + 1]
+            self.level[raised] = self.level[u] + 1
+            queue += raised
+
+    def oracle(self, graph):
+        return {v: level for level, some in enumerate(nx.topological_generations(graph)) for v in some}
+
+
+def test_a_plugin_that_needs_a_dag_gets_only_such_also_under_updates():
+    verdict = grape.check(Levels, graphs=12)
+    assert "12 acyclic graphs" in verdict and "its oracle" in verdict
+    path = nx.path_graph(5, nx.DiGraph)
+    for seed in range(20):
+        changing = cases.Case(path, batches=cases.random_batches(path, True, random.Random(seed)))
+        assert all(map(nx.is_directed_acyclic_graph, cases.graphs_after(changing)))
+    with pytest.raises(grape.GrapeError, match=r"has the cycle \[\(0, 1\), \(1, 0\)\]"):
+        grape.check(Levels, nx.cycle_graph(2, nx.DiGraph))
+
+
+def test_a_fault_that_only_the_author_s_graph_shows_is_found_shrunk_and_reproduced():
+    faulty = scaffold("if hops[u] + 1 < hops[v]:", "if hops[u] + 1 < hops[v] and g.weights(u).max() < 50:")
+    rows = [f"stop {v},stop {v + 1},2" for v in range(300)] + ['stop 7,"Ash, Upper",80']
+    graph = commands.write("stops.csv", "\n".join(["from,to,km", *rows]))
+    flags = ["--weight-column", "km", "--directed", "--source", "stop 7"]
+    assert "no fault found on 3 graphs" in commands.grape("check", faulty, "--graphs", 3)
+    message = commands.refused("check", faulty, graph, *flags)
+    assert "not the oracle's" in message and "(2 vertices, 1 edge(s)" in message
+    ((printed, status),) = replayed(message)
+    assert status == 0 and re.search("Ash, Upper +inf", printed)
+
+
+def test_own_graphs_bring_their_columns_and_repeated_edges_and_a_refusal_of_one_is_an_error():
+    seen = []
+    given = nx.MultiDiGraph([("a", "b", {"weight": 2}), ("a", "b", {"weight": 5})])
+    nx.set_node_attributes(given, {"a": "red", "b": "blue"}, "team")
+    commands.write("g.csv", "source,target,weight\na,b,2\na,b,5\n")
+    assert "1 graph in" in commands.grape("check", "span", "g.csv", "--repeats", "keep")
+    grape.check("degrees", given, oracle=lambda graph: seen.append(graph) or NotImplemented)
+    assert dict(seen[0].nodes("team")) == {"a": "red", "b": "blue"}
+    assert "refused g.csv" in commands.refused("check", "sssp", "g.csv", "--source", "z")
+
+
+def test_a_file_with_an_algorithm_and_its_repair_needs_no_class_name():
+    path = commands.write("mine.py", Path(scaffold()).read_text() + "\nclass Mender(grape.Repair): ...\n")
+    assert "no fault found" in commands.grape("check", path, "--graphs", 1)
+    commands.write(path, Path(path).read_text() + "class Other(grape.Algorithm): ...\n")
+    assert re.search(r"Hops \(line \d+\), Other \(line \d+\)\.", commands.refused("check", path))

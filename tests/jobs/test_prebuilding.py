@@ -42,10 +42,10 @@ def prebuilt(tmp_path_factory):
     return folder
 
 
-def compiled_by(prebuilt, *words, ranks=1, **settings):
+def compiled_by(prebuilt, *words, ranks=1, script=GRAPE, **settings):
     """The names of the kernels that a command compiles when the user's cache is empty."""
     environment = os.environ | {"GRAPE_CACHE_DIR": "cache"} | settings
-    text, status = commands.python("-c", GRAPE, prebuilt, *words, ranks=ranks, env=environment)
+    text, status = commands.python("-c", script, prebuilt, *words, ranks=ranks, env=environment)
     assert status == 0, text
     return {path.parent.name.rpartition("_")[0] for path in Path("cache").rglob("*.kernel")}
 
@@ -65,7 +65,8 @@ def test_a_plugin_with_new_types_of_variable_compiles_only_its_own_kernel_and_no
 
 def test_checking_a_new_plugin_compiles_only_its_own_kernel(prebuilt):
     commands.grape("new", "mine.py")
-    assert compiled_by(prebuilt, "check", "mine.py") == {"spread"}
+    in_one_process = "from grape.checking.check import *; check_plugin(CheckRequest('mine.py'), Watch())"
+    assert compiled_by(prebuilt, script=GRAPE.replace("main()", in_one_process)) == {"spread"}
 
 
 def test_code_for_another_processor_is_not_used(prebuilt):
