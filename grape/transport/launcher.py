@@ -31,6 +31,8 @@ def launch() -> Launch | None:
         return Launch(int(env.get("OMPI_COMM_WORLD_RANK", 0)), int(env["OMPI_COMM_WORLD_SIZE"]))
     if "PMI_PORT" in env and "PMI_ID" in env:  # Hydra (MPICH, Intel MPI) with -pmi-port
         return Launch(int(env["PMI_ID"]), None)
+    if _is_typed_at_srun_s_prompt() and "MPI_LOCALNRANKS" not in env:  # which Hydra sets, and srun does not
+        return None
     if int(env.get("PMI_SIZE", 1)) > 1 and "PMI_RANK" in env:  # Hydra, or srun --mpi=pmi2
         return Launch(int(env["PMI_RANK"]), int(env["PMI_SIZE"]))
     if "OMPI_COMM_WORLD_SIZE" in env or "MPI_LOCALNRANKS" in env:  # mpirun -n 1
@@ -41,6 +43,16 @@ def launch() -> Launch | None:
     if "PMIX_RANK" in env:  # prun, jsrun
         return Launch(int(env["PMIX_RANK"]), None)
     return None
+
+
+def _is_typed_at_srun_s_prompt() -> bool:
+    """After `srun -n 4 --pty bash`, the shell is the first task, and the other three have ended for lack of input.
+
+    Only an interactive shell gives its commands process groups of their own. A task, or its script, keeps the task's.
+    """
+    env = os.environ
+    is_first_task = env.get("SLURM_PROCID") == "0"
+    return "SLURM_PTY_PORT" in env and is_first_task and env.get("SLURM_TASK_PID") != str(os.getpgrp())
 
 
 def is_first_rank() -> bool:

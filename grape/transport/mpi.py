@@ -62,10 +62,17 @@ def _start_mpi(job: Launch) -> Any:
             "of your MPI's libmpi.so, or unset it and run: pip install mpich"
         ) from None
 
-    # Under Open MPI's launcher, MPICH aborts as it starts. In other mismatches, each process finds itself alone.
-    vendor = MPI.get_vendor()[0]
+    # In the cases here MPICH would abort as it starts. In other mismatches, each process finds itself alone.
+    vendor, build = MPI.get_vendor()[0], MPI.Get_library_version()
     if int(os.environ.get("OMPI_COMM_WORLD_SIZE", 1)) > 1 and vendor == "MPICH":
         raise _mismatch(job, vendor)
+    if vendor == "MPICH" and {"PMI_RANK", "PMI_PORT"} & os.environ.keys():
+        os.environ.pop("PMIX_NAMESPACE", None)  # of an srun further out. MPICH would not choose between the two
+    if "PMIX_NAMESPACE" in os.environ and "--with-pm=hydra" in build and "pmix" not in build:
+        raise GrapeError(
+            "the launcher offers PMIx, which the MPICH in use lacks. Give srun --mpi=pmi2, or set MPI4PY_LIBMPI to the "
+            "path of your cluster's libmpi.so"
+        )
     if not MPI.Is_initialized():
         # The watch on the links aborts from its own thread. MPICH's locks add 0.15 µs to a superstep's calls.
         MPI.Init_thread(MPI.THREAD_MULTIPLE)

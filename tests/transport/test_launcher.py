@@ -19,6 +19,7 @@ SLURM_STEP = {
     "SLURM_STEP_NUM_TASKS": "4",
     "SLURM_PROCID": "3",
 }
+SRUN_PTY = SLURM_STEP | {"SLURM_PROCID": "0", "SLURM_PTY_PORT": "4000", "SLURM_TASK_PID": str(os.getpgrp() + 1)}
 ONE_BY_PMI = {"PMI_SIZE": "1", "PMI_RANK": "0"}
 OPEN_MPI = shutil.which("mpirun.openmpi")
 SIZE = "from grape.transport.mpi import world; print(f'<{world().size}>')"
@@ -37,6 +38,11 @@ SIZE = "from grape.transport.mpi import world; print(f'<{world().size}>')"
         (SLURM_STEP | ONE_BY_PMI, Launch(3, 4, offers_mpi=False)),
         (SLURM_STEP | {"PMIX_RANK": "3"}, Launch(3, 4)),
         ({"PMIX_RANK": "3"}, Launch(3, None)),
+        (SRUN_PTY, None),
+        (SRUN_PTY | {"PMIX_RANK": "0"}, None),
+        (SRUN_PTY | {"PMI_SIZE": "4", "PMI_RANK": "0"}, None),
+        (SRUN_PTY | {"PMI_SIZE": "2", "PMI_RANK": "1", "MPI_LOCALNRANKS": "2"}, Launch(1, 2)),
+        (SRUN_PTY | {"PMIX_RANK": "0", "SLURM_TASK_PID": str(os.getpgrp())}, Launch(0, 4)),
     ],
 )
 def test_the_innermost_launcher_is_believed(variables, expected, monkeypatch):
@@ -57,6 +63,11 @@ def test_ranks_start_on_this_host_in_a_slurm_step_with_a_long_temporary_folder()
     assert commands.python("-c", call, env=os.environ | SLURM_STEP | {"TMPDIR": str(scratch)}) == ("2\n", 0)
 
 
+def test_mpirun_works_within_a_step_that_offers_pmix():
+    printed, status = commands.python("-c", SIZE, ranks=2, env=os.environ | {"PMIX_NAMESPACE": "slurm.pmix.7.0"})
+    assert status == 0 and printed.count("<2>") == 2
+
+
 def test_under_mpirun_a_command_for_one_process_is_carried_out_once():
     assert commands.grape("new", "mine.py", ranks=2).count("Wrote") == 1
 
@@ -72,6 +83,13 @@ def test_a_library_that_cannot_be_loaded_is_explained():
     broken = {"MPI4PY_LIBMPI": str(Path("libmpi.so").resolve()), "PMI_SIZE": "2", "PMI_RANK": "0"}
     printed, status = commands.python("-m", "grape", "info", "karate", env=os.environ | broken)
     assert status == 1 and printed.count("\n") == 1 and "the MPI library cannot be loaded" in printed
+
+
+@pytest.mark.skipif("MPI4PY_LIBMPI" in os.environ, reason="it is not the bundled MPICH")
+def test_the_bundled_mpich_under_pmix_is_explained():
+    step = SLURM_STEP | {"SLURM_PROCID": "0", "PMIX_RANK": "0", "PMIX_NAMESPACE": "slurm.pmix.7.0"}
+    printed, status = commands.python("-m", "grape", "info", "karate", env=os.environ | step)
+    assert status == 1 and printed.count("\n") == 1 and "--mpi=pmi2" in printed
 
 
 def test_a_launcher_that_fails_is_quoted(monkeypatch):
