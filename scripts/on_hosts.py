@@ -54,8 +54,8 @@ class Hosts:
     def __enter__(self) -> Self:
         with ExitStack() as self._exits:
             self._folder = Path(self._exits.enter_context(tempfile.TemporaryDirectory(prefix="grape-hosts-")))
-            self._local = self._folder / "local"  # each host mounts its own disk here
-            self._local.mkdir()
+            self.local_disk = self._folder / "local"  # each host mounts its own disk here
+            self.local_disk.mkdir()
             (self._folder / "enter.sh").write_text(ENTER)
             (self._folder / "enter.sh").chmod(0o700)
             lines = [f"{address} {name}\n" for name, address in self._addresses.items()]
@@ -76,16 +76,19 @@ class Hosts:
         names = on or self.names
         launcher = [*mpirun(len(names) * ranks_per_host), "-ppn", ranks_per_host, "-hosts", ",".join(names)]
         launcher += ["-launcher", "rsh", "-launcher-exec", self._folder / "enter.sh"]
+        return self.start_on(HEAD, [*launcher, *command], **settings)
+
+    def start_on(self, name: str, command: list[Any], **settings: Any) -> "subprocess.Popen[str]":
+        """Start one process there. On a host, unlike on the head node, it ends with the host."""
         environment = os.environ | {
-            "TMPDIR": str(self._local),
-            "GRAPE_CACHE_DIR": str(self._local / "kernels"),
+            "TMPDIR": str(self.local_disk),
+            "GRAPE_CACHE_DIR": str(self.local_disk / "kernels"),
             "UCX_TLS": "tcp,self",  # or UCX finds shared memory between the hosts
             "UCX_NET_DEVICES": "eth0",
         }
-        words = [*self._entering(HEAD), f"--wd={Path.cwd()}", *launcher, *command]
-        return subprocess.Popen(
-            [str(word) for word in words], env=environment, stdin=subprocess.DEVNULL, text=True, **settings
-        )
+        words = [*self._entering(name), f"--wd={Path.cwd()}", *command]
+        settings.setdefault("stdin", subprocess.DEVNULL)
+        return subprocess.Popen([str(word) for word in words], env=environment, text=True, **settings)
 
     def traffic(self) -> dict[str, Traffic]:
         """What each living host has sent and received so far, as counted by its port on the bridge."""
@@ -137,7 +140,7 @@ class Hosts:
             f"""ip address add {self._addresses[name]}/24 dev eth0
             ip link set eth0 addrgenmode none up
             mount -t tmpfs tmpfs /dev/shm
-            mount --bind {shlex.quote(str(disk))} {shlex.quote(str(self._local))}""",
+            mount --bind {shlex.quote(str(disk))} {shlex.quote(str(self.local_disk))}""",
         )
         if self._rate:
             for side, device in ((name, "eth0"), (HEAD, name)):
