@@ -88,7 +88,7 @@ def _compare(parser: Parser) -> None:
     parser.add_argument("--report", metavar="FILE.html", help="write a page with charts that works offline")
     flags.add_reading(parser)
     group = parser.add_argument_group("partitioning")
-    group.add_argument("--partitioners", "--partitioner", metavar="A,B", help="default: all that `list` shows")
+    group.add_argument("--partitioners", metavar="A,B", help="default: all that `list` shows")
     group.add_argument("--fragments", nargs="+", metavar="K", help="one count or several, as in 2,4,8")
     flags.add_options(group, PartitionOptions, leave_out=("partitioner", "fragments", "seed"))
     flags.add_ranks(group)
