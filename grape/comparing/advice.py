@@ -1,7 +1,7 @@
 """What the figures of a comparison amount to. Each piece of advice gives its reason from the table's own columns."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from grape.comparing.comparison import Row
 from grape.comparing.timing import Timing
@@ -40,9 +40,29 @@ def _count_by_size(by_count: dict[int, list[Row]]) -> tuple[int, list[str]]:
 
 
 def _count_by_time(by_count: dict[int, list[Row]]) -> tuple[int, list[str]]:
-    times = {count: min(map(_evaluating, rows)) for count, rows in by_count.items()}
-    count = next(count for count, time in times.items() if not min(times.values()).clearly_below(time))
-    return count, _on_counts(count, "evaluation takes", {k: f"{time.median:.3g} s" for k, time in times.items()})
+    best = [min(rows, key=_evaluating) for rows in by_count.values()]
+    chosen = _unbeaten(best, _evaluating)[0]
+    if doubt := _doubt(chosen, best, _evaluating):
+        return min(best, key=_evaluating)["fragments"], [f"The timings cannot decide how many fragments help: {doubt}"]
+    times = {row["fragments"]: f"{row['evaluate_seconds']:.3g} s" for row in best}
+    return chosen["fragments"], _on_counts(chosen["fragments"], "evaluation takes", times)
+
+
+def _unbeaten(rows: list[Row], time: Callable[[Row], Timing]) -> list[Row]:
+    return [row for row in rows if not any(time(other).clearly_below(time(row)) for other in rows)]
+
+
+def _doubt(chosen: Row, rows: list[Row], time: Callable[[Row], Timing]) -> str:
+    """Says so if another row is much quicker by the median, and only noise keeps that from being clear."""
+    rival = min(rows, key=time)
+    if not time(rival).seems_below(time(chosen)):
+        return ""
+    both = [f"{_at(row)} took {time(row).least:.3g} to {time(row).most:.3g} s" for row in (rival, chosen)]
+    return f"{_listed(both)}. Compare again on a quiet machine, or with a larger graph."
+
+
+def _at(row: Row) -> str:
+    return f"{row['partitioner']} at {row['fragments']} fragments"
 
 
 def _on_counts(chosen: int, measure: str, figures: dict[int, str]) -> list[str]:
@@ -74,7 +94,7 @@ def _by_volume(rows: list[Row]) -> list[str]:
             f"It partitions clearly faster than {least['partitioner']}, which has {least_volume}, "
             f"and its own is within {SAME_VOLUME - 1:.0%} of that: {_volume(best):,} against {_volume(least):,}."
         )
-    advice = [f"Recommended: {best['partitioner']}. {reason}"]
+    advice = [f"Recommended: {_at(best)}. {reason}"]
     if uneven:
         sizes = _listed(f"{row['partitioner']} ({row['largest_fragment']:,})" for row in uneven)
         advice.append(
@@ -86,8 +106,7 @@ def _by_volume(rows: list[Row]) -> list[str]:
 
 def _best_for_one_run(rows: list[Row]) -> list[Row]:
     """The rows that none clearly beats at partitioning and evaluating once, by rising volume."""
-    unbeaten = [row for row in rows if not any(_one_run(other).clearly_below(_one_run(row)) for other in rows)]
-    return sorted(unbeaten, key=_volume)
+    return sorted(_unbeaten(rows, _one_run), key=_volume)
 
 
 def _add_break_even(rows: list[Row]) -> None:
@@ -110,6 +129,8 @@ def _runs(extra_seconds: float, saved_by_a_run: float) -> int:
 
 def _by_time(rows: list[Row], algorithm: str) -> list[str]:
     once, *as_quick = _best_for_one_run(rows)
+    if doubt := _doubt(once, rows, _one_run):
+        return [f"The timings cannot decide which partitioner is best for {algorithm}: {doubt}"]
     once["recommended"] = True
     reason = f"Partitioning and evaluating take {_one_run(once).median:.3g} s with {once['partitioner']}"
     if as_quick:
@@ -118,15 +139,17 @@ def _by_time(rows: list[Row], algorithm: str) -> list[str]:
     else:
         reason += ", clearly the least." if len(rows) > 1 else "."
     paying = [row for row in rows if row["pays_after_runs"]]
-    if not paying:
-        return [f"Recommended: {once['partitioner']}. No other makes {algorithm} clearly faster.", reason]
-    fastest = [row for row in paying if not any(_evaluating(o).clearly_below(_evaluating(row)) for o in paying)]
-    many = min(fastest, key=lambda row: row["pays_after_runs"])
+    many = min(_unbeaten(paying, _evaluating), key=lambda row: row["pays_after_runs"], default=once)
+    if doubt := _doubt(many, rows, _evaluating):
+        for_many = f"The timings cannot decide which is best for many runs: evaluating with {doubt}"
+        return [f"Recommended: {_at(once)}, for one run of {algorithm}.", reason, for_many]
+    if many is once:
+        return [f"Recommended: {_at(once)}. No other makes {algorithm} clearly faster.", reason]
     many["recommended"] = True
     soonest, latest = many["pays_after_runs_range"]
     runs = f"{soonest:,}" if soonest == latest else f"{soonest:,} to {latest:,}"
     return [
-        f"Recommended: {once['partitioner']} for one run of {algorithm}, and {many['partitioner']} for many.",
+        f"Recommended: {_at(once)} for one run of {algorithm}, and {many['partitioner']} for many.",
         reason,
         f"With {many['partitioner']}, evaluating is {once['evaluate_seconds'] / many['evaluate_seconds']:.2f} times as "
         f"fast, which pays for the partitioning after {runs} runs. Keep it with `grape partition --output`.",

@@ -10,6 +10,7 @@ ENOUGH_SECONDS = 0.5  # repeats beyond the fewest stop once they have taken this
 LONG_SECONDS = 20.0  # what takes this long is timed only once
 # Repeats within one process vary less than separate runs do, so a difference must also exceed both of these.
 LEAST_RATIO, LEAST_SECONDS = 1.1, 0.001
+LEVEL_RATIO = 1.25  # medians further apart than this are no tie, even where their repeats overlap
 
 
 class Timing(NamedTuple):
@@ -41,3 +42,7 @@ class Timing(NamedTuple):
     def clearly_below(self, other: "Timing") -> bool:
         """Whether the slowest repeat of this beats the quickest of the other, with a margin."""
         return max(self.most * LEAST_RATIO, self.most + LEAST_SECONDS) < other.least
+
+    def seems_below(self, other: "Timing") -> bool:
+        """Whether the medians are too far apart to call them equal."""
+        return max(self.median * LEVEL_RATIO, self.median + LEAST_SECONDS) < other.median

@@ -83,28 +83,43 @@ def test_the_advice_gives_the_break_even_and_the_best_count():
     times = [("hash", 2, 0, 9), ("hash", 4, 0, 5), ("metis", 4, 10, 2), ("hash", 8, 0, 4), ("metis", 8, 12, 1.9)]
     rows = [row_of(name, count, [seconds] * 3, [evaluate] * 3) for name, count, seconds, evaluate in times]
     counts, choice, _, break_even = partitioner_advice(rows, "sssp", 8)
-    assert "stop helping after 4" in counts and "hash for one run" in choice and "after 4 runs" in break_even
+    assert "stop helping after 4" in counts and "hash at 4 fragments for one" in choice and "after 4 runs" in break_even
     assert [row["recommended"] for row in rows] == [False, True, True, False, False]
 
 
 def test_a_gain_within_the_spread_is_not_advised_and_one_beyond_it_has_a_range():
     rows = [row_of("range", evaluate=(5, 4, 6)), row_of("metis", seconds=(10, 9, 12), evaluate=(3, 2, 4.5))]
-    assert "No other makes sssp clearly faster" in partitioner_advice(rows, "sssp", 4)[0]
+    assert "cannot decide which is best for many runs" in partitioner_advice(rows, "sssp", 4)[-1]
     assert recommended(rows) == ["range"] and rows[1]["pays_after_runs"] is None
     rows[1]["evaluate_seconds_range"] = [2, 3]
     assert "after 3 to 12 runs" in partitioner_advice(rows, "sssp", 4)[-1]
+
+
+def test_noise_that_hides_a_large_difference_is_no_tie():
+    noisy, quick = row_of("metis", evaluate=(3, 1, 4), volume=5), row_of("hash", evaluate=(1, 0.9, 1.2))
+    (advice,) = partitioner_advice([noisy, quick], "sssp", 4)
+    assert "cannot decide" in advice and "metis at 4 fragments took 1 to 4 s" in advice
+    assert not recommended([noisy, quick])
+    noisy["fragments"] = 2
+    counts, choice, _ = partitioner_advice([noisy, quick], "sssp", 4)
+    assert "cannot decide how many fragments" in counts and "hash at 4 fragments" in choice
+    level = row_of("metis", evaluate=(1.1, 1, 4), volume=5)
+    assert "No other makes sssp clearly faster" in partitioner_advice([level, quick], "sssp", 4)[0]
+    assert recommended([level, quick]) == ["metis"]
 
 
 def test_the_advice_says_why_less_volume_lost():
     rows = [row_of("metis", volume=50, largest=160), row_of("ldg", volume=80), row_of("hash", volume=200)]
     choice, why, _ = partitioner_advice(rows, None, 4)
     assert recommended(rows) == ["ldg"] and "least volume of the even partitions, 80" in choice and "metis (160)" in why
+    assert "ldg at 4 fragments" in choice
     rows[1] |= Timing(3, 3, 3).as_cells("seconds")
     rows.append(row_of("range", volume=83))
     assert "faster than ldg" in partitioner_advice(rows, None, 4)[0] and recommended(rows) == ["range"]
 
 
-def test_the_table_marks_the_winner_defines_its_columns_and_says_that_the_answers_agreed():
+def test_the_table_marks_the_winner_defines_its_columns_and_says_that_the_answers_agreed(monkeypatch):
+    monkeypatch.setattr(Timing, "measured", lambda timed_run: Timing(1, 1, 1 + 0 * timed_run()))
     flags = ["--fragments", "2,3", "--partitioners", "hash,metis:tries=1", "--algorithm", "dijkstra", "--source", 0]
     printed = commands.grape("compare", "karate", *flags, "--directed", "--report", "r.html", "--json", "rows.json")
     winner = recommended(commands.loaded("rows.json"))[0]
