@@ -5,7 +5,6 @@ import argparse
 from grape.atomic import atomic_file
 from grape.cli import flags, text
 from grape.comparing.measure import compare_job
-from grape.comparing.report import html_report
 from grape.errors import GrapeError
 from grape.jobs.loading import input_files
 from grape.jobs.request import CompareRequest
@@ -30,6 +29,8 @@ def compare_command(arguments: argparse.Namespace) -> None:
         if json:
             write_json(json, comparison.rows)
         if report:
+            from grape.comparing.report import html_report
+
             with atomic_file(report) as file:
                 file.write(html_report(comparison).encode(errors="replace"))
         print(*text.described(comparison.facts), "", comparison, sep="\n")

@@ -1,151 +1,111 @@
-"""The report's charts, as inline SVG."""
+"""The report's charts, as inline SVG by Matplotlib."""
 
-import math
+import io
 from html import escape
-from typing import NamedTuple
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
 
 from grape.comparing.comparison import FIGURES, MARK, Drawing, Row
-from grape.writing.drawing import colour, positions
+from grape.writing.drawing import positions
 
-WIDTH = 360
-LEFT, RIGHT, TOP, BOTTOM = 80, 230, 20, 150  # where a plot's points lie. Their labels stand to the right
-LINE_HEIGHT = 13
-NAME_LETTERS = 16
-
-
-class Point(NamedTuple):
-    x: float
-    y: float
-    row: Row
+WIDTH = 3.6  # inches, which fit a phone
+NAME_LETTERS = 24
+STYLE: Any = {
+    "font.size": 8,
+    "svg.fonttype": "none",  # text stays text
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.constrained_layout.use": True,
+}
 
 
 def bars(rows: list[Row], key: str) -> str:
-    most, shapes = max(row[key] for row in rows) or 1, []
-    for number, row in enumerate(rows):
-        y, length = 8 + 22 * number, 140 * row[key] / most
-        shapes.append(_text(139, y + 12, _label(row, rows), "end"))
-        shapes.append(f"<rect x=145 y={y} width={length:.1f} height=15 rx=2 fill='{_colour_of(row, rows)}'/>")
-        shapes.append(_text(149 + length, y + 12, FIGURES[key].format.format(row[key])))
-    return _figure(FIGURES[key].heading, WIDTH, 14 + 22 * len(rows), shapes)
+    axes = Figure((WIDTH, 0.2 + 0.2 * len(rows))).subplots()
+    drawn = axes.barh(range(len(rows)), [row[key] for row in rows], color=[_colour(row, rows) for row in rows])
+    axes.bar_label(drawn, [FIGURES[key].format.format(row[key]) for row in rows], padding=2)
+    axes.set_yticks(range(len(rows)), [_label(row, rows) for row in rows])
+    axes.set(xticks=[], ylim=(len(rows) - 0.5, -0.5), xmargin=0.35, frame_on=False)
+    return _figure(FIGURES[key].heading, axes)
 
 
-def scatter(rows: list[Row], across: str, up: str) -> str:
-    """Every dot has a label, and the recommended ones have a ring and lie on top."""
-    shapes, points = _plot(rows, across, up)
-    labels, height = _side_labels(points, [_label(row, rows) for row in rows], rows)
-    shapes += labels
-    for x, y, row in sorted(points, key=lambda point: bool(point.row.get("recommended"))):
+def lines(rows: list[Row], across: str, up: str, caption: str) -> str:
+    """A line for each partitioner, through its counts of fragments. The recommended rows have a ring."""
+    names = list(dict.fromkeys(map(_name, rows)))
+    axes = Figure((WIDTH, 2.4 + 0.1 * len(names))).subplots()
+    drawn = []
+    for name in names:
+        own = [row for row in rows if _name(row) == name]
+        drawn += axes.plot([row[across] for row in own], [row[up] for row in own], "o-", color=_colour(own[0], rows))
+    for row in rows:
         if row.get("recommended"):
-            shapes.append(f"<circle class=winner cx={x:.1f} cy={y:.1f} r=8 fill=none stroke='#1f2430' />")
-        shapes.append(_dot(x, y, _colour_of(row, rows), _label(row, rows), 4.5))
-    return _figure(f"{FIGURES[up].heading} against the time to partition", WIDTH, height, shapes)
-
-
-def lines_by_fragments(rows: list[Row], up: str) -> str:
-    shapes, points = _plot(rows, "fragments", up)
-    ends = []
-    for name in dict.fromkeys(map(_name, rows)):
-        line = sorted((point for point in points if _name(point.row) == name), key=lambda point: point.x)
-        path, fill = " ".join(f"{point.x:.1f},{point.y:.1f}" for point in line), _colour_of(line[0].row, rows)
-        shapes.append(f"<polyline points='{path}' fill=none stroke='{fill}'/>")
-        shapes += (_dot(x, y, fill, _label(row, rows), 3) for x, y, row in line)
-        ends.append(line[-1])
-    labels, height = _side_labels(ends, [_short(_name(end.row)) for end in ends], rows)
-    return _figure(f"{FIGURES[up].heading} by the number of fragments", WIDTH, height, shapes + labels)
+            axes.plot(row[across], row[up], "ko", markersize=12, fillstyle="none", gid="recommended")
+    values, top = sorted({row[across] for row in rows}), max(row[up] for row in rows)
+    ticks = values if across == "fragments" else [values[0], values[-1]]
+    axes.set_xscale("symlog", linthresh=1e-4)
+    axes.set_xticks(ticks, map(FIGURES[across].format.format, ticks))
+    axes.set(xlabel=f"{FIGURES[across].heading} (log scale)", ylabel=FIGURES[up].heading, ylim=(0, 1.1 * top or 1))
+    axes.figure.legend(drawn, map(_short, names), loc="outside lower center", ncols=2, frameon=False)
+    return _figure(caption, axes)
 
 
 def heat_maps(rows: list[Row]) -> list[str]:
     mapped, figures = [row for row in rows if row["traffic"]], []
-    most = max((count for row in mapped for counts in row["traffic"] for count in counts), default=0)
+    most = max((np.max(row["traffic"]) for row in mapped), default=0) or 1
     for row in mapped:
-        side = 140 / len(row["traffic"])
-        cells = [
-            f"<rect x={b * side:.2f} y={a * side:.2f} width={side:.2f} height={side:.2f} fill='#4b2394' "
-            f"fill-opacity={math.sqrt(count / most):.2f}><title>{a} has {count:,} of {b}</title></rect>"
-            for a, counts in enumerate(row["traffic"])
-            for b, count in enumerate(counts)
-            if count
-        ]
-        figures.append(_figure(_label(row, rows), 140, 140, ["<rect width=140 height=140 fill='#f5f5f8'/>", *cells]))
+        axes = _bare_axes(1.5)
+        axes.imshow(np.sqrt(np.divide(row["traffic"], most)), "Purples", vmin=0, vmax=1, interpolation="none")
+        figures.append(_figure(_label(row, rows), axes))
     return figures
 
 
 def drawings(drawing: Drawing, rows: list[Row]) -> list[str]:
-    at, figures = (8 + 254 * positions(len(drawing.names), drawing.edges)).tolist(), []
+    points, figures = positions(len(drawing.names), drawing.edges), []
+    edges = np.array(drawing.edges, int).reshape(-1, 2)
     for row in rows:
-        owner, shapes = drawing.owners[row["partitioner"], row["fragments"]], []
-        for is_cut, stroke in ((False, "#dcdee5"), (True, "#70778a")):
-            ends = ((*at[a], *at[b]) for a, b in drawing.edges if (owner[a] != owner[b]) == is_cut)
-            path = "".join("M{:.0f} {:.0f}L{:.0f} {:.0f}".format(*line) for line in ends)
-            shapes.append(f"<path d='{path}' stroke='{stroke}' stroke-width=.6 />")
-        for v, name in enumerate(drawing.names):
-            shapes.append(_dot(at[v][0], at[v][1], colour(owner[v]), f"{name}: fragment {owner[v]}", 3.5))
-        figures.append(_figure(_label(row, rows), 270, 270, shapes))
+        axes, owner = _bare_axes(2.8), np.array(drawing.owners[row["partitioner"], row["fragments"]])
+        is_cut = owner[edges[:, 0]] != owner[edges[:, 1]]
+        for some, colour in ((edges[~is_cut], "#dcdee5"), (edges[is_cut], "#70778a")):
+            axes.plot(*np.insert(points[some], 2, np.nan, axis=1).reshape(-1, 2).T, color=colour, linewidth=0.5)
+        axes.scatter(*points.T, s=22, c=_palette(owner), zorder=3)
+        figures.append(_figure(_label(row, rows), axes))
     return figures
 
 
-def _plot(rows: list[Row], across: str, up: str) -> tuple[list[str], list[Point]]:
-    """Axes, with a logarithmic one across, and each row's point."""
-    values = [max(row[across], 1e-4) for row in rows]
-    low, high, top = min(values), max(values), max(row[up] for row in rows) or 1
-    span = math.log(high / low) or 1
-    points = [
-        Point(LEFT + (RIGHT - LEFT) * math.log(value / low) / span, BOTTOM - (BOTTOM - TOP) * row[up] / top, row)
-        for value, row in zip(values, rows, strict=True)
-    ]
-    axes = [
-        f"<path d='M{LEFT - 10} {TOP - 10}V{BOTTOM}H{RIGHT + 10}' fill=none stroke='#aab' />",
-        _text(LEFT - 16, TOP + 4, FIGURES[up].format.format(top), "end"),
-        _text(LEFT - 16, BOTTOM + 3, "0", "end"),
-        _text(LEFT, BOTTOM + 15, FIGURES[across].format.format(low), "middle"),
-        _text(RIGHT, BOTTOM + 15, FIGURES[across].format.format(high), "middle"),
-        _text((LEFT + RIGHT) / 2, BOTTOM + 30, f"{FIGURES[across].heading} (log scale)", "middle"),
-    ]
-    return axes, points
+def _bare_axes(inches: float) -> Any:
+    axes = Figure((inches, inches), layout="none").add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    return axes
 
 
-def _side_labels(points: list[Point], labels: list[str], rows: list[Row]) -> tuple[list[str], float]:
-    """Labels in a column beside the plot, each on its own line and tied to its point. Also gives the height needed."""
-    shapes, y = [], 0.0
-    from_top = sorted(zip(points, labels, strict=True), key=lambda labelled: labelled[0].y)
-    for number, (point, label) in enumerate(from_top):
-        leaving_room = BOTTOM - LINE_HEIGHT * (len(points) - 1 - number)
-        y = max(min(point.y, leaving_room), y + LINE_HEIGHT)
-        path, stroke = f"M{point.x:.1f} {point.y:.1f}L{RIGHT + 18} {y:.1f}", _colour_of(point.row, rows)
-        shapes.append(f"<path d='{path}' stroke='{stroke}' stroke-dasharray='1 2' />")
-        shapes.append(_text(RIGHT + 21, y + 4, label))
-    return shapes, max(BOTTOM + 35, y + LINE_HEIGHT)
-
-
-def _figure(caption: str, width: float, height: float, shapes: list[str]) -> str:
-    size = f"width={width:.0f} viewBox='0 0 {width:.0f} {height:.0f}'"
-    svg = f"<svg role=img aria-label='{escape(caption)}' {size}>{''.join(shapes)}</svg>"
-    return f"<figure><figcaption>{escape(caption)}</figcaption>{svg}</figure>"
-
-
-def _text(x: float, y: float, text: str, anchor: str = "start") -> str:
-    return f"<text x={x:.1f} y={y:.1f} text-anchor={anchor}>{escape(text)}</text>"
-
-
-def _dot(x: float, y: float, fill: str, title: str, radius: float) -> str:
-    return f"<circle cx={x:.1f} cy={y:.1f} r={radius} fill='{fill}'><title>{escape(title)}</title></circle>"
+def _figure(caption: str, axes: Any) -> str:
+    text = io.StringIO()
+    axes.figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    svg = text.getvalue()
+    return f"<figure><figcaption>{escape(caption)}</figcaption>{svg[svg.index('<svg') :]}</figure>"
 
 
 def _name(row: Row) -> str:
     return str(row.get("shuffle") or row["partitioner"])
 
 
-def _short(name: str, letters: int = NAME_LETTERS) -> str:
+def _short(name: str) -> str:
     """The end of a long name, which is where paths and settings differ."""
-    return name if len(name) <= letters else f"…{name[1 - letters :]}"
+    return name if len(name) <= NAME_LETTERS else f"…{name[1 - NAME_LETTERS :]}"
 
 
 def _label(row: Row, rows: list[Row]) -> str:
-    ending = f", k={row['fragments']}" if len({other.get("fragments") for other in rows}) > 1 else ""
-    if row.get("recommended"):
-        ending += f" {MARK}"
-    return _short(_name(row), NAME_LETTERS + 2 - len(ending)) + ending
+    count = f", k={row['fragments']}" if len({other.get("fragments") for other in rows}) > 1 else ""
+    return _short(_name(row)) + count + (f" {MARK}" if row.get("recommended") else "")
 
 
-def _colour_of(row: Row, rows: list[Row]) -> str:
-    return colour(list(dict.fromkeys(map(_name, rows))).index(_name(row)))
+def _colour(row: Row, rows: list[Row]) -> Any:
+    return _palette(list(dict.fromkeys(map(_name, rows))).index(_name(row)))
+
+
+def _palette(numbers: Any) -> Any:
+    """Ten strong colours, and then their light shades."""
+    return matplotlib.colormaps["tab20"]((2 * numbers + numbers // 10 % 2) % 20)

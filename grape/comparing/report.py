@@ -2,6 +2,8 @@
 
 from html import escape
 
+import matplotlib
+
 from grape.comparing import charts
 from grape.comparing.comparison import Comparison, Row
 from grape.fragments.facts import Facts
@@ -19,13 +21,14 @@ td { white-space: nowrap } th:first-child, td:first-child { text-align: left; fo
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .1rem 1rem; font-size: .85rem }
 dt { font-weight: 600 } dd { margin: 0; color: #5d6575 }
 .row { display: flex; flex-wrap: wrap; gap: 1rem 1.5rem } figure { margin: .5rem 0; max-width: 100% }
-figcaption { font-size: .85rem; font-weight: 600 } svg { max-width: 100% } svg text { font-size: 11px; fill: #3c4352 }
+figcaption { font-size: .85rem; font-weight: 600 } svg { max-width: 100%; height: auto }
 """
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _BARS = ("edge_cut", "message_bytes", "bytes_sent", "bytes_delivered", "evaluate_seconds", "peak_rss_mb")
 _TRAFFIC = "The outer copies that a row's fragment has of a column's vertices. Darker is more, on one scale."
 
 
+@matplotlib.rc_context(charts.STYLE)
 def html_report(comparison: Comparison) -> str:
     facts, rows = comparison.facts, comparison.measured
     partitions = [row for row in rows if "partitioner" in row]
@@ -55,11 +58,12 @@ def _reading(facts: Facts) -> list[tuple[str, str]]:
 
 
 def _trade_offs(rows: list[Row], partitions: list[Row]) -> list[str]:
-    figures = [charts.scatter(partitions, "seconds", "communication_volume")] if partitions else []
+    against_time = "volume against the time to partition"
+    figures = [charts.lines(partitions, "seconds", "communication_volume", against_time)] if partitions else []
     figures += [charts.bars(rows, key) for key in _BARS if any(row.get(key) for row in rows)]
     if len({row["fragments"] for row in partitions}) > 1:
         measure = "evaluate_seconds" if "evaluate_seconds" in partitions[0] else "communication_volume"
-        figures.append(charts.lines_by_fragments(partitions, measure))
+        figures.append(charts.lines(partitions, "fragments", measure, "by the number of fragments"))
     return figures
 
 

@@ -1,6 +1,5 @@
 """Line charts as image files, by Matplotlib."""
 
-import importlib.util
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,8 +11,6 @@ from grape.options import Place
 def check_plot(place: Place | None) -> None:
     if place and Path(place).suffix.lower() not in (".svg", ".png", ".pdf"):
         raise GrapeError(f"{place}: cannot be written: the name must end in .svg, .png or .pdf")
-    if place and importlib.util.find_spec("matplotlib") is None:
-        raise GrapeError("--plot needs Matplotlib. Run: pip install matplotlib")
 
 
 def write_plot(place: Place, xs: Sequence[float], lines: Mapping[str, Sequence[float]], **axes: object) -> None:

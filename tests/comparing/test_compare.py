@@ -127,8 +127,8 @@ def test_the_table_marks_the_winner_defines_its_columns_and_says_that_the_answer
     assert "All 4 answers of dijkstra agreed" in printed and re.search(r"\nlargest +the largest fragment", printed)
     report = Path("r.html").read_text()
     assert "directed, as asked" in report and "--directed --partitioners hash,metis:tries=1 --fragments 2,3" in report
-    scatter, *_, lines = re.findall(r"<svg.*?</svg>", report.split("Traffic between")[0])
-    assert "class=winner" in scatter and len(re.findall(r"k=\d( \*)?</text>", scatter)) == 4
+    scatter, cuts, *_, lines = re.findall(r"(?s)<svg.*?</svg>", report.split("Traffic between")[0])
+    assert 'id="recommended"' in scatter and len(re.findall(r"k=\d( \*)?</text>", cuts)) == 4
     assert ">hash</text>" in lines and ">metis:tries=1</text>" in lines
 
 
