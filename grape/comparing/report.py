@@ -22,6 +22,12 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: .1rem 1rem; fon
 dt { font-weight: 600 } dd { margin: 0; color: #5d6575 }
 .row { display: flex; flex-wrap: wrap; gap: 1rem 1.5rem } figure { margin: .5rem 0; max-width: 100% }
 figcaption { font-size: .85rem; font-weight: 600 } svg { max-width: 100%; height: auto }
+@media (max-width: 900px) {
+  tr:first-child { display: none } tr { display: grid; grid-template-columns: repeat(3, 1fr); margin-bottom: .8rem }
+  td { text-align: left; white-space: normal; overflow-wrap: anywhere; padding: .2rem; border: 0; font-size: .85rem }
+  td:first-child { grid-column: 1 / -1; font-size: 1rem; border-bottom: 1px solid #e2e4ea }
+  td::before { display: block; font-size: .75rem; color: #5d6575; content: var(--heading) }
+}
 """
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _BARS = ("edge_cut", "message_bytes", "bytes_sent", "bytes_delivered", "evaluate_seconds", "peak_rss_mb")
@@ -33,16 +39,19 @@ def html_report(comparison: Comparison) -> str:
     facts, rows = comparison.facts, comparison.measured
     partitions = [row for row in rows if "partitioner" in row]
     drawings = charts.drawings(comparison.drawing, partitions) if comparison.drawing else []
+    cells = comparison.cells()
+    # On a narrow screen each row is a card, in which a figure stands under its own heading.
+    headings = "".join(f"td:nth-child({at}) {{ --heading: '{text}' }}" for at, text in enumerate(cells[0][1:], 2))
     head = [
         "<meta charset=utf-8><meta name=viewport content='width=device-width'>",
         f'<meta http-equiv=Content-Security-Policy content="{_POLICY}">',
-        f"<style>{_STYLE}</style><title>GRAPE: {escape(facts.name)}</title>",
+        f"<style>{_STYLE}{headings}</style><title>GRAPE: {escape(facts.name)}</title>",
     ]
     body = [
         f"<h1>{'Shuffles' if rows and not partitions else 'Partitioners'} on {escape(facts.name)}</h1>",
         _definitions([*_reading(facts), ("flags", " ".join(comparison.settings))]),
         f"<div class=advice>{''.join(f'<p>{escape(line)}</p>' for line in comparison.remarks())}</div>",
-        f"<div class=scroll>{html_table(comparison.cells())}</div>",
+        f"<div class=scroll>{html_table(cells)}</div>",
         _definitions(comparison.legend()),
         _section("Trade-offs", "Lower is better everywhere.", _trade_offs(rows, partitions)),
         _section("Traffic between fragments", _TRAFFIC, charts.heat_maps(partitions)),
