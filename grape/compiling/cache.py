@@ -18,9 +18,10 @@ import llvmlite.binding
 import numba
 import numpy as np
 
-from grape.atomic import atomic_file
+from grape.atomic import atomic_file, where_supported
 from grape.compiling.fingerprint import file_digest, fingerprint
 from grape.errors import GrapeError
+from grape.privacy import other_writer
 
 PREBUILT = Path(__file__).with_name("prebuilt")
 _CHECKSUM_BYTES = 32
@@ -65,10 +66,13 @@ def names(folder: Path, pattern: str) -> set[Path]:
 
 
 def read(name: Path) -> bytes | None:
-    """An entry's content, or None if it is absent or damaged."""
+    """An entry's content, or None if it is absent or damaged, or if another user could have put it in the cache."""
     for root in (PREBUILT, user_folder()):
         try:
-            data = (root / name).read_bytes()
+            with (root / name).open("rb") as file:
+                if root != PREBUILT and other_writer(root / name, os.fstat(file.fileno())):
+                    continue
+                data = file.read()
         except OSError:
             continue
         content = data[_CHECKSUM_BYTES:]
@@ -82,6 +86,8 @@ def write(name: Path, content: bytes) -> None:
     path, data = user_folder() / name, _checksum(name, content) + content
     _record(name, data)
     with suppress(GrapeError), atomic_file(path) as file:
+        with where_supported():
+            os.fchmod(file.fileno(), os.fstat(file.fileno()).st_mode & 0o644)
         file.write(data)
 
 

@@ -19,6 +19,7 @@ from grape.recovery.identity import Identity, in_memory, is_named, saved_version
 from grape.recovery.journal import JOURNAL, Journal
 from grape.recovery.lock import LOCK, FolderLock
 from grape.recovery.pickling import check_savable
+from grape.recovery.privacy import make_private
 from grape.recovery.snapshot import MANIFEST, VERSION, Damaged, Snapshot, save_snapshot
 from grape.runtime.computation import Computation, Observer
 from grape.runtime.query import Query
@@ -146,9 +147,9 @@ class Recovery(Observer):
     def _claim_folder(self) -> None:
         folder = self._folder
         try:
-            folder.mkdir(exist_ok=True)
-            if not (folder / LOCK).exists() and not (folder / _JOB).exists() and any(folder.iterdir()):
+            if not (folder / LOCK).exists() and not (folder / _JOB).exists() and any(folder.glob("*")):
                 raise GrapeError(f"{folder}: it holds other files than checkpoints. Name a new or empty folder")
+            make_private(folder)
             self._exits.enter_context(self._lock.held())
         except OSError as error:
             raise GrapeError(f"{folder}: cannot be written: {error.strerror}") from None

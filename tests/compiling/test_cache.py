@@ -74,6 +74,15 @@ def test_the_user_s_cache_makes_up_for_a_damaged_entry_of_the_package(folders):
     assert (folders[0] / name).read_bytes() == b"damaged"
 
 
+def test_an_entry_that_another_user_could_have_written_is_made_again(folders):
+    name = Path("a.kernel")
+    cache.write(name, b"code")
+    (folders[1] / name).chmod(0o666)
+    assert cache.read(name) is None
+    cache.write(name, b"code")
+    assert cache.read(name) == b"code"
+
+
 def test_kernels_run_where_no_cache_can_be_written():
     assert printed(commands.write("a-file", "") + "/cache") == ["20 compiled"]
 
