@@ -57,6 +57,10 @@ class Computation:
         for observer in observers:
             observer.start(self)
 
+    def __del__(self) -> None:
+        for worker in getattr(self, "workers", ()):
+            worker.release()
+
     def peval(self) -> Status:
         for worker in self.workers:
             worker.peval()

@@ -34,6 +34,15 @@ class Worker:
             places = [place for place, f in enumerate(bundle.fragments) if f.inner or not skips_empty]
             self.fragments = [FragmentState(self, place, partition) for place in places]
 
+    def release(self) -> None:
+        """Cut the cycles between the worker and its fragments. Python's collector would free their arrays only after
+        many runs, since it counts objects and not bytes. A `g` that the plugin has let out stays readable."""
+        for state in self.fragments:
+            del state.g, state.plugin, state.parts
+        for channel in self.channels.remote.values():
+            channel.parts.clear()
+        del self.fragments, self.channels
+
     def peval(self) -> None:
         self.call_each("peval", [(state, ()) for state in self.fragments])
 
