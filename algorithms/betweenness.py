@@ -250,6 +250,7 @@ class Betweenness(MultiSource, tolerance=1e-9, version=2):
     def start(self, g: grape.Fragment) -> None:
         self._stage = Stage.IDLE
         self._scores = Scores(np.zeros(g.inner), np.zeros(g.offsets[g.inner] if self.edges else 0))
+        grape.require_memory(28 * g.size * self.lanes, "the searches", "Lower --lanes")  # three floats and an int32
         self._paths, self._touched = np.zeros((g.inner, self.lanes)), grape.Frontier(g.size)
         self._finished: list[np.ndarray] = []  # by each superstep of counting that is yet to be gone back through
         self._scored = [np.empty(0, np.int32)]  # the vertices of the supersteps that have been

@@ -71,6 +71,8 @@ class CollaborativeFiltering(grape.Algorithm, weights="narrow", partition_depend
             raise grape.GrapeError(f"cf needs ratings as the edges' weights, and {graph.name} has none")
 
     def peval(self, g: grape.Fragment) -> None:
+        # The two variables, and three copies of the vectors in an epoch.
+        grape.require_memory(5 * 16 * g.size * self.factors, "the vectors", "Lower --factors")
         self._pairs, self._values = ratings_of(g)
         held = grape.uniform(g.seed, g.index[self._pairs] @ np.array([g.vertices, 1])) < HELD_OUT
         self._train, self._test = np.flatnonzero(~held), np.flatnonzero(held)

@@ -68,7 +68,9 @@ class SpectralTriangles(
             self._estimates: list[float] = []
             self._probe(g)
             return
-        self._basis = np.zeros((min(self._most_steps(), g.vertices), g.inner))
+        steps = min(self._most_steps(), g.vertices)
+        grape.require_memory(8 * steps * g.inner, "the Lanczos vectors", "Lower --eigenvalues")
+        self._basis = np.zeros((steps, g.inner))
         self._matrix = np.zeros((len(self._basis) + 1, len(self._basis) + 1))  # A in the basis, which is tridiagonal
         self._size = self._restarts = 0
         self._restart(g)

@@ -212,6 +212,9 @@ class Walks(grape.Algorithm, edges="both", weights="narrow", negative_weights=Fa
     def peval(self, g: grape.Fragment) -> None:
         self._cumulative = np.empty(0) if g.facts.lightest == g.facts.heaviest > 0 else accumulate_weights(g)
         index_type = np.int32 if g.vertices <= 2**31 else np.int64
+        path_bytes = np.dtype(index_type).itemsize * g.inner * self.walks * (self.length + 1)
+        outbox_bytes = 16 * self.length  # those of one walk, which matter only where that is longer than a batch
+        grape.require_memory(path_bytes + outbox_bytes, "these walks", "Lower --walks or --length")
         self._paths = np.full((g.inner * self.walks, self.length + 1), NONE, index_type)
         self._started = 0
         self._start_batch(g)

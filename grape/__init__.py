@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from grape.plugin.partitioner import Partitioner, Unpartitioned
     from grape.plugin.reducer import Edges, Reducer, Vertices
     from grape.plugin.repair import Edits, Repair
+    from grape.plugin.room import require_memory
     from grape.plugin.state import Aggregate, Lists, Messages, Variable
     from grape.random import uniform
     from grape.replication.strategies import Strategy
@@ -35,6 +36,7 @@ _HOMES = {
     "api.result": "Result",
     "api.standing": "StandingQuery",
     "plugin.repair": "Edits Repair",
+    "plugin.room": "require_memory",
     "random": "uniform",
     "compiling.kernel": "kernel",
     "compiling.primitives": "prefetch",
@@ -57,7 +59,7 @@ __all__ = [
     "Fragment", "Frontier", "Generated", "GrapeError", "GrapeWarning", "Lists", "LoadedGraph", "Messages",
     "NoConvergence", "Partitioner", "Pattern", "PluginError", "Reducer", "Repair", "Result", "StandingQuery",
     "Strategy", "Unpartitioned", "Variable", "Vertex", "Vertices", "check", "compare", "kernel", "load", "parameter",
-    "prefetch", "run", "uniform",
+    "prefetch", "require_memory", "run", "uniform",
 ]  # fmt: skip
 
 

@@ -1,6 +1,21 @@
-"""Giving freed memory back to the system."""
+"""The memory that this process holds, and giving what it has freed back to the system."""
 
 import ctypes
+import mmap
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+WORTH_RELEASING = 32 << 20  # bytes. Less stays, since the next run would have to ask the system for it again
+
+
+def resident_bytes() -> int:
+    """0 where the system is not Linux."""
+    try:
+        with open("/proc/self/statm", "rb", buffering=0) as file:
+            return int(file.read().split()[1]) * mmap.PAGESIZE
+    except OSError:
+        return 0
 
 
 def release_free_memory() -> None:
@@ -8,3 +23,12 @@ def release_free_memory() -> None:
     trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # other C libraries have none
     if trim:
         trim(0)
+
+
+def releasing_memory(task: Callable[..., T], *arguments: Any) -> T:
+    """Carry out a task, and give back what it has taken and freed again."""
+    before = resident_bytes()
+    value = task(*arguments)
+    if resident_bytes() - before > WORTH_RELEASING:
+        release_free_memory()
+    return value

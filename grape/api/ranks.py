@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 from grape.errors import GrapeError
+from grape.memory import release_free_memory, releasing_memory
 from grape.options import check_count
 from grape.ranks.signals import ended_by_second, refusing_early_exit, reporting_crashes
 from grape.ranks.supervisor import Started
@@ -27,10 +28,12 @@ class Here:
     def call(self, task: Callable[..., T], *arguments: Any) -> T:
         """Run `task(comm, held, *arguments)` on every rank."""
         with reporting_crashes(), refusing_early_exit(), ended_by_second(signal.SIGINT), self._comm.together():
-            return task(self._comm, self._held, *arguments)
+            return releasing_memory(task, self._comm, self._held, *arguments)
 
     def close(self) -> None:
-        self._held.clear()
+        if self._held:
+            self._held.clear()
+            release_free_memory()
 
     def forget(self, keys: list[str]) -> None:
         _forget(self._comm, self._held, keys)
@@ -50,6 +53,8 @@ def forget(ranks: Ranks, keys: list[str]) -> None:
 def _forget(comm: Communicator, held: Held, keys: list[str]) -> None:
     for key in keys:
         held.pop(key, None)
+    if keys:
+        release_free_memory()
 
 
 def ranks_for(count: int | None) -> Ranks:

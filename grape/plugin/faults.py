@@ -18,6 +18,8 @@ def plugin_fault(error: BaseException, doing: str) -> BaseException:
     """A plugin that refuses its input on purpose, with a GrapeError, is passed on as it is."""
     if isinstance(error, GrapeError | KeyboardInterrupt | bdb.BdbQuit):
         return error
+    if isinstance(error, MemoryError):
+        return GrapeError(f"the plugin ran out of memory while {doing}. Lower its parameters, or use more hosts")
     frames = own_frames(traceback.extract_tb(error.__traceback__)) + _unnamed_kernel(error)
     cause = _COLOURS.sub("", "".join(traceback.format_exception_only(error))).rstrip()
     if type(error).__module__.startswith("numba"):

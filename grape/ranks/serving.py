@@ -20,6 +20,7 @@ import cloudpickle
 
 from grape.compiling import module_globals
 from grape.errors import GrapeError
+from grape.memory import releasing_memory
 from grape.transport.launcher import is_first_rank
 
 _libc = ctypes.CDLL(None)
@@ -85,7 +86,7 @@ def _carry_out(message: bytes, held: dict[str, Any], lifeline: int) -> bytes:
             folder, sys.path[:], call = pickle.loads(message)
             os.chdir(folder)
             task, arguments = module_globals.loads(call)
-            value = task(comm, held, *arguments)
+            value = releasing_memory(task, comm, held, *arguments)
             sys.stdout.flush()
             return cloudpickle.dumps((True, value)) if comm.rank == 0 else b""
     except Exception as error:

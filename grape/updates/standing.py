@@ -160,7 +160,7 @@ class Standing:
         vars(self).pop("_computation", None)  # its memory is free for the next
         query = replace(self._query, superstep=0)
         evaluation = evaluate(query, partition, self._options, timeline, [keeper])
-        self._computation: Computation = keeper.computation
+        self._computation: Computation = vars(keeper).pop("computation")  # or the two would form a cycle
         self._answer = evaluation.answer
         self.awaits_take_over = self._repair is not None
         return evaluation

@@ -1,5 +1,6 @@
 """A variable on a bundle: its values, and its part in the two rounds of the border exchange."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from grape.arrays import Array
 from grape.fragments.bundle import Bundle, Side
 from grape.plugin.merges import OWNER, SUM
+from grape.plugin.room import require_memory
 from grape.plugin.state import Variable
 from grape.runtime.channels.border import ShadowedSide
 from grape.runtime.channels.idempotence import check_guess, is_idempotent
@@ -137,6 +139,8 @@ class VariableChannel:
         return np.ndarray((len(words), *self._shape), self.variable.dtype, words)
 
     def _filled(self, count: int, value: object) -> Array:
+        size = int(count) * math.prod(self._shape) * self.variable.dtype.itemsize
+        require_memory(size, f"the variable {self.variable.name}", "Lower the parameter that sets its shape")
         values = np.zeros((count, *self._shape), self.variable.dtype)  # a record's padding is compared too
         values[...] = value
         return values
