@@ -153,6 +153,27 @@ def test_hits_is_networkx_s(graph, cut, weighted):
     assert result.to_dict("authority") == pytest.approx(authorities, abs=1e-7)
 
 
+def chain_of_cycles(*weights):
+    """Cycles of two vertices with these weights, each with an arc to the next."""
+    graph = nx.DiGraph()
+    for u, weight in zip(range(0, 2 * len(weights), 2), weights):
+        graph.add_weighted_edges_from([(u, u + 1, weight), (u + 1, u, weight)] + [(u - 1, u, 1)] * (u > 0))
+    return graph
+
+
+@pytest.mark.parametrize("cycles", [2, 5])
+def test_of_equal_cycles_in_a_row_the_last_soon_gets_all_the_score(cycles):
+    found = scores("eigenvector", chain_of_cycles(*[1] * cycles), max_iterations=1500, **SPREAD)
+    assert list(found.values()) == pytest.approx([0] * (2 * cycles - 2) + [0.5**0.5] * 2, abs=1e-9)
+
+
+def test_a_cycle_that_is_only_just_stronger_than_the_next_keeps_its_score():
+    graph = chain_of_cycles(1.002, 1)
+    values, vectors = np.linalg.eig(nx.to_numpy_array(graph).T)
+    expected = np.abs(vectors[:, values.real.argmax()])
+    assert list(scores("eigenvector", graph, weighted=True).values()) == pytest.approx(expected, abs=1e-6)
+
+
 def test_without_edges_all_scores_are_equal():
     assert scores("hits", nx.empty_graph(4), fragments=2)[3] == {"hub": 0.25, "authority": 0.25}
     assert scores("eigenvector", nx.empty_graph(4), fragments=2)[3] == 0.5
