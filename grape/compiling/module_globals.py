@@ -5,7 +5,6 @@ which knows nothing of `settings.LIMIT = 4` in the caller. So each call brings t
 """
 
 import enum
-import importlib
 import io
 import numbers
 import pickle
@@ -42,7 +41,8 @@ def loads(data: bytes) -> Any:
     """Gives the value, once this process's modules have the globals that came with it."""
     file = io.BytesIO(data)
     value = pickle.load(file)
-    arrived = [(importlib.import_module(at), name, pickle.loads(it)) for (at, name), it in pickle.load(file).items()]
+    imported = {name: it for name, it in pickle.load(file).items() if name[0] in sys.modules}  # the others came whole
+    arrived = [(sys.modules[module], name, pickle.loads(it)) for (module, name), it in imported.items()]
     for module, name, new in sorted(arrived, key=lambda entry: isinstance(entry[2], Definition)):
         if not (isinstance(new, Definition) and _is_same_kernel(new, getattr(module, name, None))):
             setattr(module, name, new)
@@ -98,12 +98,15 @@ class _Search:
                 self.follow(cell.cell_contents, names)
 
     def _follow_globals(self, values: dict[str, Any], names: tuple[str, ...]) -> None:
-        module = values.get("__name__")
-        is_imported = module != "__main__" and getattr(sys.modules.get(str(module)), "__spec__", None) is not None
+        module = values.get("__name__", "__main__")
         for name in values.keys() & names:
             value = values[name]
-            if is_imported and not name.startswith("__") and (_is_data(value) or isinstance(value, Definition)):
-                self.found[str(module), name] = value
+            if (
+                module != "__main__"
+                and not name.startswith("__")
+                and (isinstance(value, Definition) or _is_data(value))
+            ):
+                self.found[module, name] = value
             self.follow(value, names)
 
 
