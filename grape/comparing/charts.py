@@ -19,12 +19,11 @@ STYLE: Any = {
     "text.parse_math": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "figure.constrained_layout.use": True,
 }
 
 
 def bars(rows: list[Row], key: str) -> str:
-    axes = Figure((WIDTH, 0.2 + 0.2 * len(rows))).subplots()
+    axes = Figure((WIDTH, 0.2 + 0.2 * len(rows)), layout="constrained").subplots()
     drawn = axes.barh(range(len(rows)), [row[key] for row in rows], color=[_colour(row, rows) for row in rows])
     axes.bar_label(drawn, [FIGURES[key].format.format(row[key]) for row in rows], padding=2)
     axes.set_yticks(range(len(rows)), [_label(row, rows) for row in rows])
@@ -35,7 +34,7 @@ def bars(rows: list[Row], key: str) -> str:
 def lines(rows: list[Row], across: str, up: str, caption: str) -> str:
     """A line for each partitioner, through its counts of fragments. The recommended rows have a ring."""
     names = list(dict.fromkeys(map(_name, rows)))
-    axes = Figure((WIDTH, 2.4 + 0.1 * len(names))).subplots()
+    axes = Figure((WIDTH, 2.4 + 0.1 * len(names)), layout="constrained").subplots()
     drawn = []
     for name in names:
         own = [row for row in rows if _name(row) == name]
@@ -76,7 +75,7 @@ def drawings(drawing: Drawing, rows: list[Row]) -> list[str]:
 
 
 def _bare_axes(inches: float) -> Any:
-    axes = Figure((inches, inches), layout="none").add_axes((0, 0, 1, 1))
+    axes = Figure((inches, inches)).add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     return axes
 
