@@ -246,6 +246,7 @@ class Communities(Grouping, edges="undirected", loops=True, multigraph=True, neg
         """
         self._within, self._after_moves = within, step.__name__
         self._label = labels
+        self._community = self._label  # so that `table` has the communities as they stand, in every superstep
         self._slot = np.arange(g.size, dtype=np.int32)
         room = g.size + len(g.border)  # enough, as a rule, for the communities that reach in from elsewhere
         self._slots = Slots(*(np.zeros(room, dtype) for dtype in (np.int64, np.int64, np.int64, np.int32, np.float64)))
@@ -371,7 +372,7 @@ class Communities(Grouping, edges="undirected", loops=True, multigraph=True, neg
     def contract(self, g: grape.Fragment, **columns: Any) -> None:
         """Go on with the graph of the groups in `self._smallest`, unless each vertex is alone in its own."""
         self._columns = {"volume": self._degree, **columns}
-        self._community, self._volume = g.index, self._degree
+        self._community, self._volume = self._smallest, self._degree
         self._count.add(np.count_nonzero(self._smallest[: g.inner] == g.index[: g.inner]))
         self.measure_contraction(g, self._smallest)
         self.then(g, self._contract)
