@@ -8,8 +8,8 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from grape.comparing.comparison import FIGURES, MARK, Drawing, Row
-from grape.writing.drawing import positions
+from grape.comparing.comparison import FIGURES, MARK, Row
+from grape.comparing.drawing import Drawing
 
 WIDTH = 3.6  # inches, which fit a phone
 NAME_LETTERS = 24
@@ -62,7 +62,7 @@ def heat_maps(rows: list[Row]) -> list[str]:
 
 
 def drawings(drawing: Drawing, rows: list[Row]) -> list[str]:
-    points, figures = positions(len(drawing.names), drawing.edges), []
+    points, figures = drawing.positions(), []
     edges = np.array(drawing.edges, int).reshape(-1, 2)
     for row in rows:
         axes, owner = _bare_axes(2.8), np.array(drawing.owners[row["partitioner"], row["fragments"]])

@@ -4,6 +4,7 @@ import html
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from grape.comparing.drawing import Drawing
 from grape.fragments.facts import Facts
 from grape.writing.display import aligned, html_table
 
@@ -42,15 +43,6 @@ FIGURES = {
         "pays after runs", "{:,}", "runs until it beats the best for one run; - if it does not evaluate clearly faster"
     ),
 }
-
-
-@dataclass
-class Drawing:
-    """A small graph, with each vertex's fragment for each row."""
-
-    names: list[str]
-    edges: list[tuple[int, int]]
-    owners: dict[tuple[str, int], list[int]] = field(default_factory=dict)
 
 
 @dataclass

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from grape.comparing.advice import partitioner_advice, shuffle_advice
-from grape.comparing.comparison import Comparison, Drawing, Row
+from grape.comparing.comparison import Comparison, Row
+from grape.comparing.drawing import Drawing
 from grape.comparing.quality import quality
 from grape.comparing.timing import Timing
 from grape.comparing.trials import Trials
@@ -24,7 +25,6 @@ from grape.runtime.partitioning import Assignment, assign, find_partitioner, nam
 from grape.runtime.timeline import Timeline, peak_megabytes
 from grape.shuffles.replicated import check_replicas
 from grape.transport.communicator import Communicator
-from grape.writing.drawing import DRAWN_EDGES, DRAWN_VERTICES
 
 
 def compare_job(request: CompareRequest, timeline: Timeline) -> Comparison:
@@ -40,7 +40,7 @@ def compare_job(request: CompareRequest, timeline: Timeline) -> Comparison:
         rows, drawing = _shuffle_rows(resident, trials, request.replicas, timeline), None
         advice = shuffle_advice(rows)
     else:
-        drawing = _drawing(graph, comm)
+        drawing = Drawing.of(graph, comm) if Drawing.fits(graph.facts) else None
         rows = [_partitioner_row(graph, options, trials, drawing, timeline) for options in candidates]
         algorithm = registry.title(request.algorithm) if trials else None
         advice = partitioner_advice([row for row in rows if "skipped" not in row], algorithm, comm.size)
@@ -128,16 +128,6 @@ def _shuffle_rows(resident: ResidentGraph, trials: Trials, replicas: int | None,
         del figures["message_bytes"]
         rows.append({"shuffle": shuffle, **figures, "peak_rss_mb": max(timeline.comm.allgather(peak_megabytes()))})
     return rows
-
-
-def _drawing(graph: Graph, comm: Communicator) -> Drawing | None:
-    if graph.facts.vertices > DRAWN_VERTICES or graph.facts.edges > DRAWN_EDGES:
-        return None
-    rows = graph.block.rows
-    ends = np.column_stack([np.repeat(graph.block.vertices, np.diff(rows.offsets)), rows.targets])
-    edges = {(min(a, b), max(a, b)) for a, b in comm.allgatherv(ends).tolist()}
-    ids = graph.vertex_map.ids_of(np.arange(graph.facts.vertices), comm)
-    return Drawing([str(vertex) for vertex in ids], sorted(edges))
 
 
 def _settings(request: CompareRequest, comm: Communicator) -> list[str]:

@@ -5,13 +5,22 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+import grape
 from grape.errors import GrapeError
 from grape.plugin import registry
 from grape.plugin.dataset import usage
 from grape.reading.files import uncompressed_name
 from grape.reading.formats import READERS
 
-_UNTELLING_EXTENSIONS = (".e", ".txt", ".edges", ".edgelist", ".net", ".col")  # the contents tell these files' format
+_UNTELLING_EXTENSIONS = (
+    ".e",
+    ".v",
+    ".txt",
+    ".edges",
+    ".edgelist",
+    ".net",
+    ".col",
+)  # the contents tell the format
 _GRAPH_EXTENSIONS = {
     *_UNTELLING_EXTENSIONS,
     *(extension for known in READERS.values() for extension in known.extensions),
@@ -78,8 +87,12 @@ def _plugins_in(scripts: list[Path], kind: str) -> list[str]:
 
     plugins = {f"grape.{base}" for base in _BASES[kind]}
     plugins |= {f"{entry.module}.{entry.attr}" for entry in registry.names(kind).values()}
+    if kind == "algorithm":  # a misspelt base is offered too, so that the error can be shown
+        bases = {base for some in bases_by_class.values() for base in some}
+        plugins |= {base for base in bases if base.startswith("grape.") and base[6:] not in grape.__all__}
     while derived := {name for name, bases in bases_by_class.items() if bases & plugins} - plugins:
         plugins |= derived
+    plugins -= {name for name, bases in bases_by_class.items() if "grape.Repair" in bases}
 
     offered = []
     for path in scripts:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from grape.compiling.kernel import Kernel
+from grape.page.fields import field
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, Plugin
-from grape.plugin.parameters import REQUIRED, Parameter, Vertex, parameters_of
+from grape.plugin.parameters import parameters_of
 from grape.writing.display import aligned
 
 FIRST_ROWS, FIRST_BYTES = 5, 1 << 14
@@ -33,7 +34,7 @@ def plugin_description(plugin: type[Plugin]) -> dict[str, Any]:
         "summary": registry.summary(plugin),
         "code": {title: "\n".join(line for _, line in listing) for title, listing in listings.items()},
         "lines": {title: [number for number, _ in listing] for title, listing in listings.items()},
-        "parameters": [_field(parameter) for parameter in parameters_of(plugin).values()],
+        "parameters": [field(parameter) for parameter in parameters_of(plugin).values()],
     }
 
 
@@ -43,18 +44,6 @@ def _listing(thing: Any) -> Listing:
     except (TypeError, OSError):  # such as a NumPy function
         return [(None, f"merge = {thing!r}")]
     return list(enumerate(textwrap.dedent("".join(lines)).rstrip("\n").split("\n"), max(first, 1)))
-
-
-def _field(parameter: Parameter) -> dict[str, Any]:
-    default = parameter.default
-    if default is REQUIRED:
-        default = "the smallest id" if parameter.kind is Vertex else "needed"
-    return {
-        "name": parameter.name,
-        "help": parameter.help,
-        "choices": ["true", "false"] if parameter.kind is bool else list(parameter.choices),
-        "default": getattr(default, "name", default),  # an Enum's member goes by its name
-    }
 
 
 def file_preview(path: Path) -> dict[str, list[str]]:

@@ -1,49 +1,63 @@
 """The tasks that the page gives to ranks. Each takes the communicator, what a rank holds, and the job's folder.
 
-Plugins are loaded only here, so an edit is picked up by the next job, and a crash spares the server.
+Plugins are loaded only on ranks, so an edit is picked up by the next job, and a crash spares the server.
 """
 
+import re
+import signal
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from grape.checking.check import check_plugin
-from grape.checking.request import CheckRequest, Watch
+from grape.comparing.drawing import Drawing
+from grape.fragments.facts import Facts
 from grape.jobs.loading import load_fragments, read_graph
 from grape.jobs.request import GraphRequest, RunRequest
 from grape.jobs.run import Report, run_job, warnings_among
 from grape.page.describing import file_preview, plugin_description
-from grape.page.jobs import RESULT_FILE, add_event
+from grape.page.jobs import RESULT_FILE, Work, add_event
 from grape.page.live import Live
-from grape.page.pictures import drawing_of, fragment_sizes, histogram_of, outline_of
+from grape.page.pictures import drawing_of, fragment_sizes, histogram_of
+from grape.page.shown_rows import ListingSample, shown_answer
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, Plugin
 from grape.plugin.parameters import bound
 from grape.reading.source import WARNING
+from grape.results.output import write_answer
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
-from grape.writing.display import shown
 from grape.writing.json_values import json_ready
 
-SHOWN_ROWS, SHOWN_CHARACTERS = 100, 2000
+LOADING_SECONDS = 120  # after which a file that is only being described is ended
+
+
+def task(function: Callable[..., Any], *arguments: Any) -> Work:
+    return lambda ranks, folder: ranks.call(function, folder, *arguments)
+
+
+def file_of(algorithm: str) -> str | None:
+    return re.sub(r":\w+$", "", algorithm) if algorithm.startswith("./") else None
 
 
 def run(comm: Communicator, held: object, folder: Path, request: RunRequest) -> Any:
     """Load the graph, evaluate while reporting each superstep, and summarise the result."""
     plugin, timeline = registry.find("algorithm", request.algorithm, Plugin), Timeline(comm)
-    request = replace(request, algorithm=plugin, results=replace(request.results, output=folder / RESULT_FILE))
+    request = replace(request, algorithm=plugin)
     if not issubclass(plugin, Algorithm):  # a reducer has neither fragments nor supersteps
-        return json_ready(_summary(run_job(request, timeline), comm))
+        return json_ready(_summary(run_job(request, timeline), request, ListingSample(0), folder, comm))
 
     graph = load_fragments(request.graph.for_plugin(plugin, bound(plugin, request.parameters)), timeline)
-    outline = outline_of(graph.partition, comm)
+    drawn = Drawing.fits(graph.facts) and Drawing.of(read_graph(GraphRequest(graph), Timeline(comm)), comm)
+    names = drawn.names if drawn else []
 
-    live = Live(folder, comm, drawn_vertices=len(outline.names) if outline else 0)
+    live, sample = Live(folder, comm, names), ListingSample(len(names))
     report = run_job(replace(request, graph=GraphRequest(graph)), timeline, [live])
 
-    summary = _summary(report, comm)
-    if outline:
-        summary["drawing"] = drawing_of(outline, report.answer, comm)
+    summary = _summary(report, request, sample, folder, comm)
+    if drawn:
+        summary["drawing"] = drawing_of(drawn, graph.partition, report.answer, sample, comm)
     else:
         summary["fragments"] = fragment_sizes(graph.partition, comm)
         summary["sent_by_rank"] = comm.gather(live.bytes_sent)
@@ -55,30 +69,40 @@ def read(comm: Communicator, held: object, folder: Path, request: GraphRequest) 
     """How a file is read. Its first rows go out as an event, so that they show even if it is refused."""
     add_event(folder, file_preview(Path(request.source)))
     facts = read_graph(request, Timeline(comm)).facts
-    direction = "directed" if facts.directed else "undirected"
-    weights = f"weights {facts.lightest:g} to {facts.heaviest:g}" if facts.weighted else "no weights"
-    headline = f"{facts.format}: {facts.vertices:,} vertices, {facts.edges:,} {direction} edges, {weights}"
+    headline = f"{facts.format}: {facts.vertices:,} vertices, {facts.edges:,} edges, {_as_read(facts)}"
     return {"headline": headline, **_sorted_notes(facts.notes)}
 
 
-def check(comm: Communicator, held: object, folder: Path, algorithm: str, parameters: dict[str, Any]) -> None:
-    print(check_plugin(CheckRequest(algorithm, parameters), Watch()).text)
-
-
 def describe(comm: Communicator, held: object, folder: Path, algorithm: str) -> Any:
+    """A file's text goes out as an event, so that it shows even if it cannot be loaded."""
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError(f"it was still loading after {LOADING_SECONDS} s")
+
+    signal.signal(signal.SIGALRM, give_up)  # its tab may be gone, and with it the button that stops it
+    signal.alarm(LOADING_SECONDS)
+    with suppress(OSError):
+        add_event(folder, {"text": Path(file_of(algorithm) or "").read_text("utf-8-sig", "replace")})
     return json_ready(plugin_description(registry.find("algorithm", algorithm, Plugin)))
 
 
-def _summary(report: Report, comm: Communicator) -> dict[str, Any]:
-    answer = report.answer
-    rows = answer.first_rows(SHOWN_ROWS + 1, comm)  # after the headings
+def _summary(
+    report: Report, request: RunRequest, sample: ListingSample, folder: Path, comm: Communicator
+) -> dict[str, Any]:
+    """Also writes the result, and fills `sample` on the way."""
+    output = replace(request.results, output=folder / RESULT_FILE)
+    notes = report.facts.notes + report.notes + write_answer(sample.tapping(report.answer), output, comm)
     return {
         "stats": report.stats,
-        "value": None if answer.value is None else repr(answer.value)[:SHOWN_CHARACTERS],
-        "rows": [[shown(cell) for cell in row] for row in rows[: 1 + SHOWN_ROWS]],
-        "has_more_rows": len(rows) > 1 + SHOWN_ROWS,
-        **_sorted_notes(report.facts.notes + report.notes),
+        "as_read": _as_read(report.facts),
+        **shown_answer(report.answer, sample, comm),
+        **_sorted_notes([note.replace(f"{folder}/", "") for note in notes]),
     }
+
+
+def _as_read(facts: Facts) -> str:
+    weights = f"weights {facts.lightest:g} to {facts.heaviest:g}" if facts.weighted else "no weights"
+    return f"{'directed' if facts.directed else 'undirected'}, {weights}"
 
 
 def _sorted_notes(notes: list[str]) -> dict[str, list[str]]:

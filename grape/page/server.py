@@ -63,7 +63,7 @@ def create_app(bench: Workbench, token: str) -> Flask:
         return request.json if isinstance(request.json, dict) else abort(400)
 
     @page.get("/")
-    @page.get("/<any('page.css', 'page.js', 'state.js', 'view.js', 'drawing.js'):name>")
+    @page.get("/<name>")
     def file(name: str = "index.html") -> Response:
         return send_from_directory("static", name)
 
@@ -71,17 +71,17 @@ def create_app(bench: Workbench, token: str) -> Flask:
     def catalog() -> Any:
         return bench.catalog()
 
-    @page.post("/describe")
-    def describe() -> Any:
-        return bench.describe(settings().get("algorithm"))
-
     @page.post("/uploads")
     def upload() -> Any:
         return {"graph": bench.upload(request.files["graph"].filename or "graph", request.files["graph"].stream)}
 
-    @page.post("/<any(run, check, read):task>")
-    def start(task: str) -> Any:
-        return {"job": {"run": bench.run, "check": bench.check, "read": bench.read}[task](settings())}
+    @page.post("/<any(describe, read, check, run):kind>")
+    def start(kind: str) -> Any:
+        return {"job": getattr(bench, kind)(settings(), request.args.get("tab", ""))}
+
+    @page.get("/jobs")
+    def overviews() -> Any:
+        return bench.overviews(request.args.get("tab", ""))
 
     @page.get("/jobs/<int:number>")
     def details(number: int) -> Any:

@@ -1,180 +1,142 @@
 """From the browser's settings to jobs. Only what is on offer can be chosen, and nothing is ever given to a shell."""
 
-import hashlib
 import json
 import os
 import shlex
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
+from grape.checking.request import CheckRequest
+from grape.checking.supervision import supervised_check
 from grape.errors import GrapeError
+from grape.jobs.loading import input_files
 from grape.jobs.request import GraphRequest, RunRequest
-from grape.options import check_count, declared_options, flag_of, value_type
 from grape.page import runner
 from grape.page.catalog import catalog_of, partitioner_summaries
-from grape.page.jobs import RESULT_FILE, Job
-from grape.reading.options import FORMATS, ReadOptions
+from grape.page.fields import FLAGS, RANKS, SECTIONS, as_flags, field, options_in, typed_values
+from grape.page.jobs import RESULT_FILE, Job, Work
 
-MAX_RANKS = 64
 MAX_RUNNING = 4
-_DESCRIBE_SECONDS = 60
 _UPLOADED = " (uploaded)"
-# Not --vertices, which names any file.
-_READING = (
-    "directed", "header", "repeats", "unweighted", "bipartite", "source_column", "target_column", "weight_column",
-    "missing_id", "format",
-)  # fmt: skip
 
 Settings = dict[str, Any]  # as the browser sent them
 
 
 class Workbench:
-    """Offers the files of the current folder, and keeps uploads and results in `scratch`."""
+    """Offers the files of the current folder, and keeps uploads and results in `scratch`.
+
+    `describe`, `read`, `check` and `run` each start a job for a tab of the browser, and give its number.
+    """
 
     def __init__(self, scratch: Path) -> None:
-        self._scratch = scratch
-        self._uploads: dict[str, Path] = {}  # by their names on the page
-        self._upload_folders: list[Path] = []
+        self._scratch, self._uploads = scratch, Path(tempfile.mkdtemp(dir=scratch))
+        self._ever_offered: set[tuple[str, str]] = set()  # a file that an edit has broken stays chosen
         self._lock = threading.Lock()
         self.jobs: list[Job] = []
 
     def catalog(self) -> dict[str, Any]:
-        runs = [number for number, job in enumerate(self.jobs) if job.labels["kind"] == "run"]
-        offered = catalog_of(Path.cwd(), list(self._uploads))
-        return {**offered, "formats": FORMATS, "partitioner_summaries": partitioner_summaries(), "runs": runs}
+        fields = {section: [field(option, is_option=True) for option in some] for section, some in SECTIONS.items()}
+        return self._offered() | {"fields": fields, "flags": FLAGS, "partitioner_summaries": partitioner_summaries()}
 
     def upload(self, name: str, content: IO[bytes]) -> str:
-        """The file keeps its name, which tells its format, in a folder of its own. Gives its name on the page."""
-        name = name.replace("\0", "").rpartition("/")[2][-60:]  # at four bytes each, within any file system's limit
+        """The file keeps its name, which tells its format. Gives its name on the page."""
+        name = name.replace("\0", "").rpartition("/")[2]
         name = name if name.strip(".") else "graph"
-        folder = self._new_folder()
-        with (folder / name).open("wb") as file:
+        if len(os.fsencode(name)) > os.pathconf(self._uploads, "PC_NAME_MAX"):
+            raise GrapeError("the file's name is too long for this machine. Give it a shorter one")
+        with tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as file:
             shutil.copyfileobj(content, file)
-        self._upload_folders.append(folder)
-        self._uploads[name + _UPLOADED] = folder / name
+        os.replace(file.name, self._uploads / name)
         return name + _UPLOADED
 
-    def describe(self, algorithm: Any) -> dict[str, Any]:
-        algorithm = self._chosen("algorithms", algorithm)
-        digest = _digest(algorithm)
-        job = Job(self._new_folder(), 1, {}, runner.describe, algorithm)
-        job.wait(_DESCRIBE_SECONDS)
-        if job.state == "running":
-            job.cancel()
-            raise GrapeError(f"{algorithm} did not finish loading within a minute")
-        if job.state == "failed":
-            raise GrapeError(job.error[-5000:])
-        return {**job.summary, "digest": digest}
+    def describe(self, settings: Settings, tab: str) -> int:
+        algorithm = self._chosen("algorithms", settings.get("algorithm"))
+        work = runner.task(runner.describe, algorithm)
+        return self._start("describe", tab, settings, [], [runner.file_of(algorithm)], work)
 
-    def read(self, settings: Settings) -> int:
-        """Start a job that tells how the graph is read. Like `check` and `run`, this gives the job's number."""
-        graph, reading = self._chosen("graphs", settings.get("graph")), _reading_options(settings)
-        request = GraphRequest.of(self._source(graph), **reading)
-        labels = _labels("read", settings, ["info", graph.removesuffix(_UPLOADED), *_flags(reading)])
-        return self._start(labels, 1, runner.read, request)
+    def read(self, settings: Settings, tab: str) -> int:
+        graph, reading = self._chosen("graphs", settings.get("graph")), self._options(settings, "reading")
+        request = GraphRequest.of(self._path(graph), **self._with_paths(reading))
+        return self._start("read", tab, settings, [], input_files(request)[:2], runner.task(runner.read, request))
 
-    def check(self, settings: Settings) -> int:
-        algorithm, parameters = self._chosen("algorithms", settings.get("algorithm")), _parameters(settings)
-        labels = _labels("check", settings, ["check", algorithm, *_parameter_flags(parameters)])
-        return self._start(labels | {"digest": _digest(algorithm)}, 1, runner.check, algorithm, parameters)
+    def check(self, settings: Settings, tab: str) -> int:
+        algorithm = self._chosen("algorithms", settings.get("algorithm"))
+        request = CheckRequest(algorithm, self._with_paths(typed_values(settings, "parameters")))
+        inputs = [runner.file_of(algorithm), *request.parameters.values()]
+        return self._start("check", tab, settings, [], inputs, lambda one, _: supervised_check(request, one)._asdict())
 
-    def run(self, settings: Settings) -> int:
-        algorithm, parameters = self._chosen("algorithms", settings.get("algorithm")), _parameters(settings)
-        graph, ranks = self._chosen("graphs", settings.get("graph")), settings.get("ranks") or 0
-        check_count("ranks", ranks, 1, MAX_RANKS)
-        options = {
-            "partitioner": self._chosen("partitioners", settings.get("partitioner")),
-            "shuffle": settings.get("shuffle") or "plain",
-        }
-        if settings.get("fragments"):
-            options["fragments"] = settings["fragments"]
-        if settings.get("replicas") and options["shuffle"] != "plain":
-            options["replicas"] = settings["replicas"]
-        options |= _reading_options(settings)
-        request = RunRequest.of(algorithm, self._source(graph), parameters, **options)
-        words = ["run", algorithm, graph.removesuffix(_UPLOADED), *_flags({"ranks": ranks} | options)]
-        labels = _labels("run", settings, [*words, *_parameter_flags(parameters), "--output", RESULT_FILE])
-        return self._start(labels, ranks, runner.run, request)
+    def run(self, settings: Settings, tab: str) -> int:
+        algorithm, graph = (self._chosen(f"{name}s", settings.get(name)) for name in ("algorithm", "graph"))
+        parameters = typed_values(settings, "parameters")
+        options: Settings = {"partitioner": self._chosen("partitioners", settings.get("partitioner")), "ranks": RANKS}
+        for section in SECTIONS:
+            options |= self._options(settings, section)
+        typed = ({name: _as_typed(value) for name, value in some.items()} for some in (options, parameters))
+        command = ["grape", "run", algorithm, _as_typed(graph), *as_flags(*typed), "--output", RESULT_FILE]
+        ranks = options.pop("ranks")
+        request = RunRequest.of(algorithm, self._path(graph), self._with_paths(parameters), **self._with_paths(options))
+        inputs = [runner.file_of(algorithm), *input_files(request.graph), *request.parameters.values()]
+        return self._start("run", tab, settings, command, inputs, runner.task(runner.run, request), ranks)
+
+    def overviews(self, tab: str) -> list[dict[str, Any]]:
+        """Of every run, and of the tab's latest job of each other kind."""
+        latest = {job.labels["kind"]: job for job in self.jobs if job.labels["tab"] == tab}
+        return [job.overview() for job in self.jobs if job.labels["kind"] == "run" or job in latest.values()]
 
     def details(self, job: Job, since: int) -> Any:
         """The job's details, in which an upload has the name that the user knows it by."""
-        text = json.dumps(job.details(since))
-        for folder in self._upload_folders:
-            text = text.replace(json.dumps(f"{folder}{os.sep}").strip('"'), "")
-        return json.loads(text)
+        folder = json.dumps(f"{self._uploads}{os.sep}").strip('"')
+        return json.loads(json.dumps(job.details(since)).replace(folder, ""))
 
     def close(self) -> None:
         for job in self.jobs:
             job.cancel()
 
+    def _offered(self) -> dict[str, Any]:
+        offered = catalog_of(Path.cwd(), sorted(path.name + _UPLOADED for path in self._uploads.iterdir()))
+        self._ever_offered |= {(kind, name) for kind in offered for some in offered[kind].values() for name in some}
+        return offered
+
     def _chosen(self, kind: str, name: Any) -> str:
-        if not any(name in names for names in self.catalog()[kind].values()):
+        self._offered()
+        if (kind, str(name)) not in self._ever_offered:
             raise GrapeError(f"{name!r} is not among the {kind} on offer")
         return str(name)
 
-    def _source(self, graph: str) -> str:
-        return str(self._uploads.get(graph, graph))
+    def _options(self, settings: Settings, section: str) -> dict[str, Any]:
+        options = options_in(settings, section)
+        for option in SECTIONS[section]:
+            if option.name in options and field(option)["is_file"]:
+                self._chosen("graphs", options[option.name])
+        return options
 
-    def _new_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self._scratch))
+    def _path(self, value: Any) -> Any:
+        is_upload = isinstance(value, str) and value.endswith(_UPLOADED) and ("graphs", value) in self._ever_offered
+        return str(self._uploads / value.removesuffix(_UPLOADED)) if is_upload else value
 
-    def _start(self, labels: dict[str, Any], ranks: int, task: Callable[..., Any], *arguments: Any) -> int:
-        """Several runs can go on at once. A new check or reading takes the place of the one before."""
+    def _with_paths(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {name: self._path(value) for name, value in values.items()}
+
+    def _start(
+        self, kind: str, tab: str, settings: Settings, command: list[str], inputs: list[Any], work: Work, ranks: int = 1
+    ) -> int:
+        """Several runs can go on at once. Any other job takes the place of its tab's last one of that kind."""
         with self._lock:
-            rivals = [job for job in self.jobs if job.state == "running" and job.labels["kind"] == labels["kind"]]
-            if labels["kind"] != "run":
-                for job in rivals:
+            rivals = [job for job in self.jobs if job.state == "running" and job.labels["kind"] == kind]
+            if kind == "run" and len(rivals) >= MAX_RUNNING:
+                raise GrapeError(f"{MAX_RUNNING} runs are going on already. Cancel one in the table of runs, or wait")
+            for job in rivals:
+                if kind != "run" and job.labels["tab"] == tab:
                     job.cancel()
-            elif len(rivals) >= MAX_RUNNING:
-                raise GrapeError(f"{MAX_RUNNING} runs are going on already. Cancel one, or wait")
-            self.jobs.append(Job(self._new_folder(), ranks, labels, task, *arguments))
-            return len(self.jobs) - 1
+            number, files = len(self.jobs), [name for name in inputs if name and os.path.isfile(name)]
+            labels = {"number": number, "kind": kind, "tab": tab, "settings": settings, "command": shlex.join(command)}
+            self.jobs.append(Job(Path(tempfile.mkdtemp(dir=self._scratch)), ranks, labels, files, work))
+            return number
 
 
-def _labels(kind: str, settings: Settings, words: list[str]) -> dict[str, Any]:
-    return {"kind": kind, "settings": settings, "command": shlex.join(["grape", *words])}
-
-
-def _digest(algorithm: str) -> str:
-    """Tells one version of a plugin's file from another."""
-    if not algorithm.startswith("./"):
-        return algorithm
-    path = Path(algorithm if algorithm.endswith(".py") else algorithm.rpartition(":")[0])
-    return hashlib.sha256(algorithm.encode() + path.read_bytes()).hexdigest()
-
-
-def _reading_options(settings: Settings) -> dict[str, Any]:
-    typed = settings.get("reading", {})
-    if not isinstance(typed, dict) or not all(name in _READING and isinstance(typed[name], str) for name in typed):
-        raise GrapeError(f"the reading options must be text, by these names: {', '.join(_READING)}")
-    options: dict[str, Any] = {"directed": True} if settings.get("directed") else {}
-    for name, text in typed.items():
-        options[name] = (text == "true") if value_type(ReadOptions, name) is bool else text
-    return options
-
-
-def _parameters(settings: Settings) -> dict[str, Any]:
-    parameters = settings.get("parameters", {})
-    if not isinstance(parameters, dict) or not all(name.isidentifier() for name in parameters):
-        raise GrapeError("the parameters must be values by name")
-    return parameters
-
-
-def _flags(options: dict[str, Any]) -> list[str]:
-    words = []
-    for name, value in options.items():
-        if value is True:
-            words.append(flag_of(name))
-        elif value is not False:
-            words += [flag_of(name), str(value)]
-        elif opposite := declared_options(ReadOptions)[name].opposite:
-            words.append(opposite)
-    return words
-
-
-def _parameter_flags(parameters: dict[str, Any]) -> list[str]:
-    return [word for name, value in parameters.items() for word in ("--param", f"{name}={value}")]
+def _as_typed(value: Any) -> Any:
+    """An upload as a command names it, in the folder that it came from."""
+    return f"./{value.removesuffix(_UPLOADED)}" if str(value).endswith(_UPLOADED) else value

@@ -7,7 +7,7 @@ from grape.page.workbench import Workbench
 
 server = pytest.importorskip("grape.page.server", reason="Flask is not installed")
 HOME = "http://127.0.0.1:8123"
-RUN = {"algorithm": "sssp", "graph": "lesmis", "partitioner": "range", "ranks": 1, "shuffle": "plain"}
+RUN = {"algorithm": "sssp", "graph": "lesmis", "partitioner": "range"}
 
 
 @pytest.fixture
@@ -32,6 +32,7 @@ def client(bench):
         ("/secret/catalog", {"Origin": "http://elsewhere.invalid"}, 403),
         ("/secret/catalog", {"Origin": "null"}, 403),
         ("/secret/jobs/0", {}, 404),
+        ("/secret/..%2Fserver.py", {}, 404),
     ],
 )
 def test_only_the_token_from_this_host_and_origin_is_admitted(client, path, headers, status):
@@ -43,9 +44,10 @@ def test_only_the_token_from_this_host_and_origin_is_admitted(client, path, head
     [
         {"algorithm": "../other.py"},
         {"graph": "../g.txt"},
-        {"ranks": 10**6},
-        {"ranks": "2"},
-        {"shuffle": "other"},
+        {"running": {"ranks": "1000000"}},
+        {"running": {"ranks": 2}},
+        {"running": {"shuffle": "other"}},
+        {"more": {"output": "elsewhere.csv"}},
         {"parameters": {"--x": 1}},
         {"reading": {"vertices": "../g.txt"}},
     ],

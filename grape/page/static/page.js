@@ -1,8 +1,11 @@
-// Connects the controls to the actions of state.js, and the state to view.js.
+// Connects the controls to the actions of state.js, and the state to the views.
+import { $ } from "./dom.js";
+import { renderForm } from "./form.js";
+import { renderHistory } from "./history.js";
+import { renderOutcome } from "./outcome.js";
 import * as actions from "./state.js";
-import { $, render } from "./view.js";
 
-const { state, update } = actions;
+const { state, update, latest, cancel } = actions;
 
 // Runs an action, and shows why it failed if it does.
 const reporting = (action) => async (event) => {
@@ -15,24 +18,28 @@ const reporting = (action) => async (event) => {
 };
 
 // Copies what is typed or chosen in a control into the values that `target` gives, and then calls `action`.
-function bind(id, target, action = () => {}) {
+function bind(id, target, action) {
   $(id).oninput = ({ target: control }) => {
     target()[control.name || control.id] = control.value;
     update();
   };
-  $(id).onchange = reporting(action);
+  $(id).onchange = action && reporting(action);
 }
 
-for (const id of ["partitioner", "ranks", "fragments", "shuffle", "replicas"]) bind(id, () => state.form);
 bind("algorithm", () => state.form, actions.chooseAlgorithm);
 bind("graph", () => state.form, actions.read);
-bind("reading", actions.typedReading, actions.read);
-bind("parameters", actions.typedParameters);
+bind("partitioner", () => state.form);
+bind("reading", () => actions.typed("reading"), actions.read);
+for (const section of ["parameters", "running", "more"]) bind(section, () => actions.typed(section));
 
 $("reload").onclick = reporting(actions.reload);
 $("check").onclick = reporting(actions.check);
-$("cancel-check").onclick = reporting(() => actions.cancel(state.jobs.get(state.checkJob)));
-$("cancel").onclick = reporting(() => Promise.all(actions.runs().map(actions.cancel)));
+$("cancel-check").onclick = reporting(() => Promise.all([latest("check"), latest("describe")].map(cancel)));
+$("cancel").onclick = reporting(() => Promise.all([latest("run"), latest("describe")].map(cancel)));
+$("runs").onclick = ({ target: { value, dataset: { action } } }) => {
+  if (action === "cancel") reporting(() => cancel(state.jobs.get(Number(value))))();
+  else if (action) (action === "show" ? actions.show(Number(value)) : actions.sortBy(value));
+};
 $("settings").onsubmit = (event) => {
   event.preventDefault();
   reporting(actions.run)();
@@ -43,7 +50,7 @@ $("upload").onchange = reporting(async () => {
   if (file) await actions.upload(file);
 });
 $("step").oninput = () => update({ frame: $("step").value - 1 });
-for (const radio of document.getElementsByName("by")) radio.onchange = () => update({ colourBy: radio.value });
+$("view").oninput = () => update({ view: Number($("view").value), frame: null });
 $("animate").onclick = actions.replay;
 $("copy").onclick = async () => {
   await navigator.clipboard.writeText($("command").textContent);
@@ -52,5 +59,9 @@ $("copy").onclick = async () => {
   $("copy").textContent = "Copy command";
 };
 
-actions.onChange(render);
-reporting(actions.start)();
+actions.onChange(() => {
+  renderForm();
+  renderOutcome();
+  renderHistory();
+});
+reporting(actions.open)();

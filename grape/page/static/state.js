@@ -1,32 +1,35 @@
 // All that the page knows, and the actions that change it. The view only reads this, and keeps nothing of its own.
+//
+// All work is a job of the server, of one of four kinds. A job records its settings and the files that it read, and
+// `differences` tells whether it still speaks of what the form shows.
 
-const POLL_MS = 200;
-const RETRY_MS = 1500;
-const FIRST_CHOICES = { algorithm: "dijkstra", graph: "lesmis", partitioner: "range" };
+const BUSY_POLL_MS = 200, IDLE_POLL_MS = 1000;
+const SETTINGS = {
+  describe: ["algorithm"],
+  read: ["graph", "reading"],
+  check: ["algorithm", "parameters"],
+  run: ["algorithm", "parameters", "graph", "reading", "partitioner", "running", "more"],
+};
+const TAB = (sessionStorage.tab ??= crypto.randomUUID());
 
 export const state = {
   // What the user has entered. It outlasts a failed load, and a reload of the browser.
   form: {
-    ...FIRST_CHOICES, ranks: "4", fragments: "", shuffle: "plain", replicas: "2",
+    algorithm: "dijkstra", graph: "lesmis", partitioner: "range", running: { ranks: "4" }, more: {},
     parameters: {}, // by algorithm
     reading: {}, // by graph
     ...JSON.parse(sessionStorage.getItem("form")),
   },
   catalog: null,
-  plugin: null, // the description of form.algorithm, once it has one
-  pluginError: "",
-  isDescribing: false,
-  tab: "",
+  jobs: new Map(), // by number
+  starting: new Set(), // the kinds of job that are being asked for
+  tab: "", // of the code
   uploading: "", // the file's name
-  isStarting: false,
   problem: "",
   isOffline: false,
-  jobs: new Map(), // by number
-  readJob: null, // these three are numbers of jobs
-  checkJob: null,
-  shownJob: null,
-  frame: null, // of the shown job's picture; null for the last
-  colourBy: "value",
+  shownJob: null, // its number; null for this tab's latest run
+  view: 0, // of the shown job's picture; -1 is by fragment
+  frame: null, // null for the result
   sort: { heading: "Run", descending: true },
 };
 
@@ -40,11 +43,48 @@ export function update(changes = {}) {
 }
 
 export const pause = (ms) => new Promise((done) => setTimeout(done, ms));
-export const runs = () => [...state.jobs.values()].filter((job) => job.kind === "run");
 export const isRunning = (job) => job?.state === "running";
-export const typedParameters = () => (state.form.parameters[state.form.algorithm] ??= {});
-export const typedReading = () => (state.form.reading[state.form.graph] ??= {});
+export const isBusy = (kind) => state.starting.has(kind) || isRunning(latest(kind));
 export const isFile = (graph) => Boolean(state.catalog) && !state.catalog.graphs.Datasets.includes(graph);
+const jobs = (kind) => [...state.jobs.values()].filter((job) => job.kind === kind).sort((a, b) => a.number - b.number);
+export const runs = () => jobs("run");
+export const shownRun = () => state.jobs.get(state.shownJob) ?? latest("run");
+
+// This tab's last job of a kind. One that is about another algorithm or graph than the chosen one has nothing to say.
+export function latest(kind) {
+  const job = jobs(kind).findLast(({ tab }) => tab === TAB), [subject] = SETTINGS[kind];
+  return kind === "run" || job?.settings[subject] === state.form[subject] ? job : undefined;
+}
+
+// The form
+
+const described = () => jobs("describe").findLast(({ settings, summary }) => summary && settings.algorithm === state.form.algorithm)?.summary;
+export const choicesOf = (field) => (field.is_file ? Object.values(state.catalog.graphs).flat().filter(isFile) : field.choices);
+export const fields = (section) => (section === "parameters" ? described()?.parameters : state.catalog?.fields[section]) ?? [];
+
+export function typed(section) {
+  const owner = { parameters: state.form.algorithm, reading: state.form.graph }[section];
+  return owner ? (state.form[section][owner] ??= {}) : state.form[section];
+}
+
+// What the controls of a section show: of what was typed, only what they still have a place for.
+export function entered(section) {
+  const entries = Object.entries(typed(section)).filter(([, value]) => value !== "");
+  if (section === "parameters" && !described()) return Object.fromEntries(entries);
+  const fits = (field, value) => !(field.is_file || field.choices.length) || choicesOf(field).includes(value);
+  return Object.fromEntries(entries.filter(([name, value]) => fields(section).some((field) => field.name === name && fits(field, value))));
+}
+
+const settingsFor = (kind) => Object.fromEntries(SETTINGS[kind].map((name) => [name, typeof state.form[name] === "string" ? state.form[name] : entered(name)]));
+
+// The names of the settings and files that have changed since the job began.
+export function differences({ kind, settings, edited }) {
+  const changed = Object.entries(settingsFor(kind)).flatMap(([name, now]) => {
+    if (typeof now === "string") return now === settings[name] ? [] : name;
+    return Object.keys({ ...now, ...settings[name] }).filter((key) => now[key] !== settings[name][key]);
+  });
+  return [...changed.map((name) => name.replaceAll("_", " ")), ...edited];
+}
 
 // The server
 
@@ -60,90 +100,79 @@ async function call(path, body) {
 
 export const explained = (error) => (error instanceof Refusal ? error.message : "The server does not answer. Is `grape ui` still running?");
 
-// Keeps state.jobs up to date until the job is over. A poll that gets no answer is tried again.
-async function follow(number, kind, settings = {}) {
-  const job = { number, kind, settings, state: "running", events: [], printed: "", seconds: 0 };
-  state.jobs.set(number, job);
-  while (isRunning(job)) {
-    try {
-      const news = await call(`jobs/${number}?since=${job.events.length}`);
-      Object.assign(job, news, { events: job.events.concat(news.events) });
-      update({ isOffline: false });
-    } catch (error) {
-      if (error instanceof Refusal) Object.assign(job, { state: "failed", printed: error.message });
-      update({ isOffline: isRunning(job) });
-    }
-    if (isRunning(job)) await pause(state.isOffline ? RETRY_MS : POLL_MS);
+async function fetchJobs() {
+  for (const overview of await call(`jobs?tab=${TAB}`)) {
+    const known = state.jobs.get(overview.number), events = known?.events ?? [];
+    const news = !known || isRunning(known) ? await call(`jobs/${overview.number}?since=${events.length}`) : { ...overview, events: [] };
+    state.jobs.set(overview.number, { ...known, ...news, events: events.concat(news.events) });
   }
 }
 
-// Gives a function that starts a turn, and returns a test of whether that turn is still the latest.
-function turns() {
-  let latest = 0;
-  return () => {
-    const mine = ++latest;
-    return () => mine === latest;
-  };
+// One at a time, so that no event is added twice.
+let polls = Promise.resolve();
+const poll = () => (polls = polls.then(fetchJobs).then(() => false, () => true).then((isOffline) => update({ isOffline })));
+
+async function keepPolling() {
+  while (true) {
+    await pause(["describe", "read", "check"].some(isBusy) || runs().some(isRunning) ? BUSY_POLL_MS : IDLE_POLL_MS);
+    await poll();
+  }
 }
 
-const nonEmpty = (values) => Object.fromEntries(Object.entries(values).filter(([, value]) => value !== ""));
-
-function parameters() {
-  const isKnown = ([name]) => !state.plugin || state.plugin.parameters.some((parameter) => parameter.name === name);
-  return nonEmpty(Object.fromEntries(Object.entries(typedParameters()).filter(isKnown)));
+// Jobs of one kind are asked for in turn, so that the latest has the latest settings.
+const requests = {};
+function start(kind, prepare = async () => true) {
+  const mine = requests[kind] = Promise.allSettled([requests[kind]]).then(async () => {
+    try {
+      if (await prepare()) await call(`${kind}?tab=${TAB}`, settingsFor(kind));
+      await poll();
+    } finally {
+      if (requests[kind] === mine) state.starting.delete(kind);
+      update();
+    }
+  });
+  state.starting.add(kind);
+  update();
+  return mine;
 }
+
+const isCurrent = (job) => job && job.state !== "cancelled" && !differences(job).length;
 
 // Actions
 
-const describeTurn = turns(), readTurn = turns();
-
-export async function start() {
-  await loadCatalog();
-  for (const number of state.catalog.runs) follow(number, "run");
-  update({ shownJob: state.catalog.runs.at(-1) ?? null });
+export async function open() {
+  update({ catalog: await call("catalog") });
+  await poll();
+  keepPolling();
   await Promise.all([describe(), read()]);
-}
-
-async function loadCatalog() {
-  const catalog = await call("catalog");
-  for (const [name, first] of Object.entries(FIRST_CHOICES)) {
-    if (Object.values(catalog[`${name}s`]).flat().includes(state.form[name])) continue;
-    state.form[name] = first;
-    if (name === "algorithm") state.plugin = null;
-  }
-  update({ catalog });
-}
-
-async function describe() {
-  const isLatest = describeTurn();
-  update({ isDescribing: true, pluginError: "" });
-  try {
-    const plugin = await call("describe", { algorithm: state.form.algorithm });
-    if (isLatest()) update({ plugin, isDescribing: false });
-  } catch (error) {
-    if (isLatest()) update({ pluginError: explained(error), isDescribing: false });
-  }
 }
 
 export async function reload() {
-  await loadCatalog();
-  await Promise.all([describe(), read()]);
+  update({ catalog: await call("catalog") });
+  await Promise.all([start("describe"), read()]);
 }
 
+const describe = () => start("describe", () => !isCurrent(latest("describe")));
+export const read = () => start("read", () => isFile(state.form.graph) && !isCurrent(latest("read")));
+
 export async function chooseAlgorithm() {
-  const former = state.jobs.get(state.checkJob);
-  update({ plugin: null, checkJob: null });
+  const former = jobs("check").findLast(({ tab }) => tab === TAB);
   await Promise.all([describe(), cancel(former)]);
 }
 
-export async function read() {
-  const isLatest = readTurn(), former = state.jobs.get(state.readJob);
-  update({ readJob: null });
-  await cancel(former);
-  if (!isFile(state.form.graph) || !isLatest()) return;
-  const { job } = await call("read", { graph: state.form.graph, reading: nonEmpty(typedReading()) });
-  follow(job, "read");
-  if (isLatest()) update({ readJob: job });
+// The file may have been edited, and may have other parameters. Gives whether to go on.
+async function withCurrentDescription() {
+  await poll();
+  await describe();
+  while (isBusy("describe")) await pause(BUSY_POLL_MS / 4);
+  return latest("describe")?.state !== "cancelled";
+}
+
+export const check = () => start("check", withCurrentDescription);
+
+export async function run() {
+  await Promise.all([start("run", withCurrentDescription), read()]);
+  show(null);
 }
 
 export async function upload(file) {
@@ -151,59 +180,39 @@ export async function upload(file) {
   form.append("graph", file);
   update({ uploading: file.name });
   try {
-    state.form.graph = (await call("uploads", form)).graph;
-    await loadCatalog();
+    const { graph } = await call("uploads", form);
+    state.catalog = await call("catalog");
+    state.form.graph = graph;
+    await poll();
   } finally {
     update({ uploading: "" });
   }
   await read();
 }
 
-// The file may have been edited, so the code on show is read again too.
-export async function check() {
-  const settings = { algorithm: state.form.algorithm, parameters: parameters() };
-  const { job } = await call("check", settings);
-  follow(job, "check", settings);
-  update({ checkJob: job });
-  await describe();
-}
-
-export async function run() {
-  const { algorithm, graph, partitioner, shuffle, ranks, fragments, replicas } = state.form;
-  const settings = {
-    algorithm, graph, partitioner, shuffle, ranks: Number(ranks), fragments: Number(fragments), replicas: Number(replicas),
-    parameters: parameters(), reading: nonEmpty(typedReading()),
-  };
-  update({ isStarting: true });
-  try {
-    const { job } = await call("run", settings);
-    follow(job, "run", settings);
-    show(job);
-  } finally {
-    update({ isStarting: false });
-  }
-}
-
 export async function cancel(job) {
-  if (isRunning(job)) await call(`jobs/${job.number}/cancel`, {});
+  if (isRunning(job)) await call(`jobs/${job.number}/cancel`, {}).then(poll);
 }
 
-export const show = (number) => update({ shownJob: number, frame: null });
+export const show = (number) => update({ shownJob: number, view: 0, frame: null });
 
 export const sortBy = (heading) => update({ sort: { heading, descending: state.sort.heading === heading && !state.sort.descending } });
 
-// The pictures of a finished run: its first supersteps, and then its result.
-export function framesOf({ events, summary }) {
-  const steps = events.filter((event) => event.values).map(({ superstep, values }) => ({ values, name: `superstep ${superstep}${superstep === 1 ? ": PEval" : ""}` }));
-  return summary?.drawing?.result ? [...steps, { values: summary.drawing.result, name: "the result" }] : steps;
+// The stops of a finished run's slider: its first supersteps, its result, and then its first paths or matches.
+export function framesOf({ events, summary: { drawing } }) {
+  const last = events.findLastIndex((event) => event.view);
+  const steps = events.slice(0, last + 1).map(({ superstep, view }) => ({ view, name: `superstep ${superstep}${superstep === 1 ? ": PEval" : ""}` }));
+  const view = drawing.views[Math.max(state.view, 0)];
+  const frames = [...steps, { view, name: "the result" }, ...drawing.items.map((item) => ({ view: view?.edges ? null : view, item, name: item.name }))];
+  return { frames, result: steps.length + (drawing.items.length === 1) };
 }
 
-const replayTurn = turns();
+let replays = 0;
 
 export async function replay() {
-  const isLatest = replayTurn(), number = state.shownJob, count = framesOf(state.jobs.get(number)).length;
-  for (let frame = 0; frame < count && isLatest() && state.shownJob === number; frame++) {
+  const mine = ++replays, job = shownRun(), { frames, result } = framesOf(job), count = result ? result + 1 : frames.length;
+  for (let frame = 0; frame < count && mine === replays && shownRun().number === job.number; frame++) {
     update({ frame });
-    await pause(Math.min(700, 8000 / count));
+    await pause(Math.min(700, Math.max(100, 8000 / count)));
   }
 }
