@@ -12,6 +12,7 @@ from grape.fragments.vertex_map import VertexMap
 from grape.options import MAX_FRAGMENTS
 from grape.reading import files
 from grape.reading.layout import detect, plain_name
+from grape.reading.spellings import unguarded
 from grape.reading.table import table_rows
 from grape.transport.communicator import Communicator
 
@@ -25,11 +26,10 @@ def read_assignment(path: Path, vertex_map: VertexMap, fragments: int | None, co
     """
     mine = vertex_map.ranges.of(comm.rank)
     owners = np.full(len(mine), -1, np.int32)
-    hint = ". If it was escaped with ', write the file with --exact-ids" if vertex_map.are_text else ""
     for rows, indices, column in _blocks(path, vertex_map, comm):
         given = rows.integers(rows.column(column), "fragment", 0, (fragments or MAX_FRAGMENTS) - 1)
         unknown = (indices < 0) | (indices >= len(vertex_map))
-        rows.refuse(unknown, f"there is no such vertex among the graph's {len(vertex_map):,}{hint}")
+        rows.refuse(unknown, f"there is no such vertex among the graph's {len(vertex_map):,}")
         here = (indices >= mine.start) & (indices < mine.stop)
         places, given = indices[here] - mine.start, given[here]
         before = owners[places]
@@ -60,7 +60,7 @@ def _blocks(path: Path, vertex_map: VertexMap, comm: Communicator) -> Iterator[t
     vertex_column, lines = first + 1 if column == first else first, 0
     for rows in table_rows(parts, layout, Communicator()):
         if layout.width > 1:
-            yield rows, vertex_map.shared_indices_of(rows.ids(vertex_column, "vertex"), comm), column
+            yield rows, vertex_map.shared_indices_of(unguarded(rows.ids(vertex_column, "vertex")), comm), column
         else:
             yield rows, np.arange(lines, lines + len(rows)), column
         lines += len(rows)

@@ -77,7 +77,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
     directed = is_directed(source, options)
     notes = [direction_note(source, options), *source.notes, *notes_on_ids(vertex_map, source, comm)]
     vertex_map.columns = _vertex_columns(listed, indices, vertex_map, source.name, finds_times, comm)
-    listed_indices = _indices_of([codes for some in listed.values() for codes in some.codes], indices)
+    listed_indices = _indices_of([codes for names, some in listed.items() if names for codes in some.codes], indices)
     del listed
 
     weighted = source.weighted or (options.repeats == "sum" and not options.unweighted)

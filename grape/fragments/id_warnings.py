@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
+from grape.errors import GrapeError
 from grape.fragments.sorting import order_of, sample_sort
 from grape.fragments.values import take
 from grape.fragments.vertex_map import VertexMap
-from grape.reading.source import WARNING, Source, numbers_of
+from grape.reading.source import Source, numbers_of
 from grape.transport.communicator import Communicator
 
 _PATTERNS = {
@@ -17,49 +18,63 @@ _PATTERNS = {
     "integer": r"^-?[0-9]+$",
     "no plain integer": r"[^0-9-]|^-?0.",
     "no number": r"[^0-9.-]",
-    "shortened": r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$",
 }
+# Ids whose letter case is plainly meant: keys in base 62 and names in code, such as aB3 and getName, and addresses.
+_CASED = r"^(\w+:)?[0-9]*[a-z][a-z0-9_-]*[A-Z][\w-]*$|://"
+_HEXADECIMAL = r"^(\w+:)?(0x)?[0-9a-fA-F-]{16,}$"  # where it is not
+_FEWEST_CASED = 1 / 6  # of all ids; about so many of the keys of two letters in base 62 are like aB
 
 
 def notes_on_ids(vertex_map: VertexMap, source: Source, comm: Communicator) -> list[str]:
+    """Refuses ids that may be two spellings of one. Says why ids are text, where they might have been integers."""
     if not vertex_map.are_text:
         return []
-    ids, notes = vertex_map.ids.sorted, []
+    ids = vertex_map.ids.sorted
     example = _first_matches(ids, comm)
     source.check_comments(example.get("comment"), comm)
+    if source.may_vary_spelling and (alike := _similar_pair(ids, len(vertex_map), comm)):
+        raise GrapeError(
+            f"{source.name}: the ids {alike[0]!a} and {alike[1]!a} look alike. "
+            "If they are one vertex, spell them the same. If they are two, pass --literal-ids"
+        )
     cause = example.get("no plain integer") if "integer" in example else None
     if cause is None and "no number" not in example:
         cause = example["any"]
-    if cause is not None and not source.text_ids:
-        notes.append(f"ids are text, compared as typed, because of {cause!r}")
-    if "shortened" in example:
-        shortened = example["shortened"]
-        notes.append(f"{WARNING}the id {shortened!r} looks like a number that was shortened. Save ids in full")
-    if alike := _similar_pair(ids, len(vertex_map), comm):
-        notes.append(f"{WARNING}some ids look alike, and are separate vertices: {alike[0]!a} and {alike[1]!a}")
-    return notes
+    return [] if cause is None or source.text_ids else [f"ids are text, compared as typed, because of {cause!r}"]
 
 
 def notes_on_listed(
     listed: Array, vertex_map: VertexMap, degrees: Array, source: Source, comm: Communicator
 ) -> list[str]:
-    """`listed` has the indices that this rank found in lists of vertices, and `degrees` is its share."""
+    """Refuse a list of vertices whose ids may be in another column, or whose first row may be a header.
+
+    `listed` has the indices that this rank found with data in lists of vertices, and `degrees` is its share.
+    """
+    if not (source.guessed_vertex_column or source.doubtful_vertex) or not comm.any(bool(degrees.any())):
+        return []
+    if (
+        source.guessed_vertex_column
+        and comm.any(len(listed) > 0)
+        and not _have_edges(listed, vertex_map, degrees, comm)
+    ):
+        cause = "none of its vertices is in an edge, so their ids may be in another column"
+        raise GrapeError(f"{source.guessed_vertex_column}: {cause}. Pass --vertex-column with the one that has them")
+    if source.doubtful_vertex:
+        path, first = source.doubtful_vertex
+        (index,) = vertex_map.find([first], comm)
+        if index is not None and not _have_edges(np.array([index]), vertex_map, degrees, comm):
+            raise GrapeError(
+                f"{path}: {first!r} is in no edge, so the first line could be a header or a vertex. "
+                f"Pass --vertex-column {first!r} if it is a header, or else --vertex-column 1"
+            )
+    return []
+
+
+def _have_edges(indices: Array, vertex_map: VertexMap, degrees: Array, comm: Communicator) -> bool:
+    """Whether any rank's `indices` has a vertex with an edge. Most often a rank can see that without asking."""
     mine = vertex_map.ranges.of(comm.rank)
-    at_home = listed[(listed >= mine.start) & (listed < mine.stop)] - mine.start
-    signs = np.array([len(listed) > 0, degrees.any(), degrees[at_home].any()])
-    some_are_listed, has_edges, listed_have_edges = comm.allreduce(signs, np.maximum)
-    if not (some_are_listed and has_edges):
-        return []
-    # Most often a rank has seen for itself that a listed vertex has an edge, and nothing needs to be asked.
-    if not listed_have_edges and not comm.any(vertex_map.ranges.fetch(degrees, listed, comm).any()):
-        return [f"{WARNING}no listed vertex is in any edge. Its id must be in the first column, or in one named id"]
-    if source.doubtful_vertex is None:
-        return []
-    path, first = source.doubtful_vertex
-    (index,) = vertex_map.find([first], comm)
-    if index is None or vertex_map.ranges.fetch(degrees, np.array([index]), comm).any():
-        return []
-    return [f"{WARNING}{first!r}, the first vertex of {path}, has no edge. If it is a header, name that column id"]
+    at_home = indices[(indices >= mine.start) & (indices < mine.stop)] - mine.start
+    return comm.any(degrees[at_home].any()) or comm.any(vertex_map.ranges.fetch(degrees, indices, comm).any())
 
 
 def _first_matches(ids: Any, comm: Communicator) -> dict[str, str]:
@@ -75,14 +90,24 @@ def _first_matches(ids: Any, comm: Communicator) -> dict[str, str]:
     return {name: first for theirs in reversed(comm.allgather(mine)) for name, first in theirs.items()}
 
 
+def _is_case_meant(ids: Any, vertices: int, comm: Communicator) -> bool:
+    import pyarrow.compute as pc
+
+    cased = ids.filter(pc.match_substring_regex(ids, _CASED))
+    return bool(comm.sum(pc.match_substring_regex(cased, _HEXADECIMAL).false_count) >= _FEWEST_CASED * vertices)
+
+
 def _similar_pair(ids: Any, vertices: int, comm: Communicator) -> list[str]:
-    """Two ids that differ only in case, in Unicode form, in punctuation at their ends or in a trailing `.0`."""
+    """Two ids that differ only in case, in Unicode form, in punctuation around them or as `2.0` does from `2`."""
     import pyarrow.compute as pc
 
     folded = pc.utf8_normalize(ids, "NFKC") if pc.string_is_ascii(ids).false_count else ids
-    folded = pc.utf8_trim(pc.utf8_lower(folded), ".,;' ")
-    if pc.ends_with(folded, ".0").true_count:
-        folded = pc.replace_substring_regex(folded, r"\.0$", "")
+    lower = pc.utf8_lower(folded)
+    if comm.any(not lower.equals(folded)) and not _is_case_meant(ids, vertices, comm):
+        folded = lower
+    folded = pc.utf8_trim(folded, ".,; ")
+    if pc.match_substring_regex(folded, r"^'|[.,]0+$").true_count:
+        folded = pc.replace_substring_regex(folded, r"^'(.*?)'?$|^(-?[0-9]+)[.,]0+$", r"\1\2")
     if not comm.any(not folded.equals(ids)):
         return []
     encoded = folded.dictionary_encode()

@@ -101,7 +101,6 @@ def describe_edges(table: TypedTable, options: ReadOptions) -> TypedEdges:
     description.describe_columns(sample_of(table), options)
     ends = (description.roles.source, description.roles.target)
     description.text_ids = any(is_text_type(table.schema[column].type) for column in ends)
-    description.numeric_ids = all(is_number_type(table.schema[column].type) for column in ends)
     return description
 
 

@@ -6,7 +6,7 @@ Every format is described as a table of edges, with or without a list of vertice
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, Literal, Protocol, Self, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from grape.reading.source import Cells, Ids, VertexBatch, as_text, share_of
 from grape.transport.communicator import Communicator
 
 _NUMBERED_BATCH = 1 << 20
+
+IdForm: TypeAlias = Literal["whole numbers", "numbers", "codes", "text"]  # a code is two capitals, as for a country
 
 
 @dataclass
@@ -69,16 +71,17 @@ class Description(ABC):
     symmetric: bool = False  # each edge stands for both of its arcs, also when read as directed
     repeats: str | None = None  # how the format merges a repeated edge, if it says
     text_ids: bool = False  # the ids are typed as text
-    numeric_ids: bool = False  # the ids are numbers, so a word such as NA among them is a fault
+    untyped_ids: IdForm | None = None  # what the first ids are like, where they are plain text that nothing declares
     id_ranges: tuple[range, range] | None = None  # of sources and of targets, where a header numbers the vertices
     may_lack_ids: bool = True  # a word such as NULL may stand for no vertex
     lists_vertices: bool = False  # the input lists its vertices, and so all are of one kind
     bipartite: bool = False  # sources and targets are two kinds of vertex
+    unclear_kinds: str | None = None  # why they may be; the refusal that a run gets unless the user says
     prefixes: tuple[str, str] = ("source:", "target:")  # what starts the ids of each kind, if there are two
     counts: HeaderCounts | None = None
     comments: int = 0  # comment lines above the rows that might be edges
     nodes: list[Any] | None = None  # the Python objects that the ids 0, 1, ... stand for
-    notes: list[str] = field(default_factory=list)  # for the user: what was assumed, and what is uncertain
+    notes: list[str] = field(default_factory=list)  # for the user: how the input was understood
     notes_on_weight: list[str] = field(default_factory=list)  # shown only if the run uses weights
 
     @abstractmethod

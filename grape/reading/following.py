@@ -1,17 +1,17 @@
 """Following a description: from the rows of any format to the batches of edges that a run needs."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.reading import missing_ids
+from grape.reading import missing_ids, spellings
 from grape.reading.describing.names import BOTH_WAYS, ONE_WAY
 from grape.reading.description import Block, Description, Roles
+from grape.reading.missing_ids import MissingIdCheck
 from grape.reading.options import ReadOptions
-from grape.reading.source import Batches, EdgeBatch, Source, VertexBatch, as_text, is_among, mask_of, rows_where
+from grape.reading.source import Batches, EdgeBatch, Ids, Source, VertexBatch, as_text, is_among, mask_of, rows_where
 from grape.transport.communicator import Communicator
 
 
@@ -23,6 +23,10 @@ def follow(description: Description, options: ReadOptions, comm: Communicator) -
         raise GrapeError(f"{description.name}: each of its edges has both ends, so leave out --missing-id")
     if options.bipartite is not None:
         description.bipartite = options.bipartite
+    elif description.unclear_kinds:
+        raise GrapeError(description.unclear_kinds)
+    if options.literal_ids:
+        description.untyped_ids = None
     if description.counts:
         description.counts.check_room(comm.size)
     roles = _used_roles(description, options)
@@ -37,6 +41,7 @@ def follow(description: Description, options: ReadOptions, comm: Communicator) -
         nodes=description.nodes,
         comments=description.comments,
         text_ids=description.text_ids,
+        may_vary_spelling=description.untyped_ids is not None,
         repeats=None if roles.weight is None else description.repeats,
     )
     if not options.unweighted:
@@ -68,17 +73,18 @@ def _batches(
     description: Description, roles: Roles, options: ReadOptions, source: Source, comm: Communicator
 ) -> Batches:
     used = (roles.source, roles.target, roles.weight, roles.direction, *roles.further.values())
-    markers = Counter[str]()
+    form, markers = description.untyped_ids, missing_ids.markers_of(options.missing_id)
+    check = MissingIdCheck(form in ("whole numbers", "numbers"), form == "codes", options.missing_id)
     for block in description.scan({column for column in used if column is not None}, comm):
         if isinstance(block, VertexBatch):
-            yield block if options.missing_id is None else missing_ids.without(block, options.missing_id)
+            yield missing_ids.without(block, markers) if markers else block
             continue
         source.comments += block.comments
-        if options.missing_id is not None:
-            block, lone_ends = missing_ids.split_off(block, roles, options.missing_id)
-            for side, ids in enumerate(lone_ends):
-                yield VertexBatch(description.of_kind(ids, side))
-        edges = _edges(block, roles, description, options, markers)
+        if markers:
+            block, *with_one_end = missing_ids.split_off(block, roles, markers)
+            for side, rows in enumerate(with_one_end):
+                yield VertexBatch(_ends(rows, side, description, check))
+        edges = _edges(block, roles, description, options, check)
         yield edges
         if roles.direction is not None:
             both_ways = _undirected_rows(block, roles.direction, description, options)
@@ -86,23 +92,24 @@ def _batches(
                 yield _reverse_arcs(edges, both_ways)
     if description.id_ranges:
         yield from description.numbered_vertices(description.id_ranges, comm)
-    if description.may_lack_ids and not description.numeric_ids:
-        source.notes += missing_ids.warnings(markers, comm)
+    if form is not None:
+        check.finish(comm)
+
+
+def _ends(block: Block, side: int, description: Description, check: MissingIdCheck) -> Ids:
+    """The ids of the block's sources (side 0) or targets (side 1)."""
+    role, column = ("target", description.roles.target) if side else ("source", description.roles.source)
+    ids = spellings.as_meant(block.ids(column, role), description.untyped_ids)
+    if description.untyped_ids is not None:
+        check.add(block, ids, role)
+        spellings.refuse_shortened(block, ids, role)
+    return description.of_kind(ids, side)
 
 
 def _edges(
-    block: Block, roles: Roles, description: Description, options: ReadOptions, markers: Counter[str]
+    block: Block, roles: Roles, description: Description, options: ReadOptions, check: MissingIdCheck
 ) -> EdgeBatch:
-    """The block's edges. Ids such as NULL are counted in `markers`."""
-    ends = []
-    for side, (role, column) in enumerate((("source", roles.source), ("target", roles.target))):
-        ids = block.ids(column, role)
-        if description.numeric_ids:
-            missing_ids.refuse_among_numbers(block, ids, role)
-        elif description.may_lack_ids:
-            markers.update(missing_ids.markers_in(ids))
-        ends.append(description.of_kind(ids, side))
-    sources, targets = ends
+    sources, targets = (_ends(block, side, description, check) for side in (0, 1))
     edges = EdgeBatch(sources, targets, columns={name: block.cells(column) for name, column in roles.further.items()})
     if roles.weight is not None:
         edges.weights = block.weights(roles.weight)

@@ -66,7 +66,7 @@ def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
     vertices = options.vertices
     if vertices is None and isinstance(graph, str | os.PathLike):
         vertices = vertices_beside(Path(graph))
-    prefixes: tuple[str, ...] = ()
+    description = None
     if isinstance(graph, Source):
         source = graph
     elif isinstance(graph, Shipment):
@@ -74,10 +74,8 @@ def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
     else:
         description = describe(graph, options, comm)
         source = follow(description, options, comm)
-        if description.bipartite:
-            prefixes = description.prefixes
     if vertices is not None:
-        add_vertices(source, vertices, prefixes, comm)
+        add_vertices(source, vertices, description, options.vertex_column, comm)
     return source
 
 

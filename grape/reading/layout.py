@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -65,6 +66,7 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+@lru_cache(maxsize=1 << 16)
 def plain_name(name: str) -> str:
     """A column's name without its case, punctuation, unit and type."""
     name = re.sub(r"^.*:(?=(START_|END_)?ID\b)", "", name[:NAME_LENGTH])  # Neo4j's `shop:START_ID`

@@ -7,6 +7,7 @@ from pathlib import Path
 from grape.errors import GrapeError
 
 MAX_RANK_VERTICES = 2**31 - 2  # a rank, and a fragment, number their own vertices in 32 bits
+MAX_NAME_LENGTH = 4096  # of an id that a file gives once, and that each of its edges then repeats
 BYTES_PER_VERTEX = 64  # what loading needs for each vertex of a rank's share
 BYTES_PER_EDGE = 24  # and for each undirected edge of it
 

@@ -1,63 +1,75 @@
 """Words such as NULL that stand for no vertex. Taken for an id, one would join all the rows that have it."""
 
-from collections import Counter
-
 import numpy as np
 
+from grape.errors import GrapeError
 from grape.reading.description import Block, Roles
-from grape.reading.source import WARNING, Ids, VertexBatch, as_text, is_among, mask_of, rows_where
+from grape.reading.source import Ids, VertexBatch, as_text, is_among, mask_of, rows_where
 from grape.transport.communicator import Communicator
 
 # What cannot be an id among numbers. Rules and totals are here too, since they end a pasted table.
 NOT_A_NUMERIC_ID = r"(?i)^(#?n/?a|<na>|nan|null|none|\\N|\?|-+|-[-+]+|=+|(grand )?totals?:?)$"
-# Among text they may be meant, as NA is for Namibia, so they get a warning.
-_MARKERS = ("NULL", "Null", "null", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", r"\N", "-", "?", "")
+_NOT_A_TEXT_ID = r"^(NULL|Null|NaN|nan|#?N/A|n/a|<NA>|\\N|-|\?)$"
+_WORDS = ("NA", "null", "None")  # how R, Java and Python leave a value out, and also ordinary words or codes
 
 
-def split_off(block: Block, roles: Roles, marker: str) -> tuple[Block, tuple[Ids, Ids]]:
-    """The rows that have both ends, and the sources and targets of those whose other end is `marker` or empty."""
-    no_source = is_among(block.text(roles.source), (marker, ""))
-    no_target = is_among(block.text(roles.target), (marker, ""))
-    lone_sources = block.where(no_target & ~no_source).ids(roles.source, "source")
-    lone_targets = block.where(no_source & ~no_target).ids(roles.target, "target")
-    return block.where(~no_source & ~no_target), (lone_sources, lone_targets)
+def markers_of(option: str | None) -> list[str]:
+    """What stands for no vertex, by `--missing-id`. A data frame writes -1 as -1.0."""
+    return [] if option is None else ["", *option.split(","), *(f"{word}.0" for word in option.split(","))]
 
 
-def without(vertices: VertexBatch, marker: str) -> VertexBatch:
-    """The listed vertices, less the one that stands for none."""
-    keep = ~is_among(as_text(vertices.ids), (marker, ""))
+def split_off(block: Block, roles: Roles, markers: list[str]) -> tuple[Block, Block, Block]:
+    """The rows that have both ends, those that have only a source, and those that have only a target."""
+    has_source = ~is_among(block.text(roles.source), markers)
+    has_target = ~is_among(block.text(roles.target), markers)
+    return (
+        block.where(has_source & has_target),
+        block.where(has_source & ~has_target),
+        block.where(~has_source & has_target),
+    )
+
+
+def without(vertices: VertexBatch, markers: list[str]) -> VertexBatch:
+    """The listed vertices, less those that stand for none."""
+    keep = ~is_among(as_text(vertices.ids), markers)
     columns = {name: rows_where(cells, keep) for name, cells in vertices.columns.items()}
     return VertexBatch(rows_where(vertices.ids, keep), columns)
 
 
-def refuse_among_numbers(block: Block, ids: Ids, role: str) -> None:
-    if isinstance(ids, np.ndarray):
-        return
-    import pyarrow.compute as pc
+class MissingIdCheck:
+    """Refuses an end that may stand for no vertex. `said` is what `--missing-id` has named already."""
 
-    marked = mask_of(pc.match_substring_regex(ids, NOT_A_NUMERIC_ID))
-    if marked.any():
-        row = int(marked.argmax())
-        fix = f"Correct or remove the line, or pass --missing-id '{ids[row].as_py()}'"
-        raise block.fault(row, f"the {role} is missing, or this is no edge. {fix}")
+    def __init__(self, among_numbers: bool, among_codes: bool, said: str | None) -> None:
+        self._pattern = NOT_A_NUMERIC_ID if among_numbers else _NOT_A_TEXT_ID
+        self._words = [word for word in _WORDS if not (among_codes and word == "NA")]  # Namibia, or North America
+        self._said = said
+        self._first: dict[tuple[str, str], tuple[Block, int]] = {}  # the first row of each word at each end
 
+    def add(self, block: Block, ids: Ids, role: str) -> None:
+        if isinstance(ids, np.ndarray):
+            return
+        import pyarrow.compute as pc
 
-def markers_in(ids: Ids) -> dict[str, int]:
-    """How often each marker is among the ids."""
-    if isinstance(ids, np.ndarray) or not len(ids):
-        return {}
-    # Looking at lengths first spares most ids the hash table.
-    lengths = np.diff(np.frombuffer(ids.buffers()[1], np.int64, len(ids) + 1, 8 * ids.offset))
-    candidates = rows_where(ids, lengths <= max(map(len, _MARKERS)))
-    found = rows_where(candidates, is_among(candidates, _MARKERS)).value_counts()
-    return {item["values"]: item["counts"] for item in found.to_pylist()}
+        suspects = mask_of(pc.match_substring_regex(ids, f"{self._pattern}|^({'|'.join(self._words)})$"))
+        if not suspects.any():
+            return
+        marked = mask_of(pc.match_substring_regex(ids, self._pattern))
+        if marked.any():
+            raise self._fault(block, int(marked.argmax()), role, ids[int(marked.argmax())].as_py())
+        for word in rows_where(ids, suspects).unique().to_pylist():
+            self._first.setdefault((word, role), (block, int(is_among(ids, [word]).argmax())))
 
+    def finish(self, comm: Communicator) -> None:
+        """A tool has one way to leave a value out. So several such words, one at both ends, are ids. Collective."""
+        seen = set().union(*comm.allgather(set(self._first)))
+        words = {word for word, role in seen}
+        if not seen or len(seen) > len(words) > 1:
+            return
+        for (word, role), (block, row) in self._first.items():
+            raise self._fault(block, row, role, word)
+        comm.barrier()  # the other ranks wait here for one that has a line
 
-def warnings(markers: Counter[str], comm: Communicator) -> list[str]:
-    """A warning for each marker that any rank counted. Collective."""
-    total = sum(comm.allgather(markers), Counter[str]())
-    return [
-        f"{WARNING}the id '{marker}' ends {count:,} edge(s), and joins them as one vertex. "
-        f"If it means that there is none, pass --missing-id '{marker}'"
-        for marker, count in sorted(total.items())
-    ]
+    def _fault(self, block: Block, row: int, role: str, word: str) -> GrapeError:
+        markers = f"{self._said},{word}" if self._said else word
+        fix = f"Remove the line or pass --missing-id '{markers}'. If {word} is an id, pass --literal-ids"
+        return block.fault(row, f"the {role} is missing, or this is no edge. {fix}")

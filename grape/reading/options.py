@@ -43,9 +43,12 @@ class ReadOptions:
     source_column: str | None = option(None, "the source's column, by name or number from 1", "NAME")
     target_column: str | None = option(None, "the target's column, by name or number from 1", "NAME")
     weight_column: str | None = option(None, "the weight's column, by name or number from 1", "NAME")
+    vertex_column: str | None = option(None, "the ids' column in --vertices, by name or number from 1", "NAME")
     missing_id: str | None = option(
-        None, "an id, such as NULL, that stands for no vertex: its row gives only the other end", "TEXT"
+        None, "ids such as NULL,NA that stand for no vertex: their rows give only the other end", "TEXT"
     )
+    literal_ids: bool = option(False, "take each id as it is written: NULL is one, and 2.0 is not 2, nor ANN ann")
+    through_zones: bool = option(False, "let paths pass through the zones of a TNTP network")
     seed: int = seed_option()
     edge_columns: tuple[str, ...] | None = option(
         None, "the further columns to keep; default: all that have a name", python_only=True

@@ -14,7 +14,7 @@ from grape.transport.communicator import Communicator
 Ids: TypeAlias = Any  # a NumPy int64 array, or an Arrow large_string array
 Cells: TypeAlias = Any  # a further column: a NumPy array of numbers or of TIME, or an Arrow large_string array
 TIME = np.dtype("datetime64[us]")  # dates and times, in UTC if they have a zone, and NaT where one is missing
-WARNING = "warning: "  # starts a note on something that the user may not have meant
+WARNING = "warning: "  # starts a note that deserves a look, though it cannot change the answer
 
 _DATE_AND_TIME = r"^(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?ZONE)?)?$"
 _ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
@@ -49,7 +49,9 @@ class Source:
     symmetric: bool = False  # each edge stands for both of its arcs, also when read as directed
     notes: list[str] = field(default_factory=list)  # how the input was understood
     nodes: list[Any] | None = None  # the Python objects that the ids 0, 1, ... stand for
+    guessed_vertex_column: str | None = None  # the list of vertices, if it has several columns and the user named none
     doubtful_vertex: tuple[Path, str] | None = None  # the first id of a vertex file, if it may be a header
+    may_vary_spelling: bool = False  # whether two ids that look alike may mean one vertex
     comments: int = 0  # comment lines that this rank skipped among the rows
     text_ids: bool = False  # the input types its ids as text, so they stay text even if all look like integers
     repeats: str | None = None  # how the format itself merges a repeated edge, if it says

@@ -4,9 +4,9 @@ from typing import Any
 
 from grape.arrays import Array
 from grape.reading.source import text_of
+from grape.reading.spellings import NEEDS_GUARD
 from grape.writing.blocks import Block, Cells, bytes_of, concatenated, is_number, spelled_out_floats, text_scalar
 
-_FORMULA = r"^[=+\-@\t\r]"
 _NUMBER = r"^[-+]?[0-9]+(\.[0-9]+)?$"
 
 
@@ -73,7 +73,9 @@ class Csv(TextFormat):
         import pyarrow.compute as pc
 
         if not self.exact_ids:
-            is_formula = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER))
+            is_formula = pc.and_not(
+                pc.match_substring_regex(text, NEEDS_GUARD), pc.match_substring_regex(text, _NUMBER)
+            )
             if is_formula.true_count:
                 self.escaped_formulas += is_formula.true_count
                 text = pc.if_else(is_formula, concatenated("'", text), text)

@@ -94,15 +94,17 @@ def test_repeats_with_different_weights_warn_unless_someone_chose_the_rule():
 
 def test_ids_that_look_alike_are_noticed_on_different_ranks():
     others = [f"m{number}" for number in range(30)]
-    assert warnings_of(edges(["Zoe"], ["Ann"]), edges(others, others[::-1])) == []
-    (warning,) = warnings_of(edges(["Zoe"], ["Ann"]), edges(others, others[::-1]), edges(["zoe."], ["m1"]))
-    assert "'Zoe' and 'zoe.'" in warning
+    batches = edges(["Zoe"], ["Ann"]), edges(others, others[::-1]), edges(["zoe."], ["m1"])
+    assert loaded(*batches[:2], may_vary_spelling=True)[0].vertices == 32
+    with pytest.raises(grape.GrapeError, match=r"'Zoe' and 'zoe\.'"):
+        loaded(*batches, may_vary_spelling=True)
 
 
 def test_a_vertex_list_that_meets_no_edge_is_noticed():
     path = edges(list(range(1, 30)), list(range(2, 31)))
-    assert warnings_of(vertices([99, 30]), path) == []
-    assert "no listed vertex is in any edge" in warnings_of(vertices([99, 98]), path)[0]
+    assert loaded(vertices([99, 30], size=[1, 2]), path, guessed_vertex_column="v")[0].vertices == 31
+    with pytest.raises(grape.GrapeError, match="none of its vertices is in an edge"):
+        loaded(vertices([99, 98], size=[1, 2]), path, guessed_vertex_column="v")
 
 
 class Edges(grape.Algorithm, edges="undirected", edge_columns=("road",)):

@@ -60,7 +60,7 @@ class Mine(grape.Algorithm):
     assert described["lines"]["PEval"] == [5, 6]
 
 
-def test_an_upload_keeps_the_extension_that_tells_its_format_and_its_warnings_are_shown(bench):
+def test_an_upload_keeps_the_extension_that_tells_its_format_and_its_faults_are_shown(bench):
     def details_of(name, content):
         job = bench.jobs[bench.read({"graph": bench.upload(name, io.BytesIO(content))}, "tab")]
         job.wait(120)
@@ -70,7 +70,7 @@ def test_an_upload_keeps_the_extension_that_tells_its_format_and_its_warnings_ar
     assert path["summary"]["headline"].startswith("METIS: 3 vertices, 2 edges, undirected")
     assert path["events"][0]["first_rows"] == ["3 2", "2", "1 3", "2"]
     mistyped = details_of("friends.csv", b"source,target\nAnn,Bo\nann,Cy\n")
-    assert mistyped["summary"]["warnings"][0].startswith("some ids look alike")
+    assert "look alike" in mistyped["printed"]
 
 
 def test_a_new_check_takes_the_place_of_its_own_tab_s_only(bench):

@@ -1,5 +1,7 @@
 """What the columns of a table are taken to mean."""
 
+import json
+
 import commands
 import pytest
 from commands import write
@@ -113,7 +115,8 @@ def test_a_matrix_is_no_list_of_edges(text):
         ("Person.id,Person.id", {}, [1, 2]),
         ("Parent.id,Child.id", {}, [1, 2]),
         ("user_id,friend_id", {}, [1, 2]),
-        ("userId,movieId", {"bipartite": True}, ["movie:1", "movie:2", "user:1", "user:2"]),
+        ("userId,movieId", {"bipartite": False}, [1, 2]),
+        ("userId,movieId", {}, ["movie:1", "movie:2", "user:1", "user:2"]),
         ("from,to", {"bipartite": True}, ["source:1", "source:2", "target:1", "target:2"]),
     ],
 )
@@ -122,10 +125,34 @@ def test_two_kinds_of_id_stay_apart_if_the_header_or_a_flag_says_so(header, opti
     assert (loaded.ids, loaded.warnings) == (ids, "")
 
 
-@pytest.mark.parametrize("header", ["userId,movieId", "author_id,paper_id"])
-def test_a_hint_of_two_kinds_gets_a_warning(header):
-    loaded = read(write("g.csv", f"{header}\n1,2\n2,1\n"))
-    assert loaded.ids == [1, 2] and "--bipartite" in loaded.warnings
+def test_a_hint_of_two_kinds_is_refused_where_their_ids_may_meet():
+    assert "--bipartite" in refusal(write("g.csv", "author_id,paper_id\n1,2\n"))
+    assert read("g.csv", bipartite=True).ids == ["author:1", "paper:2"]
+    assert read(write("g.csv", "userId,movieId\nu1,m1\n")).ids == ["m1", "u1"]
+
+
+@pytest.mark.parametrize(
+    ("header", "arc"),
+    [
+        ("payer,payee", "ab"),
+        ("Followee,Follower", "ba"),
+        ("cited_paper_id,citing_paper_id", "ba"),
+        ("sender_account,receiver_account", "ab"),
+        ("lender_id,borrower_id", "ab"),
+        ("child,parent", "ab"),
+    ],
+)
+def test_a_header_that_names_roles_states_a_direction(header, arc):
+    loaded = read(write("g.csv", f"{header}\na,b\n"))
+    assert (loaded.edges, loaded.facts.directed) == ({tuple(arc): 1}, True)
+    assert not read("g.csv", directed=False).facts.directed
+    assert read(write("g.json", json.dumps([dict(zip(header.split(","), "ab"))]))).facts.directed
+
+
+@pytest.mark.parametrize("header", ["source,target", "from,to", "src,dst", "a,b,follower_count,following_count"])
+def test_a_header_that_only_names_ends_states_no_direction(header):
+    loaded = read(write("g.csv", f"{header}\n2,1{',7' * (header.count(',') - 1)}\n"), unweighted=True)
+    assert (loaded.edges, loaded.facts.directed) == ({(1, 2): 1}, False)
 
 
 def test_a_vertex_file_can_state_its_kind():
@@ -162,29 +189,10 @@ def test_large_weights_and_a_measure_beside_a_time_are_weights():
     assert edges(write("g.csv", "from,to,when,amount\n1,2,1700000000,7\n")) == {(1, 2): 7}
 
 
-def test_weights_that_only_rise_get_a_warning():
+def test_weights_that_only_rise_may_be_times():
     path = write("g.txt", lines("{} {} {}", [(v, v + 1, 37 * v) for v in range(60)]))
-    assert "as times do" in read(path).warnings and not read(path, unweighted=True).warnings
-
-
-@pytest.mark.parametrize("marker", ["NULL", "NA", r"\N"])
-def test_a_word_for_no_vertex_gets_a_warning_and_a_flag_takes_it_out(marker):
-    path = write("g.csv", f"source,target,weight\nann,bob,1\nbob,{marker},1\n{marker},cid,1\n")
-    assert f"'{marker}' ends 2 edge(s)" in read(path, 2).warnings
-    path = write("g.csv", f"source,target,weight\nann,bob,1\ndee,{marker},\n,cid,\n")
-    assert read(path, 2, missing_id=marker)[:2] == (["ann", "bob", "cid", "dee"], {("ann", "bob"): 1})
-
-
-def test_a_list_of_neighbours_can_lack_an_id_and_have_two_kinds():
-    path = write("g.adjlist", "1 1 NULL\n2 NULL\n")
-    assert "'NULL'" in read(path).warnings
-    assert read(path, missing_id="NULL", bipartite=True).ids == ["source:1", "source:2", "target:1"]
-
-
-def test_a_missing_end_among_numbers_leaves_the_ids_integers():
-    path = write("g.csv", "employee,manager\n1,NULL\n2,1\n3,NULL\n")
-    assert "--missing-id 'NULL'" in refusal(path)
-    assert read(path, missing_id="NULL")[:2] == ([1, 2, 3], {(1, 2): 1})
+    assert "--unweighted" in refusal(path)
+    assert (edges(path, unweighted=True)[2, 3], edges(path, weight_column="3")[2, 3]) == (1, 74)
 
 
 def test_gephi_s_type_column_gives_each_edge_its_direction():

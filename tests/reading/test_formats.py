@@ -214,7 +214,7 @@ def test_quoted_line_breaks_may_fall_on_any_boundary_between_blocks_and_ranks(na
         ("-9223372036854775808 9223372036854775807\n", [-(2**63), 2**63 - 1]),
         ("1 9223372036854775808\n", ["1", "9223372036854775808"]),
         ("New York\tLos Angeles\nLos Angeles\tZürich\n", ["Los Angeles", "New York", "Zürich"]),
-        ("Route 1,Route 2\nRoute 2,NA\n", ["NA", "Route 1", "Route 2"]),
+        ("Route 1,Route 2\nRoute 2,NB\n", ["NB", "Route 1", "Route 2"]),
         ("Survey 2024\nsource target\n1 2\n2 3\n", [1, 2, 3]),
         ("s u\nu v\nv t\n", ["s", "t", "u", "v"]),
         ("u v 3\nfrom to 1\n", ["from", "to", "u", "v"]),
@@ -247,12 +247,6 @@ def test_flags_name_the_columns_and_settle_the_header():
     assert (len(edges(path, header=True)), len(edges(path, header=False))) == (1, 2)
 
 
-@pytest.mark.parametrize(("a", "b"), [("Anna", "ANNA"), ("2", "2.0"), ("@al", "'@al"), ("Zo\u00eb", "Zoe\u0308")])
-def test_ids_that_look_alike_stay_apart_with_a_warning(a, b):
-    ids, _, facts = read(write("g.csv", f"source,target\n{a},x\n{b},x\n"))
-    assert len(ids) == 3 and "look alike" in facts.notes[-1]
-
-
 def test_a_first_edge_that_is_named_like_a_header_is_kept():
     text = "".join(f"v{v} v{v + 1}\n" for v in range(1, 600, 2)) + "v600 v1\n"
     assert len(edges(write("g.txt", text), 2)) == 301
@@ -267,18 +261,13 @@ def test_a_flag_names_the_weight_in_networkx_s_dictionaries():
     assert edges(write("g.txt", "1 2 {'weight': 9, 'length': 4}\n"), weight_column="length") == {(1, 2): 4}
 
 
-@pytest.mark.parametrize(
-    ("graph", "vertices", "warning"),
-    [
-        ("Al,Bo\nBo,Al\n", "Person,City\nAl,X\nBo,Y\n", "'Person', the first vertex"),
-        ("Al,Bo\nBo,Al\n", ",name\n0,Al\n1,Bo\n", "no listed vertex"),
-        ("user,item,rating\n1,2,5\n2,1,1\n", None, "--bipartite"),
-        ("source,target\n1.23457E+15,2\n", None, "shortened"),
-    ],
-)
-def test_a_likely_misunderstanding_gets_a_warning(graph, vertices, warning):
-    notes = read(write("g.csv", graph), 2, vertices=vertices and write("v.csv", vertices))[2].notes
-    assert [note for note in notes if note.startswith("warning") and warning in note]
+def test_a_column_in_the_names_of_folders_of_text_may_be_an_end_or_the_weight():
+    for key in ("day", "buyer", "weight"):
+        Path(key).mkdir()
+        write(f"{key}/{key}=5/part-0", "1,2\n")
+    assert edges("day") == edges("buyer", source_column="1", target_column="2") == {(1, 2): 1}
+    assert "--source-column" in refusal("buyer")
+    assert "--unweighted" in refusal("weight", source_column="1", target_column="2")
 
 
 def test_parts_may_be_empty_or_numbered_but_must_hold_one_table():

@@ -273,6 +273,8 @@ def test_tntp(header):
     path = write("g_net.tntp", f"{metadata}\n{header}\t1\t2\t900\t6\t0.5\t;\n3 2 900 4 0.25;\n")
     assert read(path, 2)[:2] == ([1, 2, 3, 4], {(1, 2): 6, (3, 2): 4})
     assert edges(path, weight_column="free_flow_time") == {(1, 2): 0.5, (3, 2): 0.25}
+    write(path, Path(path).read_text().replace("THRU NODE> 1", "THRU NODE> 3"))
+    assert "--through-zones" in refusal(path) and len(edges(path, through_zones=True)) == 2
 
 
 @pytest.mark.parametrize("count", [2, 4])

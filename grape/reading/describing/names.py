@@ -17,11 +17,41 @@ SOURCES = f"({_FROM}){_ENDING}"
 TARGETS = f"({_TO}){_ENDING}"
 _USERS = "user(id)?"
 _ITEMS = "(item|movie|product|book|song)(id)?"
+# Two roles, which state a direction: from the one who acts, to the one who is acted on.
+_ACTS = [
+    (
+        "sender|caller|follower|citing|citer|pay[eo]r|donor",
+        "receiver|recipient|callee|followe[ed]|following|cited|payee",
+    ),
+    ("lender|inviter|referrer|mentor|trust[eo]r|rater", "borrower|invitee|referee|referred|mentee|trustee|ratee"),
+    ("exporter|attacker|predecessor", "importer|victim|successor"),
+]
+# Most of these are drawn either way in practice, so their edges go from the first end's column to the second's.
+_RANKS = [
+    ("parent", "child"),
+    ("buyer|customer", "seller|supplier|merchant"),
+    ("winner", "loser"),
+    ("employee", "manager|boss|supervisor|employer"),
+    ("predator", "prey"),
+    ("package|dependent", "dependency"),
+    ("upstream", "downstream"),
+    ("cause", "effect"),
+    ("subject", "object"),
+]
+
+
+def _playing(role: str) -> str:
+    """The names of a column of those who play the role: `payer`, `id_payer` or `citing_paper_id`, not `payer_age`."""
+    thing = "(node|vertex|user|account|acct|address|email|phone|paper|patent|case|country|company|bank|function)?"
+    key = "(id|name|number|no|code|key|doi|pmid)?"
+    return f"{key}({role}){thing}{key}"
+
+
 _ENDS = [
     (SOURCES, TARGETS),
     (f"{_NUMBERED}(1|a)", f"{_NUMBERED}(2|b)"),
     (_USERS, _ITEMS),
-    (f"(sender|caller|follower|citing|payer){_ENDING}", f"(receiver|recipient|callee|followee|cited|payee){_ENDING}"),
+    *((_playing(actor), _playing(acted_on)) for actor, acted_on in _ACTS),
     (f"(subject|head)(entity)?{_ENDING}", f"(object|tail)(entity)?{_ENDING}"),
     ("von|quelle|origen", "nach|ziel|destino"),
     ("u", "v"),
@@ -29,7 +59,8 @@ _ENDS = [
 # A part that a vertex plays in an edge, which says nothing of its kind.
 _PARTS = (
     f"{_FROM}|{_TO}|node|vertex|left|right|first|second|other|parent|child|friend|neighbou?r|manager|boss|contact|"
-    "follow.*|cit(ing|ed)|sender|receiver|recipient|calle[re]|paye[re]|buyer|seller|winner|loser|subject|object|head|tail"
+    "supervisor|follow.*|buyer|seller|winner|loser|predator|prey|dependen(t|cy)|subject|object|head|tail|"
+    + "|".join(role for roles in _ACTS for role in roles)
 )
 
 # From the surest to the least sure. The first that matches any column decides.
@@ -54,7 +85,8 @@ def is_like(name: str, pattern: str) -> bool:
 
 
 def matching(names: Sequence[str], pattern: str) -> list[int]:
-    return [column for column, name in enumerate(names) if is_like(name, pattern)]
+    fits = re.compile(pattern).fullmatch
+    return [column for column, name in enumerate(map(plain_name, names)) if fits(name)]
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -82,6 +114,8 @@ def vertex_id_column(names: Sequence[str]) -> int:
 
 def ends_of(names: Sequence[str]) -> list[tuple[int, int]]:
     """The pairs of columns that are named as an edge's two ends, such as `from, to` or `from_stop, to_stop`."""
+    if not re.search(r"[^\W\d]", "".join(names)):  # a row of numbers is spared the compiling of all the patterns
+        return []
     for source, target in _ENDS:
         pairs = list(product(matching(names, source)[:_RIVALS], matching(names, target)[:_RIVALS]))
         # Beside other ends, `start` and `end` are times, as in Gephi's tables.
@@ -92,7 +126,21 @@ def ends_of(names: Sequence[str]) -> list[tuple[int, int]]:
     if len(with_kinds) == 2:
         return [(with_kinds[0], with_kinds[1])]
     sources, targets = _qualified(names, _FROM), _qualified(names, _TO)
-    return [(sources[thing], targets[thing]) for thing in sources if thing in targets]
+    pairs = [(sources[thing], targets[thing]) for thing in sources if thing in targets]
+    return pairs or ([(0, 1)] if len(names) > 1 and are_roles(names[0], names[1]) else [])
+
+
+def are_roles(a: str, b: str) -> bool:
+    """Whether the names of two ends, in either order, are the parts that they play, as in `payer_id, payee_id`."""
+    return bool(a and b) and any(_are_a_pair(a, b, *roles) for roles in (*_ACTS, *_RANKS))
+
+
+def _are_a_pair(a: str, b: str, one: str, other: str) -> bool:
+    return any(is_like(x, _playing(one)) and is_like(y, _playing(other)) for x, y in ((a, b), (b, a)))
+
+
+def are_user_and_item(a: str, b: str) -> bool:
+    return is_like(a, _USERS) and is_like(b, _ITEMS)
 
 
 def are_twins(a: str, b: str) -> bool:

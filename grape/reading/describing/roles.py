@@ -7,14 +7,17 @@ from grape.errors import GrapeError
 from grape.reading.describing import names
 from grape.reading.describing.ends import find_ends
 from grape.reading.describing.samples import Sample
-from grape.reading.describing.weights import Weight, find_weight, named_weights, warnings_on_weight
+from grape.reading.describing.weights import Weight, find_weight, named_weights
 from grape.reading.description import Description, Roles
 from grape.reading.options import ReadOptions
-from grape.reading.source import WARNING
 from grape.reading.table import find_column
 
 _ARROW = r"<?[-=]+>|--|\N{RIGHTWARDS ARROW}"  # as in `1 -> 2`
 _DIRECTION_WORDS = ("directed", "undirected", "mutual")
+_TWO_KINDS = (
+    "{}: {!r} and {!r} look like two kinds of vertex. "
+    "If an id in one is another vertex than that id in the other, pass --bipartite, and otherwise --no-bipartite"
+)
 
 
 @dataclass(kw_only=True)
@@ -27,12 +30,12 @@ class TableDescription(Description):
         """Fill in all that the header and the first rows show. A format may fix the `ends`."""
         self.names = sample.names
         self.roles = _roles(sample, options, ends)
-        if self.roles.weight is not None and options.weight_column is None:
-            self.notes_on_weight += warnings_on_weight(sample, self.roles.weight)
         if self.roles.direction is not None:
             said = {cell.lower() for cell in sample.columns[self.roles.direction].cells}
             self.directed = not said.isdisjoint(names.ONE_WAY)
-        self._describe_kinds(sample, options)
+        elif self.directed is None and names.are_roles(self.names[self.roles.source], self.names[self.roles.target]):
+            self.directed = True
+        self._describe_kinds(sample)
 
     def column_named(self, name: str) -> int | None:
         return find_column(self.names, name, self.name) if self.names else None
@@ -45,7 +48,7 @@ class TableDescription(Description):
         shown = [f"{name or column + 1} = {roles.get(column, 'unused')}" for column, name in enumerate(self.names)]
         return [f"columns: {', '.join(shown)}"]
 
-    def _describe_kinds(self, sample: Sample, options: ReadOptions) -> None:
+    def _describe_kinds(self, sample: Sample) -> None:
         """A header can state that the ends are two kinds of vertex, or only hint at it."""
         source, target = sample.columns[self.roles.source], sample.columns[self.roles.target]
         stated = names.stated_kind(source.name), names.stated_kind(target.name)
@@ -55,12 +58,9 @@ class TableDescription(Description):
             self.prefixes = f"{stated[0]}:", f"{stated[1]}:"
         elif all(hinted) and hinted[0] != hinted[1]:
             self.prefixes = f"{hinted[0]}:", f"{hinted[1]}:"
-            may_meet = (source.is_numeric and target.is_numeric) or source.shared_with(target)
-            if may_meet and options.bipartite is None:
-                self.notes.append(
-                    f"{WARNING}{source.name!r} and {target.name!r} look like two kinds of vertex, but an id that both "
-                    "have is one vertex. To keep them apart pass --bipartite, and otherwise --no-bipartite"
-                )
+            if (source.is_numeric and target.is_numeric) or source.shared_with(target):  # else no id is in both
+                self.bipartite = names.are_user_and_item(source.name, target.name)
+                self.unclear_kinds = None if self.bipartite else _TWO_KINDS.format(self.name, source.name, target.name)
 
 
 def _roles(sample: Sample, options: ReadOptions, fixed_ends: tuple[int, int] | None) -> Roles:

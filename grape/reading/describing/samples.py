@@ -7,8 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from grape.reading.description import IdForm
 from grape.reading.layout import is_number
 from grape.reading.missing_ids import NOT_A_NUMERIC_ID
+from grape.reading.spellings import WHOLE_NUMBER
 
 _DATE = r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ].*)?|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d"
 _UNIX_SECONDS = range(631_152_000, 2_051_222_400)  # 1990 to 2035
@@ -86,11 +88,11 @@ class Sample:
     columns: list[Column]
     may_be_headed: bool = False  # the first row is taken for data, and might be a header
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    @property
+    @cached_property
     def has_header(self) -> bool:
         return any(self.names)
 
@@ -100,6 +102,16 @@ class Sample:
 
     def advice(self, flags: str) -> str:
         return f"Pass --header if the first line is one, or else {flags}" if self.may_be_headed else f"Pass {flags}"
+
+
+def form_of_ids(ends: list[Column]) -> IdForm:
+    ids = [value for end in ends for value in end.distinct]
+    if ids and all(map(is_number, ids)):
+        return (
+            "whole numbers" if all(re.match(WHOLE_NUMBER, value) or value.isdecimal() for value in ids) else "numbers"
+        )
+    is_coded = any(end.distinct and all(re.fullmatch("[A-Z]{2}", value) for value in end.distinct) for end in ends)
+    return "codes" if is_coded else "text"
 
 
 def _is_nearly_round(number: int) -> bool:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from grape.reading.describing.names import WEIGHTS, is_about_the_row, is_id, is_like
 from grape.reading.describing.samples import Column, Sample
 from grape.reading.layout import is_number
-from grape.reading.source import WARNING
 
 _MANY_ROWS = 50
 _NO_NUMBERS = (":string", ":char", ":boolean", "[]")  # types in the header of a file for Neo4j
@@ -47,15 +46,12 @@ def find_weight(sample: Sample, candidates: list[int]) -> Weight:
     return _unless_times(sample, unexplained[0]) if unexplained else Weight()
 
 
-def warnings_on_weight(sample: Sample, column: int) -> list[str]:
+def _only_rise(values: list[str]) -> bool:
     """A log that counts time from its own start has no Unix times, but its rows are in their order."""
-    values = [] if sample.has_header else sample.columns[column].values
     if len(values) < _MANY_ROWS or not all(value.isdecimal() and len(value) < 20 for value in values):
-        return []
+        return False
     numbers = [int(value) for value in values]
-    if numbers != sorted(numbers) or 4 * len(set(numbers)) < len(numbers) or numbers[-1] < 2 * len(numbers):
-        return []
-    return [f"{WARNING}the weights in {sample.shown(column)} only rise, as times do. If they are, pass --unweighted"]
+    return numbers == sorted(numbers) and 4 * len(set(numbers)) >= len(numbers) and numbers[-1] >= 2 * len(numbers)
 
 
 def _may_be_a_weight(column: Column) -> bool:
@@ -68,8 +64,8 @@ def _may_be_a_weight(column: Column) -> bool:
 def _unless_times(sample: Sample, number: int) -> Weight:
     """This column, if its values can be weights."""
     column = sample.columns[number]
-    if column.has_times:
-        cause = f"{sample.shown(number)} looks like times, such as {column.values[0]}"
+    if column.has_times or _only_rise(column.values):
+        cause = f"{sample.shown(number)} looks like times, from {column.values[0]} to {column.values[-1]}"
         fix = f"Pass --unweighted, or --weight-column {number + 1} if they are weights"
         return Weight(unclear=f"{sample.where}: {cause}. {fix}")
     if column.values and not any(map(is_number, column.values)):

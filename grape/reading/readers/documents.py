@@ -14,6 +14,7 @@ from grape.reading.describing.samples import Column, Sample
 from grape.reading.describing.weights import Weight, find_weight
 from grape.reading.description import Description, Roles
 from grape.reading.layout import SAMPLE_ROWS
+from grape.reading.limits import MAX_NAME_LENGTH
 from grape.reading.objects import AttributeGraph, attribute_keys
 from grape.reading.options import ReadOptions
 from grape.reading.source import text_of
@@ -72,6 +73,8 @@ def describe_document(
 def _parsed(path: Path, format: str, parse: Callable[[Path], Document]) -> Document:
     try:
         document = parse(path)
+        if max(map(len, document.nodes), default=0) > MAX_NAME_LENGTH:
+            raise ValueError(f"an id is over the limit of {MAX_NAME_LENGTH:,} characters. Shorten it")
         check_attribute_count(len(attribute_keys(document.nodes.values())))
         check_attribute_count(len(attribute_keys([attributes for source, target, attributes in document.edges])))
     # The libraries' parsers trust a file's structure, so a damaged one can raise any of these.

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from grape.errors import unknown
+from grape.errors import GrapeError, unknown
 from grape.reading import files, tokens
 from grape.reading.blocks import TextBlock
-from grape.reading.describing.names import ends_of
+from grape.reading.describing.names import WEIGHTS, ends_of, is_about_the_row, is_like, matching
 from grape.reading.describing.roles import TableDescription
-from grape.reading.describing.samples import Column, Sample
+from grape.reading.describing.samples import Column, Sample, form_of_ids
 from grape.reading.describing.weights import find_weight
 from grape.reading.description import Blocks, Description, Roles
 from grape.reading.header_counts import HeaderCounts
@@ -19,7 +19,7 @@ from grape.reading.layout import SEPARATORS, Layout, detect
 from grape.reading.numbers import NumberColumn
 from grape.reading.options import ReadOptions
 from grape.reading.readers import konect
-from grape.reading.source import WARNING, is_among
+from grape.reading.source import is_among
 from grape.reading.table import table_rows
 from grape.transport.communicator import Communicator
 
@@ -95,8 +95,6 @@ def describe(path: Path, options: ReadOptions, comm: Communicator) -> Descriptio
         comments=sum(not re.match(r"[#%]+(\s|$)", comment.text) for comment in layout.comments),
         notes=layout.notes,
     )
-    if path.is_dir() and parts[0].parent != path:
-        description.notes.append(f"{WARNING}folder names such as {parts[0].parent.name!r} are columns only in Parquet")
     konect_header = konect.header_of(parts[0], layout.comments)
     if konect_header:
         konect_header.add_to(description)
@@ -141,10 +139,23 @@ def _describe_rows(description: EdgeList, options: ReadOptions, ends: tuple[int,
         description.describe_columns(sample, options, ends)
     if options.header is None and not layout.names and ends is None:
         description.counted_edges = _counted_edges(layout)
-    both_ends = [columns[description.roles.source], columns[description.roles.target]]
-    description.numeric_ids = any(end.values for end in both_ends) and all(
-        end.has_only_numbers or not end.values for end in both_ends
+    description.untyped_ids = form_of_ids([columns[description.roles.source], columns[description.roles.target]])
+    _describe_folders(description, options)
+
+
+def _describe_folders(description: EdgeList, options: ReadOptions) -> None:
+    """Hive takes a column out of the parts and puts it in the folders' names, which are read only with Parquet."""
+    keys = [folder.partition("=")[0] for folder in description.parts[0].relative_to(description.name).parts[:-1]]
+    if not keys:
+        return
+    cause = (
+        f"{description.name}: the column {', '.join(map(repr, keys))} in the folders' names is read only with Parquet"
     )
+    are_ends_named = ends_of(description.names) or (options.source_column and options.target_column)
+    if not (are_ends_named or all(is_about_the_row(key) or is_like(key, "day|dt|hour|week") for key in keys)):
+        raise GrapeError(f"{cause}. If it is neither end, pass --source-column and --target-column")
+    if options.weight_column is None and matching(keys, "|".join(WEIGHTS)):
+        description.roles.unclear_weight = f"{cause}. If it is not the weight, pass --weight-column or --unweighted"
 
 
 def _counted_edges(layout: Layout) -> int | None:

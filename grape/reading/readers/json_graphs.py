@@ -9,7 +9,7 @@ from typing import Any
 
 from grape.errors import GrapeError
 from grape.reading import files
-from grape.reading.describing.names import ends_of
+from grape.reading.describing.names import are_roles, ends_of
 from grape.reading.description import Description
 from grape.reading.options import ReadOptions
 from grape.reading.readers.documents import Document, describe_document
@@ -29,8 +29,8 @@ def _parsed(path: Path, options: ReadOptions) -> Document:
     top = content if isinstance(content, dict) else {"elements": content}
     top, directed = _graph_and_direction(top)
     nodes, edges = _records(path, top)
-    document = Document(directed)
     source_key, target_key = _end_keys(path, edges, options)
+    document = Document(True if directed is None and are_roles(source_key, target_key) else directed)
     if any(edge.get(source_key) is None or edge.get(target_key) is None for edge in edges):
         raise ValueError(f"an edge lacks its {source_key} or its {target_key}")
     ends = [(edge.pop(source_key), edge.pop(target_key)) for edge in edges]

@@ -47,7 +47,6 @@ def describe_matrix(matrix: Any, options: ReadOptions, name: str = "the matrix")
         format="sparse matrix",
         roles=Roles(weight=2),
         directed=not symmetric,
-        numeric_ids=True,
         id_ranges=(range(matrix.shape[0]), range(matrix.shape[1])),
         prefixes=("row", "column"),
         entries=[entries.row[kept], entries.col[kept], entries.data[kept].astype(np.float64)],

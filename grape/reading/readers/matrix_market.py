@@ -55,7 +55,6 @@ def describe(path: Path, options: ReadOptions, comm: Communicator) -> Descriptio
         directed=not symmetric,
         symmetric=symmetric,
         repeats=None if merges_opposite_entries else "sum",
-        numeric_ids=True,
         id_ranges=(range(1, height + 1), range(1, width + 1)),
         bipartite=height != width,
         prefixes=("row", "column"),

@@ -117,7 +117,6 @@ def describe(path: Path, options: ReadOptions, comm: Communicator) -> Descriptio
         roles=Roles(weight=2 if has_edge_weights else None),
         directed=False,
         symmetric=True,
-        numeric_ids=True,
         lists_vertices=True,
         counts=counts,
         start=header.end,

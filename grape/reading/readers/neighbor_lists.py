@@ -14,16 +14,20 @@ from grape.errors import GrapeError
 from grape.reading import files, tokens
 from grape.reading.blocks import ArrayBlock
 from grape.reading.describing.names import ends_of, is_like
+from grape.reading.describing.samples import Column, form_of_ids
 from grape.reading.description import Blocks, Description, Roles
 from grape.reading.files import Line
 from grape.reading.layout import SAMPLE_ROWS
+from grape.reading.limits import MAX_NAME_LENGTH
 from grape.reading.options import ReadOptions
 from grape.reading.rows import Dialect, Rows, scan_blocks, well_formed
 from grape.reading.source import VertexBatch, taken
+from grape.reading.spellings import as_meant
 from grape.transport.communicator import Communicator
 
 _INTERACTION = 2  # the column of the table of edges that has SIF's second field
 _INTERACTIONS = "(interaction|relation(ship)?|edge|predicate)?(type)?"  # what a header calls that field
+_TOO_LONG = f"a name can have {MAX_NAME_LENGTH:,} bytes, and no more. Shorten it"
 _ONLY_IDS = "neighbours must be ids, with one kind of separator. Write weights as an edge list, and pass --format edges"
 
 
@@ -39,7 +43,9 @@ class NeighborLists(Description):
         for path, offset, lines in scan_blocks(self.parts, self.start, comm):
             rows = self.rows_of(path, offset, lines)
             rows.refuse((rows.widths > 1) & (rows.widths <= self.first_neighbor), "expected 'SOURCE TYPE TARGET ...'")
-            vertices = rows.ids(0, "vertex")
+            for field in range(self.first_neighbor):
+                rows.refuse(np.diff(rows.column(field))[:, 0] > MAX_NAME_LENGTH, _TOO_LONG)
+            vertices = as_meant(rows.ids(0, "vertex"), self.untyped_ids)
             degrees = np.maximum(rows.widths - self.first_neighbor, 0)
             fields = rows.spans[spans(rows.first_spans + self.first_neighbor, degrees)]
             filled = fields[:, 0] < fields[:, 1]
@@ -77,7 +83,7 @@ def describe_adjacency_list(path: Path, options: ReadOptions, comm: Communicator
         has_colons=bool(body) and all(re.match(r"[^:]*:(\s|$)", line.text) for line in body),
         notes=[f"took {lines[0].text[:60]!r} for a header"] if has_header and lines else [],
     )
-    _refuse_other_fields(description, body)
+    _describe_ids(description, body)
     return description
 
 
@@ -98,7 +104,7 @@ def describe_sif(path: Path, options: ReadOptions, comm: Communicator) -> Descri
         dialect=Dialect(tokens.separator_of(mark), b"#"),
         first_neighbor=2,
     )
-    _refuse_other_fields(description, lines[1:] if has_header else lines)
+    _describe_ids(description, lines[1:] if has_header else lines)
     return description
 
 
@@ -107,8 +113,8 @@ def _first_lines(path: Path) -> list[Line]:
     return list(islice((line for line in lines if line.text.lstrip()[:1] not in "#%"), SAMPLE_ROWS))
 
 
-def _refuse_other_fields(description: NeighborLists, lines: list[Line]) -> None:
-    """Lists in which weights or attributes stand among the neighbours would give vertices such as 0.5."""
+def _describe_ids(description: NeighborLists, lines: list[Line]) -> None:
+    """Refuses lists in which weights or attributes stand among the neighbours, which would give ids such as 0.5."""
     path, vertices, suspects = description.parts[0], [], []
     for line in lines:
         rows = description.rows_of(path, line.offset, line.text.encode() + b"\n")
@@ -123,6 +129,7 @@ def _refuse_other_fields(description: NeighborLists, lines: list[Line]) -> None:
             suspects.append(line)
     if suspects and not any("." in vertex for vertex in vertices):
         raise files.fault(path, suspects[0].offset, _ONLY_IDS)
+    description.untyped_ids = form_of_ids([Column("", vertices.copy)])
 
 
 def _fault(rows: Rows, row_of: Array, edge: int, cause: str) -> GrapeError:

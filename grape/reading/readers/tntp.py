@@ -19,7 +19,6 @@ from grape.reading.layout import SAMPLE_ROWS, column_of
 from grape.reading.numbers import NumberColumn
 from grape.reading.options import ReadOptions
 from grape.reading.rows import Dialect, scan_blocks, well_formed
-from grape.reading.source import WARNING
 from grape.transport.communicator import Communicator
 
 _STANDARD_NAMES = "init_node term_node capacity length free_flow_time b power speed toll link_type"
@@ -73,7 +72,6 @@ def describe(path: Path, options: ReadOptions, comm: Communicator) -> Descriptio
         name=str(path),
         format="TNTP",
         directed=True,
-        numeric_ids=True,
         counts=HeaderCounts(path, links_offset, metadata.get("NUMBER OF NODES", 0), metadata["NUMBER OF LINKS"], False),
         start=links[0].offset,
     )
@@ -81,9 +79,11 @@ def describe(path: Path, options: ReadOptions, comm: Communicator) -> Descriptio
     if len(names) < 2:
         raise files.fault(path, links[0].offset, "a link must start with its two nodes")
     description.describe_columns(sample, options, (matching(names, _SOURCES)[0], matching(names, _TARGETS)[0]))
-    if metadata.get("FIRST THRU NODE", 1) > 1:
-        zones = metadata["FIRST THRU NODE"] - 1
-        description.notes.append(f"{WARNING}the file bars traffic through the nodes 1 to {zones:,}, but paths may pass")
+    if (zones := metadata.get("FIRST THRU NODE", 1) - 1) > 0 and not options.through_zones:
+        raise GrapeError(
+            f"{path}: the file bars traffic through its zones, the nodes 1 to {zones:,}, and a graph cannot. "
+            "To let paths pass through them, pass --through-zones"
+        )
     return description
 
 
