@@ -1,4 +1,4 @@
-"""What a rank does as the ranks grow in number, in counts. scripts/supersteps_at_scale.py takes the times."""
+"""What a rank does as the ranks grow in number, in counts. benchmarks/many_ranks.py takes the times."""
 
 import sys
 from collections import Counter

@@ -1,7 +1,4 @@
-#!/usr/bin/env python3
 """What a quiet superstep costs one rank as the ranks grow in number, with every rank a thread of this process.
-
-    scripts/in-venv python scripts/supersteps_at_scale.py 8 64 1000
 
 The graph is a road graph in bands, and one border value changes in each band in each superstep. The time is the
 thread's own CPU time, without what it spends in the communicator's waiting, which MPI would do.
@@ -17,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import grape
+from benchmarks.harness import Table
 from grape.jobs.request import RunRequest
 from grape.jobs.run import run_job
 from grape.runtime.computation import Computation, Observer
@@ -86,16 +84,12 @@ def quiet_superstep(ranks: int, side: int) -> Cost:
     return Cost(statistics.median(cost.microseconds for cost in costs), busiest)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ranks", type=int, nargs="+")
-    counts = parser.parse_args().ranks
+    counts, table = parser.parse_args().ranks, Table()
     side = max(counts) * 11 // 10  # a band is then more than a row, and has two neighbours
     grape.run(Quiet, "road:20", fragments=3)  # kernels are loaded before there are threads
-    for ranks in counts:
-        cost = quiet_superstep(ranks, side)
-        print(f"{ranks:>6,} ranks: {cost.microseconds:.0f} µs, {dict(cost.calls)}", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    for count in counts:
+        cost = quiet_superstep(count, side)
+        table.add({"ranks": count, "microseconds": cost.microseconds, **cost.calls})
