@@ -1,11 +1,14 @@
 """What a kernel is compiled from."""
 
+import ctypes
 import types
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 _SHIPPED = {"grape", "grape_algorithms", "grape_datasets", "grape_partitioners"}
+# Where a checked kernel last passed on the error of a function that it called, as JSON: file, line and name.
+FAILED_AT, failed_at = "grape_failed_at", ctypes.c_char_p()
 
 
 @dataclass(eq=False)

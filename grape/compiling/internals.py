@@ -20,7 +20,9 @@ from numba.core.runtime import rtsys
 from numba.core.typing import templates
 
 from grape.compiling.contents import holds_array
+from grape.compiling.definition import FAILED_AT, failed_at
 
+llvmlite.binding.add_symbol(FAILED_AT, ctypes.addressof(failed_at))
 NumbaFunction = CPUDispatcher  # what `numba.njit` makes
 
 

@@ -1,15 +1,18 @@
 """Numba's compiler, with a few changes to the step that makes LLVM code. It is imported only to compile.
 
 - An index is checked by one comparison, where Numba makes two.
-- A failed check has the kernel's name and line in its traceback.
+- A failed check has the kernel's name and line in its traceback. Any other error leaves them in `failed_at`.
 - Arguments are not reference counted, since the caller holds them. Numba counts each array on each call, which made a
   search that relaxes its edges in a second kernel twenty times as slow, and it loses those references on an error.
 """
 
+import json
 from typing import Any
 
 import llvmlite.ir
 from numba.core import callconv, cgutils, compiler, compiler_machinery, cpu, ir, lowering, typed_passes, types
+
+from grape.compiling.definition import FAILED_AT
 
 _PROCEDURE = llvmlite.ir.FunctionType(llvmlite.ir.VoidType(), [])
 
@@ -36,6 +39,7 @@ class _Lowering(lowering.Lower):
     def init(self) -> None:
         super().init()
         self.context.__class__ = _Context  # it is a copy that serves this function alone
+        self.context.error_model = type(self.context.error_model)(self.context.call_conv)  # for a division by zero
         self._values: dict[str, list[Any]] = {}  # that each variable is assigned
         for block in self.blocks.values():
             for assignment in block.find_insts(ir.Assign):
@@ -54,6 +58,9 @@ class _Lowering(lowering.Lower):
 
     def lower_inst(self, instruction: Any) -> None:
         self.builder.place_in_kernel = self.loc, self.func_ir.func_id.code.co_name
+        value: Any = instruction.value if isinstance(instruction, ir.Assign) else None
+        is_call = isinstance(value, ir.Expr) and value.op == "call"
+        self.builder.calls_kernel = is_call and isinstance(self.typeof(value.func.name), types.Dispatcher)
         counts = self.context.enable_nrt
         self.context.enable_nrt = counts and _variable_changed_by(instruction) not in self._borrowed
         super().lower_inst(instruction)
@@ -102,3 +109,11 @@ class _LocatingErrors(callconv.CPUCallConv):
         if loc is None:  # a helper of Numba's, which other kernels may share, has a builder of its own and no place
             loc, func_name = getattr(builder, "place_in_kernel", (None, None))
         super().set_static_user_exc(builder, exc, exc_args, loc, func_name)
+
+    def return_status_propagate(self, builder: Any, status: Any) -> None:
+        """Such an error is made already, so it cannot be given the place. Another kernel has noted its own."""
+        if self.context.enable_boundscheck and not getattr(builder, "calls_kernel", True):
+            (loc, name), module = builder.place_in_kernel, builder.module
+            noted = module.globals.get(FAILED_AT) or llvmlite.ir.GlobalVariable(module, cgutils.voidptr_t, FAILED_AT)
+            builder.store(self.context.insert_const_string(module, json.dumps([loc.filename, loc.line, name])), noted)
+        super().return_status_propagate(builder, status)

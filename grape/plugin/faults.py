@@ -1,12 +1,14 @@
 """Turning an exception in a plugin's code into an error that shows the plugin's own lines."""
 
 import bdb
+import json
 import re
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from grape.compiling.definition import failed_at
 from grape.compiling.kernel import Kernel
 from grape.errors import GrapeError, PluginError
 
@@ -50,13 +52,19 @@ def blamed_on_plugin(doing: str) -> Iterator[None]:
 
 
 def _unnamed_kernel(error: BaseException) -> list[traceback.FrameSummary]:
-    """An error in code that a kernel calls, such as `heappop`, has no line. The kernel's first stands for it."""
-    *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
-    called = innermost.f_locals.get("self")
-    if not isinstance(called, Kernel) or called.function.__code__.co_filename.startswith(_ENGINE):
+    """An error in code that a kernel calls, such as `heappop`, has no frame of the kernel, which notes its line apart.
+
+    One with boundscheck=False does not, and its first line stands for it.
+    """
+    place, failed_at.value = failed_at.value, None
+    frames = list(traceback.walk_tb(error.__traceback__))
+    calls = [at for at, (frame, _) in enumerate(frames) if frame.f_code is Kernel.__call__.__code__]
+    if not calls or own_frames(traceback.extract_tb(error.__traceback__)[calls[-1] :]):
         return []
-    code = called.function.__code__
-    return [traceback.FrameSummary(code.co_filename, code.co_firstlineno, code.co_name, line="")]
+    code = frames[calls[-1]][0].f_locals["self"].function.__code__
+    if place is None:
+        return own_frames([traceback.FrameSummary(code.co_filename, code.co_firstlineno, code.co_name, line="")])
+    return own_frames([traceback.FrameSummary(*json.loads(place))])
 
 
 def _shortened(report: str) -> str:

@@ -18,6 +18,11 @@ def helper(x, at):
 
 
 @grape.kernel
+def share(total, parts):
+    return total // parts  # divide
+
+
+@grape.kernel
 def touch(g, way, at, x, frontier, queue):
     if way == "item":
         x[at] = 1  # item
@@ -44,7 +49,9 @@ def touch(g, way, at, x, frontier, queue):
     elif way == "heap":
         heap = [at]
         heapq.heappop(heap)
-        heapq.heappop(heap)
+        heapq.heappop(heap)  # heap
+    elif way == "divide":
+        x[0] = share(g.size, at)
 
 
 class Touch(grape.Algorithm):
@@ -77,9 +84,10 @@ def test_a_negative_index_counts_from_the_end():
     assert grape.run(Touch, "karate", way="item", at=-2).to_dict()[32] == 1
 
 
-def test_an_error_in_a_library_s_code_names_the_kernel_that_python_called():
-    with pytest.raises(grape.PluginError, match=r"(?s)line \d+, in touch\n.*pop from empty list"):
-        grape.run(Touch, "karate", way="heap", at=0)
+@pytest.mark.parametrize(("way", "error"), [("heap", "IndexError"), ("divide", "ZeroDivisionError")])
+def test_an_error_in_a_library_s_code_names_the_line_of_the_kernel_that_called_it(way, error):
+    with pytest.raises(grape.PluginError, match=rf"line \d+, in \w+\n.*  # {way}\n{error}"):
+        grape.run(Touch, "karate", way=way, at=0)
 
 
 def test_a_failed_kernel_does_not_keep_its_arguments():
