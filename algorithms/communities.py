@@ -155,7 +155,9 @@ def wake(g: grape.Fragment, moved: np.ndarray, slot: np.ndarray, inward: Any, is
             is_awake[sources[at]] |= slot[sources[at]] != own
 
 
-class Communities(Grouping, edges="undirected", loops=True, multigraph=True, negative_weights=False, bounded=True):
+class Communities(
+    Grouping, repeats="sum", edges="undirected", loops=True, multigraph=True, negative_weights=False, bounded=True
+):
     """A subclass defines `improve`, which calls `move_vertices` and ends in `contract`."""
 
     resolution: float = grape.parameter(1.0, "above 1 gives smaller communities, and below 1 larger ones", low=0)

@@ -31,7 +31,7 @@ def further(distance: float, weight: float) -> float:
     return distance + weight
 
 
-class Dijkstra(grape.Algorithm, multigraph=True, negative_weights=False, version=1):
+class Dijkstra(grape.Algorithm, repeats="min", multigraph=True, negative_weights=False, version=1):
     """Distances from a source, by the textbook plugin. `sssp` is faster."""
 
     source: grape.Vertex

@@ -13,7 +13,7 @@ import grape
 from .power_iteration import Normalised, has_edges
 
 
-class Hits(Normalised, version=1):
+class Hits(Normalised, needs_direction=True, version=1):
     """Good hubs point at good authorities, and good authorities are pointed at by good hubs.
 
     >>> grape.run("hits", nx.DiGraph([("a", "b"), ("a", "c")])).to_dict()["b"]

@@ -98,7 +98,7 @@ def exact_sum(values: np.ndarray) -> Fraction:
     return total
 
 
-class Msf(Stepwise, edges="undirected", weights="narrow", bounded=True, version=1):
+class Msf(Stepwise, repeats="min", edges="undirected", weights="narrow", bounded=True, version=1):
     """The edges of a minimum spanning forest, their number and their weight."""
 
     _candidates = grape.Messages(CANDIDATE, merge=lighter)

@@ -49,7 +49,7 @@ def shorten_distances(g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray
     return np.array(written, np.int32)
 
 
-class MultiSource(grape.Algorithm, weights="narrow", bounded=True):
+class MultiSource(grape.Algorithm, repeats="min", weights="narrow", bounded=True):
     """Chooses the sources. A subclass then searches from a batch in each phase, or in several."""
 
     samples: int | None = grape.parameter(None, "estimate from this many sources; default: all, exact", low=2)

@@ -72,7 +72,7 @@ def jump_odds(g: grape.Fragment, named: list[grape.Vertex] | None, column: str |
     return favoured, odds[favoured].astype(np.float64)
 
 
-class PageRank(PowerIteration, multigraph=True, version=1):
+class PageRank(PowerIteration, version=1):
     """PageRank, to a tolerance or for a number of iterations, and perhaps personalised.
 
     >>> grape.run("pagerank", nx.DiGraph([(1, 2)]), damping=0.5, iterations=1).to_dict()

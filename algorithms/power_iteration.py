@@ -74,7 +74,9 @@ def multiply_fetching_ahead(
     return moved
 
 
-class PowerIteration(grape.Algorithm, edges="both", weights="narrow", tolerance=1e-6, bounded=True):
+class PowerIteration(
+    grape.Algorithm, multigraph=True, repeats="sum", edges="both", weights="narrow", tolerance=1e-6, bounded=True
+):
     """The loop and its stopping rule. A subclass starts the scores in `peval`, and then calls `publish`."""
 
     iterations: int | None = grape.parameter(None, "run exactly this many, whatever the tolerance", low=0)

@@ -43,7 +43,7 @@ def link_up(g: grape.Fragment, lengths: np.ndarray, links: np.ndarray, seeds: np
     return np.array(offered, np.int32)
 
 
-class Routes(grape.Algorithm, multigraph=True):
+class Routes(grape.Algorithm, repeats="min", multigraph=True):
     """Three phases: a subclass measures the lengths, each vertex finds its link, and a walk follows the links back."""
 
     source: grape.Vertex = grape.parameter(help="where paths start")

@@ -121,7 +121,7 @@ def adjacency(tails: np.ndarray, heads: np.ndarray, size: int) -> tuple[np.ndarr
     return offsets, rows
 
 
-class Scc(Stepwise, multigraph=True, weights="ignored", bounded=True, version=1):
+class Scc(Stepwise, needs_direction=True, multigraph=True, weights="ignored", bounded=True, version=1):
     """Each vertex's strongly connected component, named by its smallest id."""
 
     _label = grape.Variable(np.int64, CLOSED, grape.OWNER)  # the vertex that an open vertex is merged into

@@ -189,7 +189,9 @@ def advance(
     return count
 
 
-class Walks(grape.Algorithm, edges="both", weights="narrow", negative_weights=False, bounded=True, version=1):
+class Walks(
+    grape.Algorithm, repeats="sum", edges="both", weights="narrow", negative_weights=False, bounded=True, version=1
+):
     """node2vec's random walks, as rows of walk, step and vertex. The result counts the walks and their steps.
 
     >>> grape.run("walks", nx.DiGraph([("a", "b"), ("b", "c")]), walks=1).value

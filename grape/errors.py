@@ -36,6 +36,16 @@ class NoConvergence(GrapeError):
     """
 
 
+class UnclearWeights(GrapeError):
+    """A plugin read the weights of a graph whose repeats differ, and no one has said how those merge."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} has repeated edges with different weights, and nothing says what they come to. Read it "
+            "with --repeats min, max or sum, or declare one in the plugin's class line, as in repeats='min'"
+        )
+
+
 class GrapeWarning(UserWarning):
     """Something that the command line's summary warns of: the input may not have been meant as it was read.
 

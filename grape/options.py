@@ -25,15 +25,6 @@ STANDARD_INPUT = "-"
 MAX_FRAGMENTS = 65_536
 MAX_SEED = 2**63 - 1
 
-# A plugin's parameter that has one of these names is set with `--param`. An option of any other name came after the
-# first release, and gives way to a parameter, so that the plugins written before it keep their flags and keywords.
-RESERVED_NAMES = frozenset({
-    "directed", "format", "vertices", "header", "unweighted", "repeats", "source_column", "target_column",
-    "weight_column", "edge_columns", "seed", "partitioner", "fragments", "balance", "imbalance", "max_supersteps",
-    "debug", "shuffle", "replicas", "budget", "stream", "checkpoint", "checkpoint_every", "resume", "output",
-    "exact_ids", "stats", "profile", "listing",
-})  # fmt: skip
-
 
 @dataclass(frozen=True)
 class Option:

@@ -11,6 +11,7 @@ from grape.api.ranks import Ranks, Started, ranks_for
 from grape.api.result import Result
 from grape.api.shipping import numbered_vertices, shipped
 from grape.errors import GrapeError, warn
+from grape.jobs.loading import parameter_values
 from grape.jobs.request import (
     GRAPH_OPTIONS,
     RUN_OPTIONS,
@@ -21,7 +22,6 @@ from grape.jobs.request import (
 )
 from grape.plugin import registry
 from grape.plugin.algorithm import Plugin
-from grape.plugin.parameters import bound
 
 if TYPE_CHECKING:
     from grape.comparing.comparison import Comparison
@@ -61,11 +61,11 @@ def run(
     {1: 1, 2: 1, 3: 3, 4: 3}
     """
     plugin = registry.find("algorithm", algorithm, Plugin)
-    given, parameters = options_and_parameters(options, RUN_OPTIONS, plugin)
+    given, parameters = options_and_parameters(options, RUN_OPTIONS)
     request = RunRequest.of(algorithm, graph, parameters | dict(params or {}), **given)
     if request.results.as_column is not None and not isinstance(graph, LoadedGraph):
         raise GrapeError("as_column keeps the result on a loaded graph. Pass what grape.load gives")
-    with _placed(request.graph.for_plugin(plugin, bound(plugin, request.parameters)), ranks) as place:
+    with _placed(request.graph.for_plugin(plugin, parameter_values(plugin, request)), ranks) as place:
         parameters = numbered_vertices(plugin, request.parameters, place.nodes)
         sent = replace(request, parameters=parameters, graph=place.sending(request.graph))
         result, cautions = place.ranks.call(tasks.run, sent, isinstance(place.ranks, Started))
@@ -126,7 +126,7 @@ def compare(
     1
     """
     plugin = None if algorithm is None else registry.find("algorithm", algorithm, Plugin)
-    given, parameters = options_and_parameters(options, GRAPH_OPTIONS | {"replicas"}, plugin)
+    given, parameters = options_and_parameters(options, GRAPH_OPTIONS | {"replicas"})
     parameters |= params or {}
     replicas = given.pop("replicas", None)
     wanted = GraphRequest.of(graph, **given)

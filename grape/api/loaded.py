@@ -131,13 +131,14 @@ class LoadedGraph:
         """
         return self._watchers().watch(algorithm, params or {}, options)
 
-    def update(self, add: Any = None, remove: Any = None) -> None:
-        """Remove edges and then add others, as one batch, and bring every watched answer up to date.
+    def update(self, add: Any = None, remove: Any = None, set: Any = None) -> None:
+        """Remove edges, set weights and then add edges, as one batch, and bring every watched answer up to date.
 
         Args:
-            add: `(source, target)` or `(source, target, weight)` for each edge, or a table. A new id makes a vertex.
-                An edge that is there already takes the weight, if one is given.
+            add: `(source, target)` or `(source, target, weight)` for each edge, or a table or a file like the graph's
+                own. A new id makes a vertex. docs/updates.md says what becomes of an edge that is there already.
             remove: Edges in the same form. Their vertices stay.
+            set: Edges in the same form, whose weights replace all that the graph has between their ends.
 
         Raises:
             GrapeError: If a row is bad, as when it removes an edge that is not there. Nothing has changed then.
@@ -150,7 +151,7 @@ class LoadedGraph:
         ...     grape.run("sssp", graph, source=1).to_dict()
         {0: inf, 1: 0.0, 2: 1.0, 7: 1.5}
         """
-        self.facts, failures = self._watchers().update(add, remove)
+        self.facts, failures = self._watchers().update(add, remove, set)
         if failures:
             raise type(failures[0])(f"the batch was applied, but a watched query failed on it: {failures[0]}")
 

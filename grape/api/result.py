@@ -12,7 +12,7 @@ from grape.jobs.run import Report
 from grape.plugin.algorithm import Column
 from grape.results.answer import Gathered
 from grape.results.batches import Batch, flat, python_values, row_count, rows_at
-from grape.writing.display import aligned, html_table
+from grape.writing.display import aligned, html_table, shown
 
 SHOWN_ROWS = 8
 SHOWN_CHARACTERS = 400
@@ -38,7 +38,7 @@ class Result:
 
     def __init__(self, report: Report, answer: Gathered) -> None:
         self.stats, self.notes = report.stats, report.facts.notes + report.notes
-        self._answer = answer
+        self._facts, self._answer = report.facts, answer
         self._can_list = report.answer.listing is not None
         self._rows_stayed_behind = report.answer.table is not None and answer.table is None
 
@@ -89,7 +89,7 @@ class Result:
         return pd.DataFrame(columns).infer_objects()
 
     def __repr__(self) -> str:
-        lines = [self._headline()]
+        lines = [self._headline(), *map(shown, self._reading())]
         if self._answer.raw_value is not None:
             lines.append(f"value: {self.value!r}"[:SHOWN_CHARACTERS])
         return "\n".join(lines + aligned(self._first_rows()))
@@ -98,7 +98,8 @@ class Result:
         value = ""
         if self._answer.raw_value is not None:
             value = f"<pre>{html.escape(repr(self.value)[:SHOWN_CHARACTERS])}</pre>"
-        return f"<p>{html.escape(self._headline())}</p>{value}{html_table(self._first_rows())}"
+        lines = "<br>".join(map(html.escape, [self._headline(), *self._reading()]))
+        return f"<p>{lines}</p>{value}{html_table(self._first_rows())}"
 
     def _rows(self) -> Batch:
         batch = self._answer.table if self._answer.listing is None else self._answer.listing
@@ -117,6 +118,9 @@ class Result:
             "{algorithm} on {edges:,} edges: {supersteps:,} superstep(s) on {ranks} rank(s), "
             "evaluated in {seconds[evaluate]:.3f} s"
         ).format(**self.stats)
+
+    def _reading(self) -> list[str]:
+        return [f"{self._facts.name}: {self._facts.summary}", *self.notes]
 
     def _first_rows(self) -> list[Any]:
         batch = flat(self._answer.listing or self._answer.table or {})

@@ -13,7 +13,7 @@ from grape.fragments.facts import Facts
 from grape.fragments.ids import VertexIds
 from grape.fragments.values import concatenate, take
 from grape.results.answer import Gathered
-from grape.results.batches import joined, row_count, rows_at
+from grape.results.batches import joined, row_count, rows_at, without_old
 
 if TYPE_CHECKING:
     from grape.api.updating import News
@@ -110,7 +110,7 @@ def _patched(parts: list[Gathered]) -> Gathered:
     """The latest row of each vertex, and the latest value."""
     if parts[0].table is None:
         return parts[-1]
-    rows = joined([part.table or {} for part in parts])
+    rows = joined([without_old(part.table or {}) for part in parts])
     named = np.concatenate([np.asarray(part.ids.indices) for part in parts])
     picks = _last_of_each(named)
     ids = VertexIds(take(concatenate([part.ids.sorted for part in parts]), picks), parts[-1].ids.nodes, named[picks])

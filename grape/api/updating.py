@@ -12,21 +12,22 @@ from grape.api.tasks import taken_in
 from grape.errors import GrapeError
 from grape.fragments.facts import Facts
 from grape.fragments.store import check_store_folder, save_store
+from grape.jobs.loading import parameter_values
 from grape.jobs.outcome import Outcome
-from grape.jobs.request import RunRequest
+from grape.jobs.request import GraphRequest, RunRequest
 from grape.jobs.resident import ResidentGraph
 from grape.jobs.run import report_of
 from grape.options import Place, ResultOptions
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, Plugin
-from grape.plugin.parameters import bound
 from grape.results.answer import Gathered
 from grape.results.batches import rows_at
 from grape.runtime.progress import showing_progress
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
-from grape.updates.batch import Batch
-from grape.updates.standing import Standing, Step
+from grape.updates import updating
+from grape.updates.batch import UpdateBatch
+from grape.updates.watched import Step, WatchedQuery
 
 
 class News(NamedTuple):
@@ -38,7 +39,7 @@ class News(NamedTuple):
 
 
 def id_kind(comm: Communicator, held: Held, graph: Any) -> tuple[bool, list[Any] | None]:
-    vertex_map = held[graph].changing.either.vertex_map
+    vertex_map = held[graph].changing.at_hand.vertex_map
     return vertex_map.are_text, vertex_map.nodes
 
 
@@ -51,37 +52,42 @@ def watch(
         raise GrapeError(f"{plugin.__name__} is a reducer, which cannot be watched. Run it after each update")
     timeline, notes, options = Timeline(comm), list[str](), request.results
     with showing_progress(timeline, shown=options.progress):
-        query = resident.query(plugin, bound(plugin, request.parameters), request.running.seed, notes)
-        standing = Standing(query, request.running, options.listing, resident.changing, timeline)
+        query = resident.query(
+            plugin,
+            parameter_values(plugin, replace(request, graph=GraphRequest(resident))),
+            request.running.seed,
+            notes,
+        )
+        standing = WatchedQuery(query, request.running, options.listing, resident.changing, timeline)
     stats = {"fragments": resident.fragments, "partitioner": resident.partition.partitioner}
     outcome = Outcome(resident.facts, standing.evaluation, stats, notes + standing.notes)
     result = Result(
         report_of(outcome, plugin, request, timeline), taken_in(standing.answer(), options, comm, for_another_process)
     )
-    resident.changing.standing[number] = standing
+    resident.watched[number] = standing
     held[graph, number] = options
     return result, _changes(standing, options, comm, for_another_process)
 
 
 def unwatch(comm: Communicator, held: Held, graph: Any, number: int) -> None:
-    held[graph].changing.standing.pop(number, None)
+    held[graph].watched.pop(number, None)
 
 
 def update(
-    comm: Communicator, held: Held, graph: Any, batch: Batch, for_another_process: bool
+    comm: Communicator, held: Held, graph: Any, batch: UpdateBatch, for_another_process: bool
 ) -> tuple[Facts, dict[int, News | GrapeError], str | None]:
     """Also gives the advice to partition again, if it is time."""
-    changing, news = held[graph].changing, dict[int, News | GrapeError]()
-    epochs = {number: standing.epoch for number, standing in changing.standing.items()}
-    for number, step in changing.update(batch).items():
+    changing, watched, news = held[graph].changing, held[graph].watched, dict[int, News | GrapeError]()
+    epochs = {number: standing.epoch for number, standing in watched.items()}
+    for number, step in updating.update(changing, watched, batch).items():
         if isinstance(step, GrapeError):
             news[number] = step
             continue
-        standing, options, whole = changing.standing[number], held[graph, number], None
+        standing, options, whole = watched[number], held[graph, number], None
         if not (step.incremental and standing.is_by_vertex and standing.epoch == epochs[number]):
             whole = taken_in(standing.answer(), options, comm, for_another_process)
         news[number] = News(step, _changes(standing, options, comm, for_another_process), whole)
-    return changing.facts, news, changing.drift.advice(changing.either)
+    return changing.at_hand.facts, news, changing.drift.advice(changing.at_hand)
 
 
 def save(comm: Communicator, held: Held, graph: Any, folder: Place) -> None:
@@ -91,7 +97,7 @@ def save(comm: Communicator, held: Held, graph: Any, folder: Place) -> None:
     save_store(held[graph].partition, Path(folder), comm)
 
 
-def _changes(standing: Standing, options: ResultOptions, comm: Communicator, for_another_process: bool) -> Gathered:
+def _changes(standing: WatchedQuery, options: ResultOptions, comm: Communicator, for_another_process: bool) -> Gathered:
     """Rows for vertices are sorted here, so that with `gather=False` each stays where the vertex's last row is."""
     changes = taken_in(standing.changes(ordered=not standing.is_by_vertex), options, comm, for_another_process)
     if standing.is_by_vertex and changes.table:

@@ -33,16 +33,16 @@ class Watchers:
 
     def watch(self, algorithm: Any, params: Mapping[str, Any], options: dict[str, Any]) -> StandingQuery:
         plugin, number = registry.find("algorithm", algorithm, Plugin), next(self._numbers)
-        given, parameters = options_and_parameters(options, WATCH_OPTIONS, plugin)
+        given, parameters = options_and_parameters(options, WATCH_OPTIONS)
         parameters = numbered_vertices(plugin, parameters | dict(params), self._nodes_behind)
         request = RunRequest.of(algorithm, None, parameters, **given)
         first, no_changes = self._ranks.call(updating.watch, self._graph, number, request, self._are_started)
         self._queries[number] = StandingQuery(first, no_changes, self._ids.nodes, functools.partial(self._end, number))
         return self._queries[number]
 
-    def update(self, add: Any, remove: Any) -> tuple[Facts, list[GrapeError]]:
+    def update(self, add: Any, remove: Any, set: Any) -> tuple[Facts, list[GrapeError]]:
         """Gives the changed graph's facts, and the errors of the queries that failed on it."""
-        batch = self._ids.batch(add, remove)
+        batch = self._ids.batch(add, remove, set)
         new_nodes = batch.nodes
         if self._are_started:
             batch.nodes = list(map(str, new_nodes))

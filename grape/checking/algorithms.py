@@ -14,7 +14,7 @@ from grape.errors import GrapeError, NoConvergence, PluginError
 from grape.fragments.cutting import cut
 from grape.jobs.resident import ResidentGraph
 from grape.options import RunOptions
-from grape.plugin.parameters import uses_weights
+from grape.reading.options import ReadOptions
 from grape.results.agreement import difference, sorted_listing
 from grape.results.answer import Gathered
 from grape.runtime.computation import Computation, Observer
@@ -123,7 +123,7 @@ class _Trial:
         comm = self.timeline.comm
         partition = cut(self.graph, np.array(assignment, np.int32), count, "check", comm)
         fragments = ResidentGraph(partition, comm)
-        fragments.ignores_weights = not uses_weights(self.subject.plugin, self.parameters)
+        fragments.reading = ReadOptions(unweighted=not self.query().needs.weights)
         return fragments
 
     def query(self) -> Query:

@@ -14,9 +14,10 @@ from grape.results.agreement import differs, sorted_listing
 from grape.results.answer import Gathered
 from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
-from grape.updates.batch import Batch
+from grape.updates.batch import REMOVE, SET, UpdateBatch
 from grape.updates.repairing import ROUNDING
-from grape.updates.standing import Standing
+from grape.updates.updating import update
+from grape.updates.watched import WatchedQuery
 
 
 def try_updates(
@@ -24,10 +25,10 @@ def try_updates(
 ) -> Finding | None:
     """`fresh_answer` takes a NetworkX graph."""
     comm, changing, tolerance = graph.comm, graph.changing, query.plugin._traits.tolerance
-    standing = changing.standing[0] = Standing(query, options, False, changing, Timeline(comm))
+    standing = WatchedQuery(query, options, False, changing, Timeline(comm))
     rows = _plain(standing.answer().gathered(comm))["the row of"]
     for number, (updates, changed_graph) in enumerate(zip(case.batches, graphs_after(case), strict=True), 1):
-        step = changing.update(_batch(updates))[0]
+        step = update(changing, {0: standing}, _batch(updates))[0]
         if isinstance(step, GrapeError):
             raise step
         found, expected = _plain(standing.answer().gathered(comm, listing=True)), _plain(fresh_answer(changed_graph))
@@ -47,7 +48,7 @@ def _plain(answer: Gathered) -> dict[str, Any]:
     return {"the result": answer.value, "the row of": rows, "the sorted listing": sorted_listing(answer)}
 
 
-def _batch(updates: tuple[Update, ...]) -> Batch:
+def _batch(updates: tuple[Update, ...]) -> UpdateBatch:
     ends = np.array([update[:2] for update in updates], np.int64)
     weights = np.array([update.weight for update in updates], np.float64)
-    return Batch(ends, weights, np.isnan(weights))
+    return UpdateBatch(ends, weights, np.where(np.isnan(weights), REMOVE, SET))

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from grape.errors import GrapeError
 from grape.jobs.request import GRAPH_OPTIONS, RUN_OPTIONS, GraphRequest, RunRequest
-from grape.options import RESERVED_NAMES, declared_options, flag_of, value_type
+from grape.options import declared_options, flag_of, value_type
 from grape.reading.options import ReadOptions
 
 GRAPH_HELP = "a file, a folder of parts, a store, or a dataset such as kron:20"
@@ -92,7 +92,7 @@ def add_plugin_flags(parser: Parser, wanted: str) -> None:
     plugin = _plugin(parser, wanted)
     description, flagged = [registry.summary(plugin)], []
     for parameter in parameters_of(plugin).values():
-        if _is_reserved(parameter.flag, parser):
+        if parameter.flag in parser._option_string_actions:
             name = parameter.name
             description.append(f"{parameter.flag} is the engine's flag: set the plugin's by --param {name}=VALUE")
         else:
@@ -102,7 +102,7 @@ def add_plugin_flags(parser: Parser, wanted: str) -> None:
     for parameter in flagged:
         how: dict[str, Any] = {"metavar": "ID,ID,..." if parameter.is_vertex_list else parameter.name.upper()}
         if parameter.kind is bool:
-            has_opposite = not _is_reserved(parameter.flag.replace("--", "--no-", 1), parser)
+            has_opposite = parameter.flag.replace("--", "--no-", 1) not in parser._option_string_actions
             how = {"action": argparse.BooleanOptionalAction if has_opposite else "store_true"}
         text = parameter.help_line.replace("%", "%%")
         section.add_argument(parameter.flag, dest=f".{parameter.name}", help=text, **how)
@@ -118,9 +118,3 @@ def _plugin(parser: Parser, wanted: str) -> type:
     from grape.plugin.algorithm import Plugin
 
     return registry.find("algorithm", wanted, Plugin)
-
-
-def _is_reserved(flag: str, parser: Parser) -> bool:
-    """Whether the parser has this flag, and it does not give way to a plugin's: see RESERVED_NAMES."""
-    action = parser._option_string_actions.get(flag)
-    return action is not None and action.dest not in RUN_OPTIONS - RESERVED_NAMES

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from grape.fragments.facts import Facts
+from grape.writing.display import counted as counted
 from grape.writing.display import shown
 
 
@@ -15,22 +16,12 @@ def size(count: float) -> str:
     return f"{count:.0f} bytes"
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def section(title: str, lines: Iterable[str]) -> list[str]:
     return [f"{title if number == 0 else '':<10} {shown(line)}" for number, line in enumerate(lines)]
 
 
 def described(facts: Facts) -> list[str]:
-    weights = f"weights {facts.lightest:g} to {facts.heaviest:g}" if facts.weighted else "no weights used"
-    counts = [counted(facts.vertices, "vertex", "vertices"), counted(facts.edges, "edge")]
-    repeats = f"{counted(facts.repeats, 'repeat')} {'kept' if facts.multigraph else 'merged'}"
-    counts += [counted(facts.loops, "loop"), repeats, weights]
-    if not facts.vertices:  # a stream counts only its lines
-        counts = [f"{counted(facts.edges, 'line')} streamed, repeats included"]
-    return section("graph", [f"{facts.name} ({facts.format})", ", ".join(counts), *facts.notes])
+    return section("graph", [f"{facts.name} ({facts.format})", facts.summary, *facts.notes])
 
 
 def timings(stats: dict[str, Any]) -> list[str]:

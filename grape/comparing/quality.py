@@ -7,7 +7,7 @@ import numpy as np
 from grape.arrays import Array
 from grape.compiling.kernel import compiled
 from grape.fragments.partition import FragmentArrays, Partition
-from grape.fragments.views import view
+from grape.fragments.views import View, viewed
 from grape.transport.communicator import Communicator
 
 MAPPED_FRAGMENTS = 64  # the traffic between more fragments than this is not kept
@@ -15,11 +15,12 @@ MAPPED_FRAGMENTS = 64  # the traffic between more fragments than this is not kep
 
 def quality(partition: Partition, comm: Communicator) -> dict[str, Any]:
     """The figures that `comparison.FIGURES` defines. Each rank looks only at its own fragments."""
+    partition = viewed(partition, View("min"), comm)
     facts, count, fragments = partition.facts, partition.count, partition.fragments
     cut = comm.sum(sum(int(np.count_nonzero(fragment.rows.targets >= fragment.inner)) for fragment in fragments))
     if not facts.directed:
         cut //= 2  # both ends have the edge
-    undirected = view(partition, "undirected", 0, comm) if facts.directed else fragments
+    undirected = viewed(partition, View("min", "undirected"), comm).fragments if facts.directed else fragments
     outer = comm.sum(sum(len(fragment.outer_owners) for fragment in fragments))
     sizes = [len(fragment.indices) + len(fragment.rows.targets) for fragment in fragments]
     return {

@@ -5,9 +5,19 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
-from grape.compiling.primitives import check_kept, check_vertex, exact_sum, lowest_bit, not_a_vertex, prefetch, same
+from grape.compiling.primitives import (
+    check_kept,
+    check_vertex,
+    exact_sum,
+    lowest_bit,
+    move,
+    not_a_vertex,
+    prefetch,
+    same,
+)
 
 
 @type_callable(prefetch)
@@ -47,6 +57,19 @@ def check_below(context: Any, builder: Any, vertex: Any, count: Any, taker: str)
     """One comparison serves both ends: without its sign, a negative number is a huge one."""
     with builder.if_then(builder.icmp_unsigned(">=", vertex, count), likely=False):
         context.call_conv.return_user_exc(builder, IndexError, (not_a_vertex(taker),))
+
+
+@type_callable(move)
+def _move_type(context: Any) -> Any:
+    return lambda items, begin, end, to: types.none if items.layout == "C" else None
+
+
+@lower_builtin(move, types.Array, types.int64, types.int64, types.int64)
+def _move(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    items, (begin, end, to) = context.make_array(signature.args[0])(context, builder, arguments[0]), arguments[1:]
+    places = builder.gep(items.data, [to]), builder.gep(items.data, [begin])
+    cgutils.raw_memmove(builder, *places, builder.sub(end, begin), items.itemsize)
+    return context.get_dummy_value()
 
 
 @type_callable(lowest_bit)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
+from numba.core import cgutils
 from numba.extending import (
     NativeValue,
     lower_builtin,
@@ -22,11 +23,14 @@ from numba.extending import (
 
 from grape.compiling import internals
 from grape.compiling.intrinsics import check_below
+from grape.errors import UnclearWeights
 
-# The 64-bit words of `Fragment._words`, in order. Unless rows can be edited, the ends are the begins, one further on.
+# The 64-bit words of `Fragment._words`, in order. The begins are the offsets, unless the rows have spare room:
+# then `tighten` is a function that gives those.
 WORDS = (
     *("size", "inner", "vertices", "directed", "weighted", "index"),
     *("begins", "ends", "targets", "weights", "in_begins", "in_ends", "in_targets", "in_weights"),
+    "tighten",
 )
 _WORD = ir.IntType(64)
 _INTEGERS = types.Array(types.int64, 1, "C", readonly=True)
@@ -72,8 +76,9 @@ class NeighborIterator(types.ArrayIterator):
 
 
 @functools.cache
-def fragment_type(weights: np.dtype[Any]) -> FragmentType:
-    return FragmentType(from_dtype(weights))
+def fragment_type(weights: np.dtype[Any] | None) -> FragmentType:
+    """Without a type for the weights, a kernel that reads them is refused."""
+    return FragmentType(None if weights is None else from_dtype(weights))
 
 
 register_model(Neighbors)(models.ArrayModel)
@@ -104,6 +109,8 @@ def _unbox(kind: Any, fragment: Any, c: Any) -> Any:
 def _attribute_type(kind: FragmentType, name: str) -> Any:
     if name not in _ROWS:
         return _ATTRIBUTES.get(name)
+    if name.endswith("weights") and kind.dtype is None:
+        raise UnclearWeights("the graph")
     returned = Neighbors() if name.endswith("neighbors") else types.Array(kind.dtype, 1, "C", readonly=True)
 
     def signature_for(arguments: tuple[Any, ...]) -> Any:
@@ -141,9 +148,12 @@ def _attribute(context: Any, builder: Any, kind: Any, value: Any, name: str) -> 
     if name == "index":
         return _array(context, builder, _INTEGERS, g.index, _WORD(0), g.size)
     if name == "offsets":
-        with builder.if_then(builder.icmp_unsigned("!=", g.ends, builder.add(g.begins, _WORD(8))), likely=False):
-            context.call_conv.return_user_exc(builder, ValueError, ("the fragments of a grape.Repair have no offsets",))
-        return _array(context, builder, _INTEGERS, g.begins, _WORD(0), builder.add(g.size, _WORD(1)))
+        offsets = cgutils.alloca_once_value(builder, g.begins)
+        with builder.if_then(builder.icmp_unsigned("!=", g.tighten, _WORD(0)), likely=False):
+            builder.store(
+                builder.call(builder.inttoptr(g.tighten, ir.FunctionType(_WORD, []).as_pointer()), []), offsets
+            )
+        return _array(context, builder, _INTEGERS, builder.load(offsets), _WORD(0), builder.add(g.size, _WORD(1)))
     if name == "directed":
         return builder.trunc(g.directed, ir.IntType(1))
     return getattr(g, name)

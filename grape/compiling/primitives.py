@@ -45,6 +45,11 @@ def not_a_vertex(taker: str) -> str:
     return f"{taker} was given an index that is not one of its vertices"
 
 
+def move(items: Array, begin: int, end: int, to: int) -> None:
+    """Move items[begin:end] of a contiguous array so that they start at `to`. The two places may overlap."""
+    items[to : to + end - begin] = items[begin:end]
+
+
 def same(a: Any, b: Any) -> bool:
     """Equality of numbers or records, in which NaN equals NaN."""
     return bool(a == b or (a != a and b != b))

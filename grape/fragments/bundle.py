@@ -43,7 +43,15 @@ class Bundle:
     owners: Side
 
 
-def bundle_of(fragments: list[FragmentArrays], partition: Partition, comm: Communicator) -> Bundle:
+def bundle_of(partition: Partition, comm: Communicator) -> Bundle:
+    """This rank's. The partition keeps it for later runs."""
+    if Bundle not in partition.derived:
+        partition.derived[Bundle] = _agreed_bundle(partition.fragments, partition, comm)
+    bundle: Bundle = partition.derived[Bundle]
+    return bundle
+
+
+def _agreed_bundle(fragments: list[FragmentArrays], partition: Partition, comm: Communicator) -> Bundle:
     bases = starts_of(np.array([len(fragment.indices) for fragment in fragments], np.int64))
     check_local_count(bases[-1])
     nothing = np.empty(0, np.int64)

@@ -37,6 +37,15 @@ class ColumnType:
     kind: str
     dictionary: SortedKeys | None = None
 
+    def admitting_none(self, held: Array) -> tuple["ColumnType", Array]:
+        """The column in a type in which a value can be missing: integers become floats."""
+        return (ColumnType(FLOAT), held.astype(np.float64)) if self.kind == INTEGER else (self, held)
+
+    @property
+    def missing(self) -> float:
+        """What is held in place of a value."""
+        return {TEXT: 0, TIMES: MISSING_TIME}.get(self.kind, np.nan)
+
     def is_missing(self, held: Array) -> Array:
         """Which vertices have no value."""
         if self.kind == FLOAT:
@@ -59,12 +68,21 @@ class Decoder(NamedTuple):
     kind: str
     codes: Array | None = None
     entries: Any = None
+    later: dict[int, str] = {}  # noqa: RUF012 (words that updates have brought, in a dictionary of the fragment's own)
+
+    def words(self) -> dict[int, str]:
+        return {} if self.codes is None else dict(zip(self.codes.tolist(), self.entries.tolist(), strict=True))
 
     def decoded(self, held: Array) -> Array:
         if self.codes is not None:
             used, places = np.unique(held.astype(np.int64), return_inverse=True)
-            entries = take(self.entries, np.searchsorted(self.codes, used))
-            return (np.array(entries.tolist(), object) if self.kind == TEXT else entries.view(TIME))[places]
+            if self.kind == TIMES:
+                return self.entries[np.searchsorted(self.codes, used)].view(TIME)[places]
+            is_listed = np.isin(used, self.codes)
+            words = np.empty(len(used), object)
+            words[is_listed] = take(self.entries, np.searchsorted(self.codes, used[is_listed])).tolist()
+            words[~is_listed] = [self.later.get(code, "") for code in used[~is_listed].tolist()]
+            return words[places]
         if self.kind == TIMES:
             return held.astype(np.int64).view(TIME)
         return held.astype(np.int64 if self.kind == INTEGER else np.float64)

@@ -1,8 +1,7 @@
 """The graph as loaded, before it is partitioned: each rank has the ids and the rows of one range of vertices."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,14 +15,15 @@ from grape.fragments.id_warnings import notes_on_ids, notes_on_listed
 from grape.fragments.interning import Interner
 from grape.fragments.numbering import Numbering, translated
 from grape.fragments.ranges import Ranges, index_type
-from grape.fragments.repeats import Tally, sort_and_merge
-from grape.fragments.rows import Arcs
+from grape.fragments.repeats import Tally, are_listed_from_both_ends, merged, sort_and_merge, stored_rule
+from grape.fragments.rows import Adjacency, Arcs
 from grape.fragments.vertex_map import VertexMap
 from grape.reading.options import ReadOptions
-from grape.reading.source import WARNING, Cells, EdgeBatch, Source
+from grape.reading.source import Cells, EdgeBatch, Source
 from grape.transport.communicator import Communicator
 
 WEIGHT_TYPES = ("uint8", "float32", "float64")
+UNDIRECTED_BY_DEFAULT = "since --directed was not given"
 
 
 @dataclass
@@ -55,83 +55,120 @@ class _Edges:
     columns: dict[str, list[Cells]] = field(default_factory=lambda: defaultdict(list))
 
 
-class Rows(NamedTuple):
-    """Arcs once they are rows, with the vertex map moved to the same ranges."""
-
-    vertex_map: VertexMap
-    block: Block
-    tally: Tally
-
-
 def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Graph:
     """Read the batches, number the vertices in the order of their ids, and sort the arcs into rows."""
     interner = Interner()
     edges, listed = _read_batches(source, interner)
-    source.text_ids &= not options.version_1_types
-    finds_times = not options.version_1_types
     ids, indices = interner.finish(source, comm)
     vertex_map = VertexMap.of(ids, source.nodes, comm)
     del ids
     if not len(vertex_map):
         raise GrapeError(f"{source.name}: the graph has no vertices. The file is empty, or has no edge in it")
-    directed = is_directed(source, options)
-    notes = [direction_note(source, options), *source.notes, *notes_on_ids(vertex_map, source, comm)]
-    vertex_map.columns = _vertex_columns(listed, indices, vertex_map, source.name, finds_times, comm)
+    facts = facts_of_source(source, options)
+    facts.notes += notes_on_ids(vertex_map, source, comm)
+    vertex_map.columns = _vertex_columns(listed, indices, vertex_map, source.name, source.finds_times, comm)
     listed_indices = _indices_of([codes for names, some in listed.items() if names for codes in some.codes], indices)
     del listed
 
-    weighted = source.weighted or (options.repeats == "sum" and not options.unweighted)
-    rule = options.repeats or source.repeats or "min"
-    if not weighted and rule not in ("refuse", "keep"):
-        rule = "min"
-    pieces, edge_columns = _arc_pieces(edges, weighted, finds_times, comm)
+    pieces, edge_columns = _arc_pieces(edges, facts.weighted, source.finds_times, comm)
     del edges
-    dtype = "float64" if rule == "sum" else widest_type([piece.data for piece in pieces], comm)
-    arcs = ArcList(pieces, indices, indices, np.empty((0, weighted + len(edge_columns)), dtype))
-    vertex_map, block, tally = rows_of(arcs, vertex_map, directed, not directed or source.symmetric, rule, comm)
-    del arcs, indices
-    notes += notes_on_repeats(tally, options.repeats or source.repeats, weighted, source.name, vertex_map, comm)
-    if rule == "sum" and options.repeats is None:
+    empty = np.empty((0, facts.weighted + len(edge_columns)), widest_type([piece.data for piece in pieces], comm))
+    arcs = ArcList(pieces, indices, indices, empty)
+    del pieces, indices
+    both_ways = not facts.directed or source.symmetric
+    graph = graph_of(arcs, vertex_map, edge_columns, facts, both_ways, source.repeats or options.default_repeats, comm)
+    graph.facts.notes += notes_on_listed(listed_indices, graph.vertex_map, graph.block_degrees, source, comm)
+    return graph
+
+
+def facts_of_source(source: Source, options: ReadOptions) -> Facts:
+    """What is known of a graph before its edges are counted."""
+    if options.directed is not None:
+        directed, cause = options.directed, "as asked"
+    elif source.directed is not None:
+        directed, cause = source.directed, "as the input says"
+    elif options.needs_direction:
+        directed, cause = True, "since this algorithm needs a direction"
+    else:
+        directed, cause = False, UNDIRECTED_BY_DEFAULT
+    return Facts(
+        name=source.name,
+        format=source.format,
+        directed=bool(directed),
+        weighted=source.weighted or (options.repeats == "sum" and not options.unweighted),
+        notes=[f"{'directed' if directed else 'undirected'}, {cause}", *source.notes],
+        repeats_rule=options.repeats or (source.repeats if source.repeats == "keep" else None),
+        direction_is_known=cause != UNDIRECTED_BY_DEFAULT,
+        weights_are_counts=not source.weighted and options.repeats == "sum",
+        weights_were_named=source.weighted and options.weight_column is not None,
+    )
+
+
+def graph_of(
+    arcs: ArcList,
+    vertex_map: VertexMap,
+    edge_columns: dict[str, ColumnType],
+    facts: Facts,
+    both_ways: bool,
+    default_rule: str | None,
+    comm: Communicator,
+) -> Graph:
+    """Sort the arcs into rows, and count up the rest of the `facts`. With `both_ways`, add each arc's reverse."""
+    facts = replace(facts, vertex_columns=list(vertex_map.columns), edge_columns=list(edge_columns))
+    asked, rule = facts.repeats_rule, stored_rule(facts, default_rule)
+    if both_ways and not asked and rule in ("sum", "keep") and are_listed_from_both_ends(arcs, comm):
+        arcs.pieces = [some.without(arcs.indices[some.sources] > arcs.indices[some.targets]) for some in arcs.pieces]
+        facts.notes = [*facts.notes, "each edge is listed from both ends, and counts once"]
+    if rule == "sum":
+        arcs.empty = arcs.empty.astype(np.float64)
+
+    vertex_map, block, tally = rows_of(arcs, vertex_map, facts.directed, both_ways, rule, comm)
+    if rule == "refuse" and tally.example:
+        a, b = vertex_map.ids_of(np.array(tally.example), comm)
+        raise GrapeError(
+            f"{facts.name}: the edge {a!r} {b!r} is repeated ({tally.repeats:,} repeats in all). "
+            "Remove them, or pass --repeats min, max or sum"
+        )
+    if rule == "sum" and not asked:
         data = narrowest(block.rows.data)
         block = Block(block.first, block.rows._replace(data=data.astype(widest_type([data], comm), copy=False)))
 
-    degrees = degrees_of(block, vertex_map.ranges, directed, tally.loops > 0, comm)
-    notes += notes_on_listed(listed_indices, vertex_map, degrees, source, comm)
-    edge_count, lightest, heaviest = totals(block, degrees, weighted, source.name, comm)
-    facts = Facts(
-        name=source.name,
-        format=source.format,
-        vertices=len(vertex_map),
-        edges=edge_count,
-        directed=directed,
-        weighted=weighted,
-        loops=tally.loops,
-        repeats=tally.repeats,
-        lightest=lightest,
-        heaviest=heaviest,
-        vertex_columns=list(vertex_map.columns),
-        edge_columns=list(edge_columns),
-        notes=notes,
-        multigraph=rule == "keep",
-    )
-    return Graph(facts, vertex_map, edge_columns, block, degrees)
+    degrees = degrees_of(block, vertex_map.ranges, facts.directed, tally.loops > 0, comm)
+    facts.vertices, facts.edges = len(vertex_map), comm.sum(int(degrees.sum(dtype=np.int64))) // 2
+    facts.loops, facts.repeats = tally.loops, tally.repeats
+    facts.multigraph = rule == "keep" and bool(asked or tally.repeats)
+    facts.repeats_rule = None if asked == "refuse" else asked
+    facts.lightest = 1.0  # so that it is found anew
+    return Graph(after_merging(facts, [block.rows], tally, rule, comm), vertex_map, edge_columns, block, degrees)
 
 
-def is_directed(source: Source, options: ReadOptions) -> bool:
-    return bool(source.directed if options.directed is None else options.directed)
+def with_repeats_merged(graph: Graph, rule: str | None, comm: Communicator) -> Graph:
+    """The graph with this rule applied to any parallel edges."""
+    facts = graph.facts
+    if not facts.multigraph or rule == "keep":
+        return graph
+    rows, tally = merged(graph.block.rows, facts.vertices, rule, graph.block.first)
+    block, tally = Block(graph.block.first, rows), tally.of_all_ranks(comm)
+    degrees = degrees_of(block, graph.vertex_map.ranges, facts.directed, tally.loops > 0, comm)
+    facts = replace(facts, edges=facts.edges - facts.repeats, loops=tally.loops, multigraph=False)
+    return replace(graph, facts=after_merging(facts, [rows], tally, rule, comm), block=block, block_degrees=degrees)
 
 
-def direction_note(source: Source, options: ReadOptions) -> str:
-    kind = "directed" if is_directed(source, options) else "undirected"
-    if options.directed is not None:
-        return f"{kind}, as asked"
-    return f"{kind}, as the input says" if source.directed is not None else f"{kind}, since --directed was not given"
+def after_merging(facts: Facts, rows: list[Adjacency], tally: Tally, rule: str | None, comm: Communicator) -> Facts:
+    """The facts with the extreme weights of the merged rows, and with what differed if there was no rule.
+
+    A weight that was missing might have been the least, so the extremes then stay unknown.
+    """
+    facts = replace(facts) if np.isnan(facts.lightest) else with_extreme_weights(facts, rows, comm)
+    if rule is None:
+        facts.differing = facts.differing + tally.differing(facts.data_columns)
+    return facts
 
 
 def rows_of(
-    arcs: ArcList, vertex_map: VertexMap, directed: bool, both_ways: bool, rule: str, comm: Communicator
-) -> Rows:
-    """Sort the arcs into blocks with about equal sums of degrees. With `both_ways`, add each arc's reverse."""
+    arcs: ArcList, vertex_map: VertexMap, directed: bool, both_ways: bool, rule: str | None, comm: Communicator
+) -> tuple[VertexMap, Block, Tally]:
+    """Sort the arcs into blocks with about equal sums of degrees, and move the vertex map to the same ranges."""
     homes = vertex_map.ranges
     lengths = row_lengths(arcs, both_ways, homes, comm)
     if comm.size > 1:
@@ -142,33 +179,8 @@ def rows_of(
     offsets, first = starts_of(lengths), vertex_map.ranges.of(comm.rank).start
     del lengths
     rows = collect(arcs, both_ways, vertex_map.ranges, offsets, comm)
-    rows, mine = sort_and_merge(rows, first, len(vertex_map), both_ways, rule)
-    tallies = comm.allgather(mine)
-    tally = Tally(
-        loops=sum(tally.loops for tally in tallies),
-        repeats=sum(tally.repeats for tally in tallies),
-        differing=sum(tally.differing for tally in tallies),
-        example=next((tally.example for tally in tallies if tally.example), None),
-    )
-    return Rows(vertex_map, Block(first, rows), tally)
-
-
-def notes_on_repeats(
-    tally: Tally, asked: str | None, weighted: bool, graph: str, vertex_map: VertexMap, comm: Communicator
-) -> list[str]:
-    """Refuse repeats if that was asked for. If no rule was, warn of the weights that merging has lost."""
-    if tally.example and asked == "refuse":
-        a, b = vertex_map.ids_of(np.array(tally.example), comm)
-        raise GrapeError(
-            f"{graph}: the edge {a!r} {b!r} is repeated ({tally.repeats:,} repeats in all). "
-            "Remove them, or pass --repeats min, max or sum"
-        )
-    if asked or not (weighted and tally.differing):
-        return []
-    repeats = "1 repeat with another weight was"
-    if tally.differing > 1:
-        repeats = f"{tally.differing:,} repeats with different weights were"
-    return [f"{WARNING}{repeats} merged to the least. Pass --repeats sum, max or min"]
+    rows, tally = sort_and_merge(rows, first, len(vertex_map), both_ways, rule)
+    return vertex_map, Block(first, rows), tally.of_all_ranks(comm)
 
 
 def degrees_of(block: Block, homes: Ranges, directed: bool, has_loops: bool, comm: Communicator) -> Array:
@@ -232,15 +244,14 @@ def widest_type(arrays: list[Array], comm: Communicator) -> str:
     return WEIGHT_TYPES[comm.max(max((WEIGHT_TYPES.index(array.dtype.name) for array in arrays), default=0))]
 
 
-def totals(block: Block, degrees: Array, weighted: bool, graph: str, comm: Communicator) -> tuple[int, float, float]:
-    """The graph's number of edges, and its lightest and its heaviest weight."""
-    weights = block.rows.data[:, 0] if weighted else np.empty(0)
-    extremes = [float(weights.min()), float(weights.max())] if len(weights) else []
-    everyone = comm.allgather((int(degrees.sum(dtype=np.int64)), extremes))
-    extremes = [weight for _, theirs in everyone for weight in theirs] or [1.0]
-    if not np.isfinite(extremes).all():
-        raise GrapeError(f"{graph}: the weights of a repeated edge add up to infinity. Pass --repeats min or max")
-    return sum(ends for ends, _ in everyone) // 2, float(np.min(extremes)), float(np.max(extremes))
+def with_extreme_weights(facts: Facts, rows: list[Adjacency], comm: Communicator) -> Facts:
+    """The facts, with the lightest and the heaviest weight in all ranks' rows."""
+    weights = [some.data[:, 0] for some in rows if facts.weighted and len(some.data)]
+    extremes = comm.allgatherv(np.array([end for some in weights for end in (some.min(), some.max())], np.float64))
+    if np.isinf(extremes).any():
+        raise GrapeError(f"{facts.name}: the weights of a repeated edge add up to infinity. Pass --repeats min or max")
+    lightest, heaviest = (float(extremes.min()), float(extremes.max())) if len(extremes) else (1.0, 1.0)
+    return replace(facts, lightest=lightest, heaviest=heaviest)
 
 
 def _vertex_columns(
@@ -275,7 +286,7 @@ def _column_share(
 ) -> tuple[ColumnType, Array, Array]:
     """The column's final type, this rank's share of it, and the indices that were given two values."""
     if kind.kind == INTEGER and comm.any(not np.bincount(places, minlength=len(mine)).all()):
-        kind, values = ColumnType(FLOAT), values.astype(np.float64)  # so that a missing number can be NaN
+        kind, values = kind.admitting_none(values)
     if kind.kind == FLOAT:
         share, given = np.full(len(mine), np.nan), ~np.isnan(values)
     elif kind.kind == TIMES:

@@ -137,6 +137,7 @@ def _with_vertex_data(
             ids[i],
             columns[i],
             edge_columns,
+            Numbering.of(draft.indices),
         )
         for i, draft in enumerate(drafts)
     ]

@@ -40,6 +40,20 @@ class Numbering:
         numbering._rebuild()
         return numbering
 
+    @classmethod
+    def with_room(cls, keys: Array) -> "Numbering":
+        """An empty numbering, in which `enter` gives any key a position in this int64 array."""
+        numbering = cls([np.array([0, 2**62])])
+        numbering._keys = keys
+        numbering._rebuild()
+        return numbering
+
+    def enter(self, first: int, keys: Array) -> Array:
+        """Give new keys the codes from `first` on."""
+        codes = np.empty(len(keys), np.int32)
+        self._look_up(keys, codes, int(first), adding=True)
+        return codes
+
     @property
     def keys(self) -> Array:
         """The keys, by code."""

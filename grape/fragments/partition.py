@@ -8,7 +8,7 @@ import numpy as np
 
 from grape.arrays import Array, grouped, starts_of
 from grape.fragments.columns import ColumnType, Decoder
-from grape.fragments.directory import Directory
+from grape.fragments.editable_rows import EditableRows
 from grape.fragments.facts import Facts
 from grape.fragments.ids import VertexIds
 from grape.fragments.numbering import Numbering
@@ -23,26 +23,35 @@ class FragmentArrays:
     """All that a fragment knows, so no method is collective.
 
     Inner vertices come first, then outer ones by owner. A row lists its targets in the order of their ids.
+    One that is to be edited has spare room: in its rows, and in vertices with the index -1 after each of the two kinds.
     """
 
     number: int
     inner: int
     indices: Array  # each local vertex's index
-    rows: Adjacency  # a row for each local vertex, with local targets
-    in_rows: Adjacency | None
+    out_rows: Adjacency | EditableRows  # a row for each local vertex, with local targets
+    in_rows: Adjacency | EditableRows | None
     outer_owners: Array  # the fragment that owns each outer vertex
     outer_numbers: Array  # and its local number there
     ids: VertexIds  # of the local vertices, at least
     columns: dict[str, tuple[Decoder, Array]]  # with an entry for each local vertex
     edge_columns: dict[str, Decoder]  # of the last columns of `rows.data`
+    numbering: Numbering  # of `indices`
 
-    def __post_init__(self) -> None:
-        self._numbering = Numbering.of(self.indices)
+    @property
+    def rows(self) -> Adjacency:
+        """The out-rows, one after another."""
+        return self.out_rows.tight()
+
+    def take_spare(self, count: int) -> None:
+        """Make so many spare vertices inner ones."""
+        self.inner += count
+        self.outer_owners, self.outer_numbers = self.outer_owners[count:], self.outer_numbers[count:]
 
     def local(self, indices: Array) -> Array:
         """The local vertex with each of these indices, or -1."""
         indices = np.asarray(indices)
-        return self._numbering.find(indices.reshape(-1)).reshape(indices.shape)
+        return self.numbering.find(indices.reshape(-1)).reshape(indices.shape)
 
     def find(self, vertex: Any) -> Array:
         """The local vertex with this id, as an array of one or none."""
@@ -67,13 +76,13 @@ class Partition:
     vertex_map: VertexMap
     edge_columns: dict[str, ColumnType]
     partitioner: str
-    directory: Directory
+    directory: Any  # a Directory, or with spare room the vertex map, which has its `locate` and `owners_of`
     sizes: Array  # each fragment's number of inner vertices
     weights: Array  # of each fragment, for placing it
     holder: Array  # each fragment's rank
     empty: Array  # the edges' data, with no rows
     fragments: list[FragmentArrays] = field(default_factory=list)  # those on this rank
-    derived: dict[Any, Any] = field(default_factory=dict)  # what runs made of it, kept for later runs
+    derived: dict[Any, Any] = field(default_factory=dict, init=False)  # what runs made of it, kept for later runs
 
     @property
     def count(self) -> int:

@@ -40,6 +40,22 @@ class Adjacency(NamedTuple):
     def without_data(cls, offsets: Array, targets: Array) -> "Adjacency":
         return cls(offsets, targets, np.empty((len(targets), 0), np.uint8))
 
+    @property
+    def begins(self) -> Array:
+        return self.offsets[:-1]
+
+    @property
+    def ends(self) -> Array:
+        return self.offsets[1:]
+
+    @property
+    def longest(self) -> int:
+        return int(np.diff(self.offsets).max(initial=0))
+
+    def tight(self) -> "Adjacency":
+        """These rows have no spare room, unlike `EditableRows`."""
+        return self
+
     def with_room_for(self, offsets: Array) -> "Adjacency":
         """Unfilled rows with these offsets, in the same types."""
         data = np.empty((offsets[-1], self.data.shape[1]), self.data.dtype)

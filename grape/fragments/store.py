@@ -11,7 +11,7 @@ import numpy as np
 from grape.atomic import sync_folder
 from grape.errors import GrapeError
 from grape.fragments.array_files import Entry, map_arrays, read_share, save_arrays, save_share, table_length
-from grape.fragments.columns import FLOAT, INTEGER, TEXT, ColumnType
+from grape.fragments.columns import ColumnType
 from grape.fragments.directory import Directory
 from grape.fragments.facts import Facts
 from grape.fragments.localising import Draft, addresses_of, restore
@@ -21,11 +21,12 @@ from grape.fragments.ranges import Ranges
 from grape.fragments.rows import Adjacency
 from grape.fragments.sorting import SortedKeys
 from grape.fragments.vertex_map import VertexMap
+from grape.migrations import store_1, store_2
 from grape.reading.source import text_of
 from grape.transport.communicator import Communicator
 from grape.writing.sealed import read_sealed, write_sealed
 
-VERSION = 2
+VERSION = 3
 MANIFEST = "grape-store.json"
 _DATA = "grape-data-"
 
@@ -66,15 +67,20 @@ def save_store(partition: Partition, path: Path, comm: Communicator) -> None:
 def read_manifest(path: Path) -> dict[str, Any]:
     if not (path / MANIFEST).is_file():
         raise GrapeError(f"{path}: the store is incomplete: {MANIFEST} is missing. Write it again")
-    return read_sealed(path / MANIFEST, VERSION, "store")
+    version, manifest = read_sealed(path / MANIFEST, VERSION, "store")
+    if version < 2:
+        manifest = store_1.as_version_2(manifest, path)
+    return store_2.as_version_3(manifest) if version < 3 else manifest
+
+
+def facts_of_store(path: Path) -> Facts:
+    return Facts(**read_manifest(path)["facts"])
 
 
 def open_store(path: Path, comm: Communicator) -> Partition:
     """Each rank maps its fragments, and reads an equal share of the vertices and of each dictionary."""
     manifest = read_manifest(path)
     folder = path / manifest["data"]
-    if "vertices.bin" in manifest["files"]:
-        manifest = _from_version_1(manifest, folder)
     facts, files = Facts(**manifest["facts"]), manifest["files"]
     homes = Ranges.even(facts.vertices, comm.size)
     ids, shares = read_share(folder, files, "vertices", homes.of(comm.rank))
@@ -151,7 +157,7 @@ def _description(partition: Partition) -> dict[str, Any]:
 def _column_types(
     listed: list[Any], folder: Path, files: dict[str, Entry], comm: Communicator
 ) -> dict[str, ColumnType]:
-    """A column is listed as (name, kind, dictionary): a table's name, or in version 1 the words themselves."""
+    """A column is listed as (name, kind, dictionary): a table's name, or the words themselves."""
     types = {}
     for name, kind, dictionary in listed:
         if dictionary is None:
@@ -166,16 +172,3 @@ def _column_types(
             entries = text_of(dictionary[mine.start : mine.stop])
         types[name] = ColumnType(kind, SortedKeys(ranges, entries))
     return types
-
-
-def _from_version_1(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Version 1 has all vertices in one file, together with the fragments' starts and weights."""
-    entry = manifest["files"]["vertices.bin"]
-    arrays = map_arrays(folder / "vertices.bin", entry)
-    entry |= {"table": "vertices", "rows": [0, manifest["facts"]["vertices"]]}
-    for which in ("vertex_columns", "edge_columns"):
-        manifest[which] = [
-            (name, TEXT if words else INTEGER if is_integral else FLOAT, words)
-            for name, is_integral, words in manifest[which]
-        ]
-    return manifest | {"sizes": np.diff(arrays["starts"]).tolist(), "weights": arrays["weights"].tolist()}

@@ -10,7 +10,7 @@ from grape.errors import GrapeError
 from grape.fragments.adjacency import ArcList
 from grape.fragments.cutting import cut
 from grape.fragments.facts import Facts
-from grape.fragments.graph import Graph, degrees_of, notes_on_repeats, rows_of, totals
+from grape.fragments.graph import graph_of
 from grape.fragments.partition import Partition
 from grape.fragments.ranges import Ranges, index_type
 from grape.fragments.rows import Arcs
@@ -26,12 +26,12 @@ class EdgeRules(NamedTuple):
 
     directed: bool
     weighted: bool
-    repeats: str | None  # None merges them to the least weight, with a warning if the weights differ
+    repeats: str | None  # None keeps them, for each algorithm to take as it declares
 
     @classmethod
     def of(cls, facts: Facts) -> "EdgeRules":
         """The rules that leave this graph's edges as they are."""
-        return cls(facts.directed, facts.weighted, "keep" if facts.multigraph else None)
+        return cls(facts.directed, facts.weighted, facts.repeats_rule)
 
 
 def subgraph(
@@ -51,27 +51,14 @@ def subgraph(
     homes, owners = vertex_map.ranges, partition.directory.locate_share(slice(0, len(kept)), comm.rank)[0][kept]
 
     arcs = _kept_arcs(partition, _new_indices(kept, homes, comm.rank), edges, rules, homes.total, comm)
-    rule = rules.repeats or "min"
-    vertex_map, block, tally = rows_of(arcs, vertex_map, rules.directed, not rules.directed, rule, comm)
+    facts = replace(old, directed=rules.directed, weighted=rules.weighted, repeats_rule=rules.repeats, notes=[])
+    if rules.directed != old.directed:
+        facts.notes.append("undirected, as asked")
+    facts.weights_were_named &= rules.weighted
+    facts.weights_are_counts |= rules.weighted and not old.weighted
+    graph = graph_of(arcs, vertex_map, partition.edge_columns, facts, not rules.directed, "keep", comm)
     del arcs
-    notes = notes_on_repeats(tally, rules.repeats, rules.weighted, old.name, vertex_map, comm)
-    degrees = degrees_of(block, vertex_map.ranges, rules.directed, tally.loops > 0, comm)
-    edge_count, lightest, heaviest = totals(block, degrees, rules.weighted, old.name, comm)
-    facts = replace(
-        old,
-        vertices=len(vertex_map),
-        edges=edge_count,
-        directed=rules.directed,
-        weighted=rules.weighted,
-        loops=tally.loops,
-        repeats=tally.repeats,
-        multigraph=rule == "keep",
-        lightest=lightest,
-        heaviest=heaviest,
-        notes=notes if rules.directed == old.directed else ["undirected, as asked", *notes],
-    )
-    graph = Graph(facts, vertex_map, partition.edge_columns, block, degrees)
-    return cut(graph, homes.moved(owners, vertex_map.ranges, comm), partition.count, partition.partitioner, comm)
+    return cut(graph, homes.moved(owners, graph.vertex_map.ranges, comm), partition.count, partition.partitioner, comm)
 
 
 def _kept_vertex_map(vertex_map: VertexMap, kept: Array, comm: Communicator) -> VertexMap:
@@ -118,8 +105,7 @@ def _kept_arcs(
             pieces.append(Arcs(codes[base + arcs.sources], codes[base + arcs.targets], data))
         base += len(fragment.indices)
     indices = indices[stays].astype(index_type(vertices))
-    empty = _data_by_rules(partition.empty, facts.weighted, rules)
-    return ArcList(pieces, indices, indices, empty.astype(np.float64) if rules.repeats == "sum" else empty)
+    return ArcList(pieces, indices, indices, _data_by_rules(partition.empty, facts.weighted, rules))
 
 
 def _data_by_rules(data: Array, has_weights: bool, rules: EdgeRules) -> Array:

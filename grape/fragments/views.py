@@ -1,4 +1,7 @@
-"""Fragments with more than their out-edges: in-edges, no direction, or a halo. Made when a plugin asks."""
+"""A partition as one plugin sees it: with its repeats merged, in-edges, no direction, or a halo."""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -7,53 +10,95 @@ from grape.compiling.kernel import compiled
 from grape.fragments.adjacency import ArcList, Block, collect, row_lengths
 from grape.fragments.cutting import by_fragment
 from grape.fragments.facts import Facts
-from grape.fragments.graph import Graph, degrees_of, rows_of
+from grape.fragments.graph import Graph, after_merging, degrees_of, rows_of
 from grape.fragments.localising import Draft, localise
 from grape.fragments.numbering import Numbering, translated
 from grape.fragments.partition import FragmentArrays, Partition
 from grape.fragments.ranges import Ranges, index_type
-from grape.fragments.repeats import sort_and_merge
+from grape.fragments.repeats import Tally, merged, sort_and_merge
 from grape.fragments.rows import Adjacency, Arcs, RowRequest, joined_rows, picked_rows
 from grape.transport.communicator import Communicator
 
 
-def is_as_stored(partition: Partition, edges: str, halo: int, loops: bool = False) -> bool:
-    facts = partition.facts
-    if halo:
-        return False
-    if facts.directed:
-        return edges == "out"
-    return edges != "undirected" or loops or not facts.loops
+class View(NamedTuple):
+    """The edges that a plugin asks for. The default is those that are stored."""
+
+    repeats: str | None = "keep"  # for parallel edges, and without direction for opposite arcs. None is the least
+    edges: str = "out"
+    loops: bool = False  # whether "undirected" keeps them
+    halo: int = 0
+
+    def on(self, facts: Facts) -> "View":
+        """The same view, without what makes no difference on this graph."""
+        edges = self.edges
+        if not facts.directed and (edges == "both" or self.loops or not facts.loops):
+            edges = "out"
+        has_repeats = facts.multigraph or (facts.directed and edges == "undirected")
+        return View(self.repeats if has_repeats else "keep", edges, self.loops and edges == "undirected", self.halo)
 
 
-def view(partition: Partition, edges: str, halo: int, comm: Communicator, loops: bool = False) -> list[FragmentArrays]:
-    """This rank's fragments with the edges that a plugin declares. "undirected" drops loops, unless `loops`.
+def viewed(partition: Partition, view: View, comm: Communicator) -> Partition:
+    """Each vertex keeps its fragment, and an inner one its local number. The partition keeps it for later runs."""
+    view = view.on(partition.facts)
+    if view == View():
+        return partition
+    if view not in partition.derived:
+        if partition.facts.multigraph and view.repeats != "keep":
+            if view != View(view.repeats):
+                return viewed(viewed(partition, View(view.repeats), comm), view, comm)
+            partition.derived[view] = _with_repeats_merged(partition, view.repeats, comm)
+        else:
+            partition.derived[view] = _with_other_edges(partition, view, comm)
+    return partition.derived[view]
 
-    Where a directed graph has arcs both ways between two vertices, "undirected" keeps the lighter one, with
-    its columns. Among arcs of equal weight it keeps the least by their columns, in the order of the columns.
-    A multigraph keeps them all.
-    """
-    if is_as_stored(partition, edges, halo, loops):
-        return partition.fragments
-    directed, drop_loops = partition.facts.directed, edges == "undirected" and not loops
-    if directed and edges == "undirected":
+
+def _with_repeats_merged(partition: Partition, rule: str | None, comm: Communicator) -> Partition:
+    """Parallel arcs stand side by side, so each fragment merges its own."""
+    facts, fragments = partition.facts, []
+    tally = Tally(0, 0, np.zeros(len(facts.data_columns), np.bool_), None)
+    for fragment in partition.fragments:
+        rows, found = merged(fragment.rows, len(fragment.indices), rule)
+        tally = tally._replace(loops=tally.loops + found.loops, differs=tally.differs | found.differs)
+        fragments.append(replace(fragment, out_rows=rows))
+    tally = tally.of_all_ranks(comm)
+    facts = replace(facts, edges=facts.edges - facts.repeats, loops=tally.loops, multigraph=False)
+    return _with_merged_fragments(replace(partition, facts=facts), fragments, tally, rule, comm)
+
+
+def _with_other_edges(partition: Partition, view: View, comm: Communicator) -> Partition:
+    facts, drops_loops, tally = partition.facts, view.edges == "undirected" and not view.loops, None
+    if facts.directed and view.edges == "undirected":
         arcs = _arcs_of(partition, to_owners=True)
-        if drop_loops:
+        if drops_loops:
             arcs.pieces = [_without_loops(piece) for piece in arcs.pieces]
-        rows = _rows_at_owners(arcs, True, partition, comm)
+        rows, tally = _rows_at_owners(arcs, True, view.repeats, partition, comm)
+        partition = replace(partition, facts=replace(facts, multigraph=view.repeats == "keep"))
     else:
-        rows = {fragment.number: _by_index(fragment, partition, drop_loops) for fragment in partition.fragments}
-    in_rows = {}
-    if directed and edges == "both":
+        rows = {fragment.number: _by_index(fragment, partition, drops_loops) for fragment in partition.fragments}
+    in_rows: dict[int, Adjacency] = {}
+    if facts.directed and view.edges == "both":
         arcs = _arcs_of(partition, to_owners=True)
         arcs.pieces = [Arcs(piece.targets, piece.sources, piece.data) for piece in arcs.pieces]
-        in_rows = _rows_at_owners(arcs, False, partition, comm)
+        in_rows, _ = _rows_at_owners(arcs, False, "keep", partition, comm)
     drafts = [
         Draft(f.number, f.inner, f.indices[: f.inner], rows.pop(f.number), in_rows.pop(f.number, None))
         for f in partition.fragments
     ]
-    _add_halo(drafts, halo, partition, comm)
-    return localise(drafts, partition, comm)
+    if view.repeats == "sum":
+        partition = replace(partition, empty=partition.empty.astype(np.float64))
+    _add_halo(drafts, view.halo, partition, comm)
+    fragments = localise(drafts, partition, comm)
+    if tally is None:
+        return replace(partition, fragments=fragments)
+    return _with_merged_fragments(partition, fragments, tally.of_all_ranks(comm), view.repeats, comm)
+
+
+def _with_merged_fragments(
+    partition: Partition, fragments: list[FragmentArrays], tally: Tally, rule: str | None, comm: Communicator
+) -> Partition:
+    facts = after_merging(partition.facts, [fragment.rows for fragment in fragments], tally, rule, comm)
+    empty = partition.empty.astype(np.float64) if rule == "sum" else partition.empty
+    return replace(partition, facts=facts, empty=empty, fragments=fragments)
 
 
 def simple_block(graph: Graph, comm: Communicator) -> Block:
@@ -67,19 +112,15 @@ def simple_block(graph: Graph, comm: Communicator) -> Block:
         pieces.append(Arcs(numbering.add(piece.sources), numbering.add(piece.targets), piece.data))
     indices = numbering.keys.astype(rows.targets.dtype)
     arcs = ArcList(pieces, indices, indices, bare.rows.data[:0])
-    return Block(first, _sorted_rows(arcs, facts.directed, "min", graph.vertex_map.ranges, facts.vertices, comm))
+    return Block(first, _sorted_rows(arcs, facts.directed, "min", graph.vertex_map.ranges, facts.vertices, comm)[0])
 
 
 def graph_of_fragments(partition: Partition, comm: Communicator) -> Graph:
     """The graph that the fragments were cut from."""
     facts, arcs = partition.facts, _arcs_of(partition, to_owners=False)
-    vertex_map, block, _ = rows_of(arcs, partition.vertex_map, facts.directed, False, _rule_of(facts), comm)
+    vertex_map, block, _ = rows_of(arcs, partition.vertex_map, facts.directed, False, "keep", comm)
     degrees = degrees_of(block, vertex_map.ranges, facts.directed, facts.loops > 0, comm)
     return Graph(facts, vertex_map, partition.edge_columns, block, degrees)
-
-
-def _rule_of(facts: Facts) -> str:
-    return "keep" if facts.multigraph else "min"
 
 
 def _arcs_of(partition: Partition, to_owners: bool) -> ArcList:
@@ -100,16 +141,19 @@ def _arcs_of(partition: Partition, to_owners: bool) -> ArcList:
 
 
 def _sorted_rows(
-    arcs: ArcList, both_ways: bool, rule: str, ranges: Ranges, vertices: int, comm: Communicator
-) -> Adjacency:
+    arcs: ArcList, both_ways: bool, rule: str | None, ranges: Ranges, vertices: int, comm: Communicator
+) -> tuple[Adjacency, Tally]:
+    if rule == "sum":
+        arcs.empty = arcs.empty.astype(np.float64)
     rows = collect(arcs, both_ways, ranges, starts_of(row_lengths(arcs, both_ways, ranges, comm)), comm)
-    return sort_and_merge(rows, ranges.of(comm.rank).start, vertices, both_ways, rule)[0]
+    return sort_and_merge(rows, ranges.of(comm.rank).start, vertices, both_ways, rule)
 
 
-def _rows_at_owners(arcs: ArcList, both_ways: bool, partition: Partition, comm: Communicator) -> dict[int, Adjacency]:
-    facts = partition.facts
-    rows = _sorted_rows(arcs, both_ways, _rule_of(facts), partition.row_ranges(comm.size), facts.vertices, comm)
-    return by_fragment(rows, partition, comm.rank)
+def _rows_at_owners(
+    arcs: ArcList, both_ways: bool, rule: str | None, partition: Partition, comm: Communicator
+) -> tuple[dict[int, Adjacency], Tally]:
+    rows, tally = _sorted_rows(arcs, both_ways, rule, partition.row_ranges(comm.size), partition.facts.vertices, comm)
+    return by_fragment(rows, partition, comm.rank), tally
 
 
 def _by_index(fragment: FragmentArrays, partition: Partition, drop_loops: bool) -> Adjacency:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from grape.errors import GrapeError, unknown
+from grape.errors import GrapeError
 from grape.fragments.facts import Facts
 from grape.fragments.graph import Graph, load_graph
 from grape.fragments.ids import NodeNumber
@@ -12,7 +12,8 @@ from grape.fragments.partition import Partition
 from grape.jobs.sources import source_of
 from grape.plugin.algorithm import Plugin
 from grape.plugin.faults import blamed_on_plugin
-from grape.plugin.parameters import REQUIRED, Pattern, Vertex, parameters_of, uninitialised, uses_weights
+from grape.plugin.needs import Needs
+from grape.plugin.parameters import REQUIRED, Pattern, Vertex, parameters_of, uninitialised
 from grape.reading.options import ReadOptions
 from grape.transport.communicator import Communicator
 
@@ -28,20 +29,11 @@ def bind_parameters(
 
 def validated(plugin: type[Plugin], values: dict[str, Any], facts: Facts) -> dict[str, Any]:
     """The values with their patterns read, once the plugin has accepted the graph."""
-    traits, bound = plugin._traits, dict(values)
+    bound = dict(values)
     for name, parameter in parameters_of(plugin).items():
         if parameter.kind is Pattern and values[name] is not None:
             bound[name] = read_pattern(values[name], facts.directed)
-    if facts.lightest < 0 and not traits.negative_weights and uses_weights(plugin, values):
-        raise GrapeError(f"{facts.name} has the negative weight {facts.lightest:g}, which this algorithm refuses")
-    if facts.multigraph and not traits.multigraph:
-        raise GrapeError(
-            f"{facts.name} keeps its repeated edges, and {plugin.__name__} does not declare multigraph=True. "
-            "Merge them with --repeats sum, min or max"
-        )
-    for column in traits.edge_columns:
-        if column not in facts.edge_columns and facts.edges:
-            raise unknown("edge column", column, facts.edge_columns)
+    Needs.of(plugin, bound).check(facts)
     with blamed_on_plugin("in validate"):
         uninitialised(plugin, bound).validate(facts)
     return bound

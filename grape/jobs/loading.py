@@ -8,13 +8,15 @@ from typing import Any
 from grape.errors import GrapeError
 from grape.fragments.facts import Facts
 from grape.fragments.graph import Graph, load_graph
-from grape.fragments.store import is_store, open_store
+from grape.fragments.store import facts_of_store, is_store, open_store
 from grape.fragments.subgraphs import EdgeRules, subgraph
 from grape.fragments.views import graph_of_fragments
-from grape.jobs.request import GraphRequest
+from grape.jobs.request import CompareRequest, GraphRequest, RunRequest
 from grape.jobs.resident import ResidentGraph
 from grape.jobs.sources import source_of
 from grape.options import PartitionOptions, declared_options
+from grape.plugin.algorithm import Plugin
+from grape.plugin.parameters import bound
 from grape.reading.formats import vertices_beside
 from grape.runtime.partitioning import find_partitioner, partitioned
 from grape.runtime.timeline import Timeline
@@ -34,6 +36,19 @@ def input_files(request: GraphRequest) -> list[Any]:
 def is_partitioned(source: Any) -> bool:
     """Whether the graph is fragments already, in memory or in a store."""
     return isinstance(source, ResidentGraph) or (isinstance(source, str | os.PathLike) and is_store(Path(source)))
+
+
+def parameter_values(plugin: type[Plugin], request: RunRequest | CompareRequest) -> dict[str, Any]:
+    """The plugin's parameters. A weight column that the user has named is used, so it switches `weighted` on."""
+    values, source, reading = bound(plugin, request.parameters), request.graph.source, request.graph.reading
+    if values.get("weighted") is not False or "weighted" in request.parameters or reading.unweighted:
+        return values
+    is_named = reading.weight_column is not None
+    if is_partitioned(source):
+        is_named = (
+            source.facts if isinstance(source, ResidentGraph) else facts_of_store(Path(source))
+        ).weights_were_named
+    return values | {"weighted": is_named}
 
 
 def read_graph(request: GraphRequest, timeline: Timeline) -> Graph:
@@ -67,21 +82,23 @@ def cut_as_asked(resident: ResidentGraph, request: GraphRequest, timeline: Timel
 
 def edge_rules(request: GraphRequest, facts: Facts) -> EdgeRules:
     """How the request takes the edges of a graph that is loaded. Direction, weights and repeats can only be lost."""
-    reading, current = request.reading, EdgeRules.of(facts)
+    reading = request.reading
     directed = facts.directed and reading.directed is not False
     fixed = request.given - _PARTITIONING - {"seed", "edge_columns", "unweighted"}
     if not reading.directed or facts.directed:
         fixed -= {"directed"}
-    if facts.multigraph or (directed != facts.directed and reading.repeats != "keep"):
+    has_lost_repeats = facts.repeats and not facts.multigraph
+    if not has_lost_repeats or directed != facts.directed or reading.repeats == (facts.repeats_rule or "min"):
         fixed -= {"repeats"}
     if fixed:
         raise GrapeError(
             f"{facts.name} is loaded already, so {min(fixed)!r} cannot change. Give it when the graph is read"
         )
-    repeats = reading.repeats or current.repeats
     # `reading.unweighted` is also set for a plugin that ignores weights, which needs no other graph for that.
-    weighted = (facts.weighted or repeats == "sum") and not (reading.unweighted and "unweighted" in request.given)
-    return EdgeRules(directed, weighted, repeats if weighted or repeats in (None, "keep", "refuse") else "min")
+    weighted = (facts.weighted or reading.repeats == "sum") and not (
+        reading.unweighted and "unweighted" in request.given
+    )
+    return EdgeRules(directed, weighted, reading.repeats or facts.repeats_rule)
 
 
 def _cut(graph: Graph, options: PartitionOptions, timeline: Timeline) -> ResidentGraph:
@@ -97,6 +114,10 @@ def _opened(request: GraphRequest, comm: Communicator) -> ResidentGraph:
         facts = resident.facts
         facts.name, facts.format = os.fspath(request.source), f"store of {facts.name}"
     rules = edge_rules(request, resident.facts)
+    if request.reading.directed is False and not resident.facts.direction_is_known:
+        resident = ResidentGraph(
+            replace(resident.partition, facts=replace(resident.facts, direction_is_known=True)), comm
+        )
     if rules == EdgeRules.of(resident.facts):
         return resident
     derived = resident.partition.derived

@@ -9,6 +9,7 @@ import numpy as np
 from grape.arrays import Array, spans, starts_of
 from grape.fragments.facts import Facts
 from grape.fragments.ranges import ROUND_ITEMS
+from grape.fragments.views import View, viewed
 from grape.jobs.loading import input_files, load_fragments
 from grape.jobs.request import GraphRequest
 from grape.options import QueryOptions
@@ -41,7 +42,7 @@ def query_job(graph: GraphRequest, options: QueryOptions, timeline: Timeline) ->
     ledger = Ledger(options.replication, options.seed)
     with timeline.stage("load"):
         queries = read_queries(Path(options.queries))
-    partition = load_fragments(graph.without_edge_data(), timeline).partition
+    partition = viewed(load_fragments(graph.without_edge_data(), timeline).partition, View("min"), timeline.comm)
     facts, vertex_map = partition.facts, partition.vertex_map
     with timeline.stage("partition"):
         sources = queries.sources(vertex_map, comm)

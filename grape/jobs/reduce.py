@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from grape.compiling.kernel import Mode, running
-from grape.errors import GrapeError
+from grape.errors import GrapeError, UnclearWeights
 from grape.fragments.facts import Facts
-from grape.fragments.graph import direction_note, is_directed
+from grape.fragments.graph import facts_of_source, with_repeats_merged
 from grape.fragments.vertex_map import VertexMap
 from grape.jobs.binding import bind_parameters, validated
 from grape.jobs.loading import is_partitioned, read_graph
@@ -18,6 +19,7 @@ from grape.jobs.request import RunRequest
 from grape.jobs.sources import source_of
 from grape.options import RunOptions
 from grape.plugin.faults import blamed_on_plugin
+from grape.plugin.needs import Needs
 from grape.plugin.parameters import REQUIRED, instance_of, parameters_of
 from grape.plugin.reducer import Reducer
 from grape.reading.source import Source, text_of
@@ -57,7 +59,11 @@ def _reduce_graph(
 ) -> tuple[Reduction, Facts, VertexMap]:
     comm, options = timeline.comm, request.running
     graph = read_graph(request.graph.for_plugin(plugin, values), timeline)
+    needs = Needs.of(plugin, values)
+    graph = with_repeats_merged(graph, needs.view(graph.facts).repeats, comm)
     reducer = _started(plugin, bind_parameters(plugin, values, graph, comm, notes))
+    if reducer.over == "edges" and needs.are_unclear("weight", graph.facts):
+        raise UnclearWeights(graph.facts.name)
     reduction = Reduction(reducer, options, comm)
     with _evaluating(options, timeline):
         reduction.of_graph(GraphItems(graph, reducer.over, plugin._shape.neighbors, options.seed, comm))
@@ -69,25 +75,14 @@ def _reduce_stream(
 ) -> tuple[Reduction, Facts, VertexMap]:
     comm, options, reading = timeline.comm, request.running, request.graph.for_plugin(plugin, values).reading
     source = source_of(request.graph.source, reading, comm)
-    facts = Facts(
-        name=source.name,
-        format=source.format,
-        vertices=0,
-        edges=0,
-        directed=is_directed(source, reading),
-        weighted=source.weighted,
-        loops=0,
-        repeats=0,
-        lightest=np.nan,
-        heaviest=np.nan,
-    )
+    facts = replace(facts_of_source(source, reading), lightest=np.nan, heaviest=np.nan)
     values, named = _with_stream_ids(plugin, values, source)
     reducer = _started(plugin, validated(plugin, values, facts))
     reduction = Reduction(reducer, options, comm)
     with _evaluating(options, timeline):
         stream = Stream(source, facts.directed, reducer.over, options.seed, [vertex for _, vertex in named], comm)
         reduction.of_stream(stream)
-        facts.edges, facts.notes = comm.sum(stream.edges), [direction_note(source, reading), *source.notes]
+        facts.edges, facts.notes = comm.sum(stream.edges), facts_of_source(source, reading).notes
         if not comm.any(not stream.is_empty):
             raise GrapeError(f"{source.name}: the graph has no vertices. The file is empty, or has no edge in it")
         for (flag, vertex), seen in zip(named, stream.seen.tolist(), strict=True):

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from grape.errors import unknown
 from grape.options import (
-    RESERVED_NAMES,
     PartitionOptions,
     ResultOptions,
     RunOptions,
@@ -41,14 +40,16 @@ class GraphRequest:
 
     def for_plugin(self, plugin: "type[Plugin]", values: Mapping[str, Any]) -> Self:
         """Reads just the weights and edge columns that the plugin uses, with these values of its parameters."""
-        from grape.plugin.parameters import uses_weights
+        from grape.plugin.needs import Needs
 
-        traits = plugin._traits
+        needs = Needs.of(plugin, values)
         reading = replace(
             self.reading,
-            unweighted=self.reading.unweighted or not uses_weights(plugin, values),
-            negative_weights=traits.negative_weights,
-            edge_columns=tuple(traits.edge_columns),
+            unweighted=self.reading.unweighted or not needs.weights,
+            edge_columns=needs.columns,
+            negative_weights=needs.traits.negative_weights,
+            needs_direction=needs.traits.needs_direction,
+            default_repeats=needs.repeats(self.reading.repeats),
         )
         return replace(self, reading=reading)
 
@@ -91,14 +92,8 @@ class CompareRequest:
     replicas: int | None = None
 
 
-def options_and_parameters(
-    keywords: dict[str, Any], known: frozenset[str], plugin: "type[Plugin] | None"
-) -> tuple[dict[str, Any], dict[str, Any]]:
+def options_and_parameters(keywords: dict[str, Any], known: frozenset[str]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Sort a call's keywords into the engine's and the plugin's. An option that is None counts as not given."""
-    from grape.plugin.parameters import parameters_of
-
-    if plugin is not None:
-        known -= parameters_of(plugin).keys() - RESERVED_NAMES
     options = {name: value for name, value in keywords.items() if name in known and value is not None}
     return options, {name: value for name, value in keywords.items() if name not in known}
 

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from grape.fragments.facts import Facts
 from grape.fragments.partition import Partition
+from grape.fragments.views import View, viewed
 from grape.jobs.binding import bind_parameters
 from grape.options import RunOptions
 from grape.plugin.algorithm import Algorithm
-from grape.plugin.parameters import uses_weights
+from grape.plugin.needs import Needs
+from grape.reading.options import ReadOptions
+from grape.reading.source import UNUSED_WEIGHTS
 from grape.runtime.computation import Observer
 from grape.runtime.evaluation import Evaluation, evaluate
 from grape.runtime.query import Query
@@ -17,6 +20,7 @@ from grape.transport.communicator import Communicator
 
 if TYPE_CHECKING:
     from grape.updates.graph import ChangingGraph
+    from grape.updates.watched import WatchedQuery
 
 
 class ResidentGraph:
@@ -29,7 +33,8 @@ class ResidentGraph:
     def __init__(self, partition: Partition, comm: Communicator) -> None:
         self._fragments: Partition | ChangingGraph = partition
         self.comm = comm
-        self.ignores_weights = False  # whether it was read without them, so that updates bring none either
+        self.reading = ReadOptions()  # how it was read, and so how its updates are
+        self.watched: dict[int, WatchedQuery] = {}  # the queries that stand on it
 
     @property
     def partition(self) -> Partition:
@@ -50,7 +55,7 @@ class ResidentGraph:
         from grape.updates.graph import ChangingGraph
 
         if isinstance(self._fragments, Partition):
-            self._fragments = ChangingGraph(self._fragments, self.comm, self.ignores_weights)
+            self._fragments = ChangingGraph(self._fragments, self.comm, self.reading.unweighted)
         return self._fragments
 
     @property
@@ -64,9 +69,11 @@ class ResidentGraph:
 
     def query(self, plugin: type[Algorithm], values: dict[str, Any], seed: int, notes: list[str]) -> Query:
         """Check a plugin's parameters against this graph. What a user should know of that is added to `notes`."""
-        if self.facts.weighted and not uses_weights(plugin, values):
-            notes.append("the graph was loaded with weights, which this run does not use")
-        return Query(plugin, bind_parameters(plugin, values, self.partition, self.comm, notes), seed)
+        needs = Needs.of(plugin, values)
+        if self.facts.weighted and not needs.weights:
+            notes.append(UNUSED_WEIGHTS)
+        merged = viewed(self.partition, View(needs.view(self.facts).repeats), self.comm)
+        return Query(plugin, bind_parameters(plugin, values, merged, self.comm, notes), seed)
 
     def evaluate(
         self,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from grape.compiling.kernel import Mode, running
 from grape.errors import GrapeError
 from grape.fragments.facts import Facts
-from grape.jobs.loading import input_files, load_fragments
+from grape.jobs.loading import input_files, load_fragments, parameter_values
 from grape.jobs.outcome import Outcome
 from grape.jobs.request import GraphRequest, RunRequest
 from grape.jobs.resident import ResidentGraph
@@ -17,7 +17,6 @@ from grape.memory import release_free_memory
 from grape.options import DEFAULT_REPLICAS, ResultOptions
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, Plugin
-from grape.plugin.parameters import bound
 from grape.plugin.reducer import Reducer
 from grape.reading.source import WARNING
 from grape.results.answer import Answer
@@ -58,12 +57,12 @@ def warnings_among(notes: list[str]) -> list[str]:
 def run_job(request: RunRequest, timeline: Timeline, observers: Sequence[Observer] = ()) -> Report:
     comm = timeline.comm
     plugin = registry.find("algorithm", request.algorithm, Plugin)
-    values = bound(plugin, request.parameters)
+    values = parameter_values(plugin, request)
     _check_running(plugin, request, comm)
     _check_outputs(plugin, request, comm)
 
     if issubclass(plugin, Algorithm):
-        outcome = _run_algorithm(plugin, values, request, timeline, observers)
+        outcome = _run_algorithm(plugin, request, timeline, observers)
     elif issubclass(plugin, Reducer):
         from grape.jobs.reduce import run_reducer
 
@@ -118,11 +117,7 @@ def _check_outputs(plugin: type[Plugin], request: RunRequest, comm: Communicator
 
 
 def _run_algorithm(
-    plugin: type[Algorithm],
-    values: dict[str, Any],
-    request: RunRequest,
-    timeline: Timeline,
-    observers: Sequence[Observer],
+    plugin: type[Algorithm], request: RunRequest, timeline: Timeline, observers: Sequence[Observer]
 ) -> Outcome:
     options, notes = request.running, list[str]()
     with ExitStack() as stack:
@@ -131,15 +126,14 @@ def _run_algorithm(
             from grape.recovery.checkpoints import Recovery
 
             recovery = stack.enter_context(Recovery(plugin, request, timeline, notes))
-        # A graph that is to be saved is read whole, and any other only as far as the plugin uses it.
-        needed = request.graph if request.updating.save else request.graph.for_plugin(plugin, values)
-        graph = _fragments(request.graph, needed, recovery, timeline)
+            request = recovery.request
+        values = parameter_values(plugin, request)
+        graph = _fragments(_as_needed(request, plugin, values), recovery, timeline)
         query = graph.query(plugin, values, options.seed, notes)
         stack.enter_context(running(Mode.INTERPRETED if options.debug else Mode.COMPILED))
         if request.updating.updates is not None:
             from grape.jobs.stream import follow_updates
 
-            graph.ignores_weights = needed.reading.unweighted and not graph.facts.weighted
             journal = recovery.begin_stream(query, graph.partition) if recovery else None
             return follow_updates(graph, query, request, journal, timeline, notes)
         if recovery:
@@ -153,21 +147,26 @@ def _run_algorithm(
     return Outcome(graph.facts, evaluation, stats | (recovery.stats() if recovery else {}), notes, graph.partition)
 
 
-def _fragments(
-    asked: GraphRequest, needed: GraphRequest, recovery: "Recovery | None", timeline: Timeline
-) -> ResidentGraph:
-    """Those that a checkpoint saved, or else the graph's."""
-    saved = recovery.saved_partition() if recovery else None
-    if saved:
-        return ResidentGraph(saved, timeline.comm)
-    # A checkpoint knows a graph in memory by its checksum. In version 1 that can be of a graph with weights that go
-    # unused, and with other types, so those readings are tried too. If none fits, the checkpoint refuses the last.
-    for version_1_types in (False, True):
-        for unweighted in dict.fromkeys((needed.reading.unweighted, asked.reading.unweighted)):
-            reading = replace(needed.reading, unweighted=unweighted, version_1_types=version_1_types)
-            graph = load_fragments(replace(needed, reading=reading), timeline)
-            if not (recovery and recovery.expects_another(graph.partition)):
-                return graph
+def _as_needed(request: RunRequest, plugin: type[Algorithm], values: dict[str, Any]) -> GraphRequest:
+    """A graph is read only as far as the plugin uses it, unless it is to be saved. Updates may add to its repeats."""
+    needed, updating = request.graph.for_plugin(plugin, values), request.updating
+    if updating.updates is None:
+        return needed
+    reading = request.graph.reading if updating.save else needed.reading
+    return replace(
+        needed, reading=replace(reading, needs_direction=plugin._traits.needs_direction, default_repeats="keep")
+    )
+
+
+def _fragments(needed: GraphRequest, recovery: "Recovery | None", timeline: Timeline) -> ResidentGraph:
+    if recovery is None:
+        graph = load_fragments(needed, timeline)
+    else:
+        loaded = needed.source.facts if isinstance(needed.source, ResidentGraph) else None
+        partition = recovery.fragments(needed, loaded, lambda request: load_fragments(request, timeline).partition)
+        graph = ResidentGraph(partition, timeline.comm)
+    if graph is not needed.source:
+        graph.reading = replace(needed.reading, unweighted=needed.reading.unweighted and not graph.facts.weighted)
     return graph
 
 

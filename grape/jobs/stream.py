@@ -1,5 +1,6 @@
 """`run --updates`: keep one query's answer current through a stream of batches."""
 
+import os
 import statistics
 import time
 from collections.abc import Iterable, Iterator
@@ -18,13 +19,15 @@ from grape.jobs.resident import ResidentGraph
 from grape.options import Place
 from grape.plugin.algorithm import Algorithm, Column, Plugin
 from grape.results.answer import Answer
-from grape.results.batches import Batch, row_count
+from grape.results.batches import OLD, Batch, row_count, without_old
 from grape.results.output import blocks_of, output_format, value_rows
 from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
 from grape.transport.communicator import Communicator
+from grape.updates.batch import UpdateBatch
 from grape.updates.files import check_readable, is_stream, read_batches
-from grape.updates.standing import Standing, Step
+from grape.updates.updating import update
+from grape.updates.watched import Step, WatchedQuery, depends_on_history
 from grape.writing.blocks import gathered_bytes
 from grape.writing.graphs import GRAPH_FORMATS
 from grape.writing.tables import table_format
@@ -60,27 +63,37 @@ def follow_updates(
     """Gives the outcome on the last graph."""
     comm, options, changing = timeline.comm, request.updating, graph.changing
     assert options.updates is not None
-    if changing.either.vertex_map.nodes is not None:
+    if changing.at_hand.vertex_map.nodes is not None:
         raise GrapeError("a file cannot name the nodes of this NetworkX graph. Use grape.load, and then update")
-    if journal:
+    follows_listing = bool(options.changes) or request.results.listing
+    # An answer that depends on those before it goes through the batches that are done again. Any other is made once.
+    if journal and not depends_on_history(query):
         with timeline.stage("load"):
             for batch in journal.replayed():
-                changing.update(batch)
+                changing.apply(changing.plan(batch, query.needs.adds_up, wants_edits=True))
+    standing = WatchedQuery(query, request.running, follows_listing, changing, timeline)
+
+    def step_through(batch: UpdateBatch) -> Step:
+        step = update(changing, {0: standing}, batch)[0]
+        if not isinstance(step, Step):
+            raise type(step)(f"after the batch {batch.label!r} of {batch.file}: {step}")
+        return step
+
+    if journal and depends_on_history(query):
+        with timeline.stage("load"):
+            for batch in journal.replayed():
+                step_through(batch)
     stats = list(journal.stats) if journal else []
     resumed = len(stats)
-    standing = Standing(query, request.running, bool(options.changes) or request.results.listing, changing, timeline)
-    changing.standing[0] = standing
     with _changes_file(options.changes, journal, is_stream(options.updates), comm) as file:
         changes = _ChangesWriter(file, request.results.exact_ids, comm)
         if options.changes:
             changes.write("", standing.changes(), is_news=False)
-        for batch in read_batches(options.updates, changing.either.vertex_map.are_text, comm):
+        for batch in read_batches(options.updates, changing.at_hand.vertex_map.are_text, comm):
             if journal and journal.has(batch):
                 continue
             timeline.status = f"batch {batch.label}"
-            step = changing.update(batch)[0]
-            if not isinstance(step, Step):
-                raise type(step)(f"after the batch {batch.label!r} of {batch.file}: {step}")
+            step = step_through(batch)
             if options.changes and step.changed:
                 changes.write(batch.label, standing.changes(), is_news=True)
             stats.append(step._asdict())
@@ -94,10 +107,10 @@ def follow_updates(
     with timeline.stage("assemble"):
         evaluation = standing.evaluation
     notes = [*notes, *standing.notes, *_summary(stats, resumed, changing.rebuilds)]
-    if advice := changing.drift.advice(changing.either):
+    if advice := changing.drift.advice(changing.at_hand):
         notes.append(advice)
     output = request.results.output
-    partition = graph.partition if output and output_format(output) in GRAPH_FORMATS else changing.either
+    partition = graph.partition if output and output_format(output) in GRAPH_FORMATS else changing.at_hand
     figures = {"fragments": partition.count, "partitioner": partition.partitioner, "batches": stats}
     return Outcome(partition.facts, evaluation, figures | {"resumed_from": resumed or None}, notes, partition)
 
@@ -114,7 +127,7 @@ def _changes_file(
             yield file
     else:
         kept = journal.changes_written if journal else 0
-        with open(place, "ab") as file:
+        with open(place, "a+b") as file:
             if file.tell() < kept or (journal and journal.stats and not kept):
                 raise GrapeError(f"{place} lacks the changes of the batches that are done. Resume without --changes")
             file.truncate(kept)
@@ -125,10 +138,20 @@ def _changes_file(
 class _ChangesWriter:
     def __init__(self, file: IO[bytes] | None, exact_ids: bool, comm: Communicator) -> None:
         self._file, self._format, self._comm = file, Csv(exact_ids), comm
+        self._header: bytes | None = None  # of a file that is being resumed
+        if file and file.tell():
+            file.seek(0)
+            self._header = file.readline()
+            file.seek(0, os.SEEK_END)
+        self._header = comm.bcast(self._header)
 
     def write(self, label: str, changes: Answer, is_news: bool) -> None:
         """Collective. Without news it writes only the header, if that is still to be written."""
-        labelled = ({"batch": Column(np.full(row_count(rows), label))} | rows for rows in self._rows(changes) if rows)
+        labelled: Iterable[Batch] = (
+            {"batch": Column(np.full(row_count(rows), label))} | rows for rows in self._rows(changes) if rows
+        )
+        if self._header and OLD.encode() not in self._header:  # it goes on with the columns that it has
+            labelled = map(without_old, labelled)
         for block in blocks_of(labelled, changes.vertex_map, self._comm):
             if self._file and not self._file.tell():
                 self._file.write(self._format.head(list(block)))

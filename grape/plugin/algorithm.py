@@ -1,8 +1,8 @@
 """The base class of graph algorithms."""
 
 import inspect
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from grape.arrays import Array
@@ -22,6 +22,8 @@ class Traits:
     loops: bool = False  # whether the undirected view keeps them
     multigraph: bool = False  # whether it takes parallel edges
     acyclic: bool = False  # whether it needs a directed graph without a cycle
+    repeats: Literal["min", "max", "sum"] | None = None  # what the weights of a repeated edge come to
+    needs_direction: bool = False
     halo: int = 0
     weights: Literal["float64", "narrow", "ignored"] = "float64"
     negative_weights: bool = True
@@ -38,6 +40,8 @@ class Traits:
             raise GrapeError(f"edges must be 'out', 'both' or 'undirected', not {self.edges!r}")
         if self.weights not in ("float64", "narrow", "ignored"):
             raise GrapeError(f"weights must be 'float64', 'narrow' or 'ignored', not {self.weights!r}")
+        if self.repeats not in ("min", "max", "sum", None):
+            raise GrapeError(f"repeats must be 'min', 'max' or 'sum', not {self.repeats!r}")
         if self.halo < 0 or (self.halo and self.edges == "both"):
             raise GrapeError("halo must be 0 or more hops, and goes with edges='out' or 'undirected'")
 
@@ -63,6 +67,7 @@ class Column:
     values: Any
     ids: bool = False
     infinite: int | None = None
+    is_old: bool = field(default=False, kw_only=True, repr=False)  # the engine's mark on values before an update
 
 
 Table = Mapping[str, Array | Column]
@@ -77,9 +82,16 @@ class Plugin:
     def __init_subclass__(cls, **traits: Any) -> None:
         cls._traits = replace(cls._traits, **traits)
 
-    def uses_weights(self) -> bool:
-        """Whether the weights are to be read, given the parameters. By default it is as the class line says."""
+    def uses_weights(self) -> bool | str:
+        """Whether the weights are to be read, given the parameters. By default it is as the class line says.
+
+        The name of an edge column has `g.weights` give that column instead, with times in microseconds since 1970.
+        """
         return self._traits.weights != "ignored"
+
+    def uses_edge_columns(self) -> Sequence[str]:
+        """The further columns that are to be read, given the parameters. By default those of the class line."""
+        return self._traits.edge_columns
 
     def validate(self, graph: "Facts") -> None:
         """Raise `grape.GrapeError` if the parameters do not suit the graph. Called before any work."""
@@ -96,14 +108,17 @@ class Algorithm(Plugin):
 
     Keyword Args:
         edges (str): `"out"` is the default, and `"both"` adds the in-edges. `"undirected"` is the graph without
-            direction or loops. Of two opposite arcs it keeps the lighter, with its edge columns, and between equal
-            weights the lesser columns decide.
+            direction or loops, in which opposite arcs are repeats of one edge.
         loops (bool): Whether the `"undirected"` view keeps its loops.
         halo (int): The vertices up to so many hops outside the fragment have their edges too. Not with `"both"`.
         weights (str): `"float64"` is the default. With `"narrow"` they come as uint8, float32 or float64, the smallest
             that is exact. With `"ignored"` they are not read.
-        multigraph (bool): The plugin takes parallel edges. Others refuse a graph that keeps them.
         acyclic (bool): The plugin needs a directed graph without a cycle, so `grape check` tries only such.
+        repeats (str): What the weights of a repeated edge come to: `"min"` for lengths, `"sum"` for strengths, or
+            `"max"`. A plugin that reads weights and says nothing is refused where repeats differ in them.
+        multigraph (bool): The plugin takes parallel edges. It gets them all if it reads edge columns, if it reads
+            weights and declares no `repeats`, or with `--repeats keep`.
+        needs_direction (bool): The plugin means nothing without direction, so a file that does not say is directed.
         negative_weights (bool): With False, a negative weight is refused, with its line.
         edge_columns (tuple[str, ...]): Further columns of the edge file to read.
         skip_empty (bool): With True, a fragment without vertices gets no instance, no call and no partial.

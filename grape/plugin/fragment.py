@@ -1,5 +1,6 @@
 """The fragment as a plugin sees it."""
 
+import ctypes
 import struct
 from collections.abc import Mapping
 from functools import cached_property
@@ -8,12 +9,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from grape.arrays import Array
-from grape.errors import GrapeError, unknown
+from grape.errors import GrapeError, UnclearWeights, unknown
+from grape.fragments.editable_rows import EditableRows
 from grape.fragments.partition import FragmentArrays, Partition
 from grape.fragments.rows import Adjacency
-from grape.plugin.algorithm import Traits
 from grape.plugin.contraction import Contraction, checked_columns, checked_labels, checked_weights
 from grape.plugin.merges import MAX, MIN, SUM, Merge
+from grape.plugin.needs import Needs
 from grape.random import mix, uniform
 
 _REPEAT_RULES = {SUM: "sum", MIN: "min", MAX: "max"}
@@ -36,16 +38,12 @@ class Controls(Protocol):
 
 
 class _Edges(NamedTuple):
-    """Read-only CSR rows. Without weights, every row's are a slice of the same ones."""
+    """Read-only rows: u's is at begins[u]:ends[u]. Without weights, every row's are a slice of the same ones."""
 
-    offsets: Array
+    begins: Array
+    ends: Array
     targets: Array
     weights: Array
-
-    def addresses(self) -> list[int]:
-        """Of the rows' begins, of their ends, and of their items."""
-        begins = self.offsets.ctypes.data
-        return [begins, begins + self.offsets.itemsize, self.targets.ctypes.data, self.weights.ctypes.data]
 
 
 class Fragment:
@@ -61,8 +59,6 @@ class Fragment:
         vertices (int): How many the whole graph has.
         directed (bool): Whether the whole graph is.
         index (Array): Each local vertex's place among all vertices in the order of the ids, as int64.
-        offsets (Array): u's out-edges are `offsets[u]:offsets[u + 1]` of `targets` and of an edge column.
-        targets (Array): The far ends of all out-edges, row after row.
         facts (grape.Facts): What is known of the whole graph.
         number (int): This fragment's, from 0.
         fragments (int): How many there are.
@@ -75,25 +71,56 @@ class Fragment:
     1 [2, 3] [1]
     """
 
-    def __init__(self, arrays: FragmentArrays, partition: Partition, traits: Traits, controls: Controls) -> None:
-        self._arrays, self._controls = arrays, controls
-        self.facts = partition.facts
+    def __init__(self, arrays: FragmentArrays, partition: Partition, needs: Needs, controls: Controls) -> None:
+        self._arrays, self._partition, self._needs, self._controls = arrays, partition, needs, controls
         self.number = arrays.number
         self.fragments = partition.count
         self.size = len(arrays.indices)
-        self.inner = arrays.inner
-        self.vertices = self.facts.vertices
-        self.directed = self.facts.directed
+        self.directed = partition.facts.directed
         self.index = read_only(arrays.indices)
-        self._is_symmetric = not self.directed or traits.edges == "undirected"
-        self._weighted = self.facts.weighted and traits.weights != "ignored"
-        self._dtype = weight_type(partition, traits.weights)
-        self._out = self._edges(arrays.rows)
-        self._in = self._out if self._is_symmetric else arrays.in_rows and self._edges(arrays.in_rows)
-        self.offsets, self.targets = self._out.offsets, self._out.targets
-        addresses = [self.index.ctypes.data, *self._out.addresses(), *(self._in.addresses() if self._in else [0] * 4)]
+        self._is_symmetric = not self.directed or needs.traits.edges == "undirected"
+        self._weights_at = needs.weights_at(partition.facts)
+        self._weighted = self._weights_at is not None
+        self._dtype = weight_type(partition, needs)
+        self._ones = np.ones(0, self._dtype)
+        self._pools: tuple[object, ...] = ()
+        self._refresh()
+
+    def _refresh(self) -> None:
+        """Catch up with the arrays, which an update may have edited."""
+        arrays, self.facts = self._arrays, self._partition.facts
+        self.inner, self.vertices = arrays.inner, self.facts.vertices
+        self._weights_are_unclear = self._weights_at == 0 and self._needs.are_unclear("weight", self.facts)
+        for name in ("offsets", "targets", "border", "_numba_type_"):
+            vars(self).pop(name, None)
+        rows = [arrays.out_rows] if self._is_symmetric or arrays.in_rows is None else [arrays.out_rows, arrays.in_rows]
+        if not self._weighted and (longest := max(some.longest for some in rows)) > len(self._ones):
+            self._ones = np.ones(longest + longest // 8, self._dtype)
+        pools = (self._ones, *(some.targets for some in rows))
+        if list(map(id, pools)) != list(map(id, self._pools)):
+            self._pools = pools
+            self._take_rows(*rows)
         counts = (self.size, self.inner, self.vertices, self.directed, self._weighted)
-        self._words = struct.pack("14q", *counts, *addresses)  # what a kernel gets: see compiling.native
+        self._words = struct.pack("15q", *counts, *self._addresses)  # what a kernel gets: see compiling.native
+
+    def _take_rows(self, out: Adjacency | EditableRows, into: Adjacency | EditableRows | None = None) -> None:
+        self._out = self._edges(out)
+        self._in = self._out if self._is_symmetric else None if into is None else self._edges(into)
+        self._addresses = [array.ctypes.data for array in (self.index, *self._out, *(self._in or ()))]
+        self._addresses += [0] * (10 - len(self._addresses))
+        if isinstance(out, EditableRows):
+            self._tighten = ctypes.CFUNCTYPE(ctypes.c_int64)(lambda: out.tight().offsets.ctypes.data)
+            self._addresses[-1] = ctypes.cast(self._tighten, ctypes.c_void_p).value
+
+    @cached_property
+    def offsets(self) -> Array:
+        """u's out-edges are `offsets[u]:offsets[u + 1]` of `targets` and of an edge column."""
+        return read_only(self._arrays.rows.offsets)
+
+    @cached_property
+    def targets(self) -> Array:
+        """The far ends of all out-edges, row after row."""
+        return read_only(self._arrays.rows.targets)
 
     def __repr__(self) -> str:
         return f"<Fragment {self.number} of {self.fragments}: {self.inner} inner, {self.size - self.inner} outer>"
@@ -121,7 +148,8 @@ class Fragment:
     @property
     def sources(self) -> Array:
         """The near ends of all in-edges, row after row, as `targets` has the far ends of all out-edges."""
-        return self._in_edges().targets
+        self._in_edges()
+        return read_only((self._arrays.in_rows or self._arrays.out_rows).tight().targets)
 
     def find(self, vertex: object) -> Array:
         """The local vertex with this id, inner or outer, as an array of one or none."""
@@ -250,8 +278,9 @@ class Fragment:
             raise ValueError(f"contract merges weights by grape.SUM, MIN or MAX, not by {merge!r}")
         if fragments is not None and not 1 <= fragments <= self.fragments:
             raise ValueError(f"contract can make from 1 to {self.fragments} fragments, not {fragments}")
-        summed, named = checked_columns(columns or {}, self.inner, self.vertices)
-        labels = checked_labels(labels, self.size, self.vertices)
+        indices = len(self._partition.vertex_map)
+        summed, named = checked_columns(columns or {}, self.inner, indices)
+        labels = checked_labels(labels, self.size, indices)
         weights = None if weights is None else checked_weights(weights, len(self.targets))
         self._controls.contract(Contraction(labels, weights, summed, named, _REPEAT_RULES[merge], loops, fragments))
 
@@ -259,16 +288,11 @@ class Fragment:
     def _numba_type_(self) -> Any:
         from grape.compiling.native import fragment_type
 
-        return fragment_type(self._dtype)
+        return fragment_type(None if self._weights_are_unclear else self._dtype)
 
-    def _edges(self, rows: Adjacency) -> _Edges:
-        if self._weighted:
-            weights = np.ascontiguousarray(rows.data[:, 0], self._dtype)
-        elif self.facts.multigraph:
-            weights = np.ones(np.diff(rows.offsets).max(initial=0), self._dtype)
-        else:
-            weights = np.ones(min(self.size, len(rows.targets)), self._dtype)  # no row is longer than this
-        return _Edges(read_only(rows.offsets), read_only(rows.targets), read_only(weights))
+    def _edges(self, rows: Adjacency | EditableRows) -> _Edges:
+        weights = np.ascontiguousarray(rows.data[:, self._weights_at], self._dtype) if self._weighted else self._ones
+        return _Edges(*map(read_only, (rows.begins, rows.ends, rows.targets, weights)))
 
     def _in_edges(self) -> _Edges:
         if self._in is None:
@@ -278,33 +302,40 @@ class Fragment:
     def _row(self, edges: _Edges, u: int) -> slice:
         if not 0 <= u < self.size:
             raise IndexError(f"{u} is not a local vertex: this fragment has {self.size}")
-        return slice(edges.offsets[u], edges.offsets[u + 1])
+        return slice(edges.begins[u], edges.ends[u])
 
     def _row_weights(self, edges: _Edges, u: int) -> Array:
         row = self._row(edges, u)
+        if self._weights_are_unclear:
+            raise UnclearWeights(self.facts.name)
         return edges.weights[row] if self._weighted else edges.weights[: row.stop - row.start]
 
     def _all_weights(self) -> Array:
-        return self._out.weights.astype(np.float64) if self._weighted else np.ones(len(self.targets))
+        return edge_weights(self).astype(np.float64) if self._weighted else np.ones(len(self.targets))
 
 
 def arrays_of(g: Fragment) -> dict[str, Array]:
     """The arrays that a fragment's slices are views of, under the names by which checkpoints refer to them."""
-    arrays = {"g.index": g.index} | {f"g.{name}": array for name, array in g._out._asdict().items()}
+    arrays = {"g.index": g.index, "g.offsets": g.offsets, "g.targets": g.targets, "g.weights": g._out.weights}
     if g._in:
-        arrays |= {f"g.in_{name}": array for name, array in g._in._asdict().items()}
+        offsets = read_only((g._arrays.in_rows or g._arrays.out_rows).tight().offsets)
+        arrays |= {"g.in_offsets": offsets, "g.in_targets": g._in.targets, "g.in_weights": g._in.weights}
     return arrays
 
 
 def edge_weights(g: Fragment) -> Array:
     """The weight of each out-edge, or no weights at all if the plugin sees each as 1."""
-    return g._out.weights if g._weighted else g._out.weights[:0]
+    if g._weights_are_unclear:
+        raise UnclearWeights(g.facts.name)
+    if g._weighted and isinstance(g._arrays.out_rows, EditableRows):
+        return np.ascontiguousarray(g._arrays.rows.data[:, g._weights_at])
+    return g._out.weights if g._weighted else g._ones[:0]
 
 
-def weight_type(partition: Partition, weights: str) -> np.dtype[Any]:
-    if weights == "float64":
+def weight_type(partition: Partition, needs: Needs) -> np.dtype[Any]:
+    if needs.traits.weights == "float64":
         return np.dtype(np.float64)
-    return partition.empty.dtype if weights == "narrow" and partition.facts.weighted else np.dtype(np.uint8)
+    return np.dtype(np.uint8) if needs.weights_at(partition.facts) is None else partition.empty.dtype
 
 
 def read_only(array: Array) -> Array:

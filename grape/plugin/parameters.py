@@ -17,7 +17,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
 from grape.errors import GrapeError, unknown
-from grape.plugin.faults import blamed_on_plugin
 
 T = TypeVar("T")
 REQUIRED: Any = ...
@@ -225,12 +224,6 @@ def uninitialised(plugin: type[T], attributes: Mapping[str, Any]) -> T:
     instance = plugin.__new__(plugin)
     instance.__dict__.update(attributes)
     return instance
-
-
-def uses_weights(plugin: Any, values: Mapping[str, Any]) -> bool:
-    """Whether a run with these parameters reads the edges' weights."""
-    with blamed_on_plugin("in uses_weights"):
-        return bool(uninitialised(plugin, values).uses_weights())
 
 
 def instance_of(plugin: type[T], attributes: Mapping[str, Any]) -> T:

@@ -1,7 +1,7 @@
 """The base class of partitioners, and the graph as they see it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -51,7 +51,7 @@ class Unpartitioned:
     _first: int
     _make_rows: Callable[[], Adjacency]
     _comm: Communicator
-    _made: dict[str, Any] = field(default_factory=dict)
+    _rows: Adjacency | None = None
 
     @property
     def first(self) -> int:
@@ -66,17 +66,19 @@ class Unpartitioned:
     @property
     def offsets(self) -> Array:
         """Vertex `first + r` has the neighbours `targets[offsets[r]:offsets[r + 1]]`."""
-        return self._on_demand("rows").offsets
+        return self._own_rows().offsets
 
     @property
     def targets(self) -> Array:
         """The own vertices' neighbours, as indices."""
-        return self._on_demand("rows").targets
+        return self._own_rows().targets
 
     @property
     def weights(self) -> Array:
-        """The weights of all vertices. Once one rank reads this, every rank holds it: see `own_weights`."""
-        return self._on_demand("weights")
+        """The weights of all vertices, for a serial partitioner."""
+        if len(self.own_weights) < self.vertices:
+            raise GrapeError("a distributed partitioner has only g.own_weights. g.join(g.own_weights) gives them all")
+        return self.own_weights
 
     def to_networkx(self) -> Any:
         """All vertices, and the edges of the own ones, as a NetworkX graph."""
@@ -115,24 +117,16 @@ class Unpartitioned:
         """
         return self._meet().relay(step, state)
 
-    def _on_demand(self, name: str) -> Any:
-        if name not in self._made:
-            self._meet(needed=name)
-        return self._made[name]
+    def _own_rows(self) -> Adjacency:
+        if self._rows is None:
+            self._meet(needs_rows=True)
+        assert self._rows is not None
+        return self._rows
 
-    def _meet(self, needed: str | None = None) -> Communicator:
-        """Wait for all ranks, and meanwhile help to make what any of them needs.
-
-        Making `weights` or the rows takes all ranks, but a plugin may read such an attribute on only some.
-        """
-        makers = {"weights": lambda: self._comm.allgatherv(self.own_weights), "rows": self._make_rows}
-        while needed not in self._made:
-            askers = self._comm.allreduce(np.array([name == needed for name in makers], np.int64))
-            if not askers.any():
-                break
-            for name, count in zip(makers, askers, strict=True):
-                if count:
-                    self._made[name] = makers[name]()
+    def _meet(self, needs_rows: bool = False) -> Communicator:
+        """Wait for all ranks. Making the rows takes them all, but a plugin may read those on only some."""
+        if self._rows is None and self._comm.any(needs_rows):
+            self._rows = self._make_rows()
         return self._comm
 
 
@@ -171,10 +165,7 @@ class Partitioner:
         vars(self).update(parameter_values(type(self), given_values(self) | parameters))
 
     def assign(self, g: Unpartitioned) -> Any:
-        """A fragment, from 0 up to g.fragments, for each own vertex of `g`, or for every vertex of the graph.
-
-        If a distributed partitioner gives one for every vertex, all ranks must give the same.
-        """
+        """A fragment, from 0 up to g.fragments, for each own vertex of `g`."""
         raise NotImplementedError(f"{type(self).__name__} must define assign(self, g)")
 
     def __repr__(self) -> str:

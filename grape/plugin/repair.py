@@ -1,7 +1,7 @@
 """The base class of what keeps an algorithm's answer current while the graph changes."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from grape.arrays import Array
 from grape.plugin.algorithm import Algorithm
@@ -19,7 +19,7 @@ class Edits(NamedTuple):
 
     Attributes:
         removed, added: `(sources, targets, weights)` of the arcs that have an inner end. An undirected edge is listed
-            from both ends. A new weight is a removal and an addition.
+            from both ends. A new weight is a removal and an addition, of all the arcs between those two vertices.
         vertices: The new inner vertices.
         copies: The new outer vertices. They have their owners' values already.
 
@@ -37,9 +37,9 @@ class Edits(NamedTuple):
 class Repair(Algorithm):
     """Keeps a watched algorithm's answer current. The algorithm's `repairer` names the class.
 
-    It has the algorithm's parameters as attributes, and its own variables, `inceval`, `next_phase` and result.
+    It has the algorithm's parameters as attributes, and the keywords of its class line unless it gives its own. It has
+    its own variables, `inceval`, `next_phase` and result.
     `take_over` and `repair` stand in the place of PEval: IncEval follows each until nothing changes.
-    Its fragments can be edited, and docs/updates.md says how they differ from those of a run.
 
     >>> class DegreeRepair(grape.Repair):
     ...     def take_over(self, g, table, variables):
@@ -65,6 +65,11 @@ class Repair(Algorithm):
     """
 
     _allowance = math.inf  # of edges to scan in this batch. Below zero, the repair has been given up
+    _own_traits: ClassVar[dict[str, Any]] = {}
+
+    def __init_subclass__(cls, **traits: Any) -> None:
+        super().__init_subclass__(**traits)
+        cls._own_traits = cls._own_traits | traits
 
     def take_over(self, g: "Fragment", table: dict[str, Array], variables: dict[str, Array]) -> None:
         """Start from a finished run, with its columns and the variables that it used, for the inner vertices."""

@@ -11,7 +11,18 @@ from grape.reading.describing.names import BOTH_WAYS, ONE_WAY
 from grape.reading.description import Block, Description, Roles
 from grape.reading.missing_ids import MissingIdCheck
 from grape.reading.options import ReadOptions
-from grape.reading.source import Batches, EdgeBatch, Ids, Source, VertexBatch, as_text, is_among, mask_of, rows_where
+from grape.reading.source import (
+    UNUSED_WEIGHTS,
+    Batches,
+    EdgeBatch,
+    Ids,
+    Source,
+    VertexBatch,
+    as_text,
+    is_among,
+    mask_of,
+    rows_where,
+)
 from grape.transport.communicator import Communicator
 
 
@@ -42,10 +53,12 @@ def follow(description: Description, options: ReadOptions, comm: Communicator) -
         comments=description.comments,
         text_ids=description.text_ids,
         may_vary_spelling=description.untyped_ids is not None,
-        repeats=None if roles.weight is None else description.repeats,
+        repeats=description.repeats if roles.weight is not None or description.repeats == "keep" else None,
     )
     if not options.unweighted:
         source.notes += description.notes_on_weight
+    elif description.roles.weight is not None:
+        source.notes.append(UNUSED_WEIGHTS)
     if description.bipartite:
         source.notes.append("bipartite: ids start with {!r} or {!r}, by their kind".format(*description.prefixes))
     source.batches = _batches(description, roles, options, source, comm)

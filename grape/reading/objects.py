@@ -97,6 +97,7 @@ def describe_networkx(graph: Any, name: str, options: ReadOptions) -> Descriptio
         roles=Roles(unclear_weight=f"{name}: no edge has the attribute {key!r}" if absent else None),
         directed=graph.is_directed(),
         symmetric=not graph.is_directed(),
+        repeats="keep" if graph.is_multigraph() else None,
         may_lack_ids=False,
         nodes=nodes,
         vertices=vertices,

@@ -17,7 +17,7 @@ _NAMED_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """None leaves a choice to the input. A plugin can also set `unweighted`, `edge_columns` and `negative_weights`."""
+    """None leaves a choice to the input. A plugin can also set `unweighted`, and the fields from `edge_columns` on."""
 
     directed: bool | None = option(None, "default: as the file says, else undirected", opposite="--undirected")
     header: bool | None = option(
@@ -38,7 +38,7 @@ class ReadOptions:
     vertices: Any = option(None, "an id a line, then any data; default: NAME.v beside NAME.e", "FILE")  # or a table
     unweighted: bool = option(False, "take every weight as 1")
     repeats: str | None = option(
-        None, "a repeated edge's weight; default: min, with a warning, but sum in Matrix Market", choices=REPEATS
+        None, "a repeated edge's weight; default: the least for lengths, and the sum for strengths", choices=REPEATS
     )
     source_column: str | None = option(None, "the source's column, by name or number from 1", "NAME")
     target_column: str | None = option(None, "the target's column, by name or number from 1", "NAME")
@@ -54,7 +54,8 @@ class ReadOptions:
         None, "the further columns to keep; default: all that have a name", python_only=True
     )
     negative_weights: bool = True
-    version_1_types: bool = False  # as such a checkpoint had them: times are text, and ids of digits are integers
+    needs_direction: bool = False  # whether an input that does not say is directed
+    default_repeats: str | None = "keep"  # None keeps the least, and notes in which columns they differed
 
     def __post_init__(self) -> None:
         check_options(self)

@@ -14,7 +14,8 @@ from grape.transport.communicator import Communicator
 Ids: TypeAlias = Any  # a NumPy int64 array, or an Arrow large_string array
 Cells: TypeAlias = Any  # a further column: a NumPy array of numbers or of TIME, or an Arrow large_string array
 TIME = np.dtype("datetime64[us]")  # dates and times, in UTC if they have a zone, and NaT where one is missing
-WARNING = "warning: "  # starts a note that deserves a look, though it cannot change the answer
+UNUSED_WEIGHTS = "the graph has weights, which this run does not use"
+WARNING = "warning: "  # starts a note on something that the user may not have meant
 
 _DATE_AND_TIME = r"^(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?ZONE)?)?$"
 _ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
@@ -54,6 +55,7 @@ class Source:
     may_vary_spelling: bool = False  # whether two ids that look alike may mean one vertex
     comments: int = 0  # comment lines that this rank skipped among the rows
     text_ids: bool = False  # the input types its ids as text, so they stay text even if all look like integers
+    finds_times: bool = True  # whether a column of text that spells times is taken as times
     repeats: str | None = None  # how the format itself merges a repeated edge, if it says
 
     def check_comments(self, marked_id: str | None, comm: Communicator) -> None:

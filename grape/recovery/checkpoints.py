@@ -1,5 +1,7 @@
 """The checkpoint folder: its lock, when to save, and finding the newest sound checkpoint. See docs/checkpoints.md."""
 
+from __future__ import annotations
+
 import shutil
 import signal
 import sys
@@ -11,8 +13,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from grape.errors import GrapeError
 from grape.fragments.checksum import checksum
+from grape.fragments.facts import Facts
 from grape.fragments.partition import Partition
 from grape.fragments.store import open_store, save_store
+from grape.migrations import checkpoint_1, checkpoint_2
 from grape.plugin.algorithm import Algorithm
 from grape.ranks.signals import deferring_sigterm
 from grape.recovery.identity import Identity, in_memory, is_named, saved_version
@@ -27,7 +31,7 @@ from grape.runtime.timeline import Timeline
 from grape.writing.sealed import read_sealed, write_sealed
 
 if TYPE_CHECKING:
-    from grape.jobs.request import RunRequest
+    from grape.jobs.request import GraphRequest, RunRequest
 
 LEAST_SECONDS = 10.0  # between checkpoints that go by time
 PATIENCE = 25  # and at least this many times what the last one took, which keeps their cost under 4%
@@ -40,12 +44,12 @@ class Stopped(GrapeError):
 
 
 class Recovery(Observer):
-    """Used in this order: as a context, `saved_partition`, `begin`, and then as an observer, which restores."""
+    """Used in this order: as a context, `fragments`, `begin`, and then as an observer, which restores."""
 
-    def __init__(self, plugin: type[Algorithm], request: "RunRequest", timeline: Timeline, notes: list[str]) -> None:
-        self._plugin, self._graph, self._options = plugin, request.graph, request.running
+    def __init__(self, plugin: type[Algorithm], request: RunRequest, timeline: Timeline, notes: list[str]) -> None:
+        self.request = request  # once the folder is open, with the defaults of the release that began the job
+        self._plugin, self._options, self._version = plugin, request.running, VERSION
         self._timeline, self._comm, self._notes = timeline, timeline.comm, notes
-        self._updating = request.updating
         self._folder = Path(self._options.checkpoint or "")
         self._lock, self._exits = FolderLock(self._folder), ExitStack()
         self._was_terminated: Callable[[], bool] = lambda: False
@@ -60,9 +64,13 @@ class Recovery(Observer):
         with self._exits:
             if self._comm.rank == 0:
                 self._claim_folder()
-            self._identity = Identity(self._plugin, self._graph, self._updating, self._comm)
             if self._options.resume and (self._folder / _JOB).exists():
-                self._saved_job = read_sealed(self._folder / _JOB, VERSION, "checkpoint")
+                self._version, self._saved_job = read_sealed(self._folder / _JOB, VERSION, "checkpoint")
+                if self._version < 3:
+                    self.request = checkpoint_2.as_asked_then(self.request, self._saved_job)
+            self._graph = self.request.graph
+            self._identity = Identity(self._plugin, self._graph, self.request.updating, self._comm)
+            if self._saved_job is not None:
                 self._identity.check_against(self._saved_job, self._folder)
             self._exits = self._exits.pop_all()
         return self
@@ -72,17 +80,25 @@ class Recovery(Observer):
             if failure is None and self._comm.rank == 0 and self._lock.is_signed_last():
                 (self._folder / _FINISHED).touch()
 
-    def saved_partition(self) -> Partition | None:
-        if self._saved_job is None or not is_named(self._graph):
-            return None
-        with self._timeline.stage("load"):
-            partition = open_store(self._folder / _GRAPH, self._comm)
-        self._identity.check_names(self._saved_job, partition.facts.name, self._folder)
-        return partition
-
-    def expects_another(self, partition: Partition) -> bool:
-        """Whether the job that is being resumed had another graph in memory than this."""
-        return self._saved_job is not None and self._saved_job["graph"] != in_memory(checksum(partition, self._comm))
+    def fragments(
+        self, needed: GraphRequest, loaded: Facts | None, load: Callable[[GraphRequest], Partition]
+    ) -> Partition:
+        """Those that the folder has saved, or else the graph's. It has these facts if it is `loaded` already."""
+        job = self._saved_job
+        if job is not None and is_named(self._graph):
+            with self._timeline.stage("load"):
+                partition = open_store(self._folder / _GRAPH, self._comm)
+            self._identity.check_names(job, partition.facts.name, self._folder)
+        elif job is not None and self._version < 3:
+            if self._version < 2 and loaded is None:
+                needed = checkpoint_1.graph_in_memory(needed, self._graph, self._plugin._traits, self._comm)
+            for request in checkpoint_2.graphs_in_memory(needed, loaded, job):
+                partition = load(request)
+                if loaded is None or job["graph"] == in_memory(checksum(partition, self._comm)):
+                    break
+        else:
+            partition = load(needed)
+        return checkpoint_2.with_former_rules(partition, job) if job and self._version < 3 else partition
 
     def begin(self, query: Query, partition: Partition) -> None:
         """Get ready to observe the run, and to save it on SIGTERM."""

@@ -108,9 +108,8 @@ def _another_job(folder: Path, name: str, then: Any, now: Any) -> GrapeError:
 def _option_entries(reading: ReadOptions, partitioning: PartitionOptions) -> dict[str, Any]:
     options = {**vars(reading), **vars(partitioning)}
     del options["vertices"]  # it is in the graph's checksum
-    del options["version_1_types"]  # it is no choice of the user's
+    del options["needs_direction"], options["default_repeats"]  # they follow from the plugin
     options["partitioner"] = registry.title(partitioning.partitioner)
-    options["repeats"] = reading.repeats or "min"
     entries = {flag_of(name): "not given" if value is None else value for name, value in options.items()}
     return json_ready(entries | {"--fragments": partitioning.fragments})
 

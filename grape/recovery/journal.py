@@ -9,12 +9,14 @@ import numpy as np
 
 from grape.atomic import sync_file, sync_folder
 from grape.errors import GrapeError
+from grape.migrations import journal_1
+from grape.reading.source import as_text, text_of
 from grape.recovery.lock import FolderLock
 from grape.transport.communicator import Communicator
-from grape.updates.batch import Batch
+from grape.updates.batch import REMOVE, UpdateBatch
 from grape.writing.sealed import NewerVersion, sealed, unsealed
 
-VERSION = 1
+VERSION = 2
 JOURNAL = "updates.journal"
 
 
@@ -27,24 +29,24 @@ class Journal:
         self.stats: list[dict[str, Any]] = []  # of those
         self.changes_written = 0  # bytes, after the last of them
 
-    def replayed(self) -> Iterator[Batch]:
+    def replayed(self) -> Iterator[UpdateBatch]:
         entries = self._entries() if self._comm.rank == 0 and self._path.exists() else iter(())
         while (entry := self._comm.bcast(next(entries, None))) is not None:
             ends = np.array(entry["ends"], object if isinstance(entry["ends"][0][0], str) else np.int64)
-            batch = Batch(
-                ends, np.array(entry["weights"], np.float64), np.array(entry["removes"]), label=entry["label"]
-            )
+            columns = {name: text_of(cells) for name, cells in entry["columns"].items()}
+            batch = UpdateBatch(ends, np.array(entry["weights"], np.float64), np.array(entry["actions"]), columns)
+            batch.label, batch.default_weight = entry["label"], entry.get("default_weight", np.nan)
             self._digests[batch.label], self.changes_written = _digest(batch), entry["changes_written"]
             self.stats.append(entry["stats"])
             yield batch
 
-    def has(self, batch: Batch) -> bool:
+    def has(self, batch: UpdateBatch) -> bool:
         """Whether this batch was applied before the job was resumed."""
         if self._digests.get(batch.label, _digest(batch)) != _digest(batch):
             raise batch.fault(0, f"the batch {batch.label!r} was applied before, with other rows. Give it a new name")
         return batch.label in self._digests
 
-    def append(self, batch: Batch, stats: dict[str, Any], changes_written: int) -> None:
+    def append(self, batch: UpdateBatch, stats: dict[str, Any], changes_written: int) -> None:
         if self._comm.rank > 0:
             return
         self._lock.check()
@@ -64,7 +66,8 @@ class Journal:
                     file.truncate(file.tell() - len(line))
                     return
                 try:
-                    yield unsealed(line, self._path, VERSION, "journal")
+                    version, entry = unsealed(line, self._path, VERSION, "journal")
+                    yield journal_1.as_version_2(entry) if version < 2 else entry
                 except NewerVersion:
                     raise
                 except GrapeError:
@@ -74,10 +77,18 @@ class Journal:
                     ) from None
 
 
-def _rows(batch: Batch) -> dict[str, Any]:
+def _rows(batch: UpdateBatch) -> dict[str, Any]:
     weights = np.where(np.isnan(batch.weights), np.array(None), batch.weights)
-    return {"ends": batch.ends.tolist(), "weights": weights.tolist(), "removes": batch.removes.tolist()}
+    columns = {name: as_text(cells).fill_null("").tolist() for name, cells in batch.columns.items()}
+    return {
+        "ends": batch.ends.tolist(),
+        "weights": weights.tolist(),
+        "actions": batch.actions.tolist(),
+        "columns": columns,
+    }
 
 
-def _digest(batch: Batch) -> int:
-    return zlib.crc32(repr(_rows(batch)).encode())
+def _digest(batch: UpdateBatch) -> int:
+    """Of the edges that the batch adds, with their weights, and of those that it removes."""
+    removes = batch.actions == REMOVE
+    return zlib.crc32(repr((batch.ends.tolist(), batch.weights[~removes].tolist(), removes.tolist())).encode())

@@ -15,6 +15,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from grape.arrays import Array
 from grape.errors import GrapeError
+from grape.migrations import checkpoint_2
 from grape.plugin.fragment import arrays_of
 from grape.plugin.narrowing import CheckedArray
 from grape.plugin.parameters import parameters_of
@@ -23,16 +24,10 @@ from grape.runtime.channels.lists import FragmentLists
 from grape.runtime.fragment_state import FragmentState
 
 _ARRAY_TYPES = (np.ndarray, CheckedArray)
-# Where the names that released checkpoints hold have gone.
-_MOVED = {
-    ("grape.recovery.state", "view"): __name__,
-    ("grape.chance", "uniform"): "grape.random",
-    **{("grape.plugin.state", name): "grape.plugin.merges" for name in ("Merge", "MIN", "MAX", "SUM", "OR", "OWNER")},
-}
 
 
 def view(base: Array, offset: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any) -> Array:
-    """Checkpoints name this function, so a move needs an entry in `_MOVED`."""
+    """Checkpoints name this function, so a move needs a migration."""
     return np.ndarray(shape, dtype, base.reshape(-1).view(np.uint8), offset, strides)
 
 
@@ -116,7 +111,7 @@ class _Loader(pickle.Unpickler):
         self._own, self._part = {"g.": state.g, "self.": state.plugin, **arrays_of(state.g)}, part
 
     def find_class(self, module: str, name: str) -> Any:
-        return super().find_class(_MOVED.get((module, name), module), name)
+        return super().find_class(checkpoint_2.module_of(module, name), name)
 
     def persistent_load(self, reference: Any) -> Any:
         name, *layout = [reference] if isinstance(reference, str) else reference

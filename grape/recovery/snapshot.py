@@ -14,6 +14,7 @@ import numpy as np
 from grape.arrays import Array, distinct
 from grape.atomic import atomic_file, sync_folder
 from grape.errors import GrapeError
+from grape.migrations import checkpoint_1
 from grape.recovery import pickling
 from grape.recovery.state import engine_arrays, finish_restoring, group, restore_arrays
 from grape.runtime.computation import Computation
@@ -23,7 +24,7 @@ from grape.runtime.worker import Worker
 from grape.transport.communicator import Communicator
 from grape.writing.sealed import NewerVersion, read_sealed, write_sealed
 
-VERSION = 2
+VERSION = 3
 MANIFEST = "checkpoint.json"
 _BLOCK_BYTES = 1 << 22
 
@@ -65,9 +66,9 @@ class Snapshot:
         """Collective. Raises `Damaged` on all ranks. `job_version` is the plugin's when the job began."""
         self.folder, damage = folder, None
         try:
-            manifest = read_sealed(folder / MANIFEST, VERSION, "checkpoint")
-            self._is_version_1 = "levels" not in manifest
-            manifest = _manifest_from_version_1(manifest, job_version) if self._is_version_1 else manifest
+            self._version, manifest = read_sealed(folder / MANIFEST, VERSION, "checkpoint")
+            if self._version < 2:
+                manifest = checkpoint_1.manifest_as_version_2(manifest, job_version)
             for name in sorted(manifest["files"])[comm.rank :: comm.size]:
                 if _checksum(folder / name) != manifest["files"][name]:
                     damage = f"the checksum of {name} is wrong"
@@ -90,9 +91,7 @@ class Snapshot:
         for worker in computation.workers:
             for state in worker.fragments:
                 saved = self._load_pickle(state, pickling.load_plugin)
-                arrays = _arrays_from_version_1(saved) if self._is_version_1 else self._load_arrays(state)
-                if self._is_version_1:
-                    saved["offered"] = {name: offered for name, (offered, _, _) in saved["lists"].items()}
+                arrays = self._load_arrays(state, lambda: saved)  # noqa: B023
                 pickling.restore_plugin(saved, state)
                 restore_arrays(arrays, worker, state)
             finish_restoring(worker)
@@ -111,10 +110,7 @@ class Snapshot:
             worker.superstep = self.levels[computation.level]["superstep"]
 
     def _outdated_state(self, state: FragmentState) -> tuple[dict[str, Any], dict[str, Array], Array]:
-        if self._is_version_1:  # the variables are in the pickle that refers to them, so it is read twice
-            arrays = _arrays_from_version_1(self._load_pickle(state, pickling.load_outdated, {}))
-        else:
-            arrays = self._load_arrays(state)
+        arrays = self._load_arrays(state, lambda: self._load_pickle(state, pickling.load_outdated, {}))
         variables = {name: values.reshape(-1).view(np.uint8) for name, values in group(arrays, "variables").items()}
         attributes = self._load_pickle(state, pickling.load_outdated, variables)["attributes"]
         for name, value in group(arrays, "aggregates").items():
@@ -126,7 +122,9 @@ class Snapshot:
         with (self.folder / f"{_stem(state)}.pickle").open("rb") as file:
             return load(file, state, *arguments)
 
-    def _load_arrays(self, state: FragmentState) -> dict[str, Array]:
+    def _load_arrays(self, state: FragmentState, pickled: Callable[[], Any]) -> dict[str, Array]:
+        if self._version < 2:
+            return checkpoint_1.engine_arrays(pickled())
         with np.load(self.folder / f"{_stem(state)}.npz") as archive:
             return dict(archive)
 
@@ -168,24 +166,3 @@ def _checksum(path: Path) -> int:
         while block := file.read(_BLOCK_BYTES):
             crc32 = zlib.crc32(block, crc32)
     return crc32
-
-
-def _manifest_from_version_1(manifest: dict[str, Any], plugin_version: int | None) -> dict[str, Any]:
-    status = Status(news=manifest["news"], again=manifest["again"], stop=manifest["stop"])
-    return {
-        "superstep": manifest["superstep"],
-        "plugin_version": plugin_version,
-        "levels": [{"superstep": manifest["superstep"], **dataclasses.asdict(status)}],
-        "files": {f"fragment-{number}.pickle": crc32 for number, crc32 in manifest["crc32"].items()},
-    }
-
-
-def _arrays_from_version_1(saved: dict[str, Any]) -> dict[str, Array]:
-    """Version 1 has the engine's part in the plugin's pickle."""
-    arrays = {f"variables/{name}": np.frombuffer(data, np.uint8) for name, data in saved["variables"].items()}
-    arrays |= {f"altered/{name}": vertices for name, vertices in saved["altered"].items()}
-    arrays |= {f"aggregates/{name}": np.asarray(value) for name, value in saved["aggregates"].items()}
-    for name, (_, (offsets, items), arrived) in saved["lists"].items():
-        arrays |= {f"fetched_offsets/{name}": offsets, f"fetched_items/{name}": items}
-        arrays[f"just_fetched/{name}"] = np.array(arrived)
-    return arrays

@@ -39,7 +39,8 @@ class Gathered:
             raise GrapeError(f"this result has no column {column!r}. It has: {', '.join(names)}")
         ends = [python_values(self.table[key], self.ids) for key in self.keys]
         keys = ends[0] if len(ends) == 1 else zip(*ends, strict=True)
-        columns = [python_values(self.table[name], self.ids) for name in ([column] if column else names)]
+        names = [column] if column else [name for name in names if not self.table[name].is_old]
+        columns = [python_values(self.table[name], self.ids) for name in names]
         if len(columns) == 1:
             return dict(zip(keys, columns[0], strict=True))
         return {key: dict(zip(names, row, strict=True)) for key, *row in zip(keys, *columns, strict=True)}

@@ -13,6 +13,7 @@ from grape.plugin.algorithm import Column, Table
 
 Batch: TypeAlias = dict[str, Column]
 BATCH_ROWS = 1 << 16
+OLD = "old_"  # among the changes that an update made, starts the name of a column's former values
 
 
 def batch_of(table: Table) -> Batch:
@@ -77,6 +78,10 @@ def joined(batches: list[Batch]) -> Batch:
         name: replace(column, values=np.concatenate([batch[name].values for batch in batches]))
         for name, column in batches[0].items()
     }
+
+
+def without_old(batch: Batch) -> Batch:
+    return {name: column for name, column in batch.items() if not column.is_old}
 
 
 def flat(batch: Batch) -> Batch:

@@ -39,7 +39,6 @@ def with_result_columns(partition: Partition, table: ResultTable | None, name: s
         facts=replace(partition.facts, vertex_columns=list(vertex_map.columns)),
         vertex_map=vertex_map,
         fragments=[replace(f, columns=f.columns | new) for f, new in zip(partition.fragments, local, strict=True)],
-        derived={},
     )
 
 

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 from grape.fragments.bundle import Bundle, bundle_of
 from grape.fragments.partition import Partition
-from grape.fragments.views import is_as_stored, view
 from grape.options import DEFAULT_REPLICAS, RunOptions
-from grape.plugin.algorithm import Traits
 from grape.runtime.exchange import deliver, exchange_borders
 from grape.runtime.query import Query
 from grape.runtime.status import Reduction, Status
@@ -41,14 +39,13 @@ class Computation:
         observers: Sequence[Observer],
         comm: Communicator,
         below: "Computation | None" = None,
-        bundle: Bundle | None = None,
     ) -> None:
-        """`below` is the computation whose graph was contracted to this one's. Editable fragments bring a bundle."""
+        """`partition` has the edges that the plugin needs. `below` is the computation that was contracted to it."""
         self.query, self.partition, self.options, self.observers, self.comm = query, partition, options, observers, comm
         self.below = below
         self.level: int = below.level + 1 if below else 0
         self.status: Status | None = None  # of the latest superstep
-        self.shuffle = _shuffle(bundle or bundle_for(query.plugin._traits, partition, comm), options, comm)
+        self.shuffle = _shuffle(bundle_of(partition, comm), options, comm)
         self.workers = [Worker(query, bundle, partition, self.level) for bundle in self.shuffle.bundles]
         self.worker = self.workers[0]  # of this rank's own fragments. The others are replicas of other ranks'
         self.fragments = self.worker.fragments
@@ -103,16 +100,6 @@ class Computation:
         for observer, is_due in zip(self.observers, due, strict=True):
             observer.after_superstep(self, is_due)
         return status
-
-
-def bundle_for(traits: Traits, partition: Partition, comm: Communicator) -> Bundle:
-    """This rank's fragments with the edges that a plugin has declared. The partition keeps them for later runs."""
-    wanted = traits.edges, traits.halo
-    key = "as stored" if is_as_stored(partition, *wanted, loops=traits.loops) else (*wanted, traits.loops)
-    if key not in partition.derived:
-        partition.derived[key] = bundle_of(view(partition, *wanted, comm, loops=traits.loops), partition, comm)
-    bundle: Bundle = partition.derived[key]
-    return bundle
 
 
 def _shuffle(bundle: Bundle, options: RunOptions, comm: Communicator) -> Shuffle:

@@ -16,6 +16,7 @@ from grape.fragments.columns import FLOAT, INTEGER, ColumnType
 from grape.fragments.graph import load_graph
 from grape.fragments.numbering import Numbering, translated
 from grape.fragments.vertex_map import VertexMap
+from grape.fragments.views import viewed
 from grape.options import PartitionOptions
 from grape.plugin.algorithm import Column
 from grape.plugin.contraction import Contraction
@@ -85,7 +86,14 @@ def contract(fine: Computation) -> Computation | None:
     graph.facts.vertex_columns = list(graph.vertex_map.columns)
     partition = partitioned(graph, PartitionOptions(fragments=asked.fragments or fine.partition.count), comm)
     del graph
-    return Computation(fine.query, partition, fine.options, fine.observers, comm, below=fine)
+    return Computation(
+        fine.query,
+        viewed(partition, fine.query.needs.view(partition.facts), comm),
+        fine.options,
+        fine.observers,
+        comm,
+        below=fine,
+    )
 
 
 def expand(fine: Computation, coarse: Computation | None) -> Status:

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from grape.compiling.kernel import Kernel, Mode, recheck_globals
-from grape.fragments.bundle import Bundle
+from grape.fragments.bundle import Bundle, bundle_of
 from grape.fragments.partition import Partition
 from grape.options import RunOptions
-from grape.plugin.algorithm import Algorithm, Traits
+from grape.plugin.algorithm import Algorithm
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.fragment import weight_type
 from grape.results.answer import Answer
 from grape.runtime.assembly import assemble, partial_results
 from grape.runtime.channels.bundled import Channels
-from grape.runtime.computation import Computation, Observer, bundle_for
+from grape.runtime.computation import Computation, Observer
 from grape.runtime.fixpoint import conclude, fixpoint
 from grape.runtime.limit import Limit, default_limit
 from grape.runtime.query import Query
@@ -42,13 +42,13 @@ def evaluate(
 ) -> Evaluation:
     comm = timeline.comm
     with timeline.stage("partition"):
-        stored = bundle_for(Traits(), partition, comm)
+        stored = bundle_of(partition, comm)
     with timeline.stage("compile"):
         _load_kernels(query, stored, partition)
         recheck_globals()  # PEval may set one before it calls a kernel
     with timeline.stage("evaluate"):
         observers = _with_own_observers(observers, query, partition, options, timeline)
-        computation = Computation(query, partition, options, observers, comm)
+        computation = Computation(query, query.view_of(partition, comm), options, observers, comm)
         fixpoint(computation)
         conclude(computation)
         results = partial_results(computation)
@@ -70,7 +70,7 @@ def _with_own_observers(
 
 def _load_kernels(query: Query, bundle: Bundle, partition: Partition) -> None:
     """Compile or load the kernels that are known beforehand, so that the supersteps' times do not include that."""
-    weights, loaded = weight_type(partition, query.plugin._traits.weights), _loaded.setdefault(query.plugin, set())
+    weights, loaded = weight_type(partition, query.needs), _loaded.setdefault(query.plugin, set())
     if (weights, Kernel.mode) in loaded:
         return
     loaded.add((weights, Kernel.mode))

@@ -8,6 +8,7 @@ from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.fragments.partition import Partition
 from grape.plugin.contraction import Contraction
+from grape.plugin.fragment import Fragment
 from grape.plugin.narrowing import CheckedArray
 from grape.plugin.parameters import instance_of
 from grape.plugin.state import PARTS, Declaration
@@ -41,7 +42,7 @@ class FragmentState:
         self.reported: Array | None = None  # by the latest call
         self.contraction: Contraction | None = None  # from when it is asked for until `expand`
         self.parts = Parts(worker, place, slice(self.begin, self.end))
-        self.g = query.fragment_type(self.arrays, partition, query.plugin._traits, self)
+        self.g = Fragment(self.arrays, partition, query.needs, self)
         self.plugin = instance_of(query.plugin, {**query.parameters, PARTS: self.parts})
         for name, value in vars(self.plugin).items():
             if isinstance(value, Declaration):

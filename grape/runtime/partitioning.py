@@ -4,7 +4,6 @@ import copy
 import math
 import os
 import re
-import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -78,7 +77,8 @@ def assign(graph: Graph, options: PartitionOptions, comm: Communicator) -> Assig
         return Assignment(np.zeros(len(graph.block_degrees), np.int32), 1, name)
     g = unpartitioned(graph, replace(options, fragments=count), comm)
     if partitioner.distributed:
-        owner = _assigned_by_all(partitioner, name, g)
+        owner = _called(partitioner, name, g)
+        g._meet()  # another rank may still need the rows
     else:
         _check_memory(partitioner, name, graph)
         owner = _assigned_by_first(partitioner, name, g, comm)
@@ -129,16 +129,6 @@ def unpartitioned(graph: Graph, options: PartitionOptions, comm: Communicator) -
     )
 
 
-def _assigned_by_all(partitioner: Partitioner, name: str, g: Unpartitioned) -> Array:
-    owner = _called(partitioner, name, g)
-    is_whole = len(owner) == g.vertices
-    # Ranks that gave a fragment for every vertex must agree. Joining also serves the ranks that are still at work.
-    checksums = g.join(np.array([zlib.crc32(owner.astype(np.int64).data)] if is_whole else [], np.int64))
-    if len(np.unique(checksums)) > 1:
-        raise PluginError(f"the partitioner {name} gave different assignments on different ranks. Use g.seed")
-    return owner[g.first : g.last].copy() if is_whole else owner
-
-
 def _assigned_by_first(partitioner: Partitioner, name: str, g: Unpartitioned, comm: Communicator) -> Array:
     """The first rank gathers the graph, and sends each rank its part of the assignment."""
     rows = g._make_rows()
@@ -147,7 +137,7 @@ def _assigned_by_first(partitioner: Partitioner, name: str, g: Unpartitioned, co
     del rows
     if comm.rank > 0:
         return comm.alltoallv(np.empty(0, np.int64), np.zeros(comm.size, np.int64))[0]
-    alone = replace(g, own_weights=weights, _make_rows=lambda: whole, _comm=Communicator(), _made={"weights": weights})
+    alone = replace(g, own_weights=weights, _rows=whole, _comm=Communicator())
     return comm.alltoallv(_called(partitioner, name, alone).astype(np.int64), sizes)[0]
 
 
@@ -155,10 +145,8 @@ def _called(partitioner: Partitioner, name: str, g: Unpartitioned) -> Array:
     with blamed_on_plugin("partitioning"):
         owner = np.asarray(partitioner.assign(g))
     own = g.last - g.first
-    if owner.shape not in ((own,), (g.vertices,)) or (owner.size and owner.dtype.kind not in "iub"):
-        wanted = f"each of the {g.vertices:,} vertices"
-        if own < g.vertices:
-            wanted = f"each of this rank's {own:,} vertices or {wanted}"
+    if owner.shape != (own,) or (owner.size and owner.dtype.kind not in "iub"):
+        wanted = f"each of this rank's {own:,} vertices" if own < g.vertices else f"each of the {own:,} vertices"
         raise PluginError(
             f"the partitioner {name} must give an integer for {wanted}, and gave {owner.size:,} of type {owner.dtype}"
         )

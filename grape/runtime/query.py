@@ -1,12 +1,14 @@
 """What is evaluated: a plugin with its parameters."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from grape.fragments.partition import Partition
+from grape.fragments.views import viewed
 from grape.plugin.algorithm import Algorithm
-from grape.plugin.fragment import Fragment
-from grape.transport.communicator import Meter
+from grape.plugin.needs import Needs
+from grape.transport.communicator import Communicator, Meter
 
 
 @dataclass
@@ -19,4 +21,13 @@ class Query:
     superstep: int = 0  # those that are over, on all levels of contraction
     traffic: Meter = field(default_factory=Meter)  # of this rank's exchanges
     message_bytes: int = 0  # between fragments, also those on this rank
-    fragment_type: Callable[..., Fragment] = Fragment  # makes the plugin's `g`
+
+    @cached_property
+    def needs(self) -> Needs:
+        return Needs.of(self.plugin, self.parameters)
+
+    def view_of(self, partition: Partition, comm: Communicator) -> Partition:
+        """The graph with the edges that the plugin needs. Collective."""
+        seen = viewed(partition, self.needs.view(partition.facts), comm)
+        self.needs.check(seen.facts)
+        return seen

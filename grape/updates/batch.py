@@ -1,4 +1,4 @@
-"""A batch of updates as the user gave it, and what its rows come to for each edge."""
+"""A batch of updates as the user gave it."""
 
 import math
 import re
@@ -9,20 +9,25 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.compiling.kernel import compiled
 from grape.errors import GrapeError
+from grape.reading.source import Cells
 
-ABSENT = math.nan  # as the weight of an edge that is not there
+# What a row does. APPEND is one more row of the graph's file. Whether ADD means that or SET depends on the graph.
+ADD, REMOVE, SET, APPEND = range(4)
+ACTIONS = {"add": ADD, "remove": REMOVE, "set": SET}
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0*)?")
 
 
 @dataclass
-class Batch:
+class UpdateBatch:
     """Rows that apply in order. Every rank has them all."""
 
     ends: Array  # each row's source and target: int64 ids, or Python strings
     weights: Array  # NaN where none is given
-    removes: Array
+    actions: Array
+    columns: dict[str, Cells] = field(default_factory=dict)
+    is_table: bool = False  # whether the added rows came as a table, as a graph does
+    default_weight: float = math.nan  # of a new edge that is given none
     file: str | None = None
     lines: Array | None = None  # of the rows, in that file
     label: str = ""
@@ -37,8 +42,9 @@ class Batch:
     def place_of(self, row: int) -> str:
         if self.lines is not None:
             return f"{self.file}, line {self.lines[row]}"
-        is_removal = bool(self.removes[row])
-        return f"{'remove' if is_removal else 'add'}[{np.count_nonzero(self.removes[:row] == is_removal)}]"
+        action = self.actions[row]
+        name = next((name for name, known in ACTIONS.items() if known == action), "add")
+        return f"{name}[{np.count_nonzero(self.actions[:row] == action)}]"
 
 
 class BadRow(GrapeError):
@@ -70,22 +76,3 @@ def weight_of(given: Any) -> float:
     if math.isinf(weight) or (math.isnan(weight) and isinstance(given, str)):
         raise ValueError(f"the weight {given!r} is not a finite number")
     return weight
-
-
-@compiled
-def play(edge_of_row: Array, removes: Array, given: Array, weights: Array, renewed: Array) -> int:
-    """Apply the rows to the edges' `weights`. Gives the first row that removes an edge that is not there, or -1.
-
-    `renewed` marks the edges that were removed, even if they came back. One that is added without a weight keeps the
-    weight that it has, or else weighs 1.
-    """
-    for row, edge in enumerate(edge_of_row):
-        if removes[row]:
-            if np.isnan(weights[edge]):
-                return row
-            weights[edge], renewed[edge] = ABSENT, True
-        elif not np.isnan(given[row]):
-            weights[edge] = given[row]
-        elif np.isnan(weights[edge]):
-            weights[edge] = 1.0
-    return -1

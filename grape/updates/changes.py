@@ -8,7 +8,7 @@ import numpy as np
 from grape.arrays import Array, distinct, grouped
 from grape.fragments.vertex_map import VertexMap
 from grape.plugin.algorithm import Column
-from grape.results.batches import Batch, flat, joined, row_count, rows_at, with_valid_ids
+from grape.results.batches import OLD, Batch, flat, joined, row_count, rows_at, with_valid_ids
 from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns, converted, exchanged
 from grape.transport.communicator import Communicator
 
@@ -44,6 +44,7 @@ class RememberedRows:
         if not len(changed):
             return changed, {}
         rows = with_valid_ids(rows_at(table, changed), vertices)
+        old = _as_old(rows_at(self.rows, changed[changed < known]) if known else rows_at(rows, slice(0)), len(changed))
         for name, column in rows.items():
             held = self.rows.get(name, column).values[: None if name in self.rows else 0]
             if self.count > len(held) or not np.can_cast(column.values.dtype, held.dtype):
@@ -51,18 +52,36 @@ class RememberedRows:
                 held = np.concatenate([held[:known], room])
             held[changed] = column.values
             self.rows[name] = replace(column, values=held)
-        return changed, rows
+        return changed, rows | old
 
     def padded(self, count: int, like: Batch) -> Batch:
         """The rows, and then some without values for the vertices that came since. `like` has the columns."""
-        rows = {}
-        for name, column in like.items():
-            if name not in VERTEX_KEYS:
-                known = (self.rows or like)[name].values[: self.count]
-                missing = -1 if column.ids else "" if known.dtype.kind == "U" else np.nan
-                added = np.full((count - self.count, *known.shape[1:]), missing)
-                rows[name] = replace(column, values=np.concatenate([known, added]))
-        return rows
+        known = rows_at(self.rows or like, slice(self.count))
+        return {name: _padded(known[name], count) for name in like if name not in VERTEX_KEYS}
+
+
+def _padded(column: Column, count: int) -> Column:
+    """The column with so many rows, of which the added ones have no value."""
+    values = column.values
+    missing = (
+        -1
+        if column.ids
+        else {"U": "", "M": np.datetime64("NaT"), "m": np.timedelta64("NaT")}.get(values.dtype.kind, np.nan)
+    )
+    return replace(column, values=np.concatenate([values, np.full((count - len(values), *values.shape[1:]), missing)]))
+
+
+def _as_old(rows: Batch, count: int) -> Batch:
+    """The former values of the first of so many rows. The others are new."""
+    old = {}
+    for name, column in flat(rows).items():
+        values = (
+            column.values
+            if column.infinite is None
+            else np.where(column.values == column.infinite, np.inf, column.values)
+        )
+        old[OLD + name] = _padded(Column(values, column.ids, is_old=True), count)
+    return old
 
 
 def as_they_are(parts: list[Batch], keys: tuple[str, ...], comm: Communicator) -> ResultTable:
@@ -104,7 +123,12 @@ def changed_rows(
     kept = np.ones(len(is_old), np.bool_)
     kept[:-1] &= ~is_same
     kept[1:] &= ~has_same_key
-    return rows_at(rows, kept)
+    former = np.flatnonzero(is_old | np.append(has_same_key, False)[: len(is_old)])  # the rows that were there before
+    values = {name: column for name, column in rows.items() if name not in (*keys, REMOVED)}
+    old = _as_old(rows_at(values, former + ~is_old[former]), len(former) + 1)
+    places = np.full(len(is_old), len(former))
+    places[former] = np.arange(len(former))
+    return rows_at(rows, kept) | rows_at(old, places[kept])
 
 
 def _all_but_removed(rows: Batch) -> tuple[str, ...]:
@@ -134,8 +158,8 @@ def _table(rows: Batch, keys: tuple[str, ...], comm: Communicator) -> ResultTabl
 
 
 def _differ(one: Array, other: Array) -> Array:
-    """Which rows differ. NaN is the same as NaN."""
+    """Which rows differ. NaN is the same as NaN, and NaT as NaT."""
     differs = one != other
-    if one.dtype.kind in "fc" and differs.any():
+    if one.dtype.kind in "fcmM" and differs.any():
         differs &= ~(np.isnan(one) & np.isnan(other))
     return differs if differs.ndim == 1 else differs.any(axis=tuple(range(1, differs.ndim)))

@@ -16,10 +16,9 @@ from grape.errors import GrapeError
 from grape.options import STANDARD_INPUT, Place
 from grape.reading.files import opened
 from grape.transport.communicator import Communicator
-from grape.updates.batch import BadRow, Batch, id_of, weight_of
+from grape.updates.batch import ACTIONS, BadRow, UpdateBatch, id_of, weight_of
 
 COLUMNS = ("batch", "action", "source", "target", "weight")
-ACTIONS = {"add": False, "remove": True}
 SEPARATORS = ",;\t| "
 MOST_LINES_ABOVE_HEADER = 100
 
@@ -29,7 +28,7 @@ class _Row(NamedTuple):
     source: int | str
     target: int | str
     weight: float
-    removes: bool
+    removes: int
 
 
 def is_stream(place: Place) -> bool:
@@ -44,7 +43,7 @@ def check_readable(place: Place, comm: Communicator) -> None:
             _header(lines, os.fspath(place))
 
 
-def read_batches(place: Place, are_text: bool, comm: Communicator) -> Iterator[Batch]:
+def read_batches(place: Place, are_text: bool, comm: Communicator) -> Iterator[UpdateBatch]:
     """The first rank reads, and every rank gets each batch."""
     batches = _batches(place, are_text) if comm.rank == 0 else iter(())
     while (batch := comm.bcast(next(batches, None))) is not None:
@@ -79,7 +78,7 @@ def _header(lines: IO[str], name: str) -> tuple[int, str, list[str]]:
     raise GrapeError(f"{name}: updates need the header {','.join(COLUMNS)}, in which the weight is optional")
 
 
-def _batches(place: Place, are_text: bool) -> Iterator[Batch]:
+def _batches(place: Place, are_text: bool) -> Iterator[UpdateBatch]:
     """A batch ends where the label changes. In a stream an empty line ends it too, so that it need not wait."""
     name = "standard input" if os.fspath(place) == STANDARD_INPUT else os.fspath(place)
     label, rows, past_labels, streams = "", list[_Row](), set[str](), is_stream(place)
@@ -128,10 +127,10 @@ def _row(cells: dict[str, str], line: int, separator: str, are_text: bool) -> _R
         weight = weight.replace(",", ".")
     removes = ACTIONS[action]
     ends = id_of(cells["source"], are_text), id_of(cells["target"], are_text)
-    return _Row(line, *ends, weight_of(None if removes else weight), removes)
+    return _Row(line, *ends, weight_of(weight), removes)
 
 
-def _batch(rows: list[_Row], name: str, label: str, are_text: bool) -> Batch:
+def _batch(rows: list[_Row], name: str, label: str, are_text: bool) -> UpdateBatch:
     lines, sources, targets, weights, removes = zip(*rows, strict=True)
     ends = np.array([sources, targets], object if are_text else np.int64).T.copy()
-    return Batch(ends, np.array(weights), np.array(removes), name, np.array(lines), label)
+    return UpdateBatch(ends, np.array(weights), np.array(removes), file=name, lines=np.array(lines), label=label)

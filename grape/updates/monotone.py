@@ -11,7 +11,7 @@ Equal values on a cycle would hold each other up. So each value has a *level*, w
 down unchanged, and a vertex leans only on a better value or a lower level.
 """
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,11 +29,6 @@ NO_VERTICES = np.empty(0, np.int32)
 NO_ARCS = NO_VERTICES, NO_VERTICES, np.empty(0)
 
 
-class _Paths(NamedTuple):
-    variable: Any  # as declared. It is in a tuple so that it is not declared again
-    takes_table: bool  # whether the finished run has the values as a column, or as this same variable
-
-
 def with_trimming(plugin: type[Algorithm]) -> type[Repair]:
     """The plugin's parameters, `alone` and result, with `Trimming` in place of its evaluation."""
     variable = path_variable(plugin)
@@ -47,7 +42,7 @@ def with_trimming(plugin: type[Algorithm]) -> type[Repair]:
     )
     members: dict[str, Any] = {
         variable.name: None,  # each instance has a view of its records under this name
-        "_paths": _Paths(variable, takes_table=issubclass(plugin, Repair)),
+        "_paths": (variable,),
         "_path_records": Variable(record, (variable.initial, 0), OWNER),
         "next_phase": Algorithm.next_phase,
     }
@@ -55,27 +50,26 @@ def with_trimming(plugin: type[Algorithm]) -> type[Repair]:
         members["table"] = _variable_as_table
     elif not issubclass(plugin, Repair):
         members["altered"] = Repair.altered  # its table may follow from the values in any way
-    traits = {name: getattr(plugin._traits, name) for name in ("edges", "loops", "weights", "bounded")}
-    return type(plugin.__name__, (Trimming, plugin), members, **traits)
+    return type(plugin.__name__, (Trimming, plugin), members, **getattr(plugin, "_own_traits", {}))
 
 
 def _variable_as_table(self: "Trimming", g: Fragment) -> dict[str, Column]:
-    variable = self._paths.variable
+    [variable] = self._paths
     return {variable.name: Column(getattr(self, variable.name), ids=variable.holds_vertices)}
 
 
 class Trimming(Repair):
-    _paths: ClassVar[_Paths]
+    _paths: ClassVar[tuple[Any]]  # the variable, in a tuple so that it is not declared again
     _path_records: Array
     _trimmed_count = Aggregate(np.int64)  # in the last superstep
     alone: Any
 
     def take_over(self, g: Fragment, table: dict[str, Array], variables: dict[str, Array]) -> None:
         """Grow the values again, for their levels. A vertex takes only its final value, so nothing is redone."""
-        variable, records = self._paths.variable, self._path_records
+        [variable], records = self._paths, self._path_records
         self._kernels = kernels_for(variable.along, variable.merge is MIN, variable.dtype.type, variable.initial)
         self._values_alone = np.full(g.size, variable.initial, variable.dtype)
-        self._goal = np.array((table if self._paths.takes_table else variables)[variable.name], variable.dtype)
+        self._goal = np.array((table | variables)[variable.name], variable.dtype)
         self._seen = records.copy()  # the copies' records, as this fragment last acted on them
         self._doubted, self._trimmed, self._written, self._touched = (Frontier(g.size) for _ in range(4))
         self._is_trimming = False

@@ -1,22 +1,24 @@
 """A `grape.Repair` at work on editable fragments: taking over from a finished run, and then batch after batch."""
 
-import functools
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from grape.arrays import Array
+from grape.compiling.kernel import compiled
 from grape.errors import PluginError
+from grape.fragments.facts import Facts
 from grape.options import RunOptions
 from grape.plugin.algorithm import Algorithm, Column
 from grape.plugin.faults import blamed_on_plugin
-from grape.plugin.parameters import uninitialised, uses_weights
-from grape.plugin.repair import Repair, declares_repair, has_given_up, path_variable, renew_allowance
+from grape.plugin.needs import Needs
+from grape.plugin.parameters import uninitialised
+from grape.plugin.repair import Edits, Repair, declares_repair, has_given_up, path_variable, renew_allowance
 from grape.results.agreement import agree
 from grape.results.batches import Batch, flat, python_values, rows_at
 from grape.runtime.assembly import table_of
-from grape.runtime.computation import Computation, bundle_for
+from grape.runtime.computation import Computation
 from grape.runtime.exchange import exchange_borders
 from grape.runtime.fixpoint import fixpoint
 from grape.runtime.fragment_state import FragmentState
@@ -25,48 +27,48 @@ from grape.runtime.query import Query
 from grape.shuffles.plain import neighbors_of
 from grape.updates.border import Links
 from grape.updates.changes import renumbered
-from grape.updates.fragment import OUT
+from grape.updates.editing import Applied, EditedArcs, is_unchanged
+from grape.updates.graph import ChangingGraph
 from grape.updates.monotone import with_trimming
-from grape.updates.partition import Applied, EditablePartition
-from grape.updates.view import RepairedFragment, rows_for
 
 ROUNDING = 1e-9  # the least tolerance with which a repair is compared with the run that it takes over from
 
 
 def repair_of(query: Query) -> type[Repair] | None:
-    """What repairs this query's answer, if anything does."""
+    """What repairs this query's answer, if anything does. It has the plugin's class line, but for its own keywords."""
     plugin = query.plugin
     if not declares_repair(plugin):
         return None
     if plugin._traits.skip_empty:
         raise PluginError(f"{plugin.__name__} declares a repair, so it cannot skip empty fragments: they may fill")
-    if "repairer" not in vars(plugin):
-        return with_trimming(plugin)
-    with blamed_on_plugin("in repairer"):
-        repair = uninitialised(plugin, query.parameters).repairer()
-    if repair is not None and not (isinstance(repair, type) and issubclass(repair, Repair)):
-        raise PluginError(f"{plugin.__name__}.repairer must give a subclass of grape.Repair, or None")
-    if repair and (repair._traits.halo or repair._traits.edge_columns):
-        raise PluginError(f"{repair.__name__} is a grape.Repair, which has neither a halo nor edge columns")
-    return with_trimming(repair) if repair and path_variable(repair) else repair
+    repair: Any = plugin
+    if "repairer" in vars(plugin):
+        with blamed_on_plugin("in repairer"):
+            repair = uninitialised(plugin, query.parameters).repairer()
+        if repair is None:
+            return None
+        if not (isinstance(repair, type) and issubclass(repair, Repair)):
+            raise PluginError(f"{plugin.__name__}.repairer must give a subclass of grape.Repair, or None")
+    repair = with_trimming(repair) if path_variable(repair) else repair
+    heir: type[Repair] = type(repair.__name__, (repair,), {}, **(vars(plugin._traits) | repair._own_traits))
+    return None if heir._traits.halo else heir
 
 
 class Repairing:
     """Every method is collective."""
 
-    def __init__(self, repair: type[Repair], finished: Computation, editable: EditablePartition) -> None:
+    def __init__(self, repair: type[Repair], finished: Computation, graph: ChangingGraph) -> None:
         """`finished` ran on the graph as it is now."""
-        comm, query = finished.comm, finished.query
-        view = rows_for(repair._traits, editable.facts)
-        if comm.any(view != OUT and any(view not in fragment.rows for fragment in editable.fragments)):
-            viewed = bundle_for(repair._traits, finished.partition, comm).fragments
-            for fragment, arrays in zip(editable.fragments, viewed, strict=True):
-                fragment.add_view(view, arrays)
-        fragment_type = functools.partial(RepairedFragment, weighted=uses_weights(query.plugin, query.parameters))
-        query = replace(query, plugin=repair, superstep=0, fragment_type=fragment_type)
-        self.computation = Computation(
-            query, editable, RunOptions(), _limits(repair, finished), comm, bundle=editable.bundle
+        query, traits, needs = replace(finished.query, plugin=repair, superstep=0), repair._traits, finished.query.needs
+        query.needs = needs._replace(
+            traits=traits,
+            weights=needs.weights and repair._own_traits.get("weights") != "ignored",
+            columns=tuple(dict.fromkeys((*needs.columns, *traits.edge_columns))),
         )
+        self.editable = graph.editable
+        self._view = self.editable.key_of(query.needs.view(self.editable.stored.facts))
+        partition = self.editable.viewed(self._view, graph.partition)
+        self.computation = Computation(query, partition, RunOptions(), _limits(repair, finished), graph.comm)
         self._states: list[Any] = self.computation.fragments
 
     def take_over(self, finished: Computation) -> bool:
@@ -85,11 +87,12 @@ class Repairing:
         """Says whether the answer is current, or else the repair was given up."""
         if applied.links:
             self._link(applied.links)
-        calls = []
-        for state, *edits in zip(self._states, applied.arcs, applied.vertices, applied.copies, strict=True):
-            state.g.refresh()
+        calls, needs, facts = [], self.computation.query.needs, self.computation.partition.facts
+        needs.check(facts)
+        for state, arcs, *vertices in zip(self._states, applied.arcs[self._view], *applied[1:3], strict=True):
+            state.g._refresh()
             renew_allowance(state.plugin, state.g)
-            calls.append((state, (state.g.edits_of(*edits),)))
+            calls.append((state, (Edits(*_removed_and_added(arcs, needs, facts), *vertices),)))
         return self._run("repair", calls)
 
     def _run(self, method: str, calls: list[Any]) -> bool:
@@ -126,6 +129,32 @@ class Repairing:
             if column.ids:  # what is no vertex, such as the initial value, stays as it is
                 np.copyto(spaced[name].values, column.values, where=spaced[name].values < 0)
         return renumbered(table, state.g.vertices, renumber), spaced
+
+
+def _removed_and_added(arcs: EditedArcs, needs: Needs, facts: Facts) -> tuple[Any, Any]:
+    """The arcs of the groups that differ in what the plugin reads, as they were and as they are."""
+    weights_at, (before, after, _) = needs.weights_at(facts), arcs.groups
+    read = ([] if weights_at is None else [weights_at]) + needs.places_of_columns(facts)
+    former, data = before.data.take(read, axis=1), after.data.take(read, axis=1)
+    return (
+        _arcs_of(*arcs[:3], before.offsets, former, after.offsets, data, weights_at is not None),
+        _arcs_of(*arcs[:3], after.offsets, data, before.offsets, former, weights_at is not None),
+    )
+
+
+@compiled
+def _arcs_of(
+    near: Array, far: Array, picks: Array, offsets: Array, data: Array, others: Array, other_data: Array, weighted: bool
+) -> tuple[Array, Array, Array]:
+    """The ends and the weight of each arc of the picked groups, unless the group is the same in the other rows."""
+    room, count = 2 * len(data), 0  # an undirected edge is two arcs
+    sources, targets, weights = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
+    for i, group in enumerate(picks):
+        if not is_unchanged(offsets, data, others, other_data, group):
+            for arc in range(offsets[group], offsets[group + 1]):
+                sources[count], targets[count], weights[count] = near[i], far[i], data[arc, 0] if weighted else 1.0
+                count += 1
+    return sources[:count], targets[:count], weights[:count]
 
 
 def _limits(repair: type[Repair], finished: Computation) -> list[Limit]:

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grape.arrays import Array
+from grape.arrays import Array, grouped, starts_of
 from grape.compiling.kernel import compiled
-from grape.fragments.directory import Directory, pack
+from grape.fragments.directory import pack, unpack
 from grape.fragments.ids import NodeNumber, VertexIds
+from grape.fragments.partition import Partition
 from grape.fragments.ranges import Ranges
 from grape.fragments.values import Values, concatenate, take, text_buffers
 from grape.fragments.vertex_map import VertexMap
@@ -41,17 +42,19 @@ class Vertices(NamedTuple):
 
 
 class GrowingVertexMap(VertexMap):
-    """The loaded vertices stay with their homes. The *newcomers* are on every rank."""
+    """The loaded vertices stay with their homes. The *newcomers* are on every rank. It serves as the directory too."""
 
-    def __init__(self, loaded: VertexMap, directory: Directory, comm: Communicator) -> None:
-        self.loaded, self._directory, self._rank = loaded, directory, comm.rank
+    def __init__(self, partition: Partition, comm: Communicator) -> None:
+        self.loaded = loaded = partition.vertex_map
+        self._directory, self._rank = partition.directory, comm.rank
         self._spacing = FIRST_LOADED >> len(loaded).bit_length()
         starts = self.spaced(loaded.ranges.starts)
         starts[0], starts[-1] = 0, INDEX_LIMIT
         nodes = None if loaded.nodes is None else list(loaded.nodes)
         super().__init__(Ranges(starts), VertexIds(loaded.ids.sorted, nodes))
         self.newcomers = Vertices(np.empty(0, object if loaded.are_text else np.int64), *np.empty((3, 0), np.int64))
-        self._newcomer_named: dict[Any, int] = {}  # the index, by the id or the node
+        self.gained: dict[int, Any] = {}  # by index, the id of each vertex that a fragment has gained
+        self.named: dict[Any, int] = {}  # the index of each of those, by its id or its node
 
     @property
     def count(self) -> int:
@@ -77,28 +80,48 @@ class GrowingVertexMap(VertexMap):
 
     def values_of(self, indices: Array, comm: Communicator) -> Values:
         places, is_newcomer = _search(self.newcomers.indices, indices)
-        found = self.loaded.values_of(self._loaded_indices(indices[~is_newcomer]), comm)
-        if not is_newcomer.any():
-            return found
-        order = np.argsort(np.argsort(is_newcomer, kind="stable"))
-        return take(concatenate([found, as_values(self.newcomers.ids[places[is_newcomer]])]), order)
+        found = self.loaded.values_of(self.loaded_indices(indices[~is_newcomer]), comm)
+        return _interleaved(found, self.newcomers.ids[places[is_newcomer]], is_newcomer)
 
     def gathered(self, comm: Communicator) -> VertexIds:
         return self.subset(self.indices_at(np.arange(self.count)), comm)
 
-    def addresses_of(self, indices: Array, comm: Communicator) -> Array:
+    def owners_of(self, indices: Array, comm: Communicator) -> Array:
+        return self.locate(indices, comm)[0]
+
+    def locate(self, indices: Array, comm: Communicator) -> tuple[Array, Array]:
         places, is_newcomer = _search(self.newcomers.indices, indices)
         addresses = np.empty(len(indices), np.int64)
-        addresses[~is_newcomer] = pack(*self._directory.locate(self._loaded_indices(indices[~is_newcomer]), comm))
+        addresses[~is_newcomer] = pack(*self._directory.locate(self.loaded_indices(indices[~is_newcomer]), comm))
         addresses[is_newcomer] = self.newcomers.addresses[places[is_newcomer]]
-        return addresses
+        return unpack(addresses)
 
-    def index_among(self, at_hand: VertexIds, vertex: Any) -> int | None:
-        """The index of an id that is among these loaded ones, or is a newcomer's. Not collective."""
-        if isinstance(vertex, NodeNumber):
-            return int(self.indices_at(np.array([vertex.index]))[0])
-        loaded_index = at_hand.find(vertex)
-        return self._newcomer_named.get(vertex) if loaded_index is None else FIRST_LOADED + loaded_index * self._spacing
+    def positions_among(self, vertices: Vertices, picks: Array) -> Array:
+        """For each of some new vertices, how many of the present ones have a smaller id."""
+        return vertices.loaded_before[picks] + self.newcomers.ids.searchsorted(vertices.ids[picks])
+
+    def copied(self, vertices: Vertices, comm: Communicator) -> dict[str, tuple[dict[int, str], Array]]:
+        """These vertices get new copies. Gives each column's values for them, with the words that those stand for."""
+        self._note(vertices, [] if self.nodes else vertices.ids.tolist())
+        columns, is_newcomer = {}, _search(self.newcomers.indices, vertices.indices)[1]
+        for name, (kind, share) in self.loaded.columns.items():
+            held = self.loaded.ranges.fetch(share, self.loaded_indices(vertices.indices), comm)
+            held = np.where(is_newcomer, kind.missing, held) if is_newcomer.any() else held
+            columns[name] = kind.decoder(held, comm).words(), held
+        return columns
+
+    def place(self, vertices: Vertices, arrivals: Array, ends: Array, sizes: Array, loads: Array) -> None:
+        """Give the new ones among the vertices their addresses. `ends` has the edges among the vertices.
+
+        One goes to the fragment of a neighbour. Those that have only new neighbours go to the lightest fragment.
+        """
+        neighbors = np.full(len(vertices.ids), -1, np.int64)
+        np.maximum.at(neighbors, ends, vertices.addresses[ends[:, ::-1]])
+        owners = np.where(neighbors[arrivals] < 0, loads.argmin(), neighbors[arrivals] >> 32)
+        order, counts = grouped(owners, len(sizes))
+        numbers = np.empty(len(arrivals), np.int64)
+        numbers[order] = np.arange(len(arrivals)) + np.repeat(sizes - starts_of(counts)[:-1], counts)
+        vertices.addresses[arrivals] = pack(owners, numbers)
 
     def look_up(self, ids: Array, comm: Communicator) -> Vertices:
         """Distinct ids in order, which all ranks ask for alike. Each answers for its share."""
@@ -136,11 +159,15 @@ class GrowingVertexMap(VertexMap):
 
     def add(self, arrivals: Vertices, nodes: list[Any]) -> None:
         self.newcomers = self.newcomers.joined(arrivals)
-        self._newcomer_named.update(zip(nodes or arrivals.ids.tolist(), arrivals.indices.tolist(), strict=True))
+        self._note(arrivals, nodes or arrivals.ids.tolist())
         if self.nodes is not None:
             self.nodes.extend(nodes)
 
-    def _loaded_indices(self, indices: Array) -> Array:
+    def _note(self, vertices: Vertices, names: list[Any]) -> None:
+        self.gained.update(zip(vertices.indices.tolist(), vertices.ids.tolist(), strict=True))
+        self.named.update(zip(names, vertices.indices.tolist(), strict=False))
+
+    def loaded_indices(self, indices: Array) -> Array:
         return np.minimum(np.maximum(indices - FIRST_LOADED, 0) // self._spacing, len(self.loaded) - 1)
 
     def _search_share(self, ids: Array) -> tuple[Array, Array]:
@@ -159,6 +186,37 @@ class GrowingVertexMap(VertexMap):
     @cached_property
     def _text_of_share(self) -> tuple[Array, Array]:
         return text_buffers(self.loaded.ids.sorted)
+
+
+class SpacedIds(VertexIds):
+    """The ids that a fragment with room has at hand: those that it was loaded with, and those that it has gained."""
+
+    def __init__(self, loaded: VertexIds, vertex_map: GrowingVertexMap) -> None:
+        super().__init__(loaded.sorted, vertex_map.nodes, loaded.indices)
+        self._vertex_map = vertex_map
+
+    def find(self, vertex: Any) -> int | None:
+        if isinstance(vertex, NodeNumber):
+            return int(self._vertex_map.indices_at(np.array([vertex.index]))[0])
+        if (gained := self._vertex_map.named.get(vertex)) is not None:
+            return gained
+        loaded = super().find(vertex)
+        return None if loaded is None else int(self._vertex_map.spaced(np.array(loaded)))
+
+    def values(self, indices: Array) -> Values:
+        """A spare vertex has no id, and is given 0 or the empty text."""
+        gained, none = self._vertex_map.gained, "" if self.are_text else 0
+        is_loaded = (indices >= 0) & ~np.isin(indices, list(gained))
+        others = np.array(
+            [gained.get(index, none) for index in indices[~is_loaded].tolist()], object if self.are_text else np.int64
+        )
+        return _interleaved(super().values(self._vertex_map.loaded_indices(indices[is_loaded])), others, ~is_loaded)
+
+
+def _interleaved(loaded: Values, others: Array, is_other: Array) -> Values:
+    if not len(others):
+        return loaded
+    return take(concatenate([loaded, as_values(others)]), np.argsort(np.argsort(is_other, kind="stable")))
 
 
 def as_values(ids: Array) -> Values:

@@ -13,6 +13,10 @@ def shown(value: Any) -> str:
     return text if text.isprintable() else repr(text)
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def aligned(rows: Iterable[Sequence[Any]]) -> list[str]:
     cells = [[shown(value) for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -3,7 +3,7 @@
 import json
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from grape.atomic import atomic_file
 from grape.errors import GrapeError
@@ -13,12 +13,17 @@ class NewerVersion(GrapeError):
     """A file from a later release. It is not damaged, and must not be replaced."""
 
 
+class Sealed(NamedTuple):
+    version: int
+    content: dict[str, Any]
+
+
 def write_sealed(path: Path, version: int, content: dict[str, Any]) -> None:
     with atomic_file(path) as file:
         file.write(sealed(version, content))
 
 
-def read_sealed(path: Path, version: int, kind: str) -> dict[str, Any]:
+def read_sealed(path: Path, version: int, kind: str) -> Sealed:
     try:
         data = path.read_bytes()
     except OSError:
@@ -31,7 +36,7 @@ def sealed(version: int, content: dict[str, Any]) -> bytes:
     return json.dumps({"version": version, "crc32": _seal(content), "content": content}).encode()
 
 
-def unsealed(data: bytes, path: Path, version: int, kind: str) -> dict[str, Any]:
+def unsealed(data: bytes, path: Path, version: int, kind: str) -> Sealed:
     try:
         found = json.loads(data)
         if found["version"] > version:
@@ -40,7 +45,7 @@ def unsealed(data: bytes, path: Path, version: int, kind: str) -> dict[str, Any]
                 "that this release reads. Upgrade grape-pie"
             )
         if found["crc32"] == _seal(found["content"]):
-            return dict(found["content"])
+            return Sealed(found["version"], dict(found["content"]))
     except (ValueError, KeyError, TypeError):
         pass
     raise GrapeError(f"{path}: the {kind} is damaged: this file is unreadable or its checksum is wrong")

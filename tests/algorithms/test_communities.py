@@ -21,9 +21,10 @@ def communities_of(result):
 
 
 def without_direction(graph):
-    """Of two arcs between the same ends, the lighter counts."""
+    """Two arcs between the same ends add up."""
     plain = nx.create_empty_copy(graph).to_undirected()
-    plain.add_weighted_edges_from(sorted(graph.edges(data="weight"), key=lambda edge: -edge[2]))
+    for u, v, weight in graph.edges(data="weight"):
+        plain.add_edge(u, v, weight=weight + plain.get_edge_data(u, v, {"weight": 0})["weight"])
     return plain
 
 

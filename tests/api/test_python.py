@@ -118,14 +118,6 @@ def test_an_option_is_checked_against_its_declaration(options, cause):
 PAYMENTS = pa.table({"source": ["a", "a", "a"], "target": ["b", "b", "c"], "weight": [100, 1, 10]})
 
 
-def test_what_the_summary_warns_of_is_a_warning_in_the_callers_code():
-    with pytest.warns(grape.GrapeWarning, match="repeats") as caught:
-        loaded = grape.load(PAYMENTS)
-        grape.run("sssp", loaded)  # it was said once
-        grape.run("sssp", PAYMENTS)
-    assert [warning.filename for warning in caught] == [__file__, __file__]
-
-
 @pytest.mark.filterwarnings("error")
 def test_a_column_is_the_weight_only_if_the_run_uses_it():
     class Optional(Processes):

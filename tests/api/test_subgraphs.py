@@ -97,8 +97,7 @@ def test_options_on_a_loaded_graph_give_what_reading_with_them_gives(ranks, cut,
 def test_direction_and_weights_are_dropped_for_one_run():
     directed = nx.DiGraph([(1, 2, {"weight": 5}), (2, 1, {"weight": 3}), (3, 2, {"weight": 4})])
     with grape.load(directed, fragments=2) as graph:
-        with pytest.warns(grape.GrapeWarning, match="merged to the least"):
-            assert grape.run("sssp", graph, directed=False).to_dict() == {1: 0, 2: 3, 3: 7}
+        assert grape.run("sssp", graph, directed=False).to_dict() == {1: 0, 2: 3, 3: 7}
         assert grape.run("sssp", graph, directed=False, repeats="sum").to_dict() == {1: 0, 2: 8, 3: 12}
         assert grape.run("sssp", graph, directed=False, unweighted=True).to_dict() == {1: 0, 2: 1, 3: 2}
         assert grape.run("sssp", graph).to_dict() == {1: 0, 2: 5, 3: np.inf}
@@ -144,14 +143,13 @@ def test_a_plugin_sees_parallel_edges_in_networkx_and_more_weights_than_vertices
     assert grape.run(Count, pair, repeats="keep", fragments=2).value == [(5, 5)] * 2
 
 
-def test_a_store_keeps_parallel_edges_and_other_plugins_are_told_to_merge_them():
+def test_a_store_keeps_parallel_edges_and_other_plugins_take_them_merged():
     LOG.to_csv("log.csv", index=False)
     assert "repeats kept" in commands.grape(
         "partition", "log.csv", "--repeats", "keep", "--fragments", 3, "--output", "s"
     )
     assert commands.run_on(3, Arcs, "s").value == arcs_of(LOG, set(LOG.source), False)
-    assert "--repeats sum" in commands.refused("run", "triangles", "s")
-    assert grape.run("triangles", "s", repeats="min").value == grape.run("triangles", LOG).value
+    assert grape.run("triangles", "s").value == grape.run("triangles", LOG).value
 
 
 def test_a_graph_that_is_written_with_a_result_has_its_parallel_edges():

@@ -59,7 +59,7 @@ def test_list_and_info():
     listed = commands.grape("list")
     assert all(name in listed for name in ("triangles-wedges", "[distributed]", "kron:SCALE", "ski-rental"))
     printed = commands.grape("info", commands.write("g.csv", "to,from,cost,note\nb,a,2,x\na,b,5,y\nc,c,9,z\n"))
-    assert "3 vertices, 2 edges, 1 loop, 1 repeat merged, weights 2 to 9" in printed
+    assert "3 vertices, 3 edges, 1 loop, 1 repeat kept, weights 2 to 9" in printed
     assert "to = target, from = source, cost = weight, note = data" in printed and "first edge: 'a' 'b' '2'" in printed
 
 

@@ -16,7 +16,7 @@ from grape.fragments.checksum import checksum
 from grape.fragments.cutting import cut
 from grape.fragments.graph import load_graph
 from grape.fragments.store import open_store, save_store
-from grape.fragments.views import graph_of_fragments, simple_block, view
+from grape.fragments.views import View, graph_of_fragments, simple_block, viewed
 from grape.reading import limits
 from grape.reading.options import ReadOptions
 from grape.reading.source import EdgeBatch, Source, VertexBatch, text_of
@@ -107,7 +107,7 @@ def check_partition(case, partition, comm):
     assert owners.tolist() == partition.owners_of(everyone[::-1], comm).tolist() == case.owner[::-1]
     assert numbers.tolist() == [order.index(v) - firsts[case.owner[v]] for v in everyone[::-1]]
     for edges, halo in VIEWS:
-        fragments = view(partition, edges, halo, comm)
+        fragments = viewed(partition, View("min", edges, halo=halo), comm).fragments
         assert sorted(comm.allgatherv(np.array([f.number for f in fragments], int))) == list(range(case.fragments))
         for fragment in fragments:
             local, out, into = case.fragment(fragment.number, edges, halo)

@@ -82,11 +82,8 @@ def test_a_vertex_with_two_values_on_two_ranks_is_refused():
         loaded(vertices(["a", "c"], size=[1, 2]), vertices(["b", "c", "a"], size=[3, 4, 1]))
 
 
-def test_repeats_with_different_weights_warn_unless_someone_chose_the_rule():
+def test_a_format_s_own_rule_merges_the_repeats():
     batches = (edges([1, 2, 2], [2, 3, 3], [5, 1, 1]), edges([1], [2], [3]), edges([1], [2], [4]))
-    (warning,) = warnings_of(*batches)
-    assert "2 repeats with different weights were merged to the least" in warning
-    assert warnings_of(*batches, options=ReadOptions(repeats="min")) == warnings_of(batches[0]) == []
     facts, _, fragment = loaded(*batches, repeats="sum")
     assert (facts.repeats, len(facts.notes)) == (3, 1)
     np.testing.assert_array_equal(fragment.rows.data, np.array([[12], [2]], np.uint8), strict=True)
@@ -125,4 +122,4 @@ def test_without_direction_the_lighter_arc_stays_with_its_columns(fragments):
     commands.write("g.csv", "source,target,weight,road\n0,1,5,A\n1,0,2,B\n1,2,3,D\n2,1,3,C\n2,0,7,E\n2,2,1,F\n")
     kept = [(0, 1, 2, "B"), (1, 2, 3, "C"), (0, 2, 7, "E")]
     both_ways = sorted(kept + [(b, a, weight, road) for a, b, weight, road in kept])
-    assert grape.run(Edges, "g.csv", directed=True, fragments=fragments).value == both_ways
+    assert grape.run(Edges, "g.csv", directed=True, repeats="min", fragments=fragments).value == both_ways

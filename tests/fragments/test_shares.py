@@ -19,7 +19,7 @@ from grape.fragments.rows import Arcs
 from grape.fragments.sorting import sample_sort
 from grape.fragments.store import open_store, save_store
 from grape.fragments.vertex_map import VertexMap
-from grape.fragments.views import view
+from grape.fragments.views import View, viewed
 from grape.reading.options import ReadOptions
 from grape.reading.source import EdgeBatch, Source, VertexBatch, numbered
 from grape.transport.in_process import run_in_process
@@ -37,7 +37,7 @@ def test_all_ranks_together_take_no_more_memory_for_being_more(tmp_path, monkeyp
         partition = cut(graph, np.full(len(graph.block_degrees), comm.rank), comm.size, "test", comm)
         save_store(partition, tmp_path / "store", comm)
         comm.barrier()
-        view(open_store(tmp_path / "store", comm), "both", 0, comm)
+        viewed(open_store(tmp_path / "store", comm), View(edges="both"), comm)
 
     def peak(ranks, vertices=200_000):
         tracemalloc.start()
@@ -84,7 +84,7 @@ def test_indices_beyond_32_bits_are_sorted_cut_and_found():
         facts = replace(load_a_path(9, comm).facts, vertices=homes.total)
         vertex_map = VertexMap(homes, VertexIds(range(homes.total)))
         loaded = Graph(facts, vertex_map, {}, block, degrees_of(block, homes, True, False, comm))
-        (fragment,) = view(cut(loaded, block.vertices % 3, 3, "test", comm), "both", 0, comm)
+        (fragment,) = viewed(cut(loaded, block.vertices % 3, 3, "test", comm), View(edges="both"), comm).fragments
         for vertex in range((comm.rank - first) % 3, 60, 3):
             (u,) = fragment.find(first + vertex)
             for local, expected in ((fragment.rows, graph.succ), (fragment.in_rows, graph.pred)):

@@ -41,7 +41,7 @@ def test_a_store_is_used_as_it_is_or_cut_again_on_request(saved):
     for options, fragments in (({}, 3), ({"fragments": 2, "partitioner": "hash"}, 2)):
         result = grape.run("sssp", saved, **options)
         assert (result.to_dict(), result.stats["fragments"]) == (DISTANCES, fragments)
-    assert "cannot change" in commands.refused("run", "sssp", saved, "--repeats", "sum")
+    assert "cannot change" in commands.refused("run", "sssp", saved, "--header")
 
 
 @pytest.mark.parametrize("name", ["grape-store.json", "vertices-0.bin", "edge-dictionary-0-0.bin", "fragment-1.bin"])
@@ -54,8 +54,8 @@ def test_a_damaged_store_is_refused_by_name(saved, name, damage):
 
 def test_a_newer_version_is_refused(saved):
     manifest = saved / store.MANIFEST
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 3}))
-    assert "version 3" in commands.refused("run", "sssp", saved)
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 4}))
+    assert "version 4" in commands.refused("run", "sssp", saved)
 
 
 def test_a_failed_write_leaves_the_old_store_and_no_new_one(saved, monkeypatch):

@@ -67,5 +67,6 @@ def test_bad_vertices_are_refused(words, cause):
     assert cause in commands.refused("run", "echo.py", "names.csv", *words)
 
 
-def test_a_later_option_gives_way_to_a_parameter_of_its_name():
-    assert echoed("names.csv", "--parts", 3) == grape.run("echo.py", "names.csv", parts=3).value == ["[1]", None, 3]
+def test_a_parameter_with_the_name_of_an_option_is_set_by_param():
+    found = grape.run("echo.py", "names.csv", params={"parts": 3}).value
+    assert echoed("names.csv", "--param", "parts=3") == found == ["[1]", None, 3]

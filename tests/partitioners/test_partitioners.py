@@ -298,26 +298,20 @@ def test_parameters_reach_a_store_s_title_and_a_checkpoint_s_identity():
         grape.run("dijkstra", nx.path_graph(30), partitioner=Stripes(width=3), resume=True, **job)
 
 
-def test_a_distributed_partitioner_may_give_all_vertices_and_read_all_weights_on_only_one_rank():
-    class Whole(grape.Partitioner):
+def test_a_distributed_partitioner_may_read_its_rows_on_only_one_rank_and_has_only_its_own_weights():
+    class Lopsided(grape.Partitioner):
         distributed = True
 
         def assign(self, g):
-            heavy = g.join(np.flatnonzero(g.weights > 2) if g.first == 0 else np.empty(0, np.int64))
-            return np.isin(np.arange(g.vertices), heavy)
+            return np.diff(g.offsets) - 1 if g.first == 0 else np.zeros(g.last - g.first, int)
 
-    assert owners(nx.path_graph(9), 3, partitioner=Whole, fragments=2).tolist() == [0, *[1] * 7, 0]
-
-
-def test_whole_assignments_that_differ_between_ranks_are_refused():
-    class Unseeded(grape.Partitioner):
-        distributed = True
-
+    class Whole(Lopsided):
         def assign(self, g):
-            return np.full(g.vertices, g.first > 0)
+            return g.weights
 
-    with pytest.raises(grape.GrapeError, match="different assignments"):
-        owners(nx.path_graph(9), 3, partitioner=Unseeded, fragments=2)
+    assert owners(nx.path_graph(9), 3, partitioner=Lopsided, fragments=2).tolist()[:2] == [0, 1]
+    with pytest.raises(grape.GrapeError, match="own_weights"):
+        owners(nx.path_graph(9), 3, partitioner=Whole, fragments=2)
 
 
 def _hints(comm, graph):

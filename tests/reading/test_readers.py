@@ -60,7 +60,6 @@ def test_parallel_edges_with_one_id_are_all_read():
     body = "".join(f'<edge id="0" source="1" target="2"><data key="d">{w}</data></edge>' for w in (2.5, 9))
     path = write("g.graphml", graphml(LENGTH, body))
     assert edges(path, repeats="sum") == {(1, 2): 11.5}
-    assert "--repeats" in read(path).warnings
 
 
 @pytest.mark.parametrize("save", [nx.write_graphml, nx.write_gml, nx.write_gexf])

@@ -308,13 +308,3 @@ def test_a_parameter_that_came_after_the_checkpoint_must_keep_its_default():
         grape.run(later, "karate", stride=2, resume=True, **JOB)
     result = grape.run(later, "karate", resume=True, **JOB)
     assert (result.stats["resumed_from"], result.value) == (2, [1] * 4)
-
-
-def test_a_graph_in_memory_is_known_again_if_its_checkpoint_read_weights_that_go_unused():
-    graph = nx.les_miserables_graph()
-    interrupted(counter(1), graph, 2)
-    later = counter(1, uses_weights=lambda self: False)
-    assert grape.run(later, graph, resume=True, **JOB).stats["resumed_from"] == 2
-    graph["Valjean"]["Javert"]["weight"] += 1
-    with pytest.raises(grape.GrapeError, match="another job: graph"):
-        grape.run(later, graph, resume=True, **JOB)

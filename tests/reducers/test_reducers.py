@@ -83,7 +83,7 @@ def test_wedges_in_many_passes_count_the_same(monkeypatch):
 
 def test_a_stream_sees_repeated_lines_as_they_are():
     commands.write("g.txt", "1 2 5\n2 1 9\n2 x 7\n")
-    assert (grape.run("span", "g.txt").value, grape.run("span", "g.txt", stream=True).value) == (2, 4)
+    assert (grape.run("span", "g.txt", repeats="min").value, grape.run("span", "g.txt", stream=True).value) == (2, 4)
     assert commands.run_on(3, "degrees", "g.txt", stream=True).value == {1: 1, 2: 1, 3: 1}
 
 

@@ -92,7 +92,7 @@ def test_a_plugin_can_do_without_its_empty_fragments():
 
 @pytest.mark.parametrize("edges", ["out", "undirected"])
 def test_networkx_and_scipy_see_the_view_that_the_plugin_declared(edges):
-    class Export(grape.Algorithm, edges=edges):
+    class Export(grape.Algorithm, edges=edges, repeats="min"):
         def peval(self, g):
             pass
 

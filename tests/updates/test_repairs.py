@@ -9,7 +9,8 @@ import pytest
 from commands import on_ranks
 
 import grape
-from grape.updates import fragment, rows
+from grape.fragments import editable_rows
+from grape.updates import editing
 
 PATTERN = [(0, 1), (1, 2), (2, 0)]
 
@@ -113,9 +114,9 @@ def test_the_same_holds_on_real_ranks(seed, fragments):
 
 def follow_with_little_room(comm, seed):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fragment, "LEAST_VERTEX_ROOM", 1)
-        patch.setattr(fragment, "VERTEX_ROOM", 1000)
-        patch.setattr(rows, "LEAST_POOL_ROOM", 0)
+        patch.setattr(editing, "LEAST_VERTEX_ROOM", 1)
+        patch.setattr(editing, "VERTEX_ROOM", 1000)
+        patch.setattr(editable_rows, "LEAST_POOL_ROOM", 0)
         return follow(comm, seed, 3, "range", 8)
 
 

@@ -10,17 +10,17 @@ from commands import eventually, grape, loaded, refused, rows, write
 
 HEADER = "batch,action,source,target,weight\n"
 BATCHES = ["mon,remove,1,2,\nmon,add,1,3,0.5\n", "tue,add,4,0,2\n", "wed,add,1,3,7\nwed,add,7,8,\nwed,remove,8,7,\n"]
-CHANGES = """batch,vertex,distance
-mon,2,1.5
-mon,3,0.5
-mon,4,1.5
-tue,0,3.5
-wed,0,10
-wed,2,8
-wed,3,7
-wed,4,8
-wed,7,inf
-wed,8,inf
+CHANGES = """batch,vertex,distance,old_distance
+mon,2,1.5,1
+mon,3,0.5,2
+mon,4,1.5,3
+tue,0,3.5,nan
+wed,0,10,3.5
+wed,2,8,1.5
+wed,3,7,0.5
+wed,4,8,1.5
+wed,7,inf,nan
+wed,8,inf,nan
 """
 RUN = ["run", "sssp", "g.txt", "--source", 1, "--fragments", 3, "--changes", "changes.csv"]
 
@@ -112,7 +112,7 @@ def test_a_killed_stream_resumes_and_no_batch_is_lost_or_applied_twice():
         process.stdin.write(f"{HEADER}{BATCHES[0]}{BATCHES[1]}\nwed,add,1,3,7\n")
         process.stdin.flush()
         assert eventually(lambda: journal.exists() and journal.read_text().count("\n") == 2, 240)
-        assert rows("changes.csv")[-1] == ["tue", "0", "3.5"]
+        assert rows("changes.csv")[-1] == ["tue", "0", "3.5", "nan"]
         process.kill()
         assert eventually(lambda: "another job is using" not in refused(*words, "--updates", "u.csv"))
     for torn in (journal, Path("changes.csv")):
@@ -128,3 +128,13 @@ def test_a_saved_graph_has_the_weights_that_the_run_did_not_use():
     grape("run", "wcc", "g.txt", "--updates", "u.csv", "--save", "kept")
     grape("run", "sssp", "kept", "--source", 1, "--output", "o.csv")
     assert ["0", "10"] in rows("o.csv")
+
+
+def test_a_resumed_answer_that_follows_its_last_one_is_that_of_an_unbroken_run():
+    """Vertex 10 ends tied equally to both cliques, so only the history says where it belongs."""
+    cliques = "".join(f"{u} {v}\n" for first in (0, 5) for u in range(first, first + 5) for v in range(first, u))
+    for first, other in ((0, 5), (5, 0)):
+        job = ["run", "louvain", write("c.txt", f"{cliques}10 {first}\n"), "--from-last", "--checkpoint", f"s{first}"]
+        grape(*job, "--updates", write("u.csv", f"{HEADER}1,add,10,{other},\n"))
+        grape(*job, "--updates", "u.csv", "--resume", "--output", "o.csv")
+        assert rows("o.csv")[-1] == ["10", str(first)]

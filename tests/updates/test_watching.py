@@ -11,7 +11,8 @@ from commands import on_ranks
 from grape_algorithms.dijkstra import Dijkstra
 
 import grape
-from grape.updates import partition, vertex_map
+from grape.updates import graph as changing
+from grape.updates import vertex_map
 
 pytestmark = pytest.mark.filterwarnings("ignore:it is time to partition again")
 
@@ -152,14 +153,14 @@ def test_a_query_that_fails_stops_standing_and_the_others_go_on():
 def test_tables_are_read_by_their_names_and_an_edge_without_a_weight_keeps_its_own():
     with grape.load(nx.DiGraph([("a", "b", {"weight": 4})])) as graph:
         graph.update(add=pd.DataFrame({"weight": [2.5], "target": ["c"], "source": ["b"]}), remove=pd.DataFrame())
-        graph.update(add=[("a", "b"), ("c", "d")])
+        graph.update(add=[("a", "b"), ("c", "d", 1)])
         assert grape.run("sssp", graph, source="a").to_dict() == {"a": 0, "b": 4, "c": 6.5, "d": 7.5}
 
 
 def test_a_table_of_integers_is_taken_whole():
     with grape.load(nx.path_graph(3)) as graph:
         graph.update(add=pd.DataFrame({"source": [2, 0], "target": [3, 1], "weight": [2, 5]}))
-        graph.update(remove=pd.DataFrame({"source": [2], "target": [1]}), add=np.array([[1, 3]]))
+        graph.update(remove=pd.DataFrame({"source": [2], "target": [1]}), add=np.array([[1, 3, 1]]))
         assert grape.run("sssp", graph, source=0).to_dict() == {0: 0, 1: 5, 2: 8, 3: 6}
 
 
@@ -191,7 +192,7 @@ class Columns(grape.Algorithm, edge_columns=("day",)):
 
 @pytest.mark.parametrize("largest_edit", [0, 100])
 def test_an_edge_keeps_its_columns_until_it_is_removed(largest_edit, monkeypatch):
-    monkeypatch.setattr(partition, "ALWAYS_WORTH_MAKING", largest_edit)
+    monkeypatch.setattr(changing, "ALWAYS_WORTH_MAKING", largest_edit)
     edges = pd.DataFrame({"source": [1, 2, 3], "target": [2, 3, 1], "weight": [1, 2, 3], "day": [7, 8, 9]})
     with grape.load(edges, directed=True, fragments=2) as graph:
         graph.update(add=[(1, 2, 5), (2, 3, 5), (1, 0, 5)], remove=[(2, 3)])
@@ -218,13 +219,13 @@ def test_a_small_edit_takes_few_supersteps_and_churn_takes_no_more_room():
         hops, generator = graph.watch("bfs", source=0), random.Random(0)
         graph.update(remove=[(1598, 1599)])
         assert (last_batch(hops)["supersteps"], last_batch(hops)["changed"]) == (1, 0)
-        rows = graph._ranks._held[graph._held.key].changing.editable.fragments[0].rows["out"]
-        room = len(rows.pool.targets)
+        rows = graph._ranks._held[graph._held.key].changing.editable.stored.fragments[0].out_rows
+        room = len(rows.targets)
         for _ in range(60):
             edges = {(u, u + 2) for u in generator.sample(range(300), 40)}
             graph.update(add=edges)
             graph.update(remove=edges)
-        assert len(rows.pool.targets) < 1.5 * room and all(b["incremental"] for b in hops.result.stats["batches"])
+        assert len(rows.targets) < 1.5 * room and all(b["incremental"] for b in hops.result.stats["batches"])
 
 
 def test_a_repair_that_costs_more_than_a_fresh_run_gives_way_to_one(monkeypatch):

@@ -2,23 +2,22 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.fragments.facts import Facts
 from grape.fragments.partition import Partition
 from grape.fragments.vertex_map import VertexMap
 from grape.options import RunOptions
 from grape.plugin.algorithm import Column, defines
 from grape.plugin.faults import blamed_on_plugin
-from grape.plugin.parameters import uninitialised, uses_weights
+from grape.plugin.parameters import uninitialised
 from grape.plugin.repair import declares_repair
 from grape.results.agreement import differs
 from grape.results.answer import Answer
-from grape.results.batches import Batch, joined, row_count
+from grape.results.batches import Batch, joined, row_count, without_old
 from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns, vertex_table
 from grape.results.vertex_columns import with_result_columns
 from grape.runtime.assembly import assemble, assembled_value, partial_results, table_of
@@ -27,13 +26,11 @@ from grape.runtime.evaluation import Evaluation, evaluate
 from grape.runtime.query import Query
 from grape.runtime.timeline import Timeline
 from grape.updates.changes import RememberedRows, as_they_are, changed_rows, in_order, renumbered
-from grape.updates.partition import Applied
-from grape.updates.plan import Plan
+from grape.updates.editing import Applied
+from grape.updates.graph import ChangingGraph
+from grape.updates.plan import Plan, missing_weight
+from grape.updates.rebuilding import shifted
 from grape.updates.repairing import Repairing, repair_of
-from grape.updates.snapshot import shifted
-
-if TYPE_CHECKING:
-    from grape.updates.graph import ChangingGraph
 
 NO_POSITIONS = np.empty(0, np.int64)
 
@@ -47,6 +44,16 @@ class Step(NamedTuple):
     incremental: bool
 
 
+def depends_on_history(query: Query) -> bool:
+    """Whether the answer after some batches may differ, if only by its tolerance, from that of a fresh run."""
+    traits = query.plugin._traits
+    return bool(traits.tolerance or traits.partition_dependent or _uses_last_answer(query))
+
+
+def _uses_last_answer(query: Query) -> bool:
+    return uninitialised(query.plugin, query.parameters).uses_last_answer()
+
+
 class _Keeper(Observer):
     """Keeps the computation on the user's graph, once its evaluation is over."""
 
@@ -55,14 +62,15 @@ class _Keeper(Observer):
             self.computation = computation
 
 
-class Standing:
+class WatchedQuery:
     """Every method is collective."""
 
     def __init__(
-        self, query: Query, options: RunOptions, follows_listing: bool, graph: "ChangingGraph", timeline: Timeline
+        self, query: Query, options: RunOptions, follows_listing: bool, graph: ChangingGraph, timeline: Timeline
     ) -> None:
         self._query, self._options, self._graph, self._comm = query, options, graph, graph.comm
         self._repair = repair_of(query) if options.shuffle == "plain" else None
+        self.needs, self.can_repair = query.needs, self._repair is not None
         self._repairing: Repairing | None = None
         self._answer: Answer | None = None
         self.first = replace(self._evaluate(graph.partition, timeline), answer=None)  # type: ignore[arg-type]
@@ -104,23 +112,24 @@ class Standing:
             return Answer.of(self._vertex_map, self._comm, self._value, listing=lambda: iter([table.own]))
         return Answer.of(self._vertex_map, self._comm, self._value, table if self._keys else None)
 
-    def check(self, plan: Plan, before: Facts) -> None:
+    def check(self, plan: Plan) -> None:
         """Refuse a batch whose weights the plugin would refuse in a graph."""
-        plugin, parameters, after = self._query.plugin, self._query.parameters, plan.facts
+        plugin, parameters = self._query.plugin, self._query.parameters
+        before, after = plan.made_on.partition.facts, plan.groups.facts
+        if np.isnan(after.lightest):
+            if self.needs.weights:
+                raise missing_weight(plan.batch)
+            return
         if (after.lightest, after.heaviest) == (before.lightest, before.heaviest):
             return
         extreme = after.lightest if after.lightest < before.lightest else after.heaviest
         row = int(np.argmax(plan.batch.weights == extreme))
-        if extreme < 0 and not plugin._traits.negative_weights and uses_weights(plugin, parameters):
+        if extreme < 0 and not plugin._traits.negative_weights and self.needs.weights:
             raise plan.batch.fault(row, f"the weight {extreme:g} is negative, which {plugin.__name__} refuses")
         try:
             uninitialised(plugin, parameters).validate(after)
         except GrapeError as refusal:
             raise plan.batch.fault(row, str(refusal)) from None
-
-    def end_repair(self) -> None:
-        """The editable fragments are gone."""
-        self._repairing, self.awaits_take_over = None, False
 
     def prepare(self) -> None:
         """Have the repair take over from a fresh run. That waits for a batch which can be repaired."""
@@ -135,7 +144,7 @@ class Standing:
         """
         self._answer, former_map, former_value, supersteps = None, self._vertex_map, self._value, 0
         incremental = False
-        if self._repairing and applied:
+        if self._repairing and applied and self._repairing.editable is self._graph.editable:
             incremental = self._repairing.repair(applied)
             supersteps = self._repairing.computation.query.superstep
         if not incremental:
@@ -169,7 +178,7 @@ class Standing:
         finished, self.awaits_take_over = self._computation, False
         if self._repair:
             with timeline.stage("partition"):
-                repairing = Repairing(self._repair, finished, self._graph.editable)
+                repairing = Repairing(self._repair, finished, self._graph)
             with timeline.stage("evaluate"):
                 if repairing.take_over(finished):
                     self._repairing, self._computation, self._answer = repairing, repairing.computation, None
@@ -178,6 +187,8 @@ class Standing:
         name = self._query.plugin.__name__
         if self._options.shuffle != "plain":
             cause = "an answer is repaired only with the plain shuffle"
+        elif self.needs.traits.halo:
+            cause = f"{name} has a halo, which takes no edits"
         elif declares_repair(self._query.plugin):
             cause = f"{name} cannot repair its answer with these parameters and weights"
         else:
@@ -191,10 +202,10 @@ class Standing:
 
     def _with_last_answer(self, partition: Partition) -> Partition:
         """For a plugin that asks, each column NAME of its last answer as the vertex column last_NAME."""
-        if not (self.is_by_vertex and uninitialised(self._query.plugin, self._query.parameters).uses_last_answer()):
+        if not (self.is_by_vertex and _uses_last_answer(self._query)):
             return partition
         parts = [
-            (f.indices[: f.inner], self._by_fragment[f.number].padded(f.inner, self._no_changes))
+            (f.indices[: f.inner], self._by_fragment[f.number].padded(f.inner, without_old(self._no_changes)))
             for f in partition.fragments
         ]
         table = vertex_table(parts, partition.vertex_map, self._comm)

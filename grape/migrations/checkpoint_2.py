@@ -1,0 +1,51 @@
+"""A checkpoint up to version 2 comes from a release with other defaults, and names classes where they were then."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from grape.fragments.facts import Facts
+from grape.fragments.partition import Partition
+
+if TYPE_CHECKING:
+    from grape.jobs.request import GraphRequest, RunRequest
+
+# Where the names that its pickles hold have gone: a module, or one name of a module.
+MOVED = {
+    "grape.recovery.state:view": "grape.recovery.pickling",
+    "grape.chance": "grape.random",
+    **{f"grape.plugin.state:{name}": "grape.plugin.merges" for name in ("Merge", "MIN", "MAX", "SUM", "OR", "OWNER")},
+}
+
+
+def module_of(module: str, name: str) -> str:
+    return MOVED.get(f"{module}:{name}", MOVED.get(module, module))
+
+
+def as_asked_then(request: RunRequest, job: dict[str, Any]) -> RunRequest:
+    """The request, with that release's defaults for what it leaves open."""
+    graph, parameters = request.graph, dict(request.parameters)
+    if job.get("--weighted of the plugin") is False:  # --weight-column did not switch it on
+        parameters.setdefault("weighted", False)
+    reading = replace(graph.reading, repeats=graph.reading.repeats or "min")
+    return replace(request, parameters=parameters, graph=replace(graph, reading=reading))
+
+
+def graphs_in_memory(needed: GraphRequest, loaded: Facts | None, job: dict[str, Any]) -> Iterator[GraphRequest]:
+    """Ways to get the fragments that the job had. One that is `loaded` already may have been cut otherwise then."""
+    needed = replace(needed, reading=replace(needed.reading, needs_direction=False))
+    if loaded is None or "repeats" in needed.given:
+        yield needed
+        return
+    yield replace(needed, reading=replace(needed.reading, repeats=None))
+    reading = replace(needed.reading, repeats=loaded.repeats_rule or "min")
+    yield replace(needed, reading=reading, given=needed.given | {"balance"})  # which has it cut anew
+
+
+def with_former_rules(partition: Partition, job: dict[str, Any]) -> Partition:
+    """Repeats were merged to the least unless the user said otherwise, and opposite arcs always were."""
+    rule = "keep" if partition.facts.multigraph else job["--repeats"] if job.get("--updates") == "given" else "min"
+    rule = "min" if rule == "refuse" else rule
+    return replace(partition, facts=replace(partition.facts, repeats_rule=rule, differing=[], direction_is_known=True))
