@@ -1,5 +1,6 @@
 """NetworkX's centralities, with its signatures, exceptions and return types."""
 
+import copy
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ import grape
 from grape.arrays import Array
 from grape.networkx_backend.declining import decline_if_given
 from grape.networkx_backend.graph import Columns, Graph, Node
+from grape.networkx_backend.iteration import Iteration
 
 Scores = dict[Node, float]
 
@@ -45,6 +47,9 @@ def pagerank(
         return {}
     if not 0 <= alpha <= 1:
         raise NotImplementedError("alpha must be from 0 to 1")
+    weights = G.weights(weight)
+    if np.any((weights > 0) & (weights < 1e-300)):
+        raise NotImplementedError("NetworkX's reciprocals of such small weights overflow")
     with _converging(max_iter, len(G) * tol) as settings:
         settings |= {"damping": alpha, "weighted": G.is_weighted(weight)}
         if personalization is None:
@@ -74,12 +79,12 @@ def katz_centrality(
     weight: Any = None,
 ) -> Scores:
     decline_if_given(nstart=nstart)
-    if not (normalized and alpha >= 0 and isinstance(beta, int | float) and beta > 0):
-        raise NotImplementedError("the scores must be normalized, with alpha from 0 up and one positive beta")
+    if not isinstance(beta, int | float):
+        raise NotImplementedError("a beta for each node is not supported")
     if not len(G):
         return {}
-    with _converging(max_iter, tol) as settings:  # normalising takes such a beta out again
-        return G.by_node(G.run("katz", weight, alpha=alpha, weighted=G.is_weighted(weight), **settings)["katz"])
+    scores = _iterated(G, weight, max_iter, tol, start=0.0, keep=0.0, factor=alpha, base=beta, normalises=False)
+    return G.by_node(scores * (1 / (math.hypot(*scores.tolist()) or 1)) if normalized else scores)
 
 
 def eigenvector_centrality(
@@ -88,19 +93,11 @@ def eigenvector_centrality(
     decline_if_given(nstart=nstart)
     if not len(G):
         raise nx.NetworkXPointlessConcept("cannot compute centrality for the null graph")
-
-    def scores(**settings: Any) -> Array:
-        return G.run("eigenvector", weight, weighted=G.is_weighted(weight), **settings)["eigenvector"]
-
-    # NetworkX's tolerance is len(G) * tol in all, and the scores add up to the root of len(G) at most.
-    with _converging(max_iter, math.sqrt(len(G)) * tol) as settings:
-        try:
-            return G.by_node(scores(**settings))
-        except grape.NoConvergence:
-            before, last = scores(iterations=max_iter - 1), scores(iterations=max_iter)
-            if np.abs(last - before).sum() < len(G) * tol:
-                return G.by_node(last)
-            raise
+    if G.weights(weight).max(initial=0) > 1e100:
+        raise NotImplementedError("the squares of such weights do not fit a float")
+    return G.by_node(
+        _iterated(G, weight, max_iter, tol, start=1 / len(G), keep=1.0, factor=1.0, base=0.0, normalises=True)
+    )
 
 
 def hits(
@@ -109,8 +106,8 @@ def hits(
     decline_if_given(nstart=nstart)
     if not len(G):
         return {}, {}
-    if not (normalized and G.weights("weight").any()):
-        raise NotImplementedError("the scores must be normalized, and the graph must have an edge")
+    if not (normalized and G.weights("weight").any() and len(G) > 1):
+        raise NotImplementedError("the scores must be normalized, and the graph must have two nodes and an edge")
     # NetworkX's max_iter counts ARPACK's restarts, each of which is worth many steps of a power iteration.
     with _converging(max_iter * STEPS_IN_A_RESTART, tol) as settings:
         try:
@@ -145,7 +142,7 @@ def betweenness_centrality(
         raise NotImplementedError("endpoints, and k below 2, are not supported")
     if not len(G):
         return {}
-    scores = _run_on_lengths(G, "betweenness", weight, sources=_sample(G, k, seed))["betweenness"]
+    scores = _betweenness(G, weight, k, seed)["betweenness"]
     return G.by_node(scores if normalized else scores * _pairs(G, len(G) - 1))
 
 
@@ -155,8 +152,10 @@ def edge_betweenness_centrality(
     if k is not None and k < 1:
         raise NotImplementedError("k below 1 is not supported")
     found = dict.fromkeys(zip(*map(G.nodes_at, G.ends), strict=True), 0.0)
+    if not found and k is not None:
+        raise NotImplementedError("a sample of a graph without edges is not supported")
     if found:
-        rows = _run_on_lengths(G, "betweenness", weight, edges=True, sources=_sample(G, k, seed))
+        rows = _betweenness(G, weight, k, seed, edges=True)
         scores = rows["betweenness"] if normalized else rows["betweenness"] * _pairs(G, len(G))
         edges = zip(G.nodes_at(rows["source"]), G.nodes_at(rows["target"]), strict=True)
         found.update(zip(edges, scores.tolist(), strict=True))
@@ -182,9 +181,22 @@ def _run_on_lengths(G: Graph, algorithm: str, weight: Any, **parameters: Any) ->
     return G.run(algorithm, weight, weighted=G.is_weighted(weight), **parameters)
 
 
-def _sample(G: Graph, k: int | None, seed: Any) -> list[int] | None:
-    """The sources that NetworkX would draw."""
-    return None if k is None or k == len(G) else G.numbers_of(seed.sample(G.nodes, k))
+def _betweenness(G: Graph, weight: Any, k: int | None, seed: Any, edges: bool = False) -> Columns:
+    """From the sources that NetworkX would draw. A call that is declined must leave `seed` as it was."""
+    lengths = G.weights(weight)
+    if len(lengths) and lengths.sum() + lengths.min() / 2 == lengths.sum():
+        raise NotImplementedError("a weight that is too small to change a distance is not supported")
+    if k is None or k == len(G):
+        return _run_on_lengths(G, "betweenness", weight, edges=edges)
+    trial = type(seed)(copy.deepcopy(seed._rng)) if hasattr(seed, "_rng") else copy.copy(seed)  # NumPy's, or Python's
+    columns = _run_on_lengths(G, "betweenness", weight, edges=edges, sources=G.numbers_of(trial.sample(G.nodes, k)))
+    seed.sample(G.nodes, k)
+    return columns
+
+
+def _iterated(G: Graph, weight: Any, max_iter: int, tol: float, **rule: Any) -> Array:
+    with _converging(max_iter, len(G) * tol) as settings:
+        return G.run(Iteration, weight, **rule, **settings)["score"]
 
 
 def _pairs(G: Graph, nodes: int) -> float:

@@ -81,7 +81,10 @@ def greedy_color(G: Graph, strategy: Any = "largest_first", interchange: bool = 
     decline_if_directed(G)
     if strategy != "largest_first" or interchange or G.has_loops:
         raise NotImplementedError("only largest_first is supported, without interchange or loops")
-    return G.by_node(G.run("coloring")["color"]) if len(G) else {}
+    if not len(G):
+        return {}
+    largest_first = np.argsort(-np.diff(G.rows().offsets), kind="stable")
+    return dict(zip(G.nodes_at(largest_first), G.run("coloring")["color"][largest_first].tolist(), strict=True))
 
 
 def _cores(G: Graph, core_number: None = None) -> Array:

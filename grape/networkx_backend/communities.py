@@ -37,4 +37,6 @@ def _communities(
         raise NotImplementedError("a negative resolution is not supported")
     if not len(G):
         return []
+    if not G.nonnegative_weights(weight).any() and len(G.ends[0]):  # before the seed is drawn from
+        raise NotImplementedError("weights that are all zero are not supported")
     return G.groups(G.run(algorithm, weight, resolution=resolution, seed=seed.randrange(2**31))["community"])

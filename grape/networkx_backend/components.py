@@ -8,7 +8,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.networkx_backend.graph import Graph, Node
-from grape.networkx_backend.ordering import reverse_topological_order
+from grape.networkx_backend.ordering import finishing_times
 
 
 def connected_components(G: Graph) -> Iterator[set[Node]]:
@@ -35,11 +35,7 @@ is_weakly_connected = is_connected
 
 
 def strongly_connected_components(G: Graph) -> Iterator[set[Node]]:
-    firsts, labels = np.unique(_labels(G, "scc"), return_inverse=True)
-    sources, targets = (labels[ends] for ends in G.ends)
-    is_between = sources != targets
-    order = reverse_topological_order(len(firsts), sources[is_between], targets[is_between])
-    return map(G.groups(labels).__getitem__, order.tolist())
+    return iter(G.groups(_strong_labels_in_order(G)))
 
 
 def number_strongly_connected_components(G: Graph) -> int:
@@ -52,7 +48,7 @@ def is_strongly_connected(G: Graph) -> bool:
 
 
 def attracting_components(G: Graph) -> Iterator[set[Node]]:
-    labels = _labels(G, "scc")
+    labels = _strong_labels_in_order(G)
     sources, targets = (labels[ends] for ends in G.ends)
     is_left = np.isin(np.unique(labels), sources[sources != targets])
     return compress(G.groups(labels), ~is_left)
@@ -83,6 +79,13 @@ def is_tree(G: Graph) -> bool:
 def _labels(G: Graph, algorithm: str) -> Array:
     """The first node of each node's component."""
     return G.run(algorithm)["component"] if len(G) else np.empty(0, np.int64)
+
+
+def _strong_labels_in_order(G: Graph) -> Array:
+    """They rise in the order in which NetworkX gives the components."""
+    firsts, last_done = _labels(G, "scc"), np.zeros(len(G), np.int64)
+    np.maximum.at(last_done, firsts, finishing_times(*G.rows()))
+    return last_done[firsts]
 
 
 def _count(labels: Array) -> int:

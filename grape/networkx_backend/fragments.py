@@ -22,12 +22,12 @@ class InProcess:
     It evaluates without `grape.run`, whose requests, statistics and guards are half of a call on a small graph.
     """
 
-    def __init__(self, shipment: Shipment) -> None:
+    def __init__(self, shipment: Shipment, reading: dict[str, Any]) -> None:
         comm = Communicator()
-        self._graph = load_fragments(GraphRequest(shipment), Timeline(comm))
+        self._graph = load_fragments(GraphRequest.of(shipment, **reading), Timeline(comm))
 
-    def run(self, algorithm: str, seed: int = 0, **parameters: Any) -> dict[str, Array]:
-        graph, plugin = self._graph, registry.registered("algorithm", algorithm)
+    def run(self, algorithm: Any, seed: int = 0, **parameters: Any) -> dict[str, Array]:
+        graph, plugin = self._graph, registry.find("algorithm", algorithm, grape.Algorithm)
         query = graph.query(plugin, bound(plugin, parameters), seed, notes=[])
         answer = graph.evaluate(query, RunOptions(seed=seed), Timeline(graph.comm)).answer
         report = Report(graph.facts, answer, stats={}, notes=[])
@@ -37,8 +37,8 @@ class InProcess:
 class OnRanks:
     """On ranks of their own, which end when this is collected."""
 
-    def __init__(self, shipment: Shipment, ranks: int) -> None:
-        self._graph = grape.load(shipment, ranks=ranks)
+    def __init__(self, shipment: Shipment, reading: dict[str, Any], ranks: int) -> None:
+        self._graph = grape.load(shipment, ranks=ranks, **reading)
 
-    def run(self, algorithm: str, **parameters: Any) -> dict[str, Array]:
+    def run(self, algorithm: Any, **parameters: Any) -> dict[str, Array]:
         return grape.run(algorithm, self._graph, progress=False, **parameters).to_numpy()

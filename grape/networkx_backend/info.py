@@ -6,22 +6,25 @@ from typing import Any, NamedTuple
 ONE_PASS = 200_000
 MANY_PASSES = 20_000
 A_PASS_FOR_EACH_NODE = 2_000
+NEVER = None  # NetworkX is faster on any graph, or would choose another of several equally good answers
 
 
 class Function(NamedTuple):
     module: str
-    fewest_nodes: int
+    fewest_nodes: int | None
 
 
 _OFFERED = {
     Function("paths", ONE_PASS): """
-        ancestors descendants descendants_at_distance has_path shortest_path shortest_path_length
+        ancestors descendants has_path shortest_path shortest_path_length
         bidirectional_shortest_path single_source_shortest_path single_source_shortest_path_length
         single_target_shortest_path single_target_shortest_path_length
         bidirectional_dijkstra dijkstra_path dijkstra_path_length
         single_source_dijkstra single_source_dijkstra_path single_source_dijkstra_path_length
         multi_source_dijkstra multi_source_dijkstra_path multi_source_dijkstra_path_length
-        bellman_ford_path bellman_ford_path_length
+    """,
+    Function("paths", NEVER): """
+        descendants_at_distance bellman_ford_path bellman_ford_path_length
         single_source_bellman_ford single_source_bellman_ford_path single_source_bellman_ford_path_length
     """,
     Function("paths", MANY_PASSES): """
@@ -36,7 +39,8 @@ _OFFERED = {
     """,
     Function("cohesion", ONE_PASS): "core_number greedy_color k_core k_corona k_crust k_shell",
     Function("cohesion", MANY_PASSES): "average_clustering clustering k_truss transitivity triangles",
-    Function("centrality", ONE_PASS): "degree_centrality in_degree_centrality out_degree_centrality pagerank",
+    Function("centrality", NEVER): "degree_centrality in_degree_centrality out_degree_centrality",
+    Function("centrality", ONE_PASS): "pagerank",
     Function("centrality", MANY_PASSES): "eigenvector_centrality hits katz_centrality",
     Function("centrality", A_PASS_FOR_EACH_NODE): """
         betweenness_centrality closeness_centrality edge_betweenness_centrality harmonic_centrality
@@ -44,7 +48,7 @@ _OFFERED = {
     Function("trees", ONE_PASS): """
         maximum_spanning_edges maximum_spanning_tree minimum_spanning_edges minimum_spanning_tree
     """,
-    Function("communities", MANY_PASSES): "leiden_communities louvain_communities",
+    Function("communities", NEVER): "leiden_communities louvain_communities",
 }
 FUNCTIONS = {name: function for function, names in _OFFERED.items() for name in names.split()}
 

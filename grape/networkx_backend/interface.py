@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 
 from grape.networkx_backend.info import FUNCTIONS
+from grape.networkx_backend.priority import reason_to_leave
 
 if TYPE_CHECKING:
     from grape.networkx_backend.graph import Graph
@@ -22,8 +23,6 @@ _ADJACENCY = (
     *("edges", "in_edges", "out_edges", "has_edge", "get_edge_data", "number_of_edges", "number_of_nodes", "size"),
     *("degree", "in_degree", "out_degree", "is_directed"),
 )
-# A call with one of these looks at a part of the graph only, and NetworkX is done before the graph is converted.
-_NARROWING = ("cutoff", "nodes", "nbunch", "target", "u", "v")
 
 
 class Backend:
@@ -46,15 +45,16 @@ class Backend:
 
     def should_run(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
         """True, or why NetworkX is likely to be faster. It is not asked when the caller names this backend."""
-        graph = _original(args, kwargs)
+        graph, fewest_nodes = _original(args, kwargs), FUNCTIONS[name].fewest_nodes
+        if fewest_nodes is None:
+            return "this function runs here only if the call names the backend"
         if _is_view(graph):
             return "a view would be converted for every call"
-        if len(graph) < FUNCTIONS[name].fewest_nodes:
+        if len(graph) < fewest_nodes:
             return "NetworkX is faster on a graph of this size"
-        given = inspect.signature(_function(name)).bind(*args, **kwargs).arguments
-        if any(given.get(argument) is not None for argument in _NARROWING):
-            return "NetworkX is faster on a part of the graph"
-        return True
+        given = _signature(name).bind(*args, **kwargs).arguments
+        is_converted = bool((getattr(graph, "__networkx_cache__", None) or {}).get("backends", {}).get("grape"))
+        return reason_to_leave(name, graph, given, is_converted) or True
 
     def convert_from_nx(self, graph: Any, **kept_attributes: Any) -> "Graph":
         """Attributes are read from the graph when a function needs them, so all are kept."""
@@ -73,10 +73,16 @@ def _function(name: str) -> Any:
     return getattr(importlib.import_module(f"grape.networkx_backend.{FUNCTIONS[name].module}"), name)
 
 
+@functools.cache
+def _signature(name: str) -> inspect.Signature:
+    return inspect.signature(_function(name))
+
+
 def call(name: str, G: "Graph", *args: Any, **kwargs: Any) -> Any:
     """Answer NetworkX's function `name`, or decline by raising NotImplementedError."""
     if _is_view(G.original):  # NetworkX keeps a view's cache when the graph under it changes
         G = backend.convert_from_nx(G.original)
+    G.doubt_weights()
     return _function(name)(G, *args, **kwargs)
 
 

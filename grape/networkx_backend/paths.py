@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -10,30 +11,28 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.networkx_backend.graph import Graph, Node
+from grape.networkx_backend.ordering import dijkstra_order
 
 Lengths = dict[Node, Any]
 Paths = dict[Node, list[Node]]
 
 
 class Search:
-    """One search from some sources: the length to each node, and with `paths` the way there.
+    """One search from some sources: the length to each node, and the way there that NetworkX would take.
 
     `weight` names the edge attribute, and None counts hops. With `reverse` it goes against the edges.
     """
 
-    def __init__(
-        self, G: Graph, sources: list[Node], weight: Any = None, paths: bool = False, reverse: bool = False
-    ) -> None:
+    def __init__(self, G: Graph, sources: list[Node], weight: Any = None, reverse: bool = False) -> None:
         if not sources:
             raise ValueError("sources must not be empty")
         _require(G, *sources)
         self._G, self._sources = G, list(dict.fromkeys(G.numbers_of(sources)))
         self._type = np.dtype(np.int64) if weight is None else G.weights(weight).dtype
         algorithm, column = ("sssp", "distance") if G.is_weighted(weight) else ("bfs", "hops")
-        columns = G.run(algorithm, weight, reverse, sources=self._sources, predecessors=paths)
-        self.length: Array = columns[column]
+        self._weight, self._reverse = weight if G.is_weighted(weight) else None, reverse
+        self.length: Array = G.run(algorithm, weight, reverse, sources=self._sources)[column].astype(np.float64)
         self.is_reached: Array = np.isfinite(self.length)
-        self._predecessor: list[Any] = columns["predecessor"].tolist() if paths else []
 
     def lengths(self, cutoff: float = math.inf) -> Lengths:
         reached = self._nearest_first(cutoff)
@@ -43,16 +42,11 @@ class Search:
 
     def paths(self, cutoff: float = math.inf) -> Paths:
         nodes, reached = self._G.nodes, self._nearest_first(cutoff).tolist()
+        predecessor = self._tree[1].tolist()
         found = {source: [nodes[source]] for source in self._sources}
-        for end in reached:
-            # Over an edge of weight 0, a node can come before its predecessor.
-            missing = []
-            while end not in found:
-                missing.append(end)
-                end = self._predecessor[end]
-            for number in reversed(missing):
-                found[number] = [*found[self._predecessor[number]], nodes[number]]
-        return {nodes[number]: found[number] for number in [*self._sources, *reached]}
+        for number in reached:
+            found[number] = [*found[predecessor[number]], nodes[number]]
+        return {nodes[number]: path for number, path in found.items()}
 
     def length_to(self, target: Node, cutoff: float = math.inf) -> Any:
         number = self._G.numbers[target] if target in self._G else None
@@ -67,15 +61,20 @@ class Search:
         length, sources = self.length_to(target, cutoff), set(self._sources)
         backwards = [self._G.numbers[target]]
         while backwards[-1] not in sources:
-            backwards.append(self._predecessor[backwards[-1]])
+            backwards.append(self._tree[1][backwards[-1]])
         return length, [self._G.nodes[number] for number in reversed(backwards)]
 
     def _nearest_first(self, cutoff: float) -> Array:
         """The nodes within the cutoff, but for the sources."""
-        is_listed = self.is_reached & (self.length <= cutoff)
-        is_listed[self._sources] = False
-        reached = np.flatnonzero(is_listed)
-        return reached[np.argsort(self.length[reached], kind="stable")]
+        reached = self._tree[0][len(self._sources) :]
+        return reached[self.length[reached] <= cutoff]
+
+    @cached_property
+    def _tree(self) -> tuple[Array, Array]:
+        """The reached nodes in NetworkX's order, and each node's predecessor."""
+        G, levels = self._G, np.unique(self.length, return_inverse=True)[1]
+        weights = np.empty(0) if self._weight is None else G.row_weights(self._weight, self._reverse)
+        return dijkstra_order(*G.rows(self._reverse), weights, self.length, levels, np.array(self._sources))
 
 
 def shortest_path(
@@ -85,7 +84,7 @@ def shortest_path(
     if source is None and target is None:
         return all_pairs_dijkstra_path(G, weight=weight)
     if source is None:
-        return _reversed(Search(G, [target], weight, paths=True, reverse=True).paths())
+        return _reversed(Search(G, [target], weight, reverse=True).paths())
     if target is None:
         return single_source_dijkstra_path(G, source, weight=weight)
     if weight is not None and method == "bellman-ford":
@@ -132,7 +131,7 @@ def single_source_shortest_path_length(G: Graph, source: Node, cutoff: Any = Non
 
 
 def single_source_shortest_path(G: Graph, source: Node, cutoff: Any = None) -> Paths:
-    return Search(G, [source], paths=True).paths(_levels(cutoff))
+    return Search(G, [source]).paths(_levels(cutoff))
 
 
 def single_target_shortest_path_length(G: Graph, target: Node, cutoff: Any = None) -> Lengths:
@@ -142,7 +141,7 @@ def single_target_shortest_path_length(G: Graph, target: Node, cutoff: Any = Non
 
 def single_target_shortest_path(G: Graph, target: Node, cutoff: Any = None) -> Paths:
     _require(G, target, message="Target {} not in G")
-    return _reversed(Search(G, [target], paths=True, reverse=True).paths(_levels(cutoff)))
+    return _reversed(Search(G, [target], reverse=True).paths(_levels(cutoff)))
 
 
 def bidirectional_shortest_path(G: Graph, source: Node, target: Node) -> list[Node]:
@@ -162,13 +161,13 @@ def dijkstra_path_length(G: Graph, source: Node, target: Node, weight: Any = "we
 
 
 def dijkstra_path(G: Graph, source: Node, target: Node, weight: Any = "weight") -> list[Node]:
-    return Search(G, [source], weight, paths=True).route_to(target)[1]
+    return Search(G, [source], weight).route_to(target)[1]
 
 
 def bidirectional_dijkstra(G: Graph, source: Node, target: Node, weight: Any = "weight") -> tuple[Any, list[Node]]:
     _require(G, source, message="Source {} is not in G")
     _require(G, target, message="Target {} is not in G")
-    return Search(G, [source], weight, paths=True).route_to(target)
+    return Search(G, [source], weight).route_to(target)
 
 
 def single_source_dijkstra_path_length(G: Graph, source: Node, cutoff: Any = None, weight: Any = "weight") -> Lengths:
@@ -176,7 +175,7 @@ def single_source_dijkstra_path_length(G: Graph, source: Node, cutoff: Any = Non
 
 
 def single_source_dijkstra_path(G: Graph, source: Node, cutoff: Any = None, weight: Any = "weight") -> Paths:
-    return Search(G, [source], weight, paths=True).paths(_limit(cutoff))
+    return Search(G, [source], weight).paths(_limit(cutoff))
 
 
 def single_source_dijkstra(
@@ -190,13 +189,13 @@ def multi_source_dijkstra_path_length(G: Graph, sources: Any, cutoff: Any = None
 
 
 def multi_source_dijkstra_path(G: Graph, sources: Any, cutoff: Any = None, weight: Any = "weight") -> Paths:
-    return Search(G, list(sources), weight, paths=True).paths(_limit(cutoff))
+    return Search(G, list(sources), weight).paths(_limit(cutoff))
 
 
 def multi_source_dijkstra(
     G: Graph, sources: Any, target: Node = None, cutoff: Any = None, weight: Any = "weight"
 ) -> tuple[Any, Any]:
-    search, limit = Search(G, list(sources), weight, paths=True), _limit(cutoff)
+    search, limit = Search(G, list(sources), weight), _limit(cutoff)
     return (search.lengths(limit), search.paths(limit)) if target is None else search.route_to(target, limit)
 
 
@@ -204,17 +203,17 @@ def all_pairs_dijkstra_path_length(
     G: Graph, cutoff: Any = None, weight: Any = "weight"
 ) -> Iterator[tuple[Node, Lengths]]:
     limit = _limit(cutoff)
-    return ((node, search.lengths(limit)) for node, search in _from_each_node(G, weight, paths=False))
+    return ((node, search.lengths(limit)) for node, search in _from_each_node(G, weight))
 
 
 def all_pairs_dijkstra_path(G: Graph, cutoff: Any = None, weight: Any = "weight") -> Iterator[tuple[Node, Paths]]:
     limit = _limit(cutoff)
-    return ((node, search.paths(limit)) for node, search in _from_each_node(G, weight, paths=True))
+    return ((node, search.paths(limit)) for node, search in _from_each_node(G, weight))
 
 
 def all_pairs_dijkstra(G: Graph, cutoff: Any = None, weight: Any = "weight") -> Iterator[tuple[Node, Any]]:
     limit = _limit(cutoff)
-    searches = _from_each_node(G, weight, paths=True)
+    searches = _from_each_node(G, weight)
     return ((node, (search.lengths(limit), search.paths(limit))) for node, search in searches)
 
 
@@ -235,9 +234,9 @@ def single_source_bellman_ford(G: Graph, source: Node, target: Node = None, weig
     return single_source_dijkstra(G, source, target, weight=weight)
 
 
-def _from_each_node(G: Graph, weight: Any, paths: bool) -> Iterator[tuple[Node, Search]]:
+def _from_each_node(G: Graph, weight: Any) -> Iterator[tuple[Node, Search]]:
     G.nonnegative_weights(weight)  # it is too late to decline once the caller iterates
-    return ((node, Search(G, [node], weight, paths)) for node in G.nodes)
+    return ((node, Search(G, [node], weight)) for node in G.nodes)
 
 
 def _reachable(G: Graph, source: Node, reverse: bool) -> set[Node]:
@@ -266,7 +265,7 @@ def _check_method(method: str) -> None:
 def _limit(cutoff: Any) -> float:
     if cutoff is None:
         return math.inf
-    if not isinstance(cutoff, Real):
+    if not isinstance(cutoff, Real) or math.isnan(cutoff):
         raise NotImplementedError("the cutoff must be a real number")
     return float(cutoff)
 

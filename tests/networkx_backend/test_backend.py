@@ -1,11 +1,14 @@
 import copy
 import pickle
+import random
 from collections.abc import Iterator
 
 import commands
 import networkx as nx
+import numpy as np
 import pytest
 
+from grape.networkx_backend import interface
 from grape.networkx_backend.info import FUNCTIONS
 from grape.networkx_backend.interface import backend
 
@@ -60,11 +63,7 @@ def is_declined(name, graph, keywords):
     undirected_only = name.startswith("k_") or name.endswith(("clustering", "transitivity", "core_number", "color"))
     if undirected_only and graph.is_directed():
         return True
-    return (
-        (name == "greedy_color" and nx.number_of_selfloops(graph))
-        or (name == "eigenvector_centrality" and nx.is_directed_acyclic_graph(graph))
-        or ("k" in keywords and not graph)
-    )
+    return (name == "greedy_color" and nx.number_of_selfloops(graph)) or ("k" in keywords and not graph)
 
 
 def random_graph(seed, nodes, edges, directed):
@@ -96,8 +95,6 @@ def assert_alike(found, expected, graph, by_hops):
         assert found.keys() == expected.keys()
         for key in expected:
             assert_alike(found[key], expected[key], graph, by_hops)
-    elif isinstance(expected, list) and expected and isinstance(expected[0], set):
-        assert sorted(map(sorted, found)) == sorted(map(sorted, expected))
     elif by_hops and isinstance(expected, list) and expected and expected[0] in graph:  # such paths may tie
         assert nx.is_path(graph, found) and (len(found), found[0], found[-1]) == (
             len(expected),
@@ -108,12 +105,12 @@ def assert_alike(found, expected, graph, by_hops):
         for pair in zip(found, expected, strict=True):
             assert_alike(*pair, graph, by_hops)
     else:
-        assert found == (pytest.approx(expected, abs=1e-4) if isinstance(expected, float) else expected)
+        assert found == (pytest.approx(expected, abs=1e-9) if isinstance(expected, float) else expected)
 
 
 @pytest.mark.parametrize(("name", "arguments", "keywords"), CALLS)
 def test_values_types_and_exceptions_are_networkx_s(name, arguments, keywords):
-    by_hops = "shortest_path" in name and "weight" not in keywords
+    by_hops = name.endswith("shortest_path") and len(arguments) == 2  # NetworkX searches from both ends
     for graph in GRAPHS:
         if not is_declined(name, graph, keywords):
             found, expected = (
@@ -124,7 +121,7 @@ def test_values_types_and_exceptions_are_networkx_s(name, arguments, keywords):
 
 def test_hits_is_networkx_s_or_declined_where_only_arpack_converges():
     graph = nx.gnm_random_graph(12, 50, seed=1, directed=True)
-    assert_alike(nx.hits(graph, backend="grape"), nx.hits(graph), graph, by_hops=False)
+    assert_alike(nx.hits(graph, tol=1e-12, backend="grape"), nx.hits(graph, tol=1e-12), graph, by_hops=False)
     with pytest.raises(NotImplementedError):
         nx.hits(nx.DiGraph([(0, 1, {"weight": 1000}), (2, 3, {"weight": 999})]), max_iter=2, backend="grape")
 
@@ -175,11 +172,64 @@ def test_integer_nodes_of_any_order_and_size_are_themselves(nodes):
     assert nx.shortest_path(graph, nodes[0], backend="grape") == nx.shortest_path(graph, nodes[0])
 
 
-def test_a_strong_component_comes_after_all_that_it_leads_to():
-    graph = nx.gnm_random_graph(60, 90, seed=1, directed=True)
-    components = nx.strongly_connected_components(graph, backend="grape")
-    place = {node: at for at, component in enumerate(components) for node in component}
-    assert len(place) == 60 and all(place[u] >= place[v] for u, v in graph.edges)
+def tied_graph(seed):
+    """Its edges come in no order, and many of its paths tie, also over weights of 0."""
+    draw = random.Random(seed)
+    graph = nx.empty_graph(draw.sample(range(25), 25), nx.DiGraph if seed % 2 else nx.Graph)
+    weights = [0, 1, 1, 2] if seed % 4 < 2 else [0.1, 0.2, 0.3, 1]
+    graph.add_weighted_edges_from((*draw.choices(range(25), k=2), draw.choice(weights)) for _ in range(50))
+    return graph
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda graph, **how: nx.single_source_shortest_path(graph, 0, **how).items(),
+        lambda graph, **how: nx.single_target_shortest_path(graph, 0, **how).items(),
+        lambda graph, **how: nx.shortest_path_length(graph, target=0, weight="weight", **how).items(),
+        lambda graph, **how: sorted(nx.shortest_path(graph, target=0, weight="weight", **how).items()),
+        lambda graph, **how: nx.multi_source_dijkstra_path_length(graph, [7, 3], **how).items(),
+        lambda graph, **how: [sorted(paths.items()) for _, paths in nx.all_pairs_dijkstra_path(graph, **how)],
+        lambda graph, **how: nx.strongly_connected_components(graph.to_directed(), **how),
+        lambda graph, **how: nx.attracting_components(graph.to_directed(), **how),
+    ],
+)
+def test_ties_and_orders_are_networkx_s(call):
+    for graph in map(tied_graph, range(8)):
+        assert list(call(graph, backend="grape")) == list(call(graph))
+
+
+@pytest.mark.parametrize("name", ["eigenvector_centrality", "katz_centrality", "pagerank"])
+def test_an_iteration_converges_and_fails_exactly_where_networkx_s_does(name):
+    for graph in [nx.path_graph(3, nx.DiGraph), nx.complete_graph(12), *map(tied_graph, range(4))]:
+        for keywords in ({"max_iter": most, "weight": "weight", "tol": 1e-4} for most in (1, 8, 14, 300)):
+            found, expected = (outcome(name, graph, [], keywords | {"backend": b}) for b in ("grape", "networkx"))
+            assert_alike(found, expected, graph, by_hops=False)
+
+
+def test_a_weight_that_is_written_in_place_is_seen():
+    graph = nx.path_graph(3)
+    for weight in (None, 9, 0.5, 1):
+        if weight:
+            graph[1][2]["weight"] = weight
+        assert nx.dijkstra_path_length(graph, 0, 2, backend="grape") == 1 + (weight or 1)
+
+
+@pytest.mark.parametrize("generator", [random.Random, np.random.RandomState, np.random.default_rng])
+def test_a_seed_is_drawn_from_as_in_networkx_and_not_by_a_call_that_is_declined(generator):
+    graph, ours, theirs = nx.cycle_graph(9), generator(1), generator(1)
+    graph[0][1]["tiny"] = 5e-17
+    with pytest.raises(NotImplementedError):
+        nx.betweenness_centrality(graph, 3, weight="tiny", seed=ours, backend="grape")
+    found = nx.betweenness_centrality(graph, 3, seed=ours, backend="grape")
+    assert found == pytest.approx(nx.betweenness_centrality(graph, 3, seed=theirs))
+    assert ours.random() == theirs.random()
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_what_a_built_in_refuses_is_declined():
+    with pytest.raises(NotImplementedError):
+        nx.pagerank(nx.path_graph(2), personalization={0: 1e308, 1: 1.5e308}, backend="grape")
 
 
 def test_a_view_follows_the_graph_under_it():
@@ -217,6 +267,37 @@ def test_priority_takes_only_large_graphs_and_whole_questions():
     assert backend.should_run("triangles", (large,), {}) is True
     assert "part" in backend.should_run("triangles", (large, 0), {})
     assert "size" in backend.should_run("triangles", (), {"G": nx.les_miserables_graph()})
+
+
+@pytest.fixture
+def taken(monkeypatch):
+    """The calls that come to the backend under the documented priority, on graphs of 64 nodes or more."""
+    names, call = [], interface.call
+    monkeypatch.setattr(
+        interface, "call", lambda name, *given, **more: names.append(name) or call(name, *given, **more)
+    )
+    for name, function in FUNCTIONS.items():
+        monkeypatch.setitem(FUNCTIONS, name, function._replace(fewest_nodes=function.fewest_nodes and 64))
+    with nx.config.backend_priority(algos=["grape"], generators=["grape"]):
+        yield names
+
+
+def test_priority_leaves_networkx_the_searches_that_reach_little(taken):
+    pairs = nx.DiGraph((u, u + 1) for u in range(0, 200, 2))
+    nx.transitive_closure_dag(pairs)
+    nx.ancestors(pairs, 1), nx.single_source_dijkstra(pairs, 0), nx.multi_source_dijkstra(pairs, {0, 2})
+    nx.closeness_centrality(pairs), dict(nx.all_pairs_shortest_path(pairs))
+    assert taken == []
+    path = nx.path_graph(200, nx.DiGraph)
+    nx.descendants(path, 199), nx.descendants(path, 0), nx.ancestors(path, 0), nx.closeness_centrality(path)
+    assert taken == ["descendants", "closeness_centrality"]
+
+
+def test_priority_reaches_functions_that_return_graphs_and_leaves_answers_that_would_differ(taken):
+    ring = nx.cycle_graph(64)
+    nx.community.louvain_communities(ring, seed=1), nx.single_source_bellman_ford_path(ring, 0)
+    nx.k_core(ring), nx.minimum_spanning_tree(ring)
+    assert taken == ["k_core", "minimum_spanning_tree"]
 
 
 def test_priority_on_a_small_graph_imports_nothing_heavy():
