@@ -28,7 +28,7 @@ def report(folder: Path, graph: Path | None, repeats: int) -> None:
 
     def edited(command: list[Any]) -> Run:
         """With one more constant in the plugin's first kernel."""
-        head, signature, body = plugin.read_text().partition("@grape.kernel\n")
+        head, signature, body = plugin.read_text().partition("@grape.kernel")
         plugin.write_text(head + signature + body.replace(":\n", f":\n    _ = {next(numbers)}\n", 1))
         return warm(command)
 
