@@ -175,6 +175,12 @@ def test_an_unnamed_time_is_no_weight_unless_a_flag_says_so(header, time):
         assert edges(path, weight_column="3") == {(1, 2): float(time)}
 
 
+@pytest.mark.parametrize("form", ["${}", "{} €", "{}km", "{}%"])
+def test_numbers_with_a_unit_are_not_passed_over_as_text(form):
+    path = write("g.csv", f"from,to,amount\n1,2,{form.format(5)}\n2,3,{form.format(7.5)}\n")
+    assert "line 2" in refusal(path) and len(edges(path, unweighted=True)) == 2
+
+
 def test_gephi_s_start_and_end_are_neither_ends_nor_weights():
     assert edges(write("g.csv", "Source,Target,Start,End\n1,2,1999,2005\n")) == {(1, 2): 1}
 

@@ -13,6 +13,7 @@ from grape.reading.missing_ids import NOT_A_NUMERIC_ID
 from grape.reading.spellings import WHOLE_NUMBER
 
 _DATE = r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ].*)?|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d"
+_AMOUNT = r"-?([$€£¥₹]|[A-Z]{3} ) ?-?\d[\d.,]*|-?\d[\d.,]*\s?([$€£¥₹%]|(?<=\s)[A-Za-z]{1,4}|k?m|kg|m?s|min)"
 _UNIX_SECONDS = range(631_152_000, 2_051_222_400)  # 1990 to 2035
 _TICKS_IN_A_SECOND = (1, 10**3, 10**6, 10**9)
 
@@ -47,6 +48,12 @@ class Column:
     @property
     def has_only_numbers(self) -> bool:
         return bool(self.values) and all(map(is_number, self.distinct))
+
+    @property
+    def has_amounts(self) -> bool:
+        """Whether all values are numbers with one and the same unit, as $5 and 7 km are."""
+        amounts = [re.fullmatch(_AMOUNT, value) for value in self.distinct]
+        return all(amounts) and len({amount[1] or amount[2] for amount in amounts if amount}) == 1
 
     @property
     def has_fractions(self) -> bool:

@@ -58,7 +58,7 @@ def _may_be_a_weight(column: Column) -> bool:
     name = column.name
     if is_id(name) or is_about_the_row(name) or is_like(name, "start|end") or column.is_index:
         return False
-    return column.is_numeric and not name.lower().endswith(_NO_NUMBERS)
+    return (column.is_numeric or column.has_amounts) and not name.lower().endswith(_NO_NUMBERS)
 
 
 def _unless_times(sample: Sample, number: int) -> Weight:
