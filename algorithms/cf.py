@@ -1,7 +1,7 @@
 """Collaborative filtering: matrix factorisation with biases, by stochastic gradient descent.
 
-An edge is a rating, from a user to an item. In an undirected graph the smaller id is the user. Each
-vertex has two vectors, as a user and as an item, so users and items may share ids in a directed graph.
+An arc is a rating, from a user to an item. Each vertex has two vectors, as a user and as an item, so
+users and items may share ids. An undirected edge does not say which end is which, and so is learned both ways.
 A rating is predicted as mean + user bias + item bias + user factors . item factors.
 
 In an epoch each fragment makes one pass over its ratings, on its own copy of the vectors. The owner
@@ -24,9 +24,8 @@ def ratings_of(g: grape.Fragment) -> tuple[np.ndarray, np.ndarray]:
     pairs, values, count = np.empty((g.offsets[-1], 2), np.int32), np.empty(g.offsets[-1]), 0
     for u in range(g.inner):
         for v, rating in zip(g.neighbors(u), g.weights(u)):
-            if g.directed or g.index[u] <= g.index[v]:
-                pairs[count, USER], pairs[count, ITEM], values[count] = u, v, rating
-                count += 1
+            pairs[count, USER], pairs[count, ITEM], values[count] = u, v, rating
+            count += 1
     return pairs[:count], values[:count]
 
 
@@ -53,7 +52,15 @@ def sweep(
     return squares
 
 
-class CollaborativeFiltering(grape.Algorithm, weights="narrow", partition_dependent=True, bounded=True, version=1):
+class CollaborativeFiltering(
+    grape.Algorithm,
+    needs_direction=True,
+    two_sided=True,
+    weights="narrow",
+    partition_dependent=True,
+    bounded=True,
+    version=1,
+):
     """Latent factors and biases of users and items, from ratings."""
 
     factors: int = grape.parameter(8, "the length of a vector", low=1, high=4096)
@@ -74,7 +81,8 @@ class CollaborativeFiltering(grape.Algorithm, weights="narrow", partition_depend
         # The two variables, and three copies of the vectors in an epoch.
         grape.require_memory(5 * 16 * g.size * self.factors, "the vectors", "Lower --factors")
         self._pairs, self._values = ratings_of(g)
-        held = grape.uniform(g.seed, g.index[self._pairs] @ np.array([g.vertices, 1])) < HELD_OUT
+        ends = g.index[self._pairs] if g.directed else np.sort(g.index[self._pairs])  # an edge is held out both ways
+        held = grape.uniform(g.seed, ends @ np.array([g.vertices, 1])) < HELD_OUT
         self._train, self._test = np.flatnonzero(~held), np.flatnonzero(held)
         self._uses = np.stack([np.bincount(ends, minlength=g.size) for ends in self._pairs[self._train].T], axis=1)
         self._moments.add((len(self._train), self._values[self._train].sum()))

@@ -320,8 +320,8 @@ def random_walks(graph: Any, answer: Answer, length: int, walks: int) -> Any:
 def cf(graph: Any, answer: Answer) -> None:
     """The error of the factors on all ratings must lie between those that it reports for its two parts of them."""
     squares = []
-    for u, v, rating in graph.edges(data="weight"):
-        user, item = (answer.table[end] for end in ((u, v) if graph.is_directed() else sorted((u, v))))
+    for u, v, rating in graph.to_directed().edges(data="weight"):
+        user, item = answer.table[u], answer.table[v]
         predicted = answer.value["mean"] + user["user_bias"] + item["item_bias"] + np.dot(user["user"], item["item"])
         squares.append((predicted - rating) ** 2)
     reported = [error for error in (answer.value["train_rmse"], answer.value["test_rmse"]) if error is not None]

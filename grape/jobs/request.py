@@ -49,6 +49,7 @@ class GraphRequest:
             edge_columns=needs.columns,
             negative_weights=needs.traits.negative_weights,
             needs_direction=needs.traits.needs_direction,
+            two_sided=needs.traits.two_sided,
             default_repeats=needs.repeats(self.reading.repeats),
         )
         return replace(self, reading=reading)

@@ -24,6 +24,7 @@ class Traits:
     acyclic: bool = False  # whether it needs a directed graph without a cycle
     repeats: Literal["min", "max", "sum"] | None = None  # what the weights of a repeated edge come to
     needs_direction: bool = False
+    two_sided: bool = False
     halo: int = 0
     weights: Literal["float64", "narrow", "ignored"] = "float64"
     negative_weights: bool = True
@@ -119,6 +120,7 @@ class Algorithm(Plugin):
         multigraph (bool): The plugin takes parallel edges. It gets them all if it reads edge columns, if it reads
             weights and declares no `repeats`, or with `--repeats keep`.
         needs_direction (bool): The plugin means nothing without direction, so a file that does not say is directed.
+        two_sided (bool): Sources and targets are two kinds of vertex, so `author_id,paper_id` needs no `--bipartite`.
         negative_weights (bool): With False, a negative weight is refused, with its line.
         edge_columns (tuple[str, ...]): Further columns of the edge file to read.
         skip_empty (bool): With True, a fragment without vertices gets no instance, no call and no partial.

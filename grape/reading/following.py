@@ -35,7 +35,9 @@ def follow(description: Description, options: ReadOptions, comm: Communicator) -
     if options.bipartite is not None:
         description.bipartite = options.bipartite
     elif description.unclear_kinds:
-        raise GrapeError(description.unclear_kinds)
+        if not options.two_sided:
+            raise GrapeError(description.unclear_kinds)
+        description.bipartite = True
     if options.literal_ids:
         description.untyped_ids = None
     if description.counts:

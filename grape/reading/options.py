@@ -55,6 +55,7 @@ class ReadOptions:
     )
     negative_weights: bool = True
     needs_direction: bool = False  # whether an input that does not say is directed
+    two_sided: bool = False  # whether ends that are named like two kinds of vertex are
     default_repeats: str | None = "keep"  # None keeps the least, and notes in which columns they differed
 
     def __post_init__(self) -> None:

@@ -108,7 +108,7 @@ def _another_job(folder: Path, name: str, then: Any, now: Any) -> GrapeError:
 def _option_entries(reading: ReadOptions, partitioning: PartitionOptions) -> dict[str, Any]:
     options = {**vars(reading), **vars(partitioning)}
     del options["vertices"]  # it is in the graph's checksum
-    del options["needs_direction"], options["default_repeats"]  # they follow from the plugin
+    del options["needs_direction"], options["two_sided"], options["default_repeats"]  # they follow from the plugin
     options["partitioner"] = registry.title(partitioning.partitioner)
     entries = {flag_of(name): "not given" if value is None else value for name, value in options.items()}
     return json_ready(entries | {"--fragments": partitioning.fragments})

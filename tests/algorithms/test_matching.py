@@ -101,12 +101,20 @@ def test_a_bad_pattern_is_refused(pattern, cause):
     assert cause in commands.refused("run", "simulation", "--pattern", commands.write("p.txt", pattern))
 
 
+@pytest.mark.parametrize(
+    ("header", "vertices"), [("", 2), ("userId,movieId,rating\n", 4), ("fan_id,band_id,rating\n", 4)]
+)
+def test_cf_takes_user_1_for_another_than_item_1(header, vertices):
+    result = grape.run("cf", commands.write("g.csv", f"{header}1,2,5\n2,1,1\n"), epochs=1)
+    assert (result.stats["vertices"], result.stats["edges"]) == (vertices, 2)
+
+
 @pytest.mark.parametrize(("directed", "fragments"), [(True, 1), (True, 6), (False, 3)])
 def test_cf_recovers_planted_tastes_and_its_factors_give_its_error(directed, fragments):
     random = np.random.default_rng(2)
     ratings = 40 * random.normal(size=(150, 2)) @ random.normal(size=(2, 100)) - 20
     users, items = np.nonzero(random.random(ratings.shape) < 0.5)
-    first_item = 0 if directed else 1000  # with direction, users and items may share ids
+    first_item = 0 if directed else -1000  # with direction, users and items may share ids
     graph = nx.DiGraph() if directed else nx.Graph()
     graph.add_weighted_edges_from(zip(users.tolist(), (items + first_item).tolist(), ratings[users, items]))
     result = grape.run("cf", graph, factors=4, epochs=100, fragments=fragments, partitioner="hash")
