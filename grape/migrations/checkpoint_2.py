@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from grape.fragments.facts import Facts
 from grape.fragments.partition import Partition
+from grape.reading.columnar import TableInMemory, as_arrow, describe_edges, is_table
+from grape.reading.describing.names import stated_kind
+from grape.transport.communicator import Communicator
 
 if TYPE_CHECKING:
     from grape.jobs.request import GraphRequest, RunRequest
@@ -31,6 +34,19 @@ def as_asked_then(request: RunRequest, job: dict[str, Any]) -> RunRequest:
         parameters.setdefault("weighted", False)
     reading = replace(graph.reading, repeats=graph.reading.repeats or "min")
     return replace(request, parameters=parameters, graph=replace(graph, reading=reading))
+
+
+def table_as_read_then(needed: GraphRequest, comm: Communicator) -> GraphRequest:
+    """A table's header gave no direction by naming roles, and two kinds of vertex only by stating them."""
+    if not is_table(needed.source):
+        return needed
+    table, reading = as_arrow(needed.source), needed.reading
+    described = describe_edges(TableInMemory(table, "the table"), reading)
+    if reading.directed is None and described.roles.direction is None:
+        reading = replace(reading, directed=False)
+    if reading.bipartite is None and not stated_kind(described.names[described.roles.source]):
+        reading = replace(reading, bipartite=False)
+    return replace(needed, source=table, reading=reading)
 
 
 def graphs_in_memory(needed: GraphRequest, loaded: Facts | None, job: dict[str, Any]) -> Iterator[GraphRequest]:

@@ -90,6 +90,7 @@ class Recovery(Observer):
                 partition = open_store(self._folder / _GRAPH, self._comm)
             self._identity.check_names(job, partition.facts.name, self._folder)
         elif job is not None and self._version < 3:
+            needed = checkpoint_2.table_as_read_then(needed, self._comm)
             if self._version < 2 and loaded is None:
                 needed = checkpoint_1.graph_in_memory(needed, self._graph, self._plugin._traits, self._comm)
             for request in checkpoint_2.graphs_in_memory(needed, loaded, job):

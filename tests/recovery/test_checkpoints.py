@@ -136,6 +136,15 @@ def test_version_1_resumes_on_a_graph_in_memory_that_now_has_other_types(kept, p
     assert result.to_dict() == pytest.approx(grape.run("pagerank", nx.path_graph(edges + 1), iterations=6).to_dict())
 
 
+@pytest.mark.parametrize("header", ["payer,payee", "userId,movieId", "author_id,paper_id"])
+def test_version_2_resumes_on_a_table_whose_header_it_did_not_heed(header):
+    shutil.copytree(KEPT.with_name("in-memory-version-2"), "saved")
+    path = pa.table([list(range(40)), list(range(1, 41))], header.split(","))
+    result = grape.run("pagerank", path, iterations=6, fragments=3, checkpoint="saved", resume=True)
+    assert result.stats["resumed_from"] == 4
+    assert result.to_dict() == pytest.approx(grape.run("pagerank", nx.path_graph(41), iterations=6).to_dict())
+
+
 def test_two_are_kept_and_a_damaged_newest_falls_back_to_the_one_before(capsys):
     interrupted("pagerank", "karate", 5)
     before, newest = sorted(Path("saved").glob("superstep-*"))
