@@ -11,7 +11,7 @@ from grape.fragments import ranges
 from grape.fragments.adjacency import ArcList, Block, collect, row_lengths
 from grape.fragments.columns import EXACT_IN_FLOAT, FLOAT, INTEGER, MISSING_TIME, TIMES, ColumnType, typed
 from grape.fragments.facts import Facts
-from grape.fragments.id_warnings import notes_on_ids, notes_on_listed
+from grape.fragments.id_checks import check_ids, check_listed
 from grape.fragments.interning import Interner
 from grape.fragments.numbering import Numbering, translated
 from grape.fragments.ranges import Ranges, index_type
@@ -65,7 +65,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
     if not len(vertex_map):
         raise GrapeError(f"{source.name}: the graph has no vertices. The file is empty, or has no edge in it")
     facts = facts_of_source(source, options)
-    facts.notes += notes_on_ids(vertex_map, source, comm)
+    facts.notes += check_ids(vertex_map, source, comm)
     vertex_map.columns = _vertex_columns(listed, indices, vertex_map, source.name, source.finds_times, comm)
     listed_indices = _indices_of([codes for names, some in listed.items() if names for codes in some.codes], indices)
     del listed
@@ -77,7 +77,7 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
     del pieces, indices
     both_ways = not facts.directed or source.symmetric
     graph = graph_of(arcs, vertex_map, edge_columns, facts, both_ways, source.repeats or options.default_repeats, comm)
-    graph.facts.notes += notes_on_listed(listed_indices, graph.vertex_map, graph.block_degrees, source, comm)
+    check_listed(listed_indices, graph.vertex_map, graph.block_degrees, source, comm)
     return graph
 
 

@@ -43,7 +43,7 @@ def read_pattern(given: Any, directed: bool) -> Any:
     """A small graph as NetworkX has it, with the big graph's direction and the vertex columns as attributes."""
     import networkx as nx
 
-    alone, options = Communicator(), ReadOptions(directed=directed, unweighted=True, edge_columns=())
+    alone, options = Communicator(), ReadOptions(directed=directed, unweighted=True, literal_ids=True, edge_columns=())
     graph = load_graph(source_of(given, options, alone), options, alone)
     facts = graph.facts
     if facts.vertices > MAX_PATTERN_VERTICES:

@@ -4,13 +4,14 @@ import numpy as np
 
 from grape.errors import GrapeError
 from grape.reading.description import Block, Roles
-from grape.reading.source import Ids, VertexBatch, as_text, is_among, mask_of, rows_where
+from grape.reading.source import Ids, VertexBatch, as_text, is_among, rows_matching, rows_where, taken
 from grape.transport.communicator import Communicator
 
 # What cannot be an id among numbers. Rules and totals are here too, since they end a pasted table.
 NOT_A_NUMERIC_ID = r"(?i)^(#?n/?a|<na>|nan|null|none|\\N|\?|-+|-[-+]+|=+|(grand )?totals?:?)$"
 _NOT_A_TEXT_ID = r"^(NULL|Null|NaN|nan|#?N/A|n/a|<NA>|\\N|-|\?)$"
-_WORDS = ("NA", "null", "None")  # how R, Java and Python leave a value out, and also ordinary words or codes
+_WORDS = "^(NA|null|None)$"  # how R, Java and Python leave a value out, and also ordinary words or codes
+_INITIALS = b"Nn#<\\?-=GgTt"  # of all these
 
 
 def markers_of(option: str | None) -> list[str]:
@@ -41,22 +42,16 @@ class MissingIdCheck:
 
     def __init__(self, among_numbers: bool, among_codes: bool, said: str | None) -> None:
         self._pattern = NOT_A_NUMERIC_ID if among_numbers else _NOT_A_TEXT_ID
-        self._words = [word for word in _WORDS if not (among_codes and word == "NA")]  # Namibia, or North America
+        self._words = "^(null|None)$" if among_codes else _WORDS  # NA is Namibia, or North America
         self._said = said
         self._first: dict[tuple[str, str], tuple[Block, int]] = {}  # the first row of each word at each end
 
     def add(self, block: Block, ids: Ids, role: str) -> None:
         if isinstance(ids, np.ndarray):
             return
-        import pyarrow.compute as pc
-
-        suspects = mask_of(pc.match_substring_regex(ids, f"{self._pattern}|^({'|'.join(self._words)})$"))
-        if not suspects.any():
-            return
-        marked = mask_of(pc.match_substring_regex(ids, self._pattern))
-        if marked.any():
-            raise self._fault(block, int(marked.argmax()), role, ids[int(marked.argmax())].as_py())
-        for word in rows_where(ids, suspects).unique().to_pylist():
+        for row in rows_matching(ids, self._pattern, _INITIALS)[:1].tolist():
+            raise self._fault(block, row, role, ids[row].as_py())
+        for word in taken(ids, rows_matching(ids, self._words, _INITIALS)).unique().to_pylist():
             self._first.setdefault((word, role), (block, int(is_among(ids, [word]).argmax())))
 
     def finish(self, comm: Communicator) -> None:

@@ -15,7 +15,7 @@ Ids: TypeAlias = Any  # a NumPy int64 array, or an Arrow large_string array
 Cells: TypeAlias = Any  # a further column: a NumPy array of numbers or of TIME, or an Arrow large_string array
 TIME = np.dtype("datetime64[us]")  # dates and times, in UTC if they have a zone, and NaT where one is missing
 UNUSED_WEIGHTS = "the graph has weights, which this run does not use"
-WARNING = "warning: "  # starts a note on something that the user may not have meant
+WARNING = "warning: "  # starts a note that deserves a look, though it cannot change the answer
 
 _DATE_AND_TIME = r"^(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?ZONE)?)?$"
 _ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
@@ -155,6 +155,21 @@ def is_among(text: Any, words: Sequence[str]) -> Array:
     import pyarrow.compute as pc
 
     return mask_of(pc.is_in(text, text_of(list(words))))
+
+
+def rows_matching(text: Any, pattern: str, initials: bytes) -> Array:
+    """The positions of the strings that match. No string is empty, and a match starts with one of the `initials`.
+
+    Looking at those first spares most ids the pattern, which would add half to the time that a graph takes to load.
+    """
+    import pyarrow.compute as pc
+
+    if not len(text):
+        return np.empty(0, np.int64)
+    starts = np.frombuffer(text.buffers()[1], np.int64, len(text), 8 * text.offset)
+    is_initial = np.bincount(list(initials), minlength=256) > 0
+    suspects = np.flatnonzero(is_initial[np.frombuffer(text.buffers()[2], np.uint8)[starts]])
+    return suspects[mask_of(pc.match_substring_regex(taken(text, suspects), pattern))]
 
 
 def rows_where(values: Any, keep: Array) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from grape.reading.description import Block, IdForm
-from grape.reading.source import Ids, arrow, as_text, mask_of, numbers_of, text_of
+from grape.reading.source import Ids, arrow, as_text, mask_of, numbers_of, rows_matching, text_of
 
 # 2.0 as pandas writes it, 1e+05 as R does, and 2.000000000000000000e+00 as NumPy does. 2.000 may be two thousand.
 WHOLE_NUMBER = (
@@ -41,12 +41,9 @@ def refuse_shortened(block: Block, ids: Ids, role: str) -> None:
     """Different ids have one short form, so the file has lost what told them apart."""
     if isinstance(ids, np.ndarray):
         return
-    import pyarrow.compute as pc
-
-    shortened = mask_of(pc.match_substring_regex(ids, _SHORTENED))
-    if shortened.any():
+    for row in rows_matching(ids, _SHORTENED, b"-0123456789")[:1].tolist():
         cause = f"the {role} looks like a long id that a spreadsheet or a data frame has rounded"
-        raise block.fault(int(shortened.argmax()), f"{cause}. Save the ids as text, or pass --literal-ids")
+        raise block.fault(row, f"{cause}. Save the ids as text, or pass --literal-ids")
 
 
 def unguarded(text: Any) -> Any:

@@ -25,7 +25,7 @@ from grape.transport.communicator import Communicator
 
 _FEWEST_COUNTED = 4  # with fewer edges, a first row gives their number by chance
 _DICTIONARY_COLUMN = 2  # where NetworkX writes an edge's attributes
-_DICTIONARY_ITEM = r"""['"]([^'"]*)['"]:\s*(?:np\.\w+\()?([^,)}]*)"""
+_DICTIONARY_ITEM = r"""['"]([^'"]{0,100})['"]:\s*(?:np\.\w+\()?([^,)}]*)"""
 
 
 @dataclass(kw_only=True)

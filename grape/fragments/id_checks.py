@@ -25,8 +25,8 @@ _HEXADECIMAL = r"^(\w+:)?(0x)?[0-9a-fA-F-]{16,}$"  # where it is not
 _FEWEST_CASED = 1 / 6  # of all ids; about so many of the keys of two letters in base 62 are like aB
 
 
-def notes_on_ids(vertex_map: VertexMap, source: Source, comm: Communicator) -> list[str]:
-    """Refuses ids that may be two spellings of one. Says why ids are text, where they might have been integers."""
+def check_ids(vertex_map: VertexMap, source: Source, comm: Communicator) -> list[str]:
+    """Refuse ids that may be two spellings of one. Gives a note on why ids that look like integers are text."""
     if not vertex_map.are_text:
         return []
     ids = vertex_map.ids.sorted
@@ -43,15 +43,13 @@ def notes_on_ids(vertex_map: VertexMap, source: Source, comm: Communicator) -> l
     return [] if cause is None or source.text_ids else [f"ids are text, compared as typed, because of {cause!r}"]
 
 
-def notes_on_listed(
-    listed: Array, vertex_map: VertexMap, degrees: Array, source: Source, comm: Communicator
-) -> list[str]:
+def check_listed(listed: Array, vertex_map: VertexMap, degrees: Array, source: Source, comm: Communicator) -> None:
     """Refuse a list of vertices whose ids may be in another column, or whose first row may be a header.
 
     `listed` has the indices that this rank found with data in lists of vertices, and `degrees` is its share.
     """
     if not (source.guessed_vertex_column or source.doubtful_vertex) or not comm.any(bool(degrees.any())):
-        return []
+        return
     if (
         source.guessed_vertex_column
         and comm.any(len(listed) > 0)
@@ -67,7 +65,6 @@ def notes_on_listed(
                 f"{path}: {first!r} is in no edge, so the first line could be a header or a vertex. "
                 f"Pass --vertex-column {first!r} if it is a header, or else --vertex-column 1"
             )
-    return []
 
 
 def _have_edges(indices: Array, vertex_map: VertexMap, degrees: Array, comm: Communicator) -> bool:
