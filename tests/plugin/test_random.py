@@ -34,3 +34,24 @@ def test_a_vertex_keeps_its_number_on_any_partition_and_when_others_come(name):
 def test_seeds_and_draws_give_unrelated_numbers():
     runs = [grape.run(Draws, "karate", seed=seed, draw=draw).to_dict() for seed in (0, 1) for draw in (0, 1)]
     assert len({number for run in runs for number in run.values()}) == 4 * 34
+
+
+def test_a_repair_draws_what_a_fresh_run_does():
+    class Redraw(grape.Repair):
+        def take_over(self, g, table, variables):
+            pass
+
+        def repair(self, g, edits):
+            pass
+
+        def table(self, g):
+            return {"number": g.uniform(slice(g.inner))}
+
+    class Repaired(Draws):
+        def repairer(self):
+            return Redraw
+
+    with grape.load(nx.path_graph("bcde"), fragments=2) as graph:
+        watched = graph.watch(Repaired)
+        graph.update(add=[("a", "e")])
+        assert watched.result.to_dict() == grape.run(Draws, nx.path_graph("abcde")).to_dict()

@@ -50,7 +50,7 @@ def test_a_finished_run_frees_its_arrays_without_the_collector(without_collector
 def test_a_query_that_runs_afresh_after_each_batch_keeps_only_its_last_run(without_collector):
     with grape.load("karate") as graph:
         graph.watch(Contracting)
-        graph.update(add=[(0, 9)])
+        graph.update(add=[(0, 9, 1)])
         assert len(ARRAYS) == 8 and all(array() is None for array in ARRAYS[:4])
 
 
