@@ -1,6 +1,8 @@
 """The report's charts, as inline SVG by Matplotlib."""
 
 import io
+import textwrap
+from collections.abc import Iterable
 from html import escape
 from typing import Any
 
@@ -12,7 +14,7 @@ from grape.comparing.comparison import FIGURES, MARK, Row
 from grape.comparing.drawing import Drawing
 
 WIDTH = 3.6  # inches, which fit a phone
-NAME_LETTERS = 24
+LINE_LETTERS = 22
 STYLE: Any = {
     "font.size": 8,
     "svg.fonttype": "none",  # text stays text
@@ -23,10 +25,11 @@ STYLE: Any = {
 
 
 def bars(rows: list[Row], key: str) -> str:
-    axes = Figure((WIDTH, 0.2 + 0.2 * len(rows)), layout="constrained").subplots()
+    labels, height = _wrapped(_label(row, rows) for row in rows)
+    axes = Figure((WIDTH, 0.2 + (0.06 + 0.14 * height) * len(rows)), layout="constrained").subplots()
     drawn = axes.barh(range(len(rows)), [row[key] for row in rows], color=[_colour(row, rows) for row in rows])
     axes.bar_label(drawn, [FIGURES[key].format.format(row[key]) for row in rows], padding=2)
-    axes.set_yticks(range(len(rows)), [_label(row, rows) for row in rows])
+    axes.set_yticks(range(len(rows)), labels)
     axes.set(xticks=[], ylim=(len(rows) - 0.5, -0.5), xmargin=0.35, frame_on=False)
     return _figure(FIGURES[key].heading, axes)
 
@@ -34,7 +37,8 @@ def bars(rows: list[Row], key: str) -> str:
 def lines(rows: list[Row], across: str, up: str, caption: str) -> str:
     """A line for each partitioner, through its counts of fragments. The recommended rows have a ring."""
     names = list(dict.fromkeys(map(_name, rows)))
-    axes = Figure((WIDTH, 2.4 + 0.1 * len(names)), layout="constrained").subplots()
+    labels, height = _wrapped(names)
+    axes = Figure((WIDTH, 2.4 + 0.1 * height * len(names)), layout="constrained").subplots()
     drawn = []
     for name in names:
         own = [row for row in rows if _name(row) == name]
@@ -47,7 +51,7 @@ def lines(rows: list[Row], across: str, up: str, caption: str) -> str:
     axes.set_xscale("symlog", linthresh=1e-4)
     axes.set_xticks(ticks, map(FIGURES[across].format.format, ticks))
     axes.set(xlabel=f"{FIGURES[across].heading} (log scale)", ylabel=FIGURES[up].heading, ylim=(0, 1.1 * top or 1))
-    axes.figure.legend(drawn, map(_short, names), loc="outside lower center", ncols=2, frameon=False)
+    axes.figure.legend(drawn, labels, loc="outside lower center", ncols=2, frameon=False)
     return _figure(caption, axes)
 
 
@@ -91,14 +95,15 @@ def _name(row: Row) -> str:
     return str(row.get("shuffle") or row["partitioner"])
 
 
-def _short(name: str) -> str:
-    """The end of a long name, which is where paths and settings differ."""
-    return name if len(name) <= NAME_LETTERS else f"…{name[1 - NAME_LETTERS :]}"
+def _wrapped(labels: Iterable[str]) -> tuple[list[str], int]:
+    """The labels in short lines, and the most lines that one has."""
+    wrapped = [textwrap.fill(label, LINE_LETTERS) for label in labels]
+    return wrapped, 1 + max(label.count("\n") for label in wrapped)
 
 
 def _label(row: Row, rows: list[Row]) -> str:
     count = f", k={row['fragments']}" if len({other.get("fragments") for other in rows}) > 1 else ""
-    return _short(_name(row)) + count + (f" {MARK}" if row.get("recommended") else "")
+    return _name(row) + count + (f" {MARK}" if row.get("recommended") else "")
 
 
 def _colour(row: Row, rows: list[Row]) -> Any:

@@ -21,7 +21,7 @@ td { white-space: nowrap } th:first-child, td:first-child { text-align: left; fo
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .1rem 1rem; font-size: .85rem }
 dt { font-weight: 600 } dd { margin: 0; color: #5d6575 }
 .row { display: flex; flex-wrap: wrap; gap: 1rem 1.5rem } figure { margin: .5rem 0; max-width: 100% }
-figcaption { font-size: .85rem; font-weight: 600 } svg { max-width: 100%; height: auto }
+figcaption { width: 0; min-width: 100%; font-size: .85rem; font-weight: 600 } svg { max-width: 100%; height: auto }
 @media (max-width: 900px) {
   tr:first-child { display: none } tr { display: grid; grid-template-columns: repeat(3, 1fr); margin-bottom: .8rem }
   td { text-align: left; white-space: normal; overflow-wrap: anywhere; padding: .2rem; border: 0; font-size: .85rem }
