@@ -11,7 +11,7 @@ export function figures({ state: outcome, events, summary }) {
   const stats = summary?.stats, live = outcome === "running" ? events.at(-1) : undefined;
   const figure = (value, format) => [stats && value, value === undefined ? "–" : format(value)];
   return {
-    "Total time": figure(stats?.seconds.total, time),
+    "Total time": figure(stats && stats.seconds.total - stats.seconds.compile, time), // only a first run compiles
     Partitioning: figure(stats?.seconds.partition, time),
     Evaluation: figure(stats?.seconds.evaluate, time),
     Supersteps: figure(stats?.supersteps ?? live?.superstep, count),
