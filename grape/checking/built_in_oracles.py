@@ -35,14 +35,12 @@ def _simple(graph: Any) -> Any:
     return simple
 
 
-def _undirected(graph: Any, merge: Callable[[list[float]], float]) -> Any:
-    """Without direction. `merge` gives the weight of an edge from those of its arcs."""
-    weights: dict[tuple[Any, Any], list[float]] = {}
+def _summed(graph: Any) -> Any:
+    """Without direction. An edge weighs what its arcs weigh together."""
+    summed = nx.empty_graph(graph)
     for u, v, weight in graph.edges(data="weight", default=1):
-        weights.setdefault((min(u, v), max(u, v)), []).append(weight)
-    undirected = nx.empty_graph(graph)
-    undirected.add_weighted_edges_from((u, v, merge(some)) for (u, v), some in weights.items())
-    return undirected
+        summed.add_edge(u, v, weight=weight + summed.get_edge_data(u, v, {"weight": 0})["weight"])
+    return summed
 
 
 def _weight(weighted: bool) -> str | None:
@@ -128,7 +126,7 @@ def cdlp(graph: Any, iterations: int) -> Any:
 @oracle_of("louvain")
 def louvain(graph: Any, answer: Answer, resolution: float) -> None:
     """No answer is the right one. Its figures must be true, and it must come near NetworkX's."""
-    graph, groups = _undirected(graph, min), list(nx.utils.groups(answer.table).values())
+    graph, groups = _summed(graph), list(nx.utils.groups(answer.table).values())
     assert answer.table == _named_by_smallest(groups) and answer.table.keys() == set(graph)
     assert answer.value["communities"] == len(groups)
     if graph.size("weight"):
