@@ -9,11 +9,11 @@ from pathlib import Path
 from setuptools import Command, setup
 from setuptools.command.build import build
 
-PREBUILT = Path("grape/compiling/prebuilt")
+PREBUILT = Path("grape/kernels/prebuilt")
 
 
 class BuildKernels(Command):
-    """Runs grape.jobs.prebuilding. The methods are those of setuptools' protocol for a step of the build."""
+    """Runs grape.tools.prebuilding. The methods are those of setuptools' protocol for a step of the build."""
 
     editable_mode = False  # setuptools sets it
 
@@ -28,7 +28,7 @@ class BuildKernels(Command):
         with tempfile.TemporaryDirectory() as folder:
             self._link_as_installed(Path(folder))
             # Python searches the working folder first, and so finds these packages before any that are installed.
-            command = [sys.executable, "-B", "-m", "grape.jobs.prebuilding", target.resolve()]
+            command = [sys.executable, "-B", "-m", "grape.tools.prebuilding", target.resolve()]
             subprocess.run(command, cwd=folder, check=True)
 
     def get_source_files(self) -> list[str]:

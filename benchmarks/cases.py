@@ -15,7 +15,7 @@ from benchmarks.engine import Job
 from benchmarks.graphs import Graph
 from benchmarks.harness import Failed, Row, Table
 from grape.plugin import registry
-from grape.plugin.algorithm import Plugin
+from grape.plugin.traits import Plugin
 
 # These fix the amount of work, or keep it from growing faster than the graph.
 PARAMETERS: dict[str, dict[str, Any]] = {

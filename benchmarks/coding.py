@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.harness import Table, median, parser_for, race, timed
-from grape.shuffles.codec import Round
+from grape.engine.shuffles.codec import Round
 
 BYTES = 30 << 20
 

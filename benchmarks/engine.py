@@ -15,7 +15,7 @@ from pyarrow import parquet
 
 from benchmarks.graphs import Graph
 from benchmarks.harness import Contender, Failed, Run, execute
-from grape.transport.launcher import mpirun
+from grape.mpi.launcher import mpirun
 
 UNREACHED = 1e18  # the peers spell it as the largest integer or float
 # Loads a graph, and answers each line of input with the statistics of one more run.

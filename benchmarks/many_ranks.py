@@ -15,11 +15,11 @@ import numpy as np
 
 import grape
 from benchmarks.harness import Table
-from grape.jobs.request import RunRequest
+from grape.engine.computation import Computation, Observer
+from grape.engine.observers.timeline import Timeline
 from grape.jobs.run import run_job
-from grape.runtime.computation import Computation, Observer
-from grape.runtime.timeline import Timeline
-from grape.transport.in_process import InProcessCommunicator, run_in_process
+from grape.mpi.in_process import InProcessCommunicator, run_in_process
+from grape.request import RunRequest
 
 SUPERSTEPS = 20
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import Run, Table, compared, execute, median, parser_for, race
-from grape.transport.launcher import mpirun
+from grape.mpi.launcher import mpirun
 
 GRAPE = (sys.executable, "-m", "grape")
 FLOOR = "import numba, numpy\nfrom mpi4py import MPI\nnumba.njit(cache=True)(lambda a: a.sum())(numpy.ones(3))\n"

@@ -14,7 +14,7 @@ from benchmarks import cases
 from benchmarks.engine import Job, from_file
 from benchmarks.graphs import Graph
 from benchmarks.harness import Row, Run, execute, median, race
-from grape.transport.launcher import mpirun
+from grape.mpi.launcher import mpirun
 
 QUIET = 20  # changed values, at the most
 # The calls of a superstep in which two ranks tell each other one value.

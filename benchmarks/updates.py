@@ -17,7 +17,7 @@ from benchmarks import cases
 from benchmarks.engine import Job
 from benchmarks.graphs import Graph
 from benchmarks.harness import Row
-from grape.runtime.timeline import peak_megabytes
+from grape.engine.observers.timeline import peak_megabytes
 
 QUIET_SUPERSTEPS = 2000
 QUIETLY: dict[str, Any] = {"gather": False, "progress": False}

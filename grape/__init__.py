@@ -7,17 +7,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from grape.api.functions import check, compare, load, run
-    from grape.api.loaded import LoadedGraph
-    from grape.api.result import Result
-    from grape.api.standing import StandingQuery
-    from grape.compiling.kernel import kernel
-    from grape.compiling.primitives import prefetch
-    from grape.containers.bucket_queue import BucketQueue
-    from grape.containers.frontier import Frontier
     from grape.errors import GrapeError, GrapeWarning, NoConvergence, PluginError
-    from grape.fragments.facts import Facts
-    from grape.plugin.algorithm import Algorithm, Column
+    from grape.extensions.replication.strategies import Strategy
+    from grape.frontends.python.functions import check, compare, load, run
+    from grape.frontends.python.loaded import LoadedGraph
+    from grape.frontends.python.result import Result
+    from grape.frontends.python.standing import StandingQuery
+    from grape.graph.facts import Facts
+    from grape.kernels.bucket_queue import BucketQueue
+    from grape.kernels.frontier import Frontier
+    from grape.kernels.kernel import kernel
+    from grape.kernels.primitives import prefetch
+    from grape.plugin.algorithm import Algorithm
+    from grape.plugin.column import Column
     from grape.plugin.dataset import Generated
     from grape.plugin.fragment import Fragment
     from grape.plugin.merges import MAX, MIN, OR, OWNER, SUM
@@ -28,23 +30,23 @@ if TYPE_CHECKING:
     from grape.plugin.room import require_memory
     from grape.plugin.state import Aggregate, Lists, Messages, Variable
     from grape.random import uniform
-    from grape.replication.strategies import Strategy
 
 _HOMES = {
-    "api.functions": "check compare load run",
-    "api.loaded": "LoadedGraph",
-    "api.result": "Result",
-    "api.standing": "StandingQuery",
+    "frontends.python.functions": "check compare load run",
+    "frontends.python.loaded": "LoadedGraph",
+    "frontends.python.result": "Result",
+    "frontends.python.standing": "StandingQuery",
     "plugin.repair": "Edits Repair",
     "plugin.room": "require_memory",
     "random": "uniform",
-    "compiling.kernel": "kernel",
-    "compiling.primitives": "prefetch",
-    "containers.bucket_queue": "BucketQueue",
-    "containers.frontier": "Frontier",
+    "kernels.kernel": "kernel",
+    "kernels.primitives": "prefetch",
+    "kernels.bucket_queue": "BucketQueue",
+    "kernels.frontier": "Frontier",
     "errors": "GrapeError GrapeWarning NoConvergence PluginError",
-    "fragments.facts": "Facts",
-    "plugin.algorithm": "Algorithm Column",
+    "graph.facts": "Facts",
+    "plugin.algorithm": "Algorithm",
+    "plugin.column": "Column",
     "plugin.dataset": "Generated",
     "plugin.fragment": "Fragment",
     "plugin.parameters": "Pattern Vertex parameter",
@@ -52,7 +54,7 @@ _HOMES = {
     "plugin.reducer": "Edges Reducer Vertices",
     "plugin.merges": "MAX MIN OR OWNER SUM",
     "plugin.state": "Aggregate Lists Messages Variable",
-    "replication.strategies": "Strategy",
+    "extensions.replication.strategies": "Strategy",
 }
 __all__ = [
     "MAX", "MIN", "OR", "OWNER", "SUM", "Aggregate", "Algorithm", "BucketQueue", "Column", "Edges", "Edits", "Facts",

@@ -1,3 +1,3 @@
-from grape.cli.main import main
+from grape.frontends.cli.main import main
 
 main()

@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 from pyarrow import csv
 
-from grape.transport.launcher import mpirun
+from grape.mpi.launcher import mpirun
 
 PATIENCE_SECONDS = 120
 GRAPH = ["road:400", "--partitioner", "range", "--fragments", "4"]

@@ -10,8 +10,8 @@ import zlib
 
 import numpy as np
 
-from grape.transport.communicator import Multicast
-from grape.transport.mpi import world
+from grape.mpi.communicator import Multicast
+from grape.mpi.world import world
 
 BYTES = 2**31 + 2**28
 

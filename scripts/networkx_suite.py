@@ -15,8 +15,8 @@ import pytest
 # NetworkX reads these when it is imported. A call that the backend declines goes on to NetworkX's own code.
 os.environ.update(NETWORKX_TEST_BACKEND="grape", NETWORKX_FALLBACK_TO_NX="True")
 
-from grape.networkx_backend import interface
-from grape.networkx_backend.info import FUNCTIONS
+from grape.frontends.networkx_backend import interface
+from grape.frontends.networkx_backend.info import FUNCTIONS
 
 SUITES = [
     "centrality.tests.test_betweenness_centrality",

@@ -21,7 +21,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from grape.transport.launcher import mpirun
+from grape.mpi.launcher import mpirun
 
 HEAD = "head"
 MAX_HOSTS = 250

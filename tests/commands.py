@@ -13,9 +13,9 @@ from pathlib import Path
 
 import cloudpickle
 
-from grape.api.ranks import ranks_for
-from grape.cli.main import execute
-from grape.transport.launcher import mpirun
+from grape.frontends.cli.main import execute
+from grape.frontends.python.ranks import ranks_for
+from grape.mpi.launcher import mpirun
 
 ROOT = Path(__file__).resolve().parent.parent
 

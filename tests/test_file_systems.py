@@ -9,7 +9,7 @@ import commands
 import pytest
 
 import grape
-from grape.compiling import cache
+from grape.kernels import cache
 
 OUTPUTS = {"out.csv": [], "parts.csv": ["--parts"]}
 

@@ -17,7 +17,7 @@ from benchmarks.engine import Job
 from benchmarks.graphs import Graph
 from benchmarks.harness import Contender, Row, Run, execute
 from benchmarks.peers.best import TRAVERSALS, core_counts, versus
-from grape.transport.launcher import mpirun
+from grape.mpi.launcher import mpirun
 
 TUNINGS = ("plain", "opt")
 

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from grape.errors import GrapeError
-from grape.fragments.facts import Facts
-from grape.fragments.graph import Graph, load_graph
-from grape.fragments.ids import NodeNumber
-from grape.fragments.partition import Partition
-from grape.jobs.sources import source_of
-from grape.plugin.algorithm import Plugin
+from grape.graph.facts import Facts
+from grape.graph.ids import NodeNumber
+from grape.graph.partition import Partition
+from grape.loading.building.graph import Graph, load_graph
+from grape.loading.options import ReadOptions
+from grape.loading.sources import source_of
+from grape.mpi.communicator import Communicator
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.needs import Needs
 from grape.plugin.parameters import REQUIRED, Pattern, Vertex, parameters_of, uninitialised
-from grape.reading.options import ReadOptions
-from grape.transport.communicator import Communicator
+from grape.plugin.traits import Plugin
 
 MAX_PATTERN_VERTICES = 1000
 

@@ -3,11 +3,11 @@
 import hashlib
 import math
 
+from grape.engine.shuffles.oneshot import shuffle_in_one_process, shuffle_on_ranks
+from grape.engine.shuffles.schedule import Schedule, Value
+from grape.engine.shuffles.tradeoff import Cluster
 from grape.errors import GrapeError
-from grape.shuffles.oneshot import shuffle_in_one_process, shuffle_on_ranks
-from grape.shuffles.schedule import Schedule, Value
-from grape.shuffles.tradeoff import Cluster
-from grape.transport.communicator import Communicator
+from grape.mpi.communicator import Communicator
 
 VALUE_BYTES = 120  # divides evenly into up to 6 pieces
 

@@ -5,22 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from grape.engine.observers.timeline import Timeline
 from grape.errors import GrapeError
-from grape.fragments.facts import Facts
-from grape.fragments.graph import Graph, load_graph
-from grape.fragments.store import facts_of_store, is_store, open_store
-from grape.fragments.subgraphs import EdgeRules, subgraph
-from grape.fragments.views import graph_of_fragments
-from grape.jobs.request import CompareRequest, GraphRequest, RunRequest
+from grape.graph.facts import Facts
 from grape.jobs.resident import ResidentGraph
-from grape.jobs.sources import source_of
+from grape.loading.building.graph import Graph, load_graph
+from grape.loading.building.partitioning import find_partitioner, partitioned
+from grape.loading.building.subgraphs import EdgeRules, subgraph
+from grape.loading.building.views import graph_of_fragments
+from grape.loading.formats import vertices_beside
+from grape.loading.sources import source_of
+from grape.mpi.communicator import Communicator
 from grape.options import PartitionOptions, declared_options
-from grape.plugin.algorithm import Plugin
 from grape.plugin.parameters import bound
-from grape.reading.formats import vertices_beside
-from grape.runtime.partitioning import find_partitioner, partitioned
-from grape.runtime.timeline import Timeline
-from grape.transport.communicator import Communicator
+from grape.plugin.traits import Plugin
+from grape.request import CompareRequest, GraphRequest, RunRequest
+from grape.storage.store import facts_of_store, is_store, open_store
 
 _PARTITIONING = declared_options(PartitionOptions).keys() - {"seed"}
 

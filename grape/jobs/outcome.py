@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from grape.fragments.facts import Facts
-from grape.fragments.partition import Partition
-from grape.runtime.evaluation import Evaluation
+from grape.engine.evaluation import Evaluation
+from grape.graph.facts import Facts
+from grape.graph.partition import Partition
 
 
 @dataclass

@@ -7,24 +7,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grape.arrays import Array, spans, starts_of
-from grape.fragments.facts import Facts
-from grape.fragments.ranges import ROUND_ITEMS
-from grape.fragments.views import View, viewed
+from grape.engine.observers.timeline import Timeline
+from grape.extensions.replication.blocks import Blocks
+from grape.extensions.replication.ledger import Ledger, check_factor
+from grape.extensions.replication.queries import Queries, Server, read_queries
+from grape.extensions.replication.replay import COLUMNS
+from grape.graph.facts import Facts
+from grape.graph.ranges import ROUND_ITEMS
+from grape.graph.view import View
 from grape.jobs.loading import input_files, load_fragments
-from grape.jobs.request import GraphRequest
+from grape.loading.building.views import viewed
+from grape.mpi.communicator import Communicator, Meter
 from grape.options import QueryOptions
-from grape.plugin.algorithm import Column
-from grape.replication.blocks import Blocks
-from grape.replication.ledger import Ledger, check_factor
-from grape.replication.queries import Queries, Server, read_queries
-from grape.replication.replay import COLUMNS
+from grape.plugin.column import Column
+from grape.request import GraphRequest
 from grape.results.batches import Batch
 from grape.results.output import write_rows
-from grape.runtime.timeline import Timeline
-from grape.transport.communicator import Communicator, Meter
-from grape.writing.destinations import check_writable
-from grape.writing.json_values import write_json
-from grape.writing.tables import table_format
+from grape.results.writing.destinations import check_writable
+from grape.results.writing.json_values import write_json
+from grape.results.writing.tables import table_format
 
 SHOWN = 5  # answers in the summary
 

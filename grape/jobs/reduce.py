@@ -7,28 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from grape.compiling.kernel import Mode, running
+from grape.engine.evaluation import Evaluation
+from grape.engine.observers.timeline import Timeline
 from grape.errors import GrapeError, UnclearWeights
-from grape.fragments.facts import Facts
-from grape.fragments.graph import facts_of_source, with_repeats_merged
-from grape.fragments.vertex_map import VertexMap
+from grape.extensions.reducers.items import GraphItems
+from grape.extensions.reducers.reduction import Reduction
+from grape.extensions.reducers.stream import Stream, stream_ids
+from grape.graph.cells import text_of
+from grape.graph.facts import Facts
+from grape.graph.vertex_map import VertexMap
 from grape.jobs.binding import bind_parameters, validated
 from grape.jobs.loading import is_partitioned, read_graph
 from grape.jobs.outcome import Outcome
-from grape.jobs.request import RunRequest
-from grape.jobs.sources import source_of
+from grape.kernels.kernel import Mode, running
+from grape.loading.building.graph import facts_of_source, with_repeats_merged
+from grape.loading.source import Source
+from grape.loading.sources import source_of
 from grape.options import RunOptions
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.needs import Needs
 from grape.plugin.parameters import REQUIRED, instance_of, parameters_of
 from grape.plugin.reducer import Reducer
-from grape.reading.source import Source, text_of
-from grape.reducers.items import GraphItems
-from grape.reducers.reduction import Reduction
-from grape.reducers.stream import Stream, stream_ids
+from grape.request import RunRequest
 from grape.results.answer import Answer
-from grape.runtime.evaluation import Evaluation
-from grape.runtime.timeline import Timeline
 
 
 def run_reducer(plugin: type[Reducer], values: dict[str, Any], request: RunRequest, timeline: Timeline) -> Outcome:

@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from grape.fragments.facts import Facts
-from grape.fragments.partition import Partition
-from grape.fragments.views import View, viewed
+from grape.engine.computation import Observer
+from grape.engine.evaluation import Evaluation, evaluate
+from grape.engine.observers.timeline import Timeline
+from grape.engine.query import Query
+from grape.graph.facts import Facts
+from grape.graph.partition import Partition
+from grape.graph.view import View
 from grape.jobs.binding import bind_parameters
+from grape.loading.building.views import viewed
+from grape.loading.options import ReadOptions
+from grape.loading.source import UNUSED_WEIGHTS
+from grape.mpi.communicator import Communicator
 from grape.options import RunOptions
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.needs import Needs
-from grape.reading.options import ReadOptions
-from grape.reading.source import UNUSED_WEIGHTS
-from grape.runtime.computation import Observer
-from grape.runtime.evaluation import Evaluation, evaluate
-from grape.runtime.query import Query
-from grape.runtime.timeline import Timeline
-from grape.transport.communicator import Communicator
 
 if TYPE_CHECKING:
     from grape.updates.graph import ChangingGraph

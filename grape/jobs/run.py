@@ -6,34 +6,35 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from grape.compiling.kernel import Mode, running
+from grape.engine.computation import Observer
+from grape.engine.observers.contract_checks import ContractChecks, Violation
+from grape.engine.observers.timeline import Timeline
+from grape.engine.shuffles.replicated import check_replicas
 from grape.errors import GrapeError
-from grape.fragments.facts import Facts
+from grape.graph.facts import Facts
 from grape.jobs.loading import input_files, load_fragments, parameter_values
 from grape.jobs.outcome import Outcome
-from grape.jobs.request import GraphRequest, RunRequest
 from grape.jobs.resident import ResidentGraph
+from grape.kernels.kernel import Mode, running
+from grape.loading.building.partitioning import partitioner_hints
+from grape.loading.source import WARNING
 from grape.memory import release_free_memory
+from grape.mpi.communicator import Communicator
 from grape.options import DEFAULT_REPLICAS, ResultOptions
 from grape.plugin import registry
-from grape.plugin.algorithm import Algorithm, Plugin
+from grape.plugin.algorithm import Algorithm
 from grape.plugin.reducer import Reducer
-from grape.reading.source import WARNING
+from grape.plugin.traits import Plugin
+from grape.request import GraphRequest, RunRequest
 from grape.results.answer import Answer
 from grape.results.output import output_format, write_answer, write_answer_on_graph
-from grape.runtime.computation import Observer
-from grape.runtime.contract_checks import ContractChecks, Violation
-from grape.runtime.partitioning import partitioner_hints
-from grape.runtime.timeline import Timeline
-from grape.shuffles.replicated import check_replicas
-from grape.transport.communicator import Communicator
-from grape.writing.destinations import check_no_input_is_replaced, check_writable
-from grape.writing.graphs import GRAPH_FORMATS
-from grape.writing.json_values import write_json
-from grape.writing.parts import check_parts_folder
+from grape.results.writing.destinations import check_no_input_is_replaced, check_writable
+from grape.results.writing.graphs import GRAPH_FORMATS
+from grape.results.writing.json_values import write_json
+from grape.results.writing.parts import check_parts_folder
 
 if TYPE_CHECKING:
-    from grape.recovery.checkpoints import Recovery
+    from grape.storage.checkpoints import Recovery
 
 
 @dataclass
@@ -123,7 +124,7 @@ def _run_algorithm(
     with ExitStack() as stack:
         recovery = None
         if options.checkpoint:
-            from grape.recovery.checkpoints import Recovery
+            from grape.storage.checkpoints import Recovery
 
             recovery = stack.enter_context(Recovery(plugin, request, timeline, notes))
             request = recovery.request

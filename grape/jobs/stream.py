@@ -11,30 +11,32 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from grape.atomic import atomic_file, sync_file
+from grape.engine.observers.timeline import Timeline
+from grape.engine.query import Query
 from grape.errors import GrapeError
-from grape.fragments.store import check_store_folder, save_store
 from grape.jobs.outcome import Outcome
-from grape.jobs.request import RunRequest
 from grape.jobs.resident import ResidentGraph
+from grape.mpi.communicator import Communicator
 from grape.options import Place
-from grape.plugin.algorithm import Algorithm, Column, Plugin
+from grape.plugin.algorithm import Algorithm
+from grape.plugin.column import Column
+from grape.plugin.traits import Plugin
+from grape.request import RunRequest
 from grape.results.answer import Answer
 from grape.results.batches import OLD, Batch, row_count, without_old
 from grape.results.output import blocks_of, output_format, value_rows
-from grape.runtime.query import Query
-from grape.runtime.timeline import Timeline
-from grape.transport.communicator import Communicator
+from grape.results.writing.blocks import gathered_bytes
+from grape.results.writing.graphs import GRAPH_FORMATS
+from grape.results.writing.tables import table_format
+from grape.results.writing.text_formats import Csv
+from grape.storage.store import check_store_folder, save_store
 from grape.updates.batch import UpdateBatch
 from grape.updates.files import check_readable, is_stream, read_batches
 from grape.updates.updating import update
 from grape.updates.watched import Step, WatchedQuery, depends_on_history
-from grape.writing.blocks import gathered_bytes
-from grape.writing.graphs import GRAPH_FORMATS
-from grape.writing.tables import table_format
-from grape.writing.text_formats import Csv
 
 if TYPE_CHECKING:
-    from grape.recovery.journal import Journal
+    from grape.storage.journal import Journal
 
 
 def check_stream(plugin: type[Plugin], request: RunRequest, comm: Communicator) -> None:

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.fragments.partition import Partition
-from grape.fragments.selection import Condition, largest_group, vertices_listed, vertices_meeting
-from grape.fragments.subgraphs import subgraph
+from grape.engine.observers.timeline import Timeline
+from grape.graph.partition import Partition
 from grape.jobs.loading import cut_as_asked, edge_rules
-from grape.jobs.request import GraphRequest
 from grape.jobs.resident import ResidentGraph
-from grape.runtime.timeline import Timeline
-from grape.transport.communicator import Communicator
+from grape.loading.building.selection import Condition, largest_group, vertices_listed, vertices_meeting
+from grape.loading.building.subgraphs import subgraph
+from grape.mpi.communicator import Communicator
+from grape.request import GraphRequest
 
 
 @dataclass(frozen=True)

@@ -1,101 +1,16 @@
 """The base class of graph algorithms."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from collections.abc import Iterator
+from typing import Any
 
 from grape.arrays import Array
 from grape.errors import GrapeError
+from grape.plugin.column import Table
+from grape.plugin.fragment import Fragment
+from grape.plugin.traits import Plugin
 
-if TYPE_CHECKING:
-    from grape.fragments.facts import Facts
-    from grape.plugin.fragment import Fragment
-    from grape.plugin.repair import Repair
-
-
-@dataclass(frozen=True)
-class Traits:
-    """What a plugin declares in its class line, as in `class Mine(grape.Algorithm, edges="both")`."""
-
-    edges: Literal["out", "both", "undirected"] = "out"
-    loops: bool = False  # whether the undirected view keeps them
-    multigraph: bool = False  # whether it takes parallel edges
-    acyclic: bool = False  # whether it needs a directed graph without a cycle
-    repeats: Literal["min", "max", "sum"] | None = None  # what the weights of a repeated edge come to
-    needs_direction: bool = False
-    two_sided: bool = False
-    halo: int = 0
-    weights: Literal["float64", "narrow", "ignored"] = "float64"
-    negative_weights: bool = True
-    edge_columns: tuple[str, ...] = ()
-    skip_empty: bool = False  # whether a fragment without vertices goes without an instance
-    tolerance: float = 0.0
-    partition_dependent: bool = False
-    bounded: bool = False
-    version: int | None = None
-    note: str = ""
-
-    def __post_init__(self) -> None:
-        if self.edges not in ("out", "both", "undirected"):
-            raise GrapeError(f"edges must be 'out', 'both' or 'undirected', not {self.edges!r}")
-        if self.weights not in ("float64", "narrow", "ignored"):
-            raise GrapeError(f"weights must be 'float64', 'narrow' or 'ignored', not {self.weights!r}")
-        if self.repeats not in ("min", "max", "sum", None):
-            raise GrapeError(f"repeats must be 'min', 'max' or 'sum', not {self.repeats!r}")
-        if self.halo < 0 or (self.halo and self.edges == "both"):
-            raise GrapeError("halo must be 0 or more hops, and goes with edges='out' or 'undirected'")
-
-
-@dataclass(frozen=True)
-class Column:
-    """Integers that need translating before a person reads them.
-
-    Args:
-        values: An array, or a single number in an assembled value.
-        ids: Whether they are indices, to be shown as the user's ids. -1 is no vertex.
-        infinite: A value equal to this is shown as infinity.
-
-    >>> class Successor(grape.Algorithm):
-    ...     def peval(self, g):
-    ...         pass
-    ...     def table(self, g):
-    ...         return {"next": grape.Column((g.index + 1) % g.vertices, ids=True)}
-    >>> grape.run(Successor, nx.path_graph("abc")).to_dict()
-    {'a': 'b', 'b': 'c', 'c': 'a'}
-    """
-
-    values: Any
-    ids: bool = False
-    infinite: int | None = None
-    is_old: bool = field(default=False, kw_only=True, repr=False)  # the engine's mark on values before an update
-
-
-Table = Mapping[str, Array | Column]
 RESULT_METHODS = ("partial", "assemble", "listing", "edge_table")  # those that give a result other than a table
-
-
-class Plugin:
-    """What algorithms and reducers share: traits, parameters and a look at the graph before the work."""
-
-    _traits: ClassVar[Traits] = Traits()
-
-    def __init_subclass__(cls, **traits: Any) -> None:
-        cls._traits = replace(cls._traits, **traits)
-
-    def uses_weights(self) -> bool | str:
-        """Whether the weights are to be read, given the parameters. By default it is as the class line says.
-
-        The name of an edge column has `g.weights` give that column instead, with times in microseconds since 1970.
-        """
-        return self._traits.weights != "ignored"
-
-    def uses_edge_columns(self) -> Sequence[str]:
-        """The further columns that are to be read, given the parameters. By default those of the class line."""
-        return self._traits.edge_columns
-
-    def validate(self, graph: "Facts") -> None:
-        """Raise `grape.GrapeError` if the parameters do not suit the graph. Called before any work."""
 
 
 class Algorithm(Plugin):
@@ -153,22 +68,22 @@ class Algorithm(Plugin):
             if inspect.isgeneratorfunction(method) or inspect.iscoroutinefunction(method):
                 raise GrapeError(f"{method.__qualname__} must be a plain method: with yield or async it never runs")
 
-    def peval(self, g: "Fragment") -> None:
+    def peval(self, g: Fragment) -> None:
         """Solve the problem on this fragment, as if it were the whole graph. Called once on every fragment."""
         raise NotImplementedError(f"{type(self).__name__} must define peval(self, g)")
 
-    def inceval(self, g: "Fragment", changed: Array) -> None:
+    def inceval(self, g: Fragment, changed: Array) -> None:
         """Repair the solution, now that the exchange has altered the values of the vertices in `changed`.
 
         It is called on each fragment that got news, and on all after `g.again()`. `changed` is local and sorted.
         """
         raise NotImplementedError(f"{type(self).__name__} must define inceval(self, g, changed)")
 
-    def next_phase(self, g: "Fragment") -> bool:
+    def next_phase(self, g: Fragment) -> bool:
         """Called on every fragment at a fixpoint. Start further work and return True, or return False."""
         return False
 
-    def expand(self, g: "Fragment", above: dict[str, Array]) -> None:
+    def expand(self, g: Fragment, above: dict[str, Array]) -> None:
         """Called on every fragment when the run on the graph that `g.contract` made is over.
 
         `above` has each column of that run's table, with the value of each local vertex's label.
@@ -176,7 +91,7 @@ class Algorithm(Plugin):
         raise NotImplementedError(f"{type(self).__name__} calls g.contract, so it must define expand(self, g, above)")
 
     def upgrade(
-        self, g: "Fragment", version: int, attributes: dict[str, Any], variables: dict[str, Array], changed: Array
+        self, g: Fragment, version: int, attributes: dict[str, Any], variables: dict[str, Array], changed: Array
     ) -> None:
         """Go on from a checkpoint that an earlier `version` of this class saved. Called on every fragment, in place of
         the superstep that was to come.
@@ -187,7 +102,7 @@ class Algorithm(Plugin):
         """
         raise NotImplementedError
 
-    def repairer(self) -> "type[Repair] | None":
+    def repairer(self) -> "type[Algorithm] | None":
         """The `grape.Repair` that keeps the answer current under updates, given the parameters. None runs it afresh.
 
         It is not inherited. A variable that declares `along` needs none.
@@ -199,7 +114,7 @@ class Algorithm(Plugin):
         column last_NAME. New vertices have no value there."""
         return False
 
-    def partial(self, g: "Fragment") -> Any:
+    def partial(self, g: Fragment) -> Any:
         """This fragment's part of the answer, for `assemble`."""
         return None
 
@@ -207,21 +122,21 @@ class Algorithm(Plugin):
         """The answer, from all fragments' partials in the order of the fragments. Called once, on the first."""
         return partials
 
-    def table(self, g: "Fragment") -> Table | None:
+    def table(self, g: Fragment) -> Table | None:
         """Columns with a value for each inner vertex. Each has `g.inner` or `g.size` values.
 
         The default is the variables without a leading underscore, unless the plugin assembles or lists.
         """
         return None
 
-    def edge_table(self, g: "Fragment") -> Table | None:
+    def edge_table(self, g: Fragment) -> Table | None:
         """Rows for edges: the indices `source` and `target`, and further columns.
 
         Any fragment may give any edge, once. The rows are ordered by their ends, and take the place of `table`'s.
         """
         return None
 
-    def listing(self, g: "Fragment") -> Iterator[Table]:
+    def listing(self, g: Fragment) -> Iterator[Table]:
         """Yield batches of rows that are not one a vertex, such as matches. Called only if they are wanted.
 
         Lists that were asked for with `fetch` before a `yield` have come when it returns.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.plugin.algorithm import Column
+from grape.plugin.column import Column
 from grape.plugin.narrowing import exactly
 
 

@@ -1,19 +1,9 @@
 """Datasets: functions that give a NetworkX graph, or a `Generated` one that is made in parallel."""
 
-import inspect
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from grape.arrays import Array
-from grape.errors import GrapeError
-from grape.plugin import registry
-from grape.reading.limits import check_share
-from grape.reading.objects import read_networkx
-from grape.reading.options import ReadOptions
-from grape.reading.source import Batches, EdgeBatch, Source, VertexBatch, numbered, share_of
-from grape.transport.communicator import Communicator
 
 
 @dataclass(frozen=True)
@@ -40,37 +30,3 @@ class Generated:
     edges: int
     blocks: int
     block: Callable[[int], tuple[Array, Array, Array]]
-
-
-def is_dataset(name: str) -> bool:
-    return name.partition(":")[0].lower() in registry.names("dataset")
-
-
-def read_dataset(name: str, options: ReadOptions, comm: Communicator) -> Source:
-    """`name` is as in `karate` or `kron:20`. A generator takes that size, and the seed."""
-    family, colon, size = name.lower().partition(":")
-    make = registry.registered("dataset", family)
-    if inspect.signature(make).parameters:
-        if not re.fullmatch("[1-9][0-9]{0,11}", size):
-            raise GrapeError(f"{name}: give a size above 0, as in {usage(family, make)}")
-        graph = make(int(size), options.seed)
-    elif colon:
-        raise GrapeError(f"{name}: this dataset has one size. Write {family}")
-    else:
-        graph = make()
-    if not isinstance(graph, Generated):
-        return read_networkx(graph, name, options, comm)
-    check_share(name, graph.vertices, graph.edges, comm.size)
-
-    def batches() -> Batches:
-        yield VertexBatch(numbered(graph.vertices, comm, first=0))
-        for number in range(graph.blocks)[share_of(graph.blocks, comm)]:
-            sources, targets, weights = graph.block(number)
-            yield EdgeBatch(sources, targets, None if options.unweighted else weights)
-
-    described = f"generated with seed {options.seed}"
-    return Source(name, described, batches(), weighted=not options.unweighted, directed=False, repeats="min")
-
-
-def usage(family: str, make: Any) -> str:
-    return ":".join([family, *(name.upper() for name in list(inspect.signature(make).parameters)[:1])])

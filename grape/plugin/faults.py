@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from grape.compiling.definition import failed_at
-from grape.compiling.kernel import Kernel
 from grape.errors import GrapeError, PluginError
+from grape.kernels.definition import failed_at
+from grape.kernels.kernel import Kernel
 
 _ENGINE = str(Path(__file__).parent.parent) + "/"
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")

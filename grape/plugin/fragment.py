@@ -10,9 +10,9 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError, UnclearWeights, unknown
-from grape.fragments.editable_rows import EditableRows
-from grape.fragments.partition import FragmentArrays, Partition
-from grape.fragments.rows import Adjacency
+from grape.graph.editable_rows import EditableRows
+from grape.graph.partition import FragmentArrays, Partition
+from grape.graph.rows import Adjacency
 from grape.plugin.contraction import Contraction, checked_columns, checked_labels, checked_weights
 from grape.plugin.merges import MAX, MIN, SUM, Merge
 from grape.plugin.needs import Needs
@@ -286,7 +286,7 @@ class Fragment:
 
     @cached_property
     def _numba_type_(self) -> Any:
-        from grape.compiling.native import fragment_type
+        from grape.kernels.native import fragment_type
 
         return fragment_type(None if self._weights_are_unclear else self._dtype)
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.compiling.kernel import compiled
-from grape.fragments.ids import VertexIds
-from grape.fragments.values import text_buffers
-from grape.reading import tokens
+from grape.graph.cells import parse_integers
+from grape.graph.ids import VertexIds
+from grape.graph.values import text_buffers
+from grape.kernels.kernel import compiled
 
 
 def id_keys(ids: VertexIds, indices: Array) -> Array:
@@ -38,7 +38,7 @@ def _id_numbers(data: Array, starts: Array) -> tuple[Array, Array]:
     span = np.empty((1, 2), np.int64)
     for i in range(len(values)):
         span[0, 0], span[0, 1] = starts[i], starts[i + 1]
-        is_integer[i] = tokens.integers(data, span, True, values[i : i + 1]) == 1
+        is_integer[i] = parse_integers(data, span, True, values[i : i + 1]) == 1
         if not is_integer[i]:
             digest = np.uint64(0xCBF29CE484222325)
             for at in range(starts[i], starts[i + 1]):

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from grape.compiling.kernel import Kernel, compiled, kernel
-from grape.compiling.primitives import exact_sum
 from grape.errors import GrapeError
+from grape.kernels.kernel import Kernel, compiled, kernel
+from grape.kernels.primitives import exact_sum
 
 
 @dataclass(frozen=True)

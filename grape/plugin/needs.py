@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from grape.errors import GrapeError, unknown
-from grape.fragments.facts import Facts
-from grape.fragments.views import View
-from grape.plugin.algorithm import Plugin, Traits
+from grape.graph.facts import Facts
+from grape.graph.view import View
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.parameters import uninitialised
+from grape.plugin.traits import Plugin, Traits
 
 
 class Needs(NamedTuple):
@@ -67,7 +67,7 @@ class Needs(NamedTuple):
                 f"{facts.name} was read as undirected since nothing said otherwise, and this algorithm needs a "
                 "direction. Read it again with --directed, or pass --undirected"
             )
-        if self.weights and math.isnan(facts.lightest):
+        if self.weights and facts.edges and math.isnan(facts.lightest):  # a stream has not counted its edges yet
             raise GrapeError(f"an update has given {facts.name} an edge without a weight. Set it, or pass --unweighted")
         if facts.totals_were_replaced and self.repeats(facts.repeats_rule) == "sum":
             raise GrapeError(

@@ -8,10 +8,10 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError, unknown
-from grape.fragments.ranges import Ranges
-from grape.fragments.rows import Adjacency
+from grape.graph.ranges import Ranges
+from grape.graph.rows import Adjacency
+from grape.mpi.communicator import Communicator
 from grape.plugin.parameters import REQUIRED, Parameter, parameters_of
-from grape.transport.communicator import Communicator
 
 
 @dataclass

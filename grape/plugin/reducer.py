@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.plugin.algorithm import Plugin
+from grape.plugin.traits import Plugin
 
 
 class Edge(NamedTuple):

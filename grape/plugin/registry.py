@@ -11,8 +11,8 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
-from grape.compiling.kernel import recheck_globals
 from grape.errors import GrapeError, unknown
+from grape.kernels.kernel import recheck_globals
 from grape.plugin.faults import blamed_on_plugin
 
 T = TypeVar("T")

@@ -1,14 +1,12 @@
 """The base class of what keeps an algorithm's answer current while the graph changes."""
 
 import math
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from grape.arrays import Array
 from grape.plugin.algorithm import Algorithm
+from grape.plugin.fragment import Fragment
 from grape.plugin.state import Variable, declared
-
-if TYPE_CHECKING:
-    from grape.plugin.fragment import Fragment
 
 PASSES_WORTH_A_REPAIR = 6  # over a fragment. Trimming and regrowing all of it takes three, and costs about a fresh run
 ALWAYS_WORTH_A_REPAIR = 100_000  # edges
@@ -71,19 +69,19 @@ class Repair(Algorithm):
         super().__init_subclass__(**traits)
         cls._own_traits = cls._own_traits | traits
 
-    def take_over(self, g: "Fragment", table: dict[str, Array], variables: dict[str, Array]) -> None:
+    def take_over(self, g: Fragment, table: dict[str, Array], variables: dict[str, Array]) -> None:
         """Start from a finished run, with its columns and the variables that it used, for the inner vertices."""
         raise NotImplementedError(f"{type(self).__name__} must define take_over(self, g, table, variables)")
 
-    def repair(self, g: "Fragment", edits: Edits) -> None:
+    def repair(self, g: Fragment, edits: Edits) -> None:
         """Begin to bring the answer up to date. Called on every fragment, which has the batch's edits already."""
         raise NotImplementedError(f"{type(self).__name__} must define repair(self, g, edits)")
 
-    def altered(self, g: "Fragment") -> Array | None:
+    def altered(self, g: Fragment) -> Array | None:
         """The inner vertices whose rows this batch may have changed. With None, the engine compares all."""
         return None
 
-    def spend(self, g: "Fragment", edges: float) -> bool:
+    def spend(self, g: Fragment, edges: float) -> bool:
         """Count edges that were scanned. Once the repair costs more than a fresh run, it ends and one takes its place.
 
         Gives whether it goes on. Pass `math.inf` to give up at once.
@@ -105,7 +103,7 @@ def declares_repair(plugin: type[Algorithm]) -> bool:
     return "repairer" in vars(plugin) or (variable is not None and variable.name in vars(plugin))
 
 
-def renew_allowance(repair: Repair, g: "Fragment") -> None:
+def renew_allowance(repair: Repair, g: Fragment) -> None:
     arcs = g.facts.edges * (1 if g.directed else 2)
     repair._allowance = ALWAYS_WORTH_A_REPAIR + PASSES_WORTH_A_REPAIR * (arcs + g.vertices) / g.fragments
 

@@ -1,8 +1,8 @@
 """Refusing arrays that a parameter has made too large. Linux would grant them, and kill the rank as it fills them."""
 
 from grape.errors import GrapeError
+from grape.limits import memory_limit
 from grape.memory import resident_bytes
-from grape.reading.limits import memory_limit
 
 _ALWAYS_FITS = 64 << 20  # bytes. Asking for the limit takes longer than a small run
 

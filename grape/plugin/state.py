@@ -6,8 +6,8 @@ from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from grape.arrays import Array
-from grape.compiling.kernel import Kernel, kernel
 from grape.errors import GrapeError
+from grape.kernels.kernel import Kernel, kernel
 from grape.plugin.merges import MAX, MIN, OR, OWNER, SUM, Merge, identity, merge_rule, refuse_nan
 from grape.plugin.narrowing import exactly
 from grape.plugin.parameters import Vertex

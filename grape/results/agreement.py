@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
+from grape.mpi.communicator import Communicator
 from grape.results.answer import Answer, Gathered
 from grape.results.batches import flat, python_values, row_count, rows_at
 from grape.results.values import resolved
-from grape.transport.communicator import Communicator
 
 _FLOOR = 1e-3  # near zero, a tolerance is absolute, at this share of it
 

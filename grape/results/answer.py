@@ -8,12 +8,12 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.fragments.ids import VertexIds
-from grape.fragments.vertex_map import VertexMap
+from grape.graph.ids import VertexIds
+from grape.graph.vertex_map import VertexMap
+from grape.mpi.communicator import Communicator
 from grape.results.batches import Batch, flat, indices_in, joined, python_values, row_count, with_valid_ids
 from grape.results.tables import VERTEX_KEYS, ResultTable
 from grape.results.values import resolved, with_valid_columns
-from grape.transport.communicator import Communicator
 
 
 @dataclass

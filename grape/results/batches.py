@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from grape.arrays import Array
-from grape.fragments.ids import VertexIds
-from grape.plugin.algorithm import Column, Table
+from grape.graph.ids import VertexIds
+from grape.plugin.column import Column, Table
 
 Batch: TypeAlias = dict[str, Column]
 BATCH_ROWS = 1 << 16

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from grape.errors import GrapeError
-from grape.fragments.partition import Partition
-from grape.fragments.vertex_map import VertexMap
+from grape.graph.cells import arrow
+from grape.graph.partition import Partition
+from grape.graph.vertex_map import VertexMap
+from grape.mpi.communicator import Communicator
 from grape.options import Place, ResultOptions
-from grape.plugin.algorithm import Column
-from grape.reading.source import arrow
+from grape.plugin.column import Column
 from grape.results.answer import Answer
 from grape.results.batches import Batch, flat, rows_at, with_valid_indices
 from grape.results.tables import (
@@ -23,11 +24,10 @@ from grape.results.tables import (
     edge_table,
     every_vertex,
 )
-from grape.transport.communicator import Communicator
-from grape.writing.blocks import Block, Cells
-from grape.writing.graphs import GRAPH_FORMATS, write_graph
-from grape.writing.json_values import json_ready, write_json
-from grape.writing.tables import TABLE_SUFFIXES, table_format, write_file, write_parts
+from grape.results.writing.blocks import Block, Cells
+from grape.results.writing.graphs import GRAPH_FORMATS, write_graph
+from grape.results.writing.json_values import json_ready, write_json
+from grape.results.writing.tables import TABLE_SUFFIXES, table_format, write_file, write_parts
 
 
 def output_format(place: Place, parts: bool = False) -> str:

@@ -7,11 +7,11 @@ import numpy as np
 
 from grape.arrays import Array, grouped
 from grape.errors import GrapeError
-from grape.fragments.vertex_map import VertexMap
-from grape.plugin.algorithm import Column, Table
+from grape.graph.vertex_map import VertexMap
+from grape.mpi.communicator import Communicator
+from grape.plugin.column import Column, Table
 from grape.results import batches
 from grape.results.batches import Batch, batch_of, joined, row_count, rows_at
-from grape.transport.communicator import Communicator
 
 VERTEX_KEYS, EDGE_KEYS = ("vertex",), ("source", "target")
 

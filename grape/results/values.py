@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from grape.fragments.ids import VertexIds
-from grape.plugin.algorithm import Column
+from grape.graph.ids import VertexIds
+from grape.plugin.column import Column
 from grape.results.batches import python_values, with_valid_indices
 
 

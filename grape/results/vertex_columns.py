@@ -6,15 +6,15 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.fragments.columns import EXACT_IN_FLOAT, FLOAT, INTEGER, TIMES, ColumnType, text_column
-from grape.fragments.localising import local_columns
-from grape.fragments.partition import Partition
-from grape.fragments.vertex_map import VertexMap
-from grape.plugin.algorithm import Column
-from grape.reading.source import TIME, text_of
+from grape.graph.cells import TIME, text_of
+from grape.graph.columns import EXACT_IN_FLOAT, FLOAT, INTEGER, TIMES, ColumnType, text_column
+from grape.graph.partition import Partition
+from grape.graph.vertex_map import VertexMap
+from grape.loading.building.localising import local_columns
+from grape.mpi.communicator import Communicator
+from grape.plugin.column import Column
 from grape.results.batches import flat, with_valid_indices
 from grape.results.tables import VERTEX_KEYS, ResultTable
-from grape.transport.communicator import Communicator
 
 
 def with_result_columns(partition: Partition, table: ResultTable | None, name: str, comm: Communicator) -> Partition:

@@ -10,7 +10,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.reading.source import Cells
+from grape.graph.cells import Cells
 
 # What a row does. APPEND is one more row of the graph's file. Whether ADD means that or SET depends on the graph.
 ADD, REMOVE, SET, APPEND = range(4)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from grape.arrays import Array, spans, starts_of
-from grape.compiling.kernel import compiled
-from grape.fragments.bundle import Side
+from grape.graph.bundle import Side
+from grape.kernels.kernel import compiled
 
 SLOT_ROOM = 8  # a neighbour has a spare slot for each so many that it uses
 LEAST_SLOT_ROOM = 64
@@ -42,12 +42,12 @@ class GrowingSide:
 
 @compiled
 def _append(
-    starts: Array, vertices: Array, first: Array, following: Array, used: Array, peers: Array, new: Array
+    starts: Array, vertices: Array, first: Array, next_slot: Array, used: Array, peers: Array, new: Array
 ) -> Array:
     slots = np.empty(len(new), np.int64)
     for i, vertex in enumerate(new):
         slot = slots[i] = starts[peers[i]] + used[peers[i]]
         used[peers[i]] += 1
-        vertices[slot], following[slot] = vertex, first[vertex]
+        vertices[slot], next_slot[slot] = vertex, first[vertex]
         first[vertex] = slot
     return slots

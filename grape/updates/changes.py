@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from grape.arrays import Array, distinct, grouped
-from grape.fragments.vertex_map import VertexMap
-from grape.plugin.algorithm import Column
+from grape.graph.vertex_map import VertexMap
+from grape.mpi.communicator import Communicator
+from grape.plugin.column import Column
 from grape.results.batches import OLD, Batch, flat, joined, row_count, rows_at, with_valid_ids
 from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns, converted, exchanged
-from grape.transport.communicator import Communicator
 
 REMOVED = "removed"  # a column of the changes, where rows can go
 

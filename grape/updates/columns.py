@@ -9,10 +9,10 @@ from typing import TypeAlias
 import numpy as np
 
 from grape.arrays import Array
-from grape.fragments.columns import EXACT_IN_FLOAT, TEXT, TIMES, ColumnType, text_column, typed
-from grape.fragments.ranges import Ranges
-from grape.reading.source import Cells, as_text, as_times, numbers_of, text_of
-from grape.transport.communicator import Communicator
+from grape.graph.cells import Cells, as_text, as_times, numbers_of, text_of
+from grape.graph.columns import EXACT_IN_FLOAT, TEXT, TIMES, ColumnType, text_column, typed
+from grape.graph.ranges import Ranges
+from grape.mpi.communicator import Communicator
 from grape.updates.batch import UpdateBatch
 
 Words: TypeAlias = dict[str, dict[str, int]]  # for each column of text, some words with their codes

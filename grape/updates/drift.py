@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from grape.fragments.partition import Partition
-from grape.transport.communicator import Communicator
+from grape.graph.partition import Partition
+from grape.mpi.communicator import Communicator
 from grape.updates.plan import Plan
 
 CUT_FACTOR, CUT_MARGIN = 1.5, 0.02  # it is time to partition again once the share of cut edges is this much higher,

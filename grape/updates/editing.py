@@ -13,14 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from grape.arrays import Array, starts_of
-from grape.compiling.kernel import compiled
-from grape.fragments.bundle import Bundle, bundle_of
-from grape.fragments.directory import unpack
-from grape.fragments.editable_rows import EditableRows
-from grape.fragments.numbering import Numbering, check_local_count
-from grape.fragments.partition import FragmentArrays, Partition
-from grape.fragments.views import View, viewed
-from grape.transport.communicator import Communicator
+from grape.graph.bundle import Bundle, bundle_of
+from grape.graph.directory import unpack
+from grape.graph.editable_rows import EditableRows
+from grape.graph.numbering import Numbering, check_local_count
+from grape.graph.partition import FragmentArrays, Partition
+from grape.graph.view import View
+from grape.kernels.kernel import compiled
+from grape.loading.building.views import viewed
+from grape.mpi.communicator import Communicator
 from grape.updates.border import GrowingSide, Links
 from grape.updates.columns import Words, past_the_end
 from grape.updates.plan import Groups, Plan, Surveyed

@@ -13,9 +13,9 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from grape.errors import GrapeError
+from grape.loading.text.files import opened
+from grape.mpi.communicator import Communicator
 from grape.options import STANDARD_INPUT, Place
-from grape.reading.files import opened
-from grape.transport.communicator import Communicator
 from grape.updates.batch import ACTIONS, BadRow, UpdateBatch, id_of, weight_of
 
 COLUMNS = ("batch", "action", "source", "target", "weight")

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from grape.errors import GrapeError
-from grape.fragments.partition import Partition
-from grape.transport.communicator import Communicator
+from grape.graph.partition import Partition
+from grape.mpi.communicator import Communicator
 from grape.updates.batch import UpdateBatch
 from grape.updates.drift import Drift
 from grape.updates.editing import Applied, EditableGraph

@@ -16,9 +16,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from grape.arrays import Array
-from grape.containers.frontier import Frontier
 from grape.errors import PluginError
-from grape.plugin.algorithm import RESULT_METHODS, Algorithm, Column, defines
+from grape.kernels.frontier import Frontier
+from grape.plugin.algorithm import RESULT_METHODS, Algorithm, defines
+from grape.plugin.column import Column
 from grape.plugin.fragment import Fragment
 from grape.plugin.merges import MIN, OWNER
 from grape.plugin.repair import Edits, Repair, path_variable

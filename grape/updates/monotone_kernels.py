@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grape.arrays import Array
-from grape.compiling.kernel import kernel
-from grape.compiling.primitives import u32
-from grape.containers.frontier import Frontier
 from grape.errors import PluginError
+from grape.kernels.frontier import Frontier
+from grape.kernels.kernel import kernel
+from grape.kernels.primitives import u32
 from grape.plugin.fragment import Fragment
 
 

@@ -11,18 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grape.arrays import Array, distinct, spans, starts_of
-from grape.compiling.kernel import compiled
-from grape.fragments.columns import FLOAT, INTEGER, TIMES, ColumnType
-from grape.fragments.editable_rows import place_in_row
-from grape.fragments.facts import Facts
-from grape.fragments.partition import Partition
-from grape.fragments.repeats import merged, stored_rule
-from grape.fragments.rows import Adjacency
-from grape.fragments.views import View
-from grape.transport.communicator import Communicator
+from grape.graph.columns import FLOAT, INTEGER, TIMES, ColumnType
+from grape.graph.editable_rows import place_in_row
+from grape.graph.facts import Facts
+from grape.graph.partition import Partition
+from grape.graph.rows import Adjacency
+from grape.graph.view import View
+from grape.kernels.kernel import compiled
+from grape.loading.building.repeats import merged, stored_rule
+from grape.mpi.communicator import Communicator
 from grape.updates.batch import ADD, APPEND, REMOVE, SET, BadRow, UpdateBatch
 from grape.updates.columns import Words, encoded
-from grape.updates.vertex_map import GrowingVertexMap, Vertices
+from grape.updates.vertex_map import GrowingVertexMap, NamedVertices
 
 _REMOVE_ONE = 4  # the edge that has the row's values, and not its whole group
 _FEW = 4096  # values
@@ -50,7 +50,7 @@ class Plan:
 
     made_on: Surveyed
     batch: UpdateBatch
-    vertices: Vertices  # all that it names. The new ones have their addresses, but no indices yet
+    vertices: NamedVertices  # all that it names. The new ones have their addresses, but no indices yet
     arrivals: Array  # the new ones among them
     ends: Array  # of each group, as numbers among the vertices
     groups: Groups
@@ -134,7 +134,9 @@ def _settled(batch: UpdateBatch, facts: Facts, has_columns: Array, adds_up: bool
     return np.where(batch.actions == ADD, np.where(appends, APPEND, SET), batch.actions)
 
 
-def _survey(partition: Partition, vertices: Vertices, ends: Array, comm: Communicator) -> tuple[Adjacency, Array, int]:
+def _survey(
+    partition: Partition, vertices: NamedVertices, ends: Array, comm: Communicator
+) -> tuple[Adjacency, Array, int]:
     """The groups as they are, whether each one's fragment lacks the far end, and the most arcs that a rank may move."""
     found, places = np.zeros((len(ends) + 1, 2), np.int64), []
     for fragment in partition.fragments:

@@ -5,23 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from grape.arrays import Array, narrowest, spans, starts_of
-from grape.compiling.kernel import compiled
-from grape.fragments.directory import Directory, unpack
-from grape.fragments.editable_rows import place_in_row
-from grape.fragments.graph import widest_type, with_extreme_weights
-from grape.fragments.localising import Draft, addresses_of, localise
-from grape.fragments.numbering import check_local_count, translated
-from grape.fragments.partition import FragmentArrays, Partition
-from grape.fragments.ranges import Ranges, index_type
-from grape.fragments.repeats import merged
-from grape.fragments.rows import Adjacency, picked_rows
-from grape.fragments.sorting import SortedKeys
-from grape.fragments.values import concatenate, take
-from grape.fragments.vertex_map import VertexMap
-from grape.transport.communicator import Communicator
+from grape.graph.directory import Directory, unpack
+from grape.graph.editable_rows import place_in_row
+from grape.graph.numbering import check_local_count, translated
+from grape.graph.partition import FragmentArrays, Partition
+from grape.graph.ranges import Ranges, index_type
+from grape.graph.rows import Adjacency, picked_rows
+from grape.graph.sorting import SortedKeys
+from grape.graph.values import concatenate, take
+from grape.graph.vertex_map import VertexMap
+from grape.kernels.kernel import compiled
+from grape.loading.building.graph import widest_type, with_extreme_weights
+from grape.loading.building.localising import Draft, addresses_of, localise
+from grape.loading.building.repeats import merged
+from grape.mpi.communicator import Communicator
 from grape.updates.columns import past_the_end, with_words
 from grape.updates.plan import Plan, Surveyed
-from grape.updates.vertex_map import Vertices, as_values
+from grape.updates.vertex_map import NamedVertices, as_values
 
 
 def shifted(positions: Array, inserted: Array) -> Array:
@@ -88,7 +88,9 @@ def rebuilt(graph: Surveyed, comm: Communicator, plan: Plan | None = None) -> Pa
     return partition
 
 
-def _vertex_map(loaded: VertexMap, newcomers: Vertices, nodes: list[object] | None, comm: Communicator) -> VertexMap:
+def _vertex_map(
+    loaded: VertexMap, newcomers: NamedVertices, nodes: list[object] | None, comm: Communicator
+) -> VertexMap:
     """A new vertex gets the home of the one before it, and has no value in any column."""
     if not len(newcomers.ids):
         return loaded

@@ -6,25 +6,26 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.compiling.kernel import compiled
+from grape.engine.assembly import table_of
+from grape.engine.computation import Computation
+from grape.engine.exchange import exchange_borders
+from grape.engine.fixpoint import fixpoint
+from grape.engine.fragment_state import FragmentState
+from grape.engine.observers.limit import Limit, default_limit
+from grape.engine.query import Query
+from grape.engine.shuffles.plain import neighbors_of
 from grape.errors import PluginError
-from grape.fragments.facts import Facts
+from grape.graph.facts import Facts
+from grape.kernels.kernel import compiled
 from grape.options import RunOptions
-from grape.plugin.algorithm import Algorithm, Column
+from grape.plugin.algorithm import Algorithm
+from grape.plugin.column import Column
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.needs import Needs
 from grape.plugin.parameters import uninitialised
 from grape.plugin.repair import Edits, Repair, declares_repair, has_given_up, path_variable, renew_allowance
 from grape.results.agreement import agree
 from grape.results.batches import Batch, flat, python_values, rows_at
-from grape.runtime.assembly import table_of
-from grape.runtime.computation import Computation
-from grape.runtime.exchange import exchange_borders
-from grape.runtime.fixpoint import fixpoint
-from grape.runtime.fragment_state import FragmentState
-from grape.runtime.limit import Limit, default_limit
-from grape.runtime.query import Query
-from grape.shuffles.plain import neighbors_of
 from grape.updates.border import Links
 from grape.updates.changes import renumbered
 from grape.updates.editing import Applied, EditedArcs, is_unchanged

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from grape.compiling.kernel import Kernel
 from grape.errors import GrapeError
+from grape.kernels.kernel import Kernel
 from grape.updates.batch import UpdateBatch
 from grape.updates.graph import ChangingGraph
 from grape.updates.watched import Step, WatchedQuery

@@ -10,22 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grape.arrays import Array, grouped, starts_of
-from grape.compiling.kernel import compiled
-from grape.fragments.directory import pack, unpack
-from grape.fragments.ids import NodeNumber, VertexIds
-from grape.fragments.partition import Partition
-from grape.fragments.ranges import Ranges
-from grape.fragments.values import Values, concatenate, take, text_buffers
-from grape.fragments.vertex_map import VertexMap
-from grape.reading.source import text_of
-from grape.transport.communicator import Communicator
+from grape.graph.cells import text_of
+from grape.graph.directory import pack, unpack
+from grape.graph.ids import NodeNumber, VertexIds
+from grape.graph.partition import Partition
+from grape.graph.ranges import Ranges
+from grape.graph.values import Values, concatenate, take, text_buffers
+from grape.graph.vertex_map import VertexMap
+from grape.kernels.kernel import compiled
+from grape.mpi.communicator import Communicator
 
 INDEX_LIMIT = 1 << 46  # times the most fragments, this fits the address of a message
 FIRST_LOADED = INDEX_LIMIT // 4  # the loaded vertices take the second quarter of the indices
 MOST_NEWCOMERS = 1 << 20  # every rank lists them all, until the fragments are built anew
 
 
-class Vertices(NamedTuple):
+class NamedVertices(NamedTuple):
     """Distinct vertices, in the order of their ids."""
 
     ids: Array  # int64 numbers, or Python strings
@@ -33,12 +33,12 @@ class Vertices(NamedTuple):
     indices: Array
     addresses: Array  # as in the directory, or -1 for a vertex that the graph does not have
 
-    def at(self, picks: Array) -> "Vertices":
-        return Vertices(*(column[picks] for column in self))
+    def at(self, picks: Array) -> "NamedVertices":
+        return NamedVertices(*(column[picks] for column in self))
 
-    def joined(self, others: "Vertices") -> "Vertices":
+    def joined(self, others: "NamedVertices") -> "NamedVertices":
         places = self.ids.searchsorted(others.ids)
-        return Vertices(*(np.insert(mine, places, theirs) for mine, theirs in zip(self, others, strict=True)))
+        return NamedVertices(*(np.insert(mine, places, theirs) for mine, theirs in zip(self, others, strict=True)))
 
 
 class GrowingVertexMap(VertexMap):
@@ -52,7 +52,9 @@ class GrowingVertexMap(VertexMap):
         starts[0], starts[-1] = 0, INDEX_LIMIT
         nodes = None if loaded.nodes is None else list(loaded.nodes)
         super().__init__(Ranges(starts), VertexIds(loaded.ids.sorted, nodes))
-        self.newcomers = Vertices(np.empty(0, object if loaded.are_text else np.int64), *np.empty((3, 0), np.int64))
+        self.newcomers = NamedVertices(
+            np.empty(0, object if loaded.are_text else np.int64), *np.empty((3, 0), np.int64)
+        )
         self.gained: dict[int, Any] = {}  # by index, the id of each vertex that a fragment has gained
         self.named: dict[Any, int] = {}  # the index of each of those, by its id or its node
 
@@ -96,11 +98,11 @@ class GrowingVertexMap(VertexMap):
         addresses[is_newcomer] = self.newcomers.addresses[places[is_newcomer]]
         return unpack(addresses)
 
-    def positions_among(self, vertices: Vertices, picks: Array) -> Array:
+    def positions_among(self, vertices: NamedVertices, picks: Array) -> Array:
         """For each of some new vertices, how many of the present ones have a smaller id."""
         return vertices.loaded_before[picks] + self.newcomers.ids.searchsorted(vertices.ids[picks])
 
-    def copied(self, vertices: Vertices, comm: Communicator) -> dict[str, tuple[dict[int, str], Array]]:
+    def copied(self, vertices: NamedVertices, comm: Communicator) -> dict[str, tuple[dict[int, str], Array]]:
         """These vertices get new copies. Gives each column's values for them, with the words that those stand for."""
         self._note(vertices, [] if self.nodes else vertices.ids.tolist())
         columns, is_newcomer = {}, _search(self.newcomers.indices, vertices.indices)[1]
@@ -110,7 +112,7 @@ class GrowingVertexMap(VertexMap):
             columns[name] = kind.decoder(held, comm).words(), held
         return columns
 
-    def place(self, vertices: Vertices, arrivals: Array, ends: Array, sizes: Array, loads: Array) -> None:
+    def place(self, vertices: NamedVertices, arrivals: Array, ends: Array, sizes: Array, loads: Array) -> None:
         """Give the new ones among the vertices their addresses. `ends` has the edges among the vertices.
 
         One goes to the fragment of a neighbour. Those that have only new neighbours go to the lightest fragment.
@@ -123,20 +125,20 @@ class GrowingVertexMap(VertexMap):
         numbers[order] = np.arange(len(arrivals)) + np.repeat(sizes - starts_of(counts)[:-1], counts)
         vertices.addresses[arrivals] = pack(owners, numbers)
 
-    def look_up(self, ids: Array, comm: Communicator) -> Vertices:
+    def look_up(self, ids: Array, comm: Communicator) -> NamedVertices:
         """Distinct ids in order, which all ranks ask for alike. Each answers for its share."""
         before, is_here = self._search_share(ids)
         addresses = np.zeros(len(ids), np.int64)  # one too high, so that they add up over the ranks
         addresses[is_here] = pack(*self._directory.locate_share(before[is_here], self._rank)) + 1
         before, addresses = comm.allreduce(np.array([before, addresses]))
-        found = Vertices(ids, before, self.spaced(before), addresses - 1)
+        found = NamedVertices(ids, before, self.spaced(before), addresses - 1)
         if len(self.newcomers.ids):
             places, is_newcomer = _search(self.newcomers.ids, ids)
             found.indices[is_newcomer] = self.newcomers.indices[places[is_newcomer]]
             found.addresses[is_newcomer] = self.newcomers.addresses[places[is_newcomer]]
         return found
 
-    def free_indices(self, arrivals: Vertices) -> Array | None:
+    def free_indices(self, arrivals: NamedVertices) -> Array | None:
         """An index for each of some new vertices, or None if there is no room for them all."""
         newcomers, before = self.newcomers, arrivals.loaded_before
         if len(newcomers.ids) + len(before) > MOST_NEWCOMERS:
@@ -157,13 +159,13 @@ class GrowingVertexMap(VertexMap):
         indices = np.where(falling, above - step * (last - number), below + step * (number - first + 1))
         return indices if step.all() else None
 
-    def add(self, arrivals: Vertices, nodes: list[Any]) -> None:
+    def add(self, arrivals: NamedVertices, nodes: list[Any]) -> None:
         self.newcomers = self.newcomers.joined(arrivals)
         self._note(arrivals, nodes or arrivals.ids.tolist())
         if self.nodes is not None:
             self.nodes.extend(nodes)
 
-    def _note(self, vertices: Vertices, names: list[Any]) -> None:
+    def _note(self, vertices: NamedVertices, names: list[Any]) -> None:
         self.gained.update(zip(vertices.indices.tolist(), vertices.ids.tolist(), strict=True))
         self.named.update(zip(names, vertices.indices.tolist(), strict=False))
 

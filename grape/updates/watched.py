@@ -7,11 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grape.arrays import Array
+from grape.engine.assembly import assemble, assembled_value, partial_results, table_of
+from grape.engine.computation import Computation, Observer
+from grape.engine.evaluation import Evaluation, evaluate
+from grape.engine.observers.timeline import Timeline
+from grape.engine.query import Query
 from grape.errors import GrapeError
-from grape.fragments.partition import Partition
-from grape.fragments.vertex_map import VertexMap
+from grape.graph.partition import Partition
+from grape.graph.vertex_map import VertexMap
 from grape.options import RunOptions
-from grape.plugin.algorithm import Column, defines
+from grape.plugin.algorithm import defines
+from grape.plugin.column import Column
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.parameters import uninitialised
 from grape.plugin.repair import declares_repair
@@ -20,11 +26,6 @@ from grape.results.answer import Answer
 from grape.results.batches import Batch, joined, row_count, without_old
 from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns, vertex_table
 from grape.results.vertex_columns import with_result_columns
-from grape.runtime.assembly import assemble, assembled_value, partial_results, table_of
-from grape.runtime.computation import Computation, Observer
-from grape.runtime.evaluation import Evaluation, evaluate
-from grape.runtime.query import Query
-from grape.runtime.timeline import Timeline
 from grape.updates.changes import RememberedRows, as_they_are, changed_rows, in_order, renumbered
 from grape.updates.editing import Applied
 from grape.updates.graph import ChangingGraph

@@ -31,7 +31,7 @@ def test_truss_numbers_are_networkx_s(graph, cut):
 
 def test_small_batches_take_more_supersteps_and_give_the_same_trusses(monkeypatch):
     whole = grape.run("truss", CLUSTERED, fragments=3)
-    monkeypatch.setattr("grape_algorithms.truss.BATCH_ITEMS", 40)
+    monkeypatch.setattr("grape_algorithms.cohesion.truss.BATCH_ITEMS", 40)
     batched = grape.run("truss", CLUSTERED, fragments=3)
     assert batched.to_dict() == whole.to_dict() == trusses(CLUSTERED)
     assert batched.stats["supersteps"] > 2 * whole.stats["supersteps"]

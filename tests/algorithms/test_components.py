@@ -37,14 +37,14 @@ def test_wcc_takes_logarithmically_many_supersteps_on_a_path(order):
 @given(graph=graphs(), cut=cuts)
 def test_wcc_with_shortcuts_from_the_start_is_networkx_s(graph, cut):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("grape_algorithms.wcc.SHORTCUTS_FROM", 1)
+        patch.setattr("grape_algorithms.components.wcc.SHORTCUTS_FROM", 1)
         found = grape.run("wcc", graph, **cut).to_dict()
     assert found == named_by_smallest(nx.connected_components(graph.to_undirected()))
 
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"stepwise.FEW_ARCS": -1, "scc.PROBING_SUPERSTEPS": 2}, {"scc.WORTH_CONTRACTING": 2}],
+    [{}, {"stepwise.FEW_ARCS": -1, "components.scc.PROBING_SUPERSTEPS": 2}, {"components.scc.WORTH_CONTRACTING": 2}],
     ids=["as it is", "distributed at every level", "never contracted"],
 )
 @given(graph=graphs(most=24), cut=cuts)

@@ -2,7 +2,7 @@ import commands
 import networkx as nx
 import numpy as np
 import pytest
-from grape_algorithms import subgraph
+from grape_algorithms.patterns import subgraph
 from graphs import cuts, graphs
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -45,7 +45,7 @@ def test_simulation_is_the_largest_by_definition(pair, cut):
 
 
 def test_matches_are_written_in_batches(monkeypatch):
-    monkeypatch.setattr("grape_algorithms.subgraph.BATCH_CELLS", 21)
+    monkeypatch.setattr("grape_algorithms.patterns.subgraph.BATCH_CELLS", 21)
     grape.run("subgraph", nx.complete_graph(6), pattern=nx.path_graph(3), fragments=2, output="m.csv")
     header, *rows = commands.rows("m.csv")
     assert header == ["p0", "p1", "p2"] and len(rows) == len(set(map(tuple, rows))) == 6 * 5 * 4
@@ -56,7 +56,7 @@ def test_small_batches_of_lists_give_the_same_matches(pattern, monkeypatch):
     graph = nx.gnm_random_graph(24, 60, seed=1)
     maps = nx.isomorphism.GraphMatcher(graph, pattern).subgraph_monomorphisms_iter()
     expected = sorted(tuple(sorted(found, key=found.get)) for found in maps)
-    monkeypatch.setattr("grape_algorithms.subgraph.BATCH_ITEMS", 1)
+    monkeypatch.setattr("grape_algorithms.patterns.subgraph.BATCH_ITEMS", 1)
     result = grape.run("subgraph", graph, pattern=pattern, listing=True, fragments=2, partitioner="hash")
     assert result.value == len(expected)
     assert sorted(result.to_pandas().itertuples(index=False, name=None)) == expected

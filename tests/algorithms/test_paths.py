@@ -4,7 +4,7 @@ import commands
 import networkx as nx
 import numpy as np
 import pytest
-from grape_algorithms import bfs, sssp
+from grape_algorithms.paths import bfs, sssp
 from graphs import cuts, graphs
 from hypothesis import given
 from hypothesis import strategies as st

@@ -4,8 +4,8 @@ from itertools import permutations
 import networkx as nx
 import numpy as np
 import pytest
-from grape_algorithms.cdlp import Cdlp
-from grape_algorithms.orientation import by_falling_degree
+from grape_algorithms.cohesion.orientation import by_falling_degree
+from grape_algorithms.communities.cdlp import Cdlp
 from graphs import cuts, graphs, simple
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,7 +57,7 @@ def test_triangles_and_cores_are_networkx_s(graph, cut):
 @pytest.mark.parametrize("fragments", [1, 2, 7])
 @pytest.mark.parametrize("degree", [0, 100], ids=["oriented", "by pairs of neighbours"])
 def test_both_methods_find_the_triangles_whose_corners_are_in_any_fragments(degree, fragments, monkeypatch):
-    monkeypatch.setattr("grape_algorithms.triangles.PAIRS_UP_TO_DEGREE", degree)
+    monkeypatch.setattr("grape_algorithms.cohesion.triangles.PAIRS_UP_TO_DEGREE", degree)
     graph, cut = nx.gnm_random_graph(60, 400, seed=2), {"fragments": fragments, "partitioner": "hash"}
     graph.add_edges_from((v, v) for v in range(0, 60, 3))
     assert grape.run("triangles", graph, **cut).to_dict() == nx.triangles(graph)
@@ -79,7 +79,7 @@ def test_cliques_in_lists_longer_than_a_word():
 def test_small_batches_take_more_supersteps_and_give_the_same_counts(algorithm, monkeypatch):
     graph = nx.powerlaw_cluster_graph(300, 8, 0.7, seed=1)
     whole = grape.run(algorithm, graph, fragments=3)
-    monkeypatch.setattr(f"grape_algorithms.{algorithm}.BATCH_ITEMS", 100)
+    monkeypatch.setattr(f"grape_algorithms.cohesion.{algorithm}.BATCH_ITEMS", 100)
     batched = grape.run(algorithm, graph, fragments=3)
     assert batched.to_dict() == whole.to_dict() and batched.stats["supersteps"] > whole.stats["supersteps"] + 5
 
@@ -104,7 +104,7 @@ def test_cdlp_tells_apart_labels_that_agree_in_their_low_halves(monkeypatch):
     graph = nx.karate_club_graph()
     expected = grape.run("cdlp", graph).to_dict()
     monkeypatch.setattr("grape_algorithms.indices.MAX_NARROW_VERTICES", 10)
-    monkeypatch.setattr("grape_algorithms.cdlp.DIRECT_SLOTS_PER_VERTEX", 0)
+    monkeypatch.setattr("grape_algorithms.communities.cdlp.DIRECT_SLOTS_PER_VERTEX", 0)
     assert grape.run(Shifted, graph, fragments=3).to_dict() == expected
 
 

@@ -80,5 +80,5 @@ def test_the_seed_decides_the_walks_and_batches_and_ranks_do_not(monkeypatch):
     expected = walks(graph, seed=1, **options)
     assert expected != walks(graph, seed=2, **options)
     assert expected == paths_in(commands.run_on(2, "walks", graph, listing=True, seed=1, partitioner="hash", **options))
-    monkeypatch.setattr("grape_algorithms.walks.BATCH_STEPS", 70)
+    monkeypatch.setattr("grape_algorithms.learning.walks.BATCH_STEPS", 70)
     assert expected == walks(graph, seed=1, fragments=3, **options)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import grape
-from grape.jobs.capacity import GraphSize, rank_bytes, ranks_needed
+from grape.tools.capacity import GraphSize, rank_bytes, ranks_needed
 
 LARGE = GraphSize(500_000_000, 10_000_000_000)
 

@@ -7,8 +7,8 @@ import pytest
 # The package's own folder is as old as the install, so these tests use one that is built from the source as it is now.
 GRAPE = """
 import pathlib, sys
-from grape.compiling import cache
-from grape.cli.main import main
+from grape.kernels import cache
+from grape.frontends.cli.main import main
 
 cache.PREBUILT = pathlib.Path(sys.argv.pop(1))
 main()
@@ -37,7 +37,7 @@ class Mine(grape.Algorithm):
 @pytest.fixture(scope="module")
 def prebuilt(tmp_path_factory):
     folder = tmp_path_factory.mktemp("package") / "prebuilt"
-    text, status = commands.python("-m", "grape.jobs.prebuilding", folder)
+    text, status = commands.python("-m", "grape.tools.prebuilding", folder)
     assert status == 0, text
     return folder
 
@@ -65,12 +65,12 @@ def test_a_plugin_with_new_types_of_variable_compiles_only_its_own_kernel_and_no
 
 def test_checking_a_new_plugin_compiles_only_its_own_kernel(prebuilt):
     commands.grape("new", "mine.py")
-    in_one_process = "from grape.checking.check import *; check_plugin(CheckRequest('mine.py'), Watch())"
+    in_one_process = "from grape.tools.checking.check import *; check_plugin(CheckRequest('mine.py'), Watch())"
     assert compiled_by(prebuilt, script=GRAPE.replace("main()", in_one_process)) == {"spread"}
 
 
 def test_code_for_another_processor_is_not_used(prebuilt):
-    call = "import numpy; from grape.fragments.ranges import _search; _search(*numpy.zeros((2, 1), int))"
+    call = "import numpy; from grape.graph.ranges import _search; _search(*numpy.zeros((2, 1), int))"
     script = GRAPE.replace("main()", call)
     for settings, compiles in (({}, False), ({"NUMBA_CPU_NAME": "generic"}, True)):
         text, status = commands.python("-c", script, prebuilt, env=os.environ | {"GRAPE_CACHE_DIR": "cache"} | settings)

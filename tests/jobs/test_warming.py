@@ -2,8 +2,8 @@ import commands
 
 SCRIPT = """
 import grape
-from grape.cli.main import execute
-from grape.compiling.dispatcher import Dispatcher
+from grape.frontends.cli.main import execute
+from grape.kernels.dispatcher import Dispatcher
 
 execute(["warm", "dijkstra"])
 Dispatcher.provide = None  # which compiles or loads a kernel

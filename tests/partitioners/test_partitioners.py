@@ -13,12 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import grape
+from grape.engine.observers.timeline import Timeline
 from grape.jobs.loading import read_graph
-from grape.jobs.request import GraphRequest
+from grape.loading.building.partitioning import assign, find_partitioner, partitioned, partitioner_hints
+from grape.mpi.in_process import run_in_process
 from grape.options import PartitionOptions
-from grape.runtime.partitioning import assign, find_partitioner, partitioned, partitioner_hints
-from grape.runtime.timeline import Timeline
-from grape.transport.in_process import run_in_process
+from grape.request import GraphRequest
 
 NAMES = ["hash", "range", "ldg", "fennel", "labelprop", "metis", "kahip"]
 MESH = nx.convert_node_labels_to_integers(nx.grid_2d_graph(40, 40))
@@ -315,7 +315,7 @@ def test_a_distributed_partitioner_may_read_its_rows_on_only_one_rank_and_has_on
 
 
 def _hints(comm, graph):
-    with mock.patch("grape.runtime.partitioning.WORTH_PARTITIONING", 1000):
+    with mock.patch("grape.loading.building.partitioning.WORTH_PARTITIONING", 1000):
         return partitioner_hints(partitioned(_read(graph, comm), PartitionOptions(), comm), comm)
 
 

@@ -9,7 +9,7 @@ import pytest
 from commands import on_ranks
 
 import grape
-from grape.fragments import editable_rows
+from grape.graph import editable_rows
 from grape.updates import editing
 
 PATTERN = [(0, 1), (1, 2), (2, 0)]

@@ -1,6 +1,7 @@
 """`run --updates`."""
 
 import gzip
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -138,3 +139,12 @@ def test_a_resumed_answer_that_follows_its_last_one_is_that_of_an_unbroken_run()
         grape(*job, "--updates", write("u.csv", f"{HEADER}1,add,10,{other},\n"))
         grape(*job, "--updates", "u.csv", "--resume", "--output", "o.csv")
         assert rows("o.csv")[-1] == ["10", str(first)]
+
+
+def test_a_journal_of_version_1_is_replayed_as_it_was_meant():
+    """Its batch set a total to 7 and gave a new edge the weight 1. A later batch adds to the total."""
+    shutil.copytree(Path(__file__).parent.parent / "storage/journal-version-1", ".", dirs_exist_ok=True)
+    write("u.csv", f"{HEADER}1,add,a,b,7\n1,add,c,d,\n2,add,a,b,3\n")
+    job = ["run", "sssp", "g.csv", "--source", "a", "--repeats", "sum", "--fragments", 2, "--changes", "changes.csv"]
+    grape(*job, "--updates", "u.csv", "--checkpoint", "saved", "--resume")
+    assert rows("changes.csv")[1:] == [["1", "d", "9"], ["2", "b", "10"], ["2", "c", "11"], ["2", "d", "12"]]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import on_ranks
-from grape_algorithms.dijkstra import Dijkstra
+from grape_algorithms.paths.dijkstra import Dijkstra
 
 import grape
 from grape.updates import graph as changing

@@ -1,0 +1,1 @@
+"""Scores by power iteration and by shortest paths."""

@@ -1,0 +1,179 @@
+"""Power iteration, on which `pagerank`, `katz`, `eigenvector` and `hits` stand.
+
+Each superstep multiplies a vector of scores by the adjacency matrix. An owner publishes the share of its score that
+goes down each edge, the exchange brings it to the vertex's copies, and every inner vertex adds up the shares on its
+edges. The run ends when an iteration moves the scores by less than a tolerance. Each algorithm says why it will.
+"""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+import grape
+
+from ..unsigned import u64
+
+AHEAD = 128  # a share is fetched from memory this many edges before it is needed
+FETCH_FROM_DEGREE = 5  # that halves the time on a large graph with hubs, and adds a tenth on a road network
+
+
+def multiply(
+    g: grape.Fragment, share: np.ndarray, score: np.ndarray, keep: float, base: float, factor: float,
+    weighted: bool, backwards: bool,
+) -> float:  # fmt: skip
+    """Set each score to keep * score + base + factor * (the shares on its in-edges, or backwards on its out-edges).
+
+    Gives how far the scores moved, in all.
+    """
+    all_neighbors = g.targets if backwards else g.sources
+    if len(all_neighbors) >= FETCH_FROM_DEGREE * g.inner:
+        return multiply_fetching_ahead(g, all_neighbors, share, score, keep, base, factor, weighted, backwards)
+    return multiply_plainly(g, share, score, keep, base, factor, weighted, backwards)
+
+
+@grape.kernel(boundscheck=False, fastmath={"reassoc"}, allocates=False)
+def multiply_plainly(
+    g: grape.Fragment, share: np.ndarray, score: np.ndarray, keep: float, base: float, factor: float,
+    weighted: bool, backwards: bool,
+) -> float:  # fmt: skip
+    moved = 0.0
+    for v in range(g.inner):
+        neighbors = g.neighbors(v) if backwards else g.in_neighbors(v)
+        received = 0.0
+        if weighted:
+            for u, weight in zip(neighbors, g.weights(v) if backwards else g.in_weights(v)):
+                received += share[u] * weight
+        else:
+            for u in neighbors:
+                received += share[u]
+        new = keep * score[v] + base + factor * received
+        moved += abs(new - score[v])
+        score[v] = new
+    return moved
+
+
+@grape.kernel(boundscheck=False, allocates=False)
+def multiply_fetching_ahead(
+    g: grape.Fragment, all_neighbors: np.ndarray, share: np.ndarray, score: np.ndarray, keep: float, base: float,
+    factor: float, weighted: bool, backwards: bool,
+) -> float:  # fmt: skip
+    """It is a kernel of its own, since a branch between the two loops slows the plain one by a tenth."""
+    moved, ahead, last = 0.0, AHEAD, len(all_neighbors) - 1
+    for v in range(g.inner):
+        neighbors = g.neighbors(v) if backwards else g.in_neighbors(v)
+        weights = g.weights(v) if backwards else g.in_weights(v)
+        received = 0.0
+        for at, u in enumerate(neighbors):
+            grape.prefetch(share, all_neighbors[u64(min(ahead + at, last))])
+            received += share[u] * weights[u64(at)] if weighted else share[u]
+        ahead += len(neighbors)
+        new = keep * score[v] + base + factor * received
+        moved += abs(new - score[v])
+        score[v] = new
+    return moved
+
+
+class PowerIteration(
+    grape.Algorithm, multigraph=True, repeats="sum", edges="both", weights="narrow", tolerance=1e-6, bounded=True
+):
+    """The loop and its stopping rule. A subclass starts the scores in `peval`, and then calls `publish`."""
+
+    iterations: int | None = grape.parameter(None, "run exactly this many, whatever the tolerance", low=0)
+    tolerance: float = grape.parameter(1e-10, "stop when the scores move by less than this share in all", low=1e-15)
+    max_iterations: int = grape.parameter(100_000, "give up if the tolerance is not met after this many", low=1)
+    weighted: bool = grape.parameter(False, "count each edge by its weight")
+
+    supersteps_per_iteration: ClassVar[int] = 1
+
+    _share = grape.Variable(np.float64, 0, grape.OWNER)
+    _moved = grape.Aggregate(np.float64)
+
+    def step(self, g: grape.Fragment) -> float:
+        """Compute the inner vertices' next scores from the shares, and give how far they moved."""
+        raise NotImplementedError
+
+    def publish(self, g: grape.Fragment) -> None:
+        """Write the inner vertices' shares, and ask for the next superstep."""
+        raise NotImplementedError
+
+    def total(self) -> float:
+        """The sum of all the scores that were last published."""
+        raise NotImplementedError
+
+    def advice(self) -> str:
+        """Why the scores have not settled, and what the user can do."""
+        raise NotImplementedError
+
+    def finish(self, g: grape.Fragment) -> None:
+        """Called in the last superstep."""
+
+    def uses_weights(self) -> bool:
+        return self.weighted
+
+    def validate(self, graph: grape.Facts) -> None:
+        if self.weighted and graph.lightest < 0:
+            raise grape.GrapeError(f"--weighted needs weights of zero or more, and {graph.name} has a negative one")
+
+    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        iterations, steps_into_next = divmod(g.superstep - 1, self.supersteps_per_iteration)
+        if steps_into_next == 0 and self._is_over(iterations):
+            self.finish(g)
+            g.stop()
+        else:
+            self._moved.add(self.step(g))
+            self.publish(g)
+
+    def _is_over(self, iterations: int) -> bool:
+        if self.iterations is not None:
+            return iterations == self.iterations
+        if iterations == 0:
+            return False
+        movement = self._moved.value / self.total()
+        if movement >= self.tolerance and iterations >= self.max_iterations:
+            raise grape.NoConvergence(
+                f"the scores still move by {movement:.1e} of their sum after {iterations:,} iterations. {self.advice()}"
+            )
+        return bool(movement < self.tolerance)
+
+
+class Normalised(PowerIteration):
+    """An iteration whose scores matter only up to a factor. `unit_scores` gives them with a Euclidean length of 1."""
+
+    _total = grape.Aggregate(np.float64)
+    _squares = grape.Aggregate(np.float64)
+
+    def peval(self, g: grape.Fragment) -> None:
+        self._score = np.ones(g.inner)
+        # A product is divided by the heaviest weight, half before it and half after, so no term overflows or vanishes.
+        self._half_scale = 1 / math.sqrt(g.facts.heaviest) if self.weighted and g.facts.heaviest > 0 else 1.0
+        self.publish(g)
+
+    def publish(self, g: grape.Fragment) -> None:
+        np.multiply(self._score, self._half_scale, out=self._share[: g.inner])
+        self._total.add(self._score.sum())
+        g.again()
+
+    def total(self) -> float:
+        return float(self._total.value)
+
+    def finish(self, g: grape.Fragment) -> None:
+        self._score /= self.total()
+        self._squares.add(np.square(self._score).sum())
+
+    def unit_scores(self) -> np.ndarray:
+        """The inner vertices' scores, once the run has ended."""
+        return self._score / math.sqrt(self._squares.value)
+
+    def multiply(self, g: grape.Fragment, keep: float = 0.0, backwards: bool = False) -> float:
+        """Multiply the published scores, scaled to a sum of 1, and mix in the share `keep` of the present ones."""
+        factor = (1 - keep) * self._half_scale / self.total()
+        return multiply(g, self._share, self._score, keep, 0.0, factor, self.weighted, backwards)
+
+    def advice(self) -> str:
+        return "The graph's two largest eigenvalues are nearly equal. Raise --tolerance or --max-iterations"
+
+
+def has_edges(g: grape.Fragment, weighted: bool) -> bool:
+    """Whether the adjacency matrix has an entry that is not zero."""
+    return g.facts.edges > 0 and (g.facts.heaviest > 0 or not weighted)

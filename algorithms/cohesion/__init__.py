@@ -1,0 +1,1 @@
+"""Triangles, cliques, cores and colours."""

@@ -1,0 +1,128 @@
+"""Weakly connected components, each named by its smallest id.
+
+PEval finds the fragment's own pieces by union-find, and labels each with its smallest index. IncEval
+passes a smaller label that reached one border vertex of a piece to its others. Labels only fall, and
+stop when all of a component agree.
+
+That takes a superstep for each border that a label must cross. If the first few do not suffice, pieces
+also take the shortcuts of "FastSV: A Distributed-Memory Connected Component Algorithm with Fast
+Convergence". A label names a vertex of the same component, so a piece may take that vertex's label, and
+when its own label falls it may tell the vertex that the old one named. The distance that a label has
+come then doubles with each superstep, so a path takes a logarithmic number.
+"""
+
+from typing import Any
+
+import numpy as np
+
+import grape
+
+from ..unsigned import u32
+from .union_find import find, link
+
+SHORTCUTS_FROM = 8  # the superstep: each costs a pass over the fragment, and a good partition is done before
+
+
+@grape.kernel(boundscheck=False, allocates=False)
+def unite(g: grape.Fragment, piece: np.ndarray, label: np.ndarray) -> None:
+    """Fill `piece` with the root of each vertex's piece, and give each root the piece's smallest index as its label."""
+    for v in range(g.size):
+        piece[v] = v
+    for u in range(g.inner):
+        root = find(piece, u)
+        for v in g.neighbors(u):
+            if piece[v] != root:
+                root = link(piece, root, find(piece, v))
+    for v in range(g.size):
+        root = piece[u32(piece[v])]
+        piece[v] = root
+        label[u32(root)] = min(label[u32(root)], g.index[v])
+
+
+@grape.kernel(boundscheck=False, allocates=False)
+def lower(vertices: np.ndarray, offers: np.ndarray, piece: np.ndarray, label: np.ndarray) -> None:
+    """Offer a label to the piece of each of the vertices."""
+    for v, offer in zip(vertices, offers):
+        root = u32(piece[u32(v)])
+        label[root] = min(label[root], offer)
+
+
+@grape.kernel(boundscheck=False, allocates=False)
+def spread(border: np.ndarray, piece: np.ndarray, label: np.ndarray) -> None:
+    """Give each border vertex the label of its piece."""
+    for v in border:
+        label[u32(v)] = label[u32(piece[u32(v)])]
+
+
+@grape.kernel(boundscheck=False, allocates=False)
+def look_up(piece: np.ndarray, label: np.ndarray, components: np.ndarray) -> None:
+    for v in range(len(components)):
+        components[v] = label[u32(piece[v])]
+
+
+class Wcc(grape.Algorithm, multigraph=True, weights="ignored", bounded=True, version=2):
+    """Each vertex's weakly connected component, named by its smallest id."""
+
+    _label = grape.Variable(np.int64, merge=grape.MIN)  # kept up to date on the border and at the roots only
+    _fallen = grape.Aggregate(np.int64)  # how many labels fell in the last superstep
+    _offered = grape.Lists(np.int64)
+    _told = grape.Messages(np.int64, merge=grape.MIN)
+    _roots: np.ndarray | None = None  # of the pieces that reach the border, once shortcuts have begun
+
+    def peval(self, g: grape.Fragment) -> None:
+        self._piece = np.empty(g.size, np.int32)
+        unite(g, self._piece, self._label)
+        spread(g.border, self._piece, self._label)
+
+    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        lower(changed, self._label[changed], self._piece, self._label)
+        if g.superstep >= SHORTCUTS_FROM:
+            fallen = len(changed)
+            if self._fallen.value:  # then some fragment called g.again(), so all take this step
+                fallen += self._take_shortcuts(g)
+            self._fallen.add(fallen)
+            if fallen:
+                g.again()
+        spread(g.border, self._piece, self._label)
+
+    def _take_shortcuts(self, g: grape.Fragment) -> int:
+        """Take what the last superstep's shortcuts brought, and start the next. Gives how many labels fell."""
+        if self._roots is None:
+            self._roots = np.unique(self._piece[g.border])
+            self._last_labels = self._label[self._roots]
+            self._components = np.empty(g.inner, np.int64)
+            self._offered.offer(np.arange(g.inner + 1), self._components)
+        lower(*self._told.received, self._piece, self._label)
+        lower(self._roots, self._offered.fetched[1], self._piece, self._label)
+        labels = self._label[self._roots]
+        fell = labels < self._last_labels
+        self._told.send(self._last_labels[fell], labels[fell])
+        look_up(self._piece, self._label, self._components)
+        self._offered.fetch(labels)
+        self._last_labels = labels
+        return int(np.count_nonzero(fell))
+
+    def upgrade(
+        self,
+        g: grape.Fragment,
+        version: int,
+        attributes: dict[str, Any],
+        variables: dict[str, Any],
+        changed: np.ndarray,
+    ) -> None:
+        """Version 1 had labels of 32 bits, and kept those of the roots in an array of their own."""
+        self._piece = attributes["_piece"]
+        self._label[self._piece] = attributes["_smallest"][self._piece]
+        if len(changed):
+            lower(changed, variables["_label"].view(np.int32)[changed].astype(np.int64), self._piece, self._label)
+        spread(g.border, self._piece, self._label)
+
+    def repairer(self) -> type[grape.Repair] | None:
+        from ..paths.path_repairs import WccRepair
+
+        return WccRepair
+
+    def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
+        components = np.empty(g.inner, np.int64) if self._roots is None else self._components
+        look_up(self._piece, self._label, components)
+        return {"component": grape.Column(components, ids=True)}

@@ -1,0 +1,1 @@
+"""Reducers that describe a graph."""

@@ -1,6 +1,0 @@
-"""Compiling kernels with Numba, once per machine.
-
-`kernel` has the decorators, and `dispatcher` compiles a kernel or loads it from the `cache`, where its `fingerprint`
-names it. `native`, `structs`, `heaps` and `intrinsics` teach Numba our types and functions through its extension API.
-Only `internals` and `lowering` use parts of Numba that are not public.
-"""

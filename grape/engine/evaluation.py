@@ -1,0 +1,85 @@
+"""One plugin on one partition, from the fragments to the answer."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from grape.engine.assembly import assemble, partial_results
+from grape.engine.channels.bundled import Channels
+from grape.engine.computation import Computation, Observer
+from grape.engine.fixpoint import conclude, fixpoint
+from grape.engine.observers.limit import Limit, default_limit
+from grape.engine.observers.timeline import ActiveVertices, Profile, Timeline
+from grape.engine.query import Query
+from grape.graph.bundle import Bundle, bundle_of
+from grape.graph.partition import Partition
+from grape.kernels.kernel import Kernel, Mode, recheck_globals
+from grape.options import RunOptions
+from grape.plugin.algorithm import Algorithm
+from grape.plugin.faults import blamed_on_plugin
+from grape.plugin.fragment import weight_type
+from grape.results.answer import Answer
+
+_loaded = WeakKeyDictionary[type, set[object]]()  # for each plugin, the weight types and modes whose kernels are there
+
+
+@dataclass
+class Evaluation:
+    answer: Answer
+    supersteps: int
+    bytes_sent: int
+    bytes_delivered: int
+    notes: list[str] = field(default_factory=list)
+
+
+def evaluate(
+    query: Query,
+    partition: Partition,
+    options: RunOptions,
+    timeline: Timeline,
+    observers: Sequence[Observer] = (),
+) -> Evaluation:
+    comm = timeline.comm
+    with timeline.stage("partition"):
+        stored = bundle_of(partition, comm)
+    with timeline.stage("compile"):
+        _load_kernels(query, stored, partition)
+        recheck_globals()  # PEval may set one before it calls a kernel
+    with timeline.stage("evaluate"):
+        observers = _with_own_observers(observers, query, partition, options, timeline)
+        computation = Computation(query, query.view_of(partition, comm), options, observers, comm)
+        fixpoint(computation)
+        conclude(computation)
+        results = partial_results(computation)
+    with timeline.stage("assemble"):
+        answer = assemble(computation, results)
+    return Evaluation(answer, query.superstep, *query.traffic.totals(comm), computation.shuffle.notes)
+
+
+def _with_own_observers(
+    given: Sequence[Observer], query: Query, partition: Partition, options: RunOptions, timeline: Timeline
+) -> list[Observer]:
+    observers = [*given, ActiveVertices(timeline)]
+    if options.max_supersteps or not query.plugin._traits.bounded:
+        observers.insert(0, Limit(options.max_supersteps or default_limit(partition.facts.vertices)))
+    if options.profile:
+        observers.append(Profile(timeline))
+    return observers
+
+
+def _load_kernels(query: Query, bundle: Bundle, partition: Partition) -> None:
+    """Compile or load the kernels that are known beforehand, so that the supersteps' times do not include that."""
+    weights, loaded = weight_type(partition, query.needs), _loaded.setdefault(query.plugin, set())
+    if (weights, Kernel.mode) in loaded:
+        return
+    loaded.add((weights, Kernel.mode))
+    with blamed_on_plugin("starting"):
+        Channels(query.plugin, query.parameters, bundle, partition).load_kernels()
+    if Kernel.mode is Mode.INTERPRETED:
+        return
+    for base in query.plugin.__mro__:
+        if base not in Algorithm.__mro__:
+            for value in list(getattr(sys.modules.get(base.__module__), "__dict__", {}).values()):
+                if isinstance(value, Kernel):
+                    value.dispatcher().preload(weights)

@@ -1,0 +1,1 @@
+"""What watches the fixpoint loop from outside."""

@@ -1,0 +1,1 @@
+"""Jobs that are no fixpoint: reducers, and queries with replication."""

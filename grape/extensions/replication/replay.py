@@ -1,0 +1,53 @@
+"""Replaying a trace of requests under each strategy."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.extensions.replication.ledger import Ledger
+from grape.extensions.replication.strategies import Window
+from grape.loading.text.records import Records, coded, runs_of
+from grape.mpi.communicator import Communicator
+
+COLUMNS = ["window", "partition", "partition_bytes", "result_bytes"]
+
+
+@dataclass
+class Trace:
+    windows: list[Array]  # the rows of each
+    partitions: Array
+    partition_bytes: Array
+    result_bytes: Array
+
+    def priced(self, factor: float) -> list[Window]:
+        return [
+            Window(self.partitions[at], self.partition_bytes[at] * factor, self.result_bytes[at]) for at in self.windows
+        ]
+
+
+def read_trace(path: Path) -> Trace:
+    records = Records(path, COLUMNS)
+    numbers = {name: records.numbers(name, negative=False) for name in COLUMNS[2:] if name in records.columns}
+    read: dict[str, list[Any]] = {name: [] for name in COLUMNS}
+    for rows in records:
+        for name, column in records.columns.items():
+            read[name].append(
+                numbers[name].read(rows, rows.column(column)) if name in numbers else rows.ids(column, name)
+            )
+    for column_of_numbers in numbers.values():
+        column_of_numbers.finish(Communicator())
+    sizes = (np.concatenate([np.empty(0), *read[name]]) for name in numbers)
+    return Trace(runs_of(coded(read["window"])), coded(read["partition"]), *sizes)
+
+
+def replay(windows: list[Window], strategy: Any, seed: int = 0) -> float:
+    ledger = Ledger(strategy, seed)
+    for window in windows:
+        ledger.open(window if ledger.needs_future else None)
+        costs = window.costs.tolist()
+        ledger.serve(zip(window.partitions.tolist(), costs, costs, window.sizes.tolist(), strict=True))
+        ledger.close(window)
+    return ledger.cost

@@ -1,1 +1,0 @@
-"""From batches of edges to fragments: numbering, adjacency, cutting, placement and the store."""

@@ -1,0 +1,65 @@
+"""`grape generate`."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from grape.engine.observers.progress import showing_progress
+from grape.engine.observers.timeline import Timeline
+from grape.errors import unknown
+from grape.frontends.cli import flags, text
+from grape.jobs.loading import read_graph
+from grape.loading.building.graph import Graph
+from grape.loading.sources import is_dataset
+from grape.mpi.communicator import Communicator
+from grape.mpi.world import world
+from grape.plugin import registry
+from grape.plugin.column import Column
+from grape.results.batches import Batch, rows_at
+from grape.results.output import write_rows
+from grape.results.tables import every_vertex
+from grape.results.writing.destinations import check_writable
+from grape.results.writing.tables import table_format
+
+_TABLE_FORMAT_OF = {".csv": ".csv", ".parquet": ".parquet", ".txt": ".txt", ".e": ".txt"}
+
+
+def generate_command(arguments: argparse.Namespace) -> None:
+    request, timeline, path = flags.graph_request(arguments), Timeline(world()), Path(arguments.output)
+    comm = timeline.comm
+    if not is_dataset(arguments.graph):
+        raise unknown("dataset", arguments.graph.partition(":")[0], registry.names("dataset"))
+    suffix = table_format(path, tuple(_TABLE_FORMAT_OF))
+    vertex_file = path.with_suffix(".v") if suffix == ".e" else None
+    check_writable([path, vertex_file], [], comm)
+
+    with showing_progress(timeline):
+        graph = read_graph(replace(request, reading=replace(request.reading, edge_columns=())), timeline)
+        with timeline.stage("write"):
+            if vertex_file:
+                vertices = every_vertex(graph.vertex_map, comm).ordered_batches(comm)
+                write_rows(vertex_file, vertices, graph.vertex_map, comm, suffix=".txt")
+            edges = _edges(graph, comm)
+            write_rows(path, edges, graph.vertex_map, comm, exact_ids=True, suffix=_TABLE_FORMAT_OF[suffix])
+
+    written = [f"{path} and {vertex_file}" if vertex_file else str(path)]
+    isolated = comm.sum(int(np.count_nonzero(graph.block_degrees == 0)))
+    if isolated and not vertex_file:
+        written.append(f"it lacks the {isolated:,} isolated vertices: NAME.e with NAME.v keeps them")
+    if comm.rank == 0:
+        print("\n".join([*text.described(graph.facts), *text.section("written", written)]))
+
+
+def _edges(graph: Graph, comm: Communicator) -> Iterator[Batch]:
+    """The ranks take turns, so that the file is the same for any number of them."""
+    rounds = comm.allgather(len(graph.block.rows.rounds()))
+    for _ in range(sum(rounds[: comm.rank])):
+        yield {}
+    for sources, targets, data in graph.block.arcs():
+        batch = {"source": Column(sources, ids=True), "target": Column(targets, ids=True)}
+        if graph.facts.weighted:
+            batch["weight"] = Column(data[:, 0].astype(np.float64))
+        yield batch if graph.facts.directed else rows_at(batch, sources <= targets)

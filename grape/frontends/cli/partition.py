@@ -1,0 +1,67 @@
+"""`grape partition`."""
+
+import argparse
+from pathlib import Path
+
+from grape.engine.observers.progress import showing_progress
+from grape.engine.observers.timeline import Timeline
+from grape.frontends.cli import flags, text
+from grape.graph.partition import Partition
+from grape.jobs.loading import input_files, read_graph
+from grape.loading.building.partitioning import find_partitioner, partitioned
+from grape.mpi.communicator import Communicator
+from grape.mpi.world import world
+from grape.plugin.column import Column
+from grape.results.output import write_rows
+from grape.results.tables import every_vertex
+from grape.results.writing.destinations import check_writable
+from grape.results.writing.tables import table_format
+from grape.storage.store import check_store_folder, save_store
+from grape.tools.comparing.quality import quality
+
+_QUALITY = (
+    "{edge_cut:,} edges cut ({cut_share:.1%}), {outer_per_vertex:.2f} outer copies a vertex, "
+    "imbalance {vertex_imbalance:.3f} by vertices and {edge_imbalance:.3f} by edges"
+)
+
+
+def partition_command(arguments: argparse.Namespace) -> None:
+    request, timeline = flags.graph_request(arguments), Timeline(world())
+    comm, store, assignment = timeline.comm, arguments.output, arguments.assignment
+    find_partitioner(request.partitioning.partitioner)
+    if assignment:
+        table_format(assignment)
+    check_writable([assignment], input_files(request), comm)
+    if store:
+        check_store_folder(Path(store))
+
+    written = []
+    with showing_progress(timeline):
+        graph = read_graph(request, timeline)
+        with timeline.stage("partition"):
+            partition = partitioned(graph, request.partitioning, comm)
+        with timeline.stage("evaluate"):
+            measured = quality(partition, comm)
+        with timeline.stage("write"):
+            if store:
+                save_store(partition, Path(store), comm)
+                written.append(store)
+            if assignment:
+                written += [assignment, *_write_assignment(assignment, partition, "exact_ids" in arguments, comm)]
+
+    stats = {"ranks": comm.size, **timeline.totals()}
+    if comm.rank == 0:
+        how = f"{text.counted(partition.count, 'fragment')} by {partition.partitioner}"
+        lines = [
+            *text.described(graph.facts),
+            *text.section("partition", [how, _QUALITY.format(**measured)]),
+            *text.section("written", written or ["nothing: pass --output DIR or --assignment FILE.csv"]),
+            *text.timings(stats),
+        ]
+        print("\n".join(lines))
+
+
+def _write_assignment(place: str, partition: Partition, exact_ids: bool, comm: Communicator) -> list[str]:
+    table = every_vertex(partition.vertex_map, comm)
+    table.own["fragment"] = Column(partition.owners_of(table.positions, comm))
+    return write_rows(place, table.ordered_batches(comm), partition.vertex_map, comm, exact_ids)

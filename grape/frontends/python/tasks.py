@@ -1,0 +1,97 @@
+"""What each rank does for a call from Python. A task that reads a graph also gives its warnings, on the first rank."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.engine.observers.progress import showing_progress
+from grape.engine.observers.timeline import Timeline
+from grape.frontends.python.ranks import Held
+from grape.frontends.python.result import Result
+from grape.graph.facts import Facts
+from grape.jobs.loading import load_fragments
+from grape.jobs.run import run_job, warnings_among
+from grape.jobs.subgraph import Selection, subgraph_job
+from grape.mpi.communicator import Communicator
+from grape.options import ResultOptions
+from grape.request import CompareRequest, GraphRequest, RunRequest
+from grape.results.answer import Answer, Gathered
+from grape.results.vertex_columns import with_result_columns
+
+if TYPE_CHECKING:
+    from grape.tools.comparing.comparison import Comparison
+
+
+@dataclass(frozen=True)
+class HeldGraph:
+    """Stands in a request for a graph that the ranks hold, since `load` or `subgraph`, as `held[key]`."""
+
+    key: str
+
+
+def run(comm: Communicator, held: Held, request: RunRequest, for_another_process: bool) -> tuple[Result, list[str]]:
+    """Started ranks work for another process, which hears only from the first of them."""
+    timeline, options = Timeline(comm), request.results
+    with showing_progress(timeline, shown=options.progress and not request.running.debug):
+        report = run_job(replace(request, graph=_arrived(request.graph, held)), timeline)
+    if options.as_column is not None:
+        graph = held[request.graph.source.key]
+        graph.partition = with_result_columns(graph.partition, report.answer.table, options.as_column, comm)
+    answer = taken_in(report.answer, options, comm, for_another_process)
+    return Result(report, answer), _warnings(request.graph, report.facts, report.notes, comm, held)
+
+
+def taken_in(answer: Answer, options: ResultOptions, comm: Communicator, for_another_process: bool) -> Gathered:
+    """The part of an answer that the caller gets."""
+    if options.gather:
+        return answer.gathered(comm, options.listing, root=0 if for_another_process else None)
+    return answer.without_rows(comm) if for_another_process else answer.own_rows(comm, options.listing)
+
+
+def load(comm: Communicator, held: Held, request: GraphRequest, key: str) -> tuple[Facts, int, list[str]]:
+    timeline = Timeline(comm)
+    with showing_progress(timeline):
+        graph = held[key] = load_fragments(_arrived(request, held), timeline)
+    graph.reading = request.reading
+    return graph.facts, graph.fragments, _warnings(request, graph.facts, [], comm, held)
+
+
+def subgraph(
+    comm: Communicator, held: Held, request: GraphRequest, selection: Selection, key: str, has_nodes: bool
+) -> tuple[Facts, int, list[str], Array | None]:
+    """As `load`. A caller that has a NetworkX graph's nodes is also told which of them stay."""
+    timeline = Timeline(comm)
+    with showing_progress(timeline):
+        graph, kept = subgraph_job(_arrived(request, held), selection, timeline)
+    reading = held[request.source.key].reading
+    graph.reading = replace(reading, unweighted=reading.unweighted or request.reading.unweighted)
+    held[key] = graph
+    numbers = np.flatnonzero(comm.gatherv(kept)) if has_nodes else None
+    return graph.facts, graph.fragments, warnings_among(graph.facts.notes) if comm.rank == 0 else [], numbers
+
+
+def facts(comm: Communicator, held: Held, graph: HeldGraph) -> Facts:
+    return held[graph.key].facts
+
+
+def compare(comm: Communicator, held: Held, request: CompareRequest) -> tuple["Comparison", list[str]]:
+    from grape.tools.comparing.measure import compare_job
+
+    timeline = Timeline(comm)
+    with showing_progress(timeline):
+        comparison = compare_job(replace(request, graph=_arrived(request.graph, held)), timeline)
+    return comparison, _warnings(request.graph, comparison.facts, [], comm, held)
+
+
+def _arrived(request: GraphRequest, held: Held) -> GraphRequest:
+    return replace(request, source=held[request.source.key]) if isinstance(request.source, HeldGraph) else request
+
+
+def _warnings(request: GraphRequest, facts: Facts, notes: list[str], comm: Communicator, held: Held) -> list[str]:
+    """Those on a loaded graph were given when it was loaded."""
+    if comm.rank > 0:
+        return []
+    given = held[request.source.key].facts.notes if isinstance(request.source, HeldGraph) else []
+    return warnings_among([note for note in facts.notes if note not in given] + notes)

@@ -1,0 +1,1 @@
+"""A partitioned graph as one rank holds it: the vertex map, rows, fragments and their border."""

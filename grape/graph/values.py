@@ -1,0 +1,70 @@
+"""Moving values between ranks, alike for numbers (NumPy arrays) and for text (Arrow arrays)."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from grape.arrays import Array, grouped, starts_of
+from grape.graph.cells import (
+    arrow,
+    arrow_text,
+)
+from grape.mpi.communicator import Communicator
+
+Values: TypeAlias = Any  # a NumPy array with a row for each item, or an Arrow large_string array without nulls
+
+
+def take(values: Values, picks: Array) -> Values:
+    return values[picks] if isinstance(values, np.ndarray) else values.take(arrow(picks))
+
+
+def concatenate(parts: Sequence[Values]) -> Values:
+    if len(parts) == 1:
+        return parts[0]
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    import pyarrow as pa
+
+    return pa.concat_arrays(parts)
+
+
+def text_buffers(text: Any) -> tuple[Array, Array]:
+    """The UTF-8 bytes of an Arrow array's strings, and where each string starts in them, from 0."""
+    if not len(text):
+        return np.empty(0, np.uint8), np.zeros(1, np.int64)
+    _, starts_buffer, data_buffer = text.buffers()
+    starts = np.frombuffer(starts_buffer, np.int64)[text.offset : text.offset + len(text) + 1]
+    return np.frombuffer(data_buffer or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+
+
+def send(values: Values, counts: Array, comm: Communicator) -> tuple[Values, Array]:
+    """`comm.alltoallv`, for text too."""
+    if isinstance(values, np.ndarray):
+        return comm.alltoallv(values, counts)
+    data, starts = text_buffers(values)
+    lengths, received = comm.alltoallv(np.diff(starts), counts)
+    data, _ = comm.alltoallv(data, np.diff(starts[starts_of(counts)]))
+    return arrow_text(data, starts_of(lengths)), received
+
+
+class Route:
+    """Items on their way to given ranks, and the way back for a reply to each."""
+
+    def __init__(self, ranks: Array, size: int) -> None:
+        self.order, self.counts = grouped(ranks, size)
+
+    def send(self, values: Values, comm: Communicator) -> tuple[Values, Array]:
+        """Send each item's value to its rank. Gives what arrived, by sender, and the count from each."""
+        return send(take(values, self.order), self.counts, comm)
+
+    def places(self) -> Array:
+        """Where each item stands among those sent, and so where its reply stands among the replies."""
+        places = np.empty(len(self.order), np.int64)
+        places[self.order] = np.arange(len(self.order))
+        return places
+
+
+def rows_where(values: Any, keep: Array) -> Any:
+    """The values of a NumPy or an Arrow array for which `keep` is true."""
+    return take(values, np.flatnonzero(keep))

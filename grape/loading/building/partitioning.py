@@ -1,0 +1,173 @@
+"""Running a partitioner, and checking what it gives."""
+
+import copy
+import math
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grape.arrays import Array, starts_of
+from grape.errors import GrapeError, PluginError
+from grape.graph.partition import Partition
+from grape.graph.rows import Adjacency
+from grape.limits import memory_limit
+from grape.loading.building.assignment import read_assignment
+from grape.loading.building.cutting import cut
+from grape.loading.building.graph import Graph
+from grape.loading.building.views import simple_block
+from grape.mpi.communicator import Communicator
+from grape.options import PartitionOptions
+from grape.plugin import registry
+from grape.plugin.faults import blamed_on_plugin
+from grape.plugin.parameters import instance_of
+from grape.plugin.partitioner import Partitioner, Unpartitioned, given_values, parameter_values
+
+WORTH_PARTITIONING = 100_000  # vertices: a smaller graph is done before a better partition could pay
+MANY_COPIES = 0.25  # outer copies for each vertex
+HUB = 16  # a vertex with this many times the mean degree
+
+
+class Assignment(NamedTuple):
+    owner: Array  # the fragment of each vertex of this rank's block
+    fragments: int
+    partitioner: str  # its name, with its parameters and its note
+
+
+def find_partitioner(wanted: Any) -> Partitioner | Path:
+    """A fresh instance of the partitioner with its parameters set, or the path of an assignment file."""
+    if isinstance(wanted, Partitioner):
+        partitioner = copy.copy(wanted)
+        vars(partitioner).update(parameter_values(type(wanted), given_values(wanted)))
+        return partitioner
+    given: dict[str, str] = {}
+    if isinstance(wanted, str | os.PathLike):
+        text = os.fspath(wanted)
+        wanted, given = name_and_parameters(text)
+        is_plugin = wanted.lower() in registry.names("partitioner") or wanted.endswith(".py") or ".py:" in wanted
+        if not is_plugin and (Path(text).exists() or Path(wanted).suffix):
+            return Path(text)
+    plugin = registry.find("partitioner", wanted, Partitioner)
+    with blamed_on_plugin("partitioning"):
+        return instance_of(plugin, parameter_values(plugin, given))
+
+
+def name_and_parameters(text: str) -> tuple[str, dict[str, str]]:
+    """The parts of a text such as `labelprop:rounds=5:coarsest=100`."""
+    name, *settings = re.split(r":(?=[\w-]+=)", text)
+    pairs = (setting.split("=", 1) for setting in settings)
+    return name, {parameter.replace("-", "_"): value for parameter, value in pairs}
+
+
+def partitioned(graph: Graph, options: PartitionOptions, comm: Communicator) -> Partition:
+    owner, count, name = assign(graph, options, comm)
+    return cut(graph, owner, count, name, comm)
+
+
+def assign(graph: Graph, options: PartitionOptions, comm: Communicator) -> Assignment:
+    partitioner, name = find_partitioner(options.partitioner), registry.title(options.partitioner)
+    if isinstance(partitioner, Path):
+        owner, count = read_assignment(partitioner, graph.vertex_map, options.fragments, comm)
+        return Assignment(owner, count, name)
+    count = options.fragments or comm.size
+    if count == 1:
+        return Assignment(np.zeros(len(graph.block_degrees), np.int32), 1, name)
+    g = unpartitioned(graph, replace(options, fragments=count), comm)
+    if partitioner.distributed:
+        owner = _called(partitioner, name, g)
+        g._meet()  # another rank may still need the rows
+    else:
+        _check_memory(partitioner, name, graph)
+        owner = _assigned_by_first(partitioner, name, g, comm)
+    _check_fragments(owner, name, count, graph, comm)
+    note = comm.bcast(partitioner.note)
+    return Assignment(np.ascontiguousarray(owner, np.int32), count, f"{name} ({note})" if note else name)
+
+
+def partitioner_hints(partition: Partition, comm: Communicator) -> list[str]:
+    """A line for the summary if `range` has cut much of a graph without hubs, where a far smaller cut is likely."""
+    facts = partition.facts
+    if partition.partitioner != "range" or partition.count == 1 or facts.vertices < WORTH_PARTITIONING:
+        return []
+    copies = comm.sum(sum(len(fragment.indices) - fragment.inner for fragment in partition.fragments))
+    if copies < MANY_COPIES * facts.vertices:
+        return []
+    degrees = [np.diff(fragment.rows.offsets).max(initial=0) for fragment in partition.fragments]
+    if comm.max(max(degrees, default=0)) > HUB * 2 * facts.edges / facts.vertices:
+        return []
+    return [
+        f"range made {copies / facts.vertices:.2f} outer copies a vertex, since neighbours have distant ids. "
+        "--partitioner auto may be much faster"
+    ]
+
+
+def unpartitioned(graph: Graph, options: PartitionOptions, comm: Communicator) -> Unpartitioned:
+    """The graph as a distributed partitioner sees it. Its rows are made only if they are read."""
+    assert options.fragments is not None
+    weights = np.ones(len(graph.block_degrees), np.int64)
+    if options.balance == "edges":
+        weights += graph.block_degrees
+        total, heaviest = graph.facts.vertices + 2 * graph.facts.edges, comm.max(weights.max(initial=0))
+    else:
+        total, heaviest = graph.facts.vertices, 1
+    allowed, least_possible = (1 + options.imbalance) * total / options.fragments, -(-total // options.fragments)
+    return Unpartitioned(
+        vertices=graph.facts.vertices,
+        fragments=options.fragments,
+        own_weights=weights,
+        total_weight=total,
+        heaviest=heaviest,
+        capacity=max(math.floor(allowed), least_possible, heaviest),
+        imbalance=options.imbalance,
+        seed=options.seed,
+        _first=graph.block.first,
+        _make_rows=lambda: simple_block(graph, comm).rows,
+        _comm=comm,
+    )
+
+
+def _assigned_by_first(partitioner: Partitioner, name: str, g: Unpartitioned, comm: Communicator) -> Array:
+    """The first rank gathers the graph, and sends each rank its part of the assignment."""
+    rows = g._make_rows()
+    whole = Adjacency.without_data(starts_of(comm.gatherv(np.diff(rows.offsets))), comm.gatherv(rows.targets))
+    weights, sizes = comm.gatherv(g.own_weights), comm.gatherv(np.array([g.last - g.first]))
+    del rows
+    if comm.rank > 0:
+        return comm.alltoallv(np.empty(0, np.int64), np.zeros(comm.size, np.int64))[0]
+    alone = replace(g, own_weights=weights, _rows=whole, _comm=Communicator())
+    return comm.alltoallv(_called(partitioner, name, alone).astype(np.int64), sizes)[0]
+
+
+def _called(partitioner: Partitioner, name: str, g: Unpartitioned) -> Array:
+    with blamed_on_plugin("partitioning"):
+        owner = np.asarray(partitioner.assign(g))
+    own = g.last - g.first
+    if owner.shape != (own,) or (owner.size and owner.dtype.kind not in "iub"):
+        wanted = f"each of this rank's {own:,} vertices" if own < g.vertices else f"each of the {own:,} vertices"
+        raise PluginError(
+            f"the partitioner {name} must give an integer for {wanted}, and gave {owner.size:,} of type {owner.dtype}"
+        )
+    return owner
+
+
+def _check_memory(partitioner: Partitioner, name: str, graph: Graph) -> None:
+    needed = partitioner.bytes_per_edge * graph.facts.edges
+    if needed > memory_limit():
+        raise GrapeError(
+            f"the partitioner {name} runs on one rank and would need about {needed / 2**30:,.1f} GB there, more than "
+            f"the {memory_limit() / 2**30:,.1f} GB that it may use. Use a distributed one: labelprop, range or hash"
+        )
+
+
+def _check_fragments(owner: Array, name: str, count: int, graph: Graph, comm: Communicator) -> None:
+    wrong = np.flatnonzero((owner < 0) | (owner >= count))[:1]
+    if comm.any(len(wrong) > 0):
+        ids = graph.vertex_map.ids_of(graph.block.first + wrong, comm)
+        if len(wrong):
+            raise PluginError(
+                f"the partitioner {name} put vertex {ids[0]!r} in fragment {owner[wrong[0]]}, "
+                f"but the fragments are 0 to {count - 1}"
+            )

@@ -1,0 +1,154 @@
+"""Following a description: from the rows of any format to the batches of edges that a run needs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.errors import GrapeError
+from grape.graph.cells import Ids, as_text, is_among, mask_of
+from grape.graph.values import rows_where
+from grape.loading import missing_ids, spellings
+from grape.loading.describing.names import BOTH_WAYS, ONE_WAY
+from grape.loading.description import Block, Description, Roles
+from grape.loading.missing_ids import MissingIdCheck
+from grape.loading.options import ReadOptions
+from grape.loading.source import UNUSED_WEIGHTS, Batches, EdgeBatch, Source, VertexBatch
+from grape.mpi.communicator import Communicator
+
+
+def follow(description: Description, options: ReadOptions, comm: Communicator) -> Source:
+    """The input as a source of batches. Nothing is guessed here."""
+    if options.bipartite and description.lists_vertices:
+        raise GrapeError(f"{description.name}: it lists its vertices as one kind, so leave out --bipartite")
+    if options.missing_id is not None and not description.may_lack_ids:
+        raise GrapeError(f"{description.name}: each of its edges has both ends, so leave out --missing-id")
+    if options.bipartite is not None:
+        description.bipartite = options.bipartite
+    elif description.unclear_kinds:
+        if not options.two_sided:
+            raise GrapeError(description.unclear_kinds)
+        description.bipartite = True
+    if options.literal_ids:
+        description.untyped_ids = None
+    if description.counts:
+        description.counts.check_room(comm.size)
+    roles = _used_roles(description, options)
+    source = Source(
+        name=description.name,
+        format=description.format,
+        batches=iter(()),
+        weighted=roles.weight is not None,
+        directed=description.directed,
+        symmetric=description.symmetric,
+        notes=[*description.notes_on_columns(roles), *description.notes],
+        nodes=description.nodes,
+        comments=description.comments,
+        text_ids=description.text_ids,
+        may_vary_spelling=description.untyped_ids is not None,
+        repeats=description.repeats if roles.weight is not None or description.repeats == "keep" else None,
+    )
+    if not options.unweighted:
+        source.notes += description.notes_on_weight
+    elif description.roles.weight is not None:
+        source.notes.append(UNUSED_WEIGHTS)
+    if description.bipartite:
+        source.notes.append("bipartite: ids start with {!r} or {!r}, by their kind".format(*description.prefixes))
+    source.batches = _batches(description, roles, options, source, comm)
+    return source
+
+
+def _used_roles(description: Description, options: ReadOptions) -> Roles:
+    """The description's roles, less the columns that this run has no use for."""
+    roles = replace(description.roles)
+    if options.unweighted:
+        roles.weight = None
+    elif roles.unclear_weight:
+        raise GrapeError(roles.unclear_weight)
+    if options.directed is False:
+        roles.direction = None
+    if options.edge_columns is None:
+        roles.further = {name: column for name, column in roles.further.items() if column != roles.weight}
+    else:
+        wanted = {name: description.column_named(name) for name in options.edge_columns}
+        roles.further = {name: column for name, column in wanted.items() if column is not None}
+    return roles
+
+
+def _batches(
+    description: Description, roles: Roles, options: ReadOptions, source: Source, comm: Communicator
+) -> Batches:
+    used = (roles.source, roles.target, roles.weight, roles.direction, *roles.further.values())
+    form, markers = description.untyped_ids, missing_ids.markers_of(options.missing_id)
+    check = MissingIdCheck(form in ("whole numbers", "numbers"), form == "codes", options.missing_id)
+    for block in description.scan({column for column in used if column is not None}, comm):
+        if isinstance(block, VertexBatch):
+            yield missing_ids.without(block, markers) if markers else block
+            continue
+        source.comments += block.comments
+        if markers:
+            block, *with_one_end = missing_ids.split_off(block, roles, markers)
+            for side, rows in enumerate(with_one_end):
+                yield VertexBatch(_ends(rows, side, description, check))
+        edges = _edges(block, roles, description, options, check)
+        yield edges
+        if roles.direction is not None:
+            both_ways = _undirected_rows(block, roles.direction, description, options)
+            if both_ways.any():
+                yield _reverse_arcs(edges, both_ways)
+    if description.id_ranges:
+        yield from description.numbered_vertices(description.id_ranges, comm)
+    if form is not None:
+        check.finish(comm)
+
+
+def _ends(block: Block, side: int, description: Description, check: MissingIdCheck) -> Ids:
+    """The ids of the block's sources (side 0) or targets (side 1)."""
+    role, column = ("target", description.roles.target) if side else ("source", description.roles.source)
+    ids = spellings.as_meant(block.ids(column, role), description.untyped_ids)
+    if description.untyped_ids is not None:
+        check.add(block, ids, role)
+        spellings.refuse_shortened(block, ids, role)
+    return description.of_kind(ids, side)
+
+
+def _edges(
+    block: Block, roles: Roles, description: Description, options: ReadOptions, check: MissingIdCheck
+) -> EdgeBatch:
+    sources, targets = (_ends(block, side, description, check) for side in (0, 1))
+    edges = EdgeBatch(sources, targets, columns={name: block.cells(column) for name, column in roles.further.items()})
+    if roles.weight is not None:
+        edges.weights = block.weights(roles.weight)
+        if not options.negative_weights and edges.weights.min(initial=0) < 0:
+            row = int(np.argmax(edges.weights < 0))
+            raise block.fault(row, "the weight is negative, and it must be zero or more here")
+    return edges
+
+
+def _undirected_rows(block: Block, column: int, description: Description, options: ReadOptions) -> Array:
+    """Which edges of a directed graph call themselves undirected. The first rows decided whether it is one."""
+    import pyarrow.compute as pc
+
+    said = pc.utf8_lower(block.text(column))
+    both_ways = is_among(said, BOTH_WAYS)
+    if options.directed:
+        return both_ways
+    expected = both_ways | is_among(said, ("", *ONE_WAY) if description.directed else ("",))
+    if not expected.all():
+        row = int(expected.argmin())
+        cause = f"the direction {said[row].as_py()!r} does not fit the first rows. Pass --directed or --undirected"
+        raise block.fault(row, cause)
+    return both_ways if description.directed else np.zeros_like(both_ways)
+
+
+def _reverse_arcs(edges: EdgeBatch, both_ways: Array) -> EdgeBatch:
+    """The second arc of each of these edges. A loop is one arc."""
+    import pyarrow.compute as pc
+
+    keep = both_ways & mask_of(pc.not_equal(as_text(edges.sources), as_text(edges.targets)))
+    return EdgeBatch(
+        sources=rows_where(edges.targets, keep),
+        targets=rows_where(edges.sources, keep),
+        weights=None if edges.weights is None else edges.weights[keep],
+        columns={name: rows_where(cells, keep) for name, cells in edges.columns.items()},
+    )

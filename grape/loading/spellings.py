@@ -1,0 +1,56 @@
+"""Ids that a program has respelled: as floats, in a spreadsheet's short form, or behind a guard against formulas."""
+
+from typing import Any
+
+import numpy as np
+
+from grape.graph.cells import Ids, arrow, as_text, mask_of, numbers_of, text_of
+from grape.loading.description import Block, IdForm
+from grape.loading.source import rows_matching
+
+# 2.0 as pandas writes it, 1e+05 as R does, and 2.000000000000000000e+00 as NumPy does. 2.000 may be two thousand.
+WHOLE_NUMBER = (
+    r"^(0|-?[1-9][0-9]{0,14})([.,](00?|0{4,}))?$"
+    r"|^-?[0-9](\.[0-9]{1,3})?e\+0[5-9]$"
+    r"|^-?[0-9]\.[0-9]{15,}e\+(0[0-9]|1[0-4])$"
+)
+_SHORTENED = r"^-?[0-9]([.,][0-9]+)?[eE]\+[0-9]+$|^-?[0-9]{16,}\.0$"
+
+# Text that a spreadsheet would run gets a ' before it. So does such text behind its own ', to tell the two apart.
+NEEDS_GUARD = r"^'*[=+\-@\t\r]"
+_GUARDED = r"^'('*[=+\-@\t\r])"
+
+
+def as_meant(ids: Ids, form: IdForm | None) -> Ids:
+    """Where a file's ids are whole numbers, one that is spelled as a float is the integer."""
+    if form != "whole numbers" or isinstance(ids, np.ndarray):
+        return ids
+    import pyarrow.compute as pc
+
+    fits = pc.match_substring_regex(ids, WHOLE_NUMBER)
+    if not fits.true_count:
+        return ids
+    floats = numbers_of(pc.if_else(fits, pc.replace_substring(ids, ",", "."), text_of(["0"])[0]).cast("float64"))
+    integers = floats.astype(np.int64)
+    is_whole = mask_of(fits) & (integers == floats)
+    return (
+        integers if is_whole.all() else pc.if_else(arrow(is_whole.view(np.uint8)).cast("bool"), as_text(integers), ids)
+    )
+
+
+def refuse_shortened(block: Block, ids: Ids, role: str) -> None:
+    """Different ids have one short form, so the file has lost what told them apart."""
+    if isinstance(ids, np.ndarray):
+        return
+    for row in rows_matching(ids, _SHORTENED, b"-0123456789")[:1].tolist():
+        cause = f"the {role} looks like a long id that a spreadsheet or a data frame has rounded"
+        raise block.fault(row, f"{cause}. Save the ids as text, or pass --literal-ids")
+
+
+def unguarded(text: Any) -> Any:
+    """A column of one of our own CSV results, as it was before it was guarded against formulas."""
+    if isinstance(text, np.ndarray):
+        return text
+    import pyarrow.compute as pc
+
+    return pc.replace_substring_regex(text, _GUARDED, r"\1") if pc.starts_with(text, "'").true_count else text

@@ -1,0 +1,1 @@
+"""Text files as rows of fields, and the numbers in them."""

@@ -1,0 +1,1 @@
+"""The communicator, and starting and supervising ranks."""

@@ -1,1 +1,0 @@
-"""Starting ranks and supervising them, and what a rank does when it crashes or is told to stop."""

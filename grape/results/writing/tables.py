@@ -1,0 +1,93 @@
+"""Tables as CSV, LDBC's text, JSON or Parquet: in one file, or in a folder with a file from each rank.
+
+Every rank passes the same number of blocks, with the same columns. In one file, the rows are in the order of the
+blocks, and within each round of blocks in the order of the ranks.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import IO, Any
+
+from grape.atomic import atomic_file
+from grape.errors import GrapeError
+from grape.mpi.communicator import Communicator
+from grape.options import Place
+from grape.results.writing.blocks import Block, gathered_bytes, is_number, turns
+from grape.results.writing.parts import part_of_folder
+from grape.results.writing.text_formats import TEXT_FORMATS, TextFormat
+
+TABLE_SUFFIXES = (*TEXT_FORMATS, ".parquet")
+
+
+def table_format(place: Place, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> str:
+    """The suffix that names the format."""
+    suffix = Path(place).suffix.lower()
+    if suffix not in suffixes:
+        raise GrapeError(f"{place}: cannot be written: the name must end in {', '.join(suffixes)}")
+    return suffix
+
+
+def write_file(place: Place, suffix: str, blocks: Iterable[Block], comm: Communicator, exact_ids: bool) -> int:
+    """All ranks format their rows, and the first writes them. Gives how many formulas this rank escaped."""
+    with atomic_file(place) if comm.rank == 0 else nullcontext() as file:
+        if suffix == ".parquet":
+            _write_parquet(file, _gathered_tables(blocks, comm))
+            return 0
+        text_format = TEXT_FORMATS[suffix](exact_ids)
+        _write_text(file, text_format, iter(blocks), comm)
+        return text_format.escaped_formulas
+
+
+def write_parts(place: Place, suffix: str, blocks: Iterable[Block], comm: Communicator, exact_ids: bool) -> int:
+    """As `write_file`, but each rank writes its own rows to its own file."""
+    with part_of_folder(place, suffix, comm) as path:
+        return write_file(path, suffix, blocks, Communicator(), exact_ids)
+
+
+def _write_text(file: IO[bytes] | None, text_format: TextFormat, blocks: Iterator[Block], comm: Communicator) -> None:
+    first = list(itertools.islice(blocks, 1))
+    if file:
+        file.write(text_format.head(list(first[0]) if first else []))
+    skipped = len(text_format.row_separator)  # before the first row only
+    for block in itertools.chain(first, blocks):
+        for piece in gathered_bytes(text_format.rows(block), comm):
+            if file and len(piece):
+                file.write(piece[skipped:].data)
+                skipped = 0
+    if file:
+        file.write(text_format.tail)
+
+
+def _gathered_tables(blocks: Iterable[Block], comm: Communicator) -> Iterator[Any]:
+    import pyarrow as pa
+
+    for block in blocks:
+        table = pa.table({name: cells.values for name, cells in block.items()})
+        for is_mine in turns(table.nbytes, comm):
+            for tables in comm.gather([table] if is_mine else [], root=0):
+                yield from tables
+
+
+def _write_parquet(file: IO[bytes] | None, tables: Iterator[Any]) -> None:
+    """Only the first rank has a file and gets tables, but all must run `tables` to its end."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    first = pa.table({})
+    for first in tables:  # an empty table may not know its columns' types
+        if len(first):
+            break
+    if file is None:
+        return
+    # For a road graph's components, dictionaries of the numbers took 57 MB more and five times as long.
+    text_columns = [name for name in first.column_names if not is_number(first[name])]
+    with pq.ParquetWriter(
+        file, first.schema, use_dictionary=text_columns, memory_pool=pa.system_memory_pool()
+    ) as writer:
+        for table in filter(len, itertools.chain([first], tables)):
+            try:
+                writer.write_table(table if table.schema == first.schema else table.cast(first.schema))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                raise GrapeError(f"in Parquet, a column must have one type in all batches of rows: {error}") from None

@@ -1,0 +1,1 @@
+"""Stores, checkpoints and journals, and the migrations of their earlier versions."""

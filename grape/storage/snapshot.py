@@ -1,0 +1,168 @@
+"""One checkpoint: the state after one superstep, in a folder of its own. docs/checkpoints.md has the format."""
+
+import dataclasses
+import io
+import shutil
+import types
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from grape.arrays import Array, distinct
+from grape.atomic import atomic_file, sync_folder
+from grape.engine.computation import Computation
+from grape.engine.fragment_state import FragmentState
+from grape.engine.status import Status
+from grape.engine.worker import Worker
+from grape.errors import GrapeError
+from grape.mpi.communicator import Communicator
+from grape.storage import pickling
+from grape.storage.migrations import checkpoint_1
+from grape.storage.sealed import NewerVersion, read_sealed, write_sealed
+from grape.storage.state import engine_arrays, finish_restoring, group, restore_arrays
+
+VERSION = 3
+MANIFEST = "checkpoint.json"
+_BLOCK_BYTES = 1 << 22
+
+
+class Damaged(GrapeError):
+    pass
+
+
+def save_snapshot(folder: Path, computation: Computation) -> None:
+    """Collective. The manifest is written last, once every rank has synced its files."""
+    comm, levels = computation.comm, list(_levels(computation))[::-1]
+    if comm.rank == 0:
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            folder.mkdir()
+        except OSError as error:
+            raise GrapeError(f"{folder}: cannot be written: {error.strerror}") from None
+    comm.barrier()
+    checksums: dict[str, int] = {}
+    for level in levels:
+        for state in level.fragments:
+            checksums |= _save_fragment(folder / _stem(state), level.worker, state)
+    everyone = comm.gather(checksums)
+    if comm.rank == 0:
+        manifest = {
+            "superstep": computation.query.superstep,
+            "plugin_version": computation.query.plugin._traits.version,
+            "levels": [{"superstep": c.worker.superstep, **dataclasses.asdict(c.status or Status())} for c in levels],
+            "files": {name: crc32 for theirs in everyone for name, crc32 in theirs.items()},
+        }
+        write_sealed(folder / MANIFEST, VERSION, manifest)
+        sync_folder(folder.parent)
+
+
+class Snapshot:
+    """A checkpoint whose files are sound."""
+
+    def __init__(self, folder: Path, job_version: int | None, comm: Communicator) -> None:
+        """Collective. Raises `Damaged` on all ranks. `job_version` is the plugin's when the job began."""
+        self.folder, damage = folder, None
+        try:
+            self._version, manifest = read_sealed(folder / MANIFEST, VERSION, "checkpoint")
+            if self._version < 2:
+                manifest = checkpoint_1.manifest_as_version_2(manifest, job_version)
+            for name in sorted(manifest["files"])[comm.rank :: comm.size]:
+                if _checksum(folder / name) != manifest["files"][name]:
+                    damage = f"the checksum of {name} is wrong"
+        except NewerVersion:
+            raise
+        except (GrapeError, OSError) as error:
+            damage = str(error)
+        damage = next(filter(None, comm.allgather(damage)), None)
+        if damage:
+            raise Damaged(damage)
+        self.superstep: int = manifest["superstep"]
+        self.plugin_version: int | None = manifest["plugin_version"]
+        self.levels: list[dict[str, Any]] = manifest["levels"]
+
+    def restore(self, computation: Computation) -> None:
+        """Put one level back as it was."""
+        self._restore_counts(computation)
+        level = self.levels[computation.level]
+        computation.status = Status(**{field.name: level[field.name] for field in dataclasses.fields(Status)})
+        for worker in computation.workers:
+            for state in worker.fragments:
+                saved = self._load_pickle(state, pickling.load_plugin)
+                arrays = self._load_arrays(state, lambda: saved)  # noqa: B023
+                pickling.restore_plugin(saved, state)
+                restore_arrays(arrays, worker, state)
+            finish_restoring(worker)
+
+    def upgrade(self, computation: Computation) -> None:
+        """Hand the first level's state to a later version of its plugin, as a superstep."""
+        self._restore_counts(computation)
+        for worker in computation.workers:
+            calls = [(state, (self.plugin_version, *self._outdated_state(state))) for state in worker.fragments]
+            worker.call_each("upgrade", calls)
+        computation.finish_superstep()
+
+    def _restore_counts(self, computation: Computation) -> None:
+        computation.query.superstep = self.superstep
+        for worker in computation.workers:
+            worker.superstep = self.levels[computation.level]["superstep"]
+
+    def _outdated_state(self, state: FragmentState) -> tuple[dict[str, Any], dict[str, Array], Array]:
+        arrays = self._load_arrays(state, lambda: self._load_pickle(state, pickling.load_outdated, {}))
+        variables = {name: values.reshape(-1).view(np.uint8) for name, values in group(arrays, "variables").items()}
+        attributes = self._load_pickle(state, pickling.load_outdated, variables)["attributes"]
+        for name, value in group(arrays, "aggregates").items():
+            attributes[name] = types.SimpleNamespace(value=value[()])
+        changed = distinct(np.concatenate([np.empty(0, np.int32), *group(arrays, "altered").values()]))
+        return attributes, variables, changed
+
+    def _load_pickle(self, state: FragmentState, load: Callable[..., Any], *arguments: Any) -> Any:
+        with (self.folder / f"{_stem(state)}.pickle").open("rb") as file:
+            return load(file, state, *arguments)
+
+    def _load_arrays(self, state: FragmentState, pickled: Callable[[], Any]) -> dict[str, Array]:
+        if self._version < 2:
+            return checkpoint_1.engine_arrays(pickled())
+        with np.load(self.folder / f"{_stem(state)}.npz") as archive:
+            return dict(archive)
+
+
+class _Checksummed(io.RawIOBase):
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.crc32 = file, 0
+
+    def write(self, data: Any) -> int:
+        data = data.raw() if hasattr(data, "raw") else data
+        self.crc32 = zlib.crc32(data, self.crc32)
+        return self._file.write(data)
+
+
+def _save_fragment(stem: Path, worker: Worker, state: FragmentState) -> dict[str, int]:
+    """Gives the checksum of each file by name."""
+    with atomic_file(stem.with_suffix(".pickle")) as file:
+        plugin_part = _Checksummed(file)
+        pickling.save_plugin(plugin_part, state)
+    with atomic_file(stem.with_suffix(".npz")) as file:
+        engine_part: Any = _Checksummed(file)
+        np.savez(engine_part, allow_pickle=False, **engine_arrays(worker, state))
+    return {f"{stem.name}.pickle": plugin_part.crc32, f"{stem.name}.npz": engine_part.crc32}
+
+
+def _levels(computation: Computation | None) -> Iterator[Computation]:
+    while computation:
+        yield computation
+        computation = computation.below
+
+
+def _stem(state: FragmentState) -> str:
+    return f"fragment-{state.g.number}" + (f"-level-{state.level}" if state.level else "")
+
+
+def _checksum(path: Path) -> int:
+    crc32 = 0
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            crc32 = zlib.crc32(block, crc32)
+    return crc32

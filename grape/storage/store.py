@@ -1,0 +1,174 @@
+"""Fragments on disk, ready to be mapped into memory. docs/storage.md has the format."""
+
+import dataclasses
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grape.atomic import sync_folder
+from grape.errors import GrapeError
+from grape.graph.cells import text_of
+from grape.graph.columns import ColumnType
+from grape.graph.directory import Directory
+from grape.graph.facts import Facts
+from grape.graph.partition import Partition
+from grape.graph.ranges import Ranges
+from grape.graph.rows import Adjacency
+from grape.graph.sorting import SortedKeys
+from grape.graph.vertex_map import VertexMap
+from grape.loading.building.localising import Draft, addresses_of, restore
+from grape.loading.building.placement import place
+from grape.mpi.communicator import Communicator
+from grape.storage.array_files import Entry, map_arrays, read_share, save_arrays, save_share, table_length
+from grape.storage.migrations import store_1, store_2
+from grape.storage.sealed import read_sealed, write_sealed
+
+VERSION = 3
+MANIFEST = "grape-store.json"
+_DATA = "grape-data-"
+
+
+def is_store(path: Path) -> bool:
+    return (path / MANIFEST).is_file() or (path.is_dir() and any(path.glob(f"{_DATA}*")))
+
+
+def check_store_folder(path: Path) -> None:
+    """Refuse, before the work, a place where a store would mix with other files."""
+    if path.exists() and not (path.is_dir() and (is_store(path) or not any(path.iterdir()))):
+        raise GrapeError(f"{path}: it exists and is not a store. Name a new or empty folder")
+    if not path.absolute().parent.is_dir():
+        raise GrapeError(f"{path}: the folder {path.parent} does not exist. Make it first")
+
+
+def save_store(partition: Partition, path: Path, comm: Communicator) -> None:
+    """The arrays go to a new subfolder, and replacing the manifest then switches to them in one step."""
+    data = path / comm.bcast(f"{_DATA}{uuid.uuid4().hex[:12]}")
+    is_new = not comm.any(path.exists())
+    try:
+        with comm.together():
+            _make_folder(data)
+            everyone = comm.gather(_save_files(partition, data, comm.rank))
+            if comm.rank == 0:
+                files = {name: entry for theirs in everyone for name, entry in theirs.items()}
+                sync_folder(path)
+                write_sealed(path / MANIFEST, VERSION, _description(partition) | {"data": data.name, "files": files})
+    except Exception:
+        if comm.rank == 0:
+            shutil.rmtree(path if is_new else data, ignore_errors=True)
+        raise
+    if comm.rank == 0:
+        for old in set(path.glob(f"{_DATA}*")) - {data}:
+            shutil.rmtree(old, ignore_errors=True)
+
+
+def read_manifest(path: Path) -> dict[str, Any]:
+    if not (path / MANIFEST).is_file():
+        raise GrapeError(f"{path}: the store is incomplete: {MANIFEST} is missing. Write it again")
+    version, manifest = read_sealed(path / MANIFEST, VERSION, "store")
+    if version < 2:
+        manifest = store_1.as_version_2(manifest, path)
+    return store_2.as_version_3(manifest) if version < 3 else manifest
+
+
+def facts_of_store(path: Path) -> Facts:
+    return Facts(**read_manifest(path)["facts"])
+
+
+def open_store(path: Path, comm: Communicator) -> Partition:
+    """Each rank maps its fragments, and reads an equal share of the vertices and of each dictionary."""
+    manifest = read_manifest(path)
+    folder = path / manifest["data"]
+    facts, files = Facts(**manifest["facts"]), manifest["files"]
+    homes = Ranges.even(facts.vertices, comm.size)
+    ids, shares = read_share(folder, files, "vertices", homes.of(comm.rank))
+    vertex_map = VertexMap.of(SortedKeys(homes, ids), None, comm)
+    del ids
+    vertex_columns = _column_types(manifest["vertex_columns"], folder, files, comm)
+    for (name, kind), share in zip(vertex_columns.items(), shares, strict=True):
+        vertex_map.columns[name] = kind, share
+    edge_columns = _column_types(manifest["edge_columns"], folder, files, comm)
+
+    sizes, weights = np.array(manifest["sizes"], np.int64), np.array(manifest["weights"], np.int64)
+    holder, drafts = place(weights, comm.size), []
+    for number in np.flatnonzero(holder == comm.rank).tolist():
+        arrays = map_arrays(folder / f"fragment-{number}.bin", files[f"fragment-{number}.bin"])
+        rows = Adjacency(arrays["offsets"], arrays["targets"], arrays["data"])
+        drafts.append(Draft(number, int(sizes[number]), arrays["indices"], rows))
+    directory = Directory.of(homes, addresses_of(drafts, homes, comm), sizes, comm)
+    data = files["fragment-0.bin"]["arrays"]["data"]
+    empty = np.empty((0, data["shape"][1]), data["type"])
+    partition = Partition(
+        facts, vertex_map, edge_columns, manifest["partitioner"], directory, sizes, weights, holder, empty
+    )
+    partition.fragments = restore(drafts, partition, comm)
+    return partition
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise GrapeError(f"{folder.parent}: cannot be written: {error.strerror}") from None
+
+
+def _columns(partition: Partition) -> dict[str, dict[str, ColumnType]]:
+    vertex_columns = {name: kind for name, (kind, _) in partition.vertex_map.columns.items()}
+    return {"vertex": vertex_columns, "edge": partition.edge_columns}
+
+
+def _dictionary_table(of: str, column: int) -> str:
+    return f"{of}-dictionary-{column}"
+
+
+def _save_files(partition: Partition, folder: Path, rank: int) -> dict[str, Entry]:
+    """Write this rank's fragments, and its shares of the vertices and of the dictionaries."""
+    vertex_map = partition.vertex_map
+    shares = [share for _, share in vertex_map.columns.values()]
+    files = save_share(folder, "vertices", vertex_map.ranges.of(rank), vertex_map.share(rank), shares)
+    for of, columns in _columns(partition).items():
+        for number, kind in enumerate(columns.values()):
+            if kind.dictionary is not None:
+                ranges, entries = kind.dictionary
+                files |= save_share(folder, _dictionary_table(of, number), ranges.of(rank), entries, [])
+    for fragment in partition.fragments:
+        name = f"fragment-{fragment.number}.bin"
+        files[name] = save_arrays(folder / name, {"indices": fragment.indices, **fragment.rows._asdict()})
+    return files
+
+
+def _description(partition: Partition) -> dict[str, Any]:
+    description = {
+        "facts": dataclasses.asdict(partition.facts),
+        "partitioner": partition.partitioner,
+        "sizes": partition.sizes.tolist(),
+        "weights": partition.weights.tolist(),
+    }
+    for of, columns in _columns(partition).items():
+        description[f"{of}_columns"] = [
+            (name, kind.kind, None if kind.dictionary is None else _dictionary_table(of, number))
+            for number, (name, kind) in enumerate(columns.items())
+        ]
+    return description
+
+
+def _column_types(
+    listed: list[Any], folder: Path, files: dict[str, Entry], comm: Communicator
+) -> dict[str, ColumnType]:
+    """A column is listed as (name, kind, dictionary): a table's name, or the words themselves."""
+    types = {}
+    for name, kind, dictionary in listed:
+        if dictionary is None:
+            types[name] = ColumnType(kind)
+            continue
+        is_table = isinstance(dictionary, str)
+        ranges = Ranges.even(table_length(files, dictionary) if is_table else len(dictionary), comm.size)
+        mine = ranges.of(comm.rank)
+        if is_table:
+            entries, _ = read_share(folder, files, dictionary, mine)
+        else:
+            entries = text_of(dictionary[mine.start : mine.stop])
+        types[name] = ColumnType(kind, SortedKeys(ranges, entries))
+    return types

@@ -1,0 +1,1 @@
+"""What helps to write and to choose: checking, comparing, scaffolds, estimates and warming."""
