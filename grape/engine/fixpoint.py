@@ -18,10 +18,11 @@ def fixpoint(computation: Computation) -> None:
             status = expand(computation, coarse)
         elif status.news or status.again:
             status = computation.inceval(everywhere=status.again)
-        elif defines(computation.query.plugin, "next_phase"):
+        elif status.awaits_fixpoint or defines(computation.query.plugin, "next_phase"):
             status = computation.next_phase()
         else:
             break
+    computation.worker.steps.clear()  # a repair's next batch starts without any
 
 
 def conclude(computation: Computation) -> None:

@@ -1,5 +1,6 @@
 """One fragment during a run: the plugin's instance, its `g`, and what the plugin asks of the engine through `g`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from grape.plugin.fragment import Fragment
 from grape.plugin.narrowing import CheckedArray
 from grape.plugin.parameters import instance_of
 from grape.plugin.state import PARTS, Declaration
+from grape.plugin.steps import Steps, name_of_step
 
 
 class BundleState:
@@ -25,6 +27,7 @@ class BundleState:
         self.query, self.bundle, self.level = query, bundle, level
         self.superstep = 0  # on this level
         self.status = Status()  # of this bundle alone, in the superstep in progress
+        self.steps: dict[int, Steps] = {}  # by place, of the fragments that have named one
         self.channels = Channels(query.plugin, query.parameters, bundle, partition)
 
 
@@ -78,6 +81,14 @@ class FragmentState:
 
     def again(self) -> None:
         self._worker.status.again = True
+
+    @property
+    def steps(self) -> Steps | None:
+        return self._worker.steps.get(self.place)
+
+    def name_step(self, when: str, method: Callable[..., None] | None) -> None:
+        name = "" if method is None else name_of_step(method, self.plugin)
+        setattr(self.steps or self._worker.steps.setdefault(self.place, Steps()), when, name)
 
     def stop(self) -> None:
         self._worker.status.stop = True

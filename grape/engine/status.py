@@ -17,10 +17,11 @@ class Status:
     """What a superstep came to: first on one worker, and after the reduction on any."""
 
     news: bool = False  # the exchange altered a value, or there are messages or lists to deliver
-    again: bool = False  # a fragment called g.again()
+    again: bool = False  # a fragment called g.again(), or has named a step for the next superstep
     stop: bool = False  # a fragment called g.stop()
-    new_phase: bool = False  # a fragment's next_phase returned True
+    new_phase: bool = False  # a fragment took a step at the fixpoint, or its next_phase returned True
     contract: bool = False  # a fragment called g.contract()
+    awaits_fixpoint: bool = False  # a fragment has named a step for it
 
 
 _STATUS_FLAGS = len(fields(Status))
@@ -48,7 +49,7 @@ class Reduction:
 
     def run(self, mine: Status, conditions: list[bool]) -> tuple[Status, list[bool]]:
         """The status of all ranks, and for each condition whether it holds on any."""
-        flags = [mine.news, mine.again, mine.stop, mine.new_phase, mine.contract, *conditions]
+        flags = [mine.news, mine.again, mine.stop, mine.new_phase, mine.contract, mine.awaits_fixpoint, *conditions]
         for channels in self._long:
             flags.append(channels[0].added is not None)
         data = bytes(flags)

@@ -52,27 +52,36 @@ class Worker(BundleState):
         self.call_each("inceval", calls)
 
     def next_phase(self) -> None:
+        has_step = any(steps.at_fixpoint for steps in self.steps.values())
         started = self.call_each("next_phase", [(state, ()) for state in self.fragments])
-        self.status.new_phase = any(started)
+        self.status.new_phase = has_step or any(started)
 
     def call_each(self, method: str, calls: Sequence[Call]) -> list[Any]:
-        """Begin a superstep by calling one of the plugin's methods on some fragments. Gives what each returned."""
+        """Begin a superstep by calling one of the plugin's methods on some fragments, or the step named in its place.
+
+        Gives what each returned.
+        """
         self.status = Status()
         returned: list[Any] = []
         reports: list[Array] = []
         for state, arguments in calls:
-            state.reported = None
+            state.reported, name = None, method
+            if state.place in self.steps:
+                name, arguments = self.steps[state.place].take(method, arguments)
             try:
-                call = getattr(state.plugin, method)
+                call = getattr(state.plugin, name)
                 if self.wrapper:
-                    returned.append(self.wrapper(state, method, functools.partial(call, state.g, *arguments)))
+                    returned.append(self.wrapper(state, name, functools.partial(call, state.g, *arguments)))
                 else:
                     returned.append(call(state.g, *arguments))
             except (Exception, SystemExit) as error:
-                where = f"in {method} on fragment {state.g.number}, superstep {self.superstep}"
+                where = f"in {name} on fragment {state.g.number}, superstep {self.superstep}"
                 raise plugin_fault(error, where + (f" of level {self.level}" if self.level else ""))  # noqa: B904
             if state.reported is not None:
                 reports.append(state.reported + np.int32(state.begin) if state.begin else state.reported)
+        for steps in self.steps.values():
+            self.status.again |= bool(steps.following)
+            self.status.awaits_fixpoint |= bool(steps.at_fixpoint)
         if len(reports) < len(calls):
             self.written = None
         else:

@@ -7,7 +7,7 @@ from typing import Any
 from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.plugin.column import Table
-from grape.plugin.fragment import Fragment
+from grape.plugin.fragment import Fragment, has_named_steps
 from grape.plugin.traits import Plugin
 
 RESULT_METHODS = ("partial", "assemble", "listing", "edge_table")  # those that give a result other than a table
@@ -76,11 +76,14 @@ class Algorithm(Plugin):
         """Repair the solution, now that the exchange has altered the values of the vertices in `changed`.
 
         It is called on each fragment that got news, and on all after `g.again()`. `changed` is local and sorted.
+        A plugin that names its steps, with `g.then` or `g.converge`, may leave it out.
         """
-        raise NotImplementedError(f"{type(self).__name__} must define inceval(self, g, changed)")
+        if not has_named_steps(g):
+            raise NotImplementedError(f"{type(self).__name__} must define inceval(self, g, changed)")
+        g.report(changed[:0])
 
     def next_phase(self, g: Fragment) -> bool:
-        """Called on every fragment at a fixpoint. Start further work and return True, or return False."""
+        """Called at a fixpoint for which `g.converge` named no step. Start further work and return True, or False."""
         return False
 
     def expand(self, g: Fragment, above: dict[str, Array]) -> None:

@@ -2,7 +2,7 @@
 
 import ctypes
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
@@ -16,6 +16,7 @@ from grape.graph.rows import Adjacency
 from grape.plugin.contraction import Contraction, checked_columns, checked_labels, checked_weights
 from grape.plugin.merges import MAX, MIN, SUM, Merge
 from grape.plugin.needs import Needs
+from grape.plugin.steps import Steps
 from grape.random import mix, uniform
 
 _REPEAT_RULES = {SUM: "sum", MIN: "min", MAX: "max"}
@@ -29,6 +30,9 @@ class Controls(Protocol):
 
     @property
     def superstep(self) -> int: ...
+    @property
+    def steps(self) -> Steps | None: ...
+    def name_step(self, when: str, method: Callable[..., None] | None) -> None: ...
     def again(self) -> None: ...
     def stop(self) -> None: ...
     def contract(self, contraction: Contraction) -> None: ...
@@ -231,6 +235,25 @@ class Fragment:
 
         return uniform(mix(self.seed, draw), id_keys(self._arrays.ids, np.atleast_1d(self.index[vertices])))
 
+    def then(self, step: Callable[["Fragment"], None]) -> None:
+        """Have a method of the plugin called in the next superstep, as `step(g)`, in place of IncEval.
+
+        A fragment that names none has its IncEval called, as after `again`.
+        """
+        self._controls.name_step("following", step)
+
+    def converge(
+        self, inceval: Callable[["Fragment", Array], None], then: Callable[["Fragment"], None] | None = None
+    ) -> None:
+        """Begin a phase that lasts until the next fixpoint.
+
+        Args:
+            inceval: The method of the plugin that is this fragment's IncEval until then.
+            then: The one that is called there, as `then(g)`, in place of `next_phase`.
+        """
+        self._controls.name_step("inceval", inceval)
+        self._controls.name_step("at_fixpoint", then)
+
     def again(self) -> None:
         """Have IncEval called on every fragment in the next superstep, with news or without."""
         self._controls.again()
@@ -321,6 +344,10 @@ def arrays_of(g: Fragment) -> dict[str, Array]:
         offsets = read_only((g._arrays.in_rows or g._arrays.out_rows).tight().offsets)
         arrays |= {"g.in_offsets": offsets, "g.in_targets": g._in.targets, "g.in_weights": g._in.weights}
     return arrays
+
+
+def has_named_steps(g: Fragment) -> bool:
+    return g._controls.steps is not None
 
 
 def edge_weights(g: Fragment) -> Array:

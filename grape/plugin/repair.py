@@ -36,7 +36,7 @@ class Repair(Algorithm):
     """Keeps a watched algorithm's answer current. The algorithm's `repairer` names the class.
 
     It has the algorithm's parameters as attributes, and the keywords of its class line unless it gives its own. It has
-    its own variables, `inceval`, `next_phase` and result.
+    its own variables, `inceval`, phases and result.
     `take_over` and `repair` stand in the place of PEval: IncEval follows each until nothing changes.
 
     >>> class DegreeRepair(grape.Repair):

@@ -86,8 +86,8 @@ class Snapshot:
     def restore(self, computation: Computation) -> None:
         """Put one level back as it was."""
         self._restore_counts(computation)
-        level = self.levels[computation.level]
-        computation.status = Status(**{field.name: level[field.name] for field in dataclasses.fields(Status)})
+        flags = {name: flag for name, flag in self.levels[computation.level].items() if name != "superstep"}
+        computation.status = Status(**flags)
         for worker in computation.workers:
             for state in worker.fragments:
                 saved = self._load_pickle(state, pickling.load_plugin)

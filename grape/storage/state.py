@@ -1,6 +1,7 @@
 """The engine's part of a fragment's state, as plain arrays by name. docs/checkpoints.md lists the names."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from grape.engine.channels.messages import FragmentMailbox
 from grape.engine.fragment_state import FragmentState
 from grape.engine.worker import Worker
 from grape.plugin.contraction import Contraction
+from grape.plugin.steps import Steps
 
 
 def engine_arrays(worker: Worker, state: FragmentState) -> dict[str, Array]:
@@ -26,6 +28,8 @@ def engine_arrays(worker: Worker, state: FragmentState) -> dict[str, Array]:
         elif isinstance(part, FragmentLists):
             arrays[f"fetched_offsets/{name}"], arrays[f"fetched_items/{name}"] = part.fetched
             arrays[f"just_fetched/{name}"] = np.array(part.arrived)
+    if state.steps:
+        arrays |= {f"steps/{when}": np.array(name) for when, name in asdict(state.steps).items()}
     if state.contraction:
         arrays |= _contraction_arrays(state.contraction)
     return arrays
@@ -44,6 +48,8 @@ def restore_arrays(arrays: Mapping[str, Array], worker: Worker, state: FragmentS
     for name, items in group(arrays, "fetched_items").items():
         state.parts[name].fetched = arrays[f"fetched_offsets/{name}"], items
         state.parts[name].arrived = bool(arrays[f"just_fetched/{name}"])
+    if names := group(arrays, "steps"):
+        worker.steps[state.place] = Steps(**{when: str(name) for when, name in names.items()})
     if "contraction/labels" in arrays:
         state.contraction = _contraction(arrays)
 

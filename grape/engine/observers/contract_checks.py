@@ -12,9 +12,6 @@ from grape.engine.computation import Computation, Observer
 from grape.engine.fragment_state import FragmentState
 from grape.plugin.merges import OWNER, UFUNCS
 
-# These may start over, provided that they reset all copies alike.
-_MAY_RESET = ("next_phase", "expand", "upgrade")
-
 
 class Violation(NamedTuple):
     kind: Literal["direction", "unreported"]  # a value moved against its merge rule, or g.report left a write out
@@ -34,6 +31,8 @@ class ContractChecks(Observer):
         self, variables: dict[str, VariableChannel], state: FragmentState, method: str, call: Callable[[], Any]
     ) -> Any:
         before = {name: np.array(state.parts[name]) for name in variables}
+        # Any other method may start over, provided that it resets all copies alike.
+        is_evaluating = method in ("peval", "inceval", state.steps and state.steps.inceval)
         returned = call()
         where = f"in {method} on fragment {state.g.number}, superstep {state.superstep}"
         for name, channel in variables.items():
@@ -41,7 +40,7 @@ class ContractChecks(Observer):
             is_nan_as_before = (old != old) & (new != new)
             written = np.flatnonzero(_any_entry((old != new) & ~is_nan_as_before))
             backwards = written[_moved_backwards(channel, old[written], new[written])]
-            if len(backwards) and method not in _MAY_RESET:
+            if len(backwards) and is_evaluating:
                 v = backwards[0]
                 moved = f"{name} of vertex {state.id_of(v)!r} went from {old[v]} to {new[v]} {where}"
                 text = f"{moved}, against its merge rule {channel.variable.merge}"

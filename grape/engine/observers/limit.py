@@ -45,5 +45,6 @@ def _cause(computation: Computation) -> str:
     if moving:
         causes.append(f"{', '.join(moving.values())} keeps changing")
     if computation.status and computation.status.again:
-        causes.append("it keeps calling g.again()")
+        names_steps = computation.comm.any(any(steps.following for steps in computation.worker.steps.values()))
+        causes.append(f"it keeps calling {'g.then' if names_steps else 'g.again'}()")
     return " and ".join(causes) or "the plugin still has work"
