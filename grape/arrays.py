@@ -15,13 +15,6 @@ def starts_of(counts: Array) -> Array:
     return starts
 
 
-def grouped(keys: Array, groups: int) -> tuple[Array, Array]:
-    """The stable order that groups `keys` (each below `groups`), and the size of each group."""
-    # NumPy sorts 16-bit keys by radix, in linear time.
-    narrow = keys.astype(np.uint16) if groups <= 1 << 16 else keys
-    return np.argsort(narrow, kind="stable"), np.bincount(keys, minlength=groups)
-
-
 def spans(begins: Array, lengths: Array) -> Array:
     """The positions begin, begin + 1, ... of each run, one run after another."""
     starts = starts_of(lengths)

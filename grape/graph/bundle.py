@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grape.arrays import Array, grouped, starts_of
+from grape.arrays import Array, starts_of
 from grape.graph.directory import pack, unpack
 from grape.graph.numbering import check_local_count
 from grape.graph.partition import FragmentArrays, Partition
+from grape.graph.routing import Route
 from grape.kernels.kernel import compiled
 from grape.mpi.communicator import Communicator
 
@@ -57,17 +58,16 @@ def _agreed_bundle(fragments: list[FragmentArrays], partition: Partition, comm: 
     nothing = np.empty(0, np.int64)
     addresses = np.concatenate([nothing, *(pack(f.outer_owners, f.outer_numbers) for f in fragments)])
     copies = [np.arange(base + f.inner, base + len(f.indices)) for base, f in zip(bases, fragments, strict=False)]
-    order, counts = grouped(partition.holder[unpack(addresses)[0]], comm.size)
-    copied, their_counts = comm.alltoallv(addresses[order], counts)
+    route = Route(partition.holder[unpack(addresses)[0]], comm)
     base_of = np.zeros(partition.count, np.int64)
     base_of[[fragment.number for fragment in fragments]] = bases[:-1]
-    owners, numbers = unpack(copied)
+    owners, numbers = unpack(route.send(addresses))
     return Bundle(
         comm.rank,
         fragments,
         bases,
-        Side.of(np.concatenate([nothing, *copies])[order], counts, bases[-1]),
-        Side.of(base_of[owners] + numbers, their_counts, bases[-1]),
+        Side.of(np.concatenate([nothing, *copies])[route.order], route.counts, bases[-1]),
+        Side.of(base_of[owners] + numbers, route.received, bases[-1]),
     )
 
 

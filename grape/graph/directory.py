@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grape.arrays import Array, grouped, starts_of
+from grape.arrays import Array, starts_of
 from grape.graph.ranges import Ranges, batches
-from grape.graph.values import Route
+from grape.graph.routing import Route, grouped
 from grape.mpi.communicator import Communicator
 
 SKEWED = 16  # a graph whose largest degree is this many times the mean has hubs
@@ -112,10 +112,10 @@ def _order_of(keys: Array, fragments: int) -> Array | slice:
 
 def _group_addresses(keys: Array, sizes: Array, holder: Array, comm: Communicator) -> Array:
     """The address of each group's first vertex. Groups with one key arrive, and stay, in the order of their ids."""
-    route = Route(holder[keys // _DEGREE_CLASSES], comm.size)
-    arrived, counts = route.send(np.column_stack([keys, sizes]), comm)
+    route = Route(holder[keys // _DEGREE_CLASSES], comm)
+    arrived = route.send(np.column_stack([keys, sizes]))
     order = np.argsort(arrived[:, 0], kind="stable")
     fragments, before = arrived[order, 0] // _DEGREE_CLASSES, starts_of(arrived[order, 1])[:-1]
     addresses = np.empty(len(arrived), np.int64)
     addresses[order] = pack(fragments, before - before[np.searchsorted(fragments, fragments)])
-    return comm.alltoallv(addresses, counts)[0][route.places()]
+    return route.reply(addresses)

@@ -7,6 +7,8 @@ import numpy as np
 from grape import limits
 from grape.arrays import Array
 from grape.errors import GrapeError
+from grape.graph.cells import numbers_of
+from grape.graph.values import Values
 from grape.kernels.kernel import compiled
 from grape.kernels.primitives import prefetch, u32, u64
 
@@ -99,6 +101,18 @@ class Numbering:
     def _look_up(self, keys: Array, codes: Array, count: int, adding: bool) -> int:
         shift = _DIRECT if self._is_direct else 65 - len(self._slots).bit_length()
         return _look_up(keys, codes, self._slots, self._keys, count, self._lowest, shift, adding)
+
+
+def coded(keys: Values) -> tuple[Values, Array]:
+    """The distinct integers or texts in the order in which they appear, and each key's place among them."""
+    if not isinstance(keys, np.ndarray):
+        encoded = keys.dictionary_encode()
+        return encoded.dictionary, numbers_of(encoded.indices)
+    numbering = Numbering([keys])
+    if not numbering._is_direct:
+        numbering._grow(len(keys))
+    codes = numbering.add(keys)
+    return numbering.keys, codes
 
 
 def check_local_count(vertices: int) -> None:

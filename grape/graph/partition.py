@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from grape.arrays import Array, grouped, starts_of
+from grape.arrays import Array, starts_of
 from grape.graph.columns import ColumnType, Decoder
 from grape.graph.editable_rows import EditableRows
 from grape.graph.facts import Facts
 from grape.graph.ids import VertexIds
 from grape.graph.numbering import Numbering
 from grape.graph.ranges import Ranges
+from grape.graph.routing import grouped
 from grape.graph.rows import Adjacency
 from grape.graph.vertex_map import VertexMap
 from grape.mpi.communicator import Communicator

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array, starts_of
-from grape.graph.numbering import Numbering
-from grape.graph.values import Route, Values, concatenate, send, take
+from grape.graph.numbering import coded
+from grape.graph.routing import Route
+from grape.graph.values import Values, concatenate, send, take
 from grape.kernels.kernel import compiled
 from grape.kernels.primitives import u32
 from grape.mpi.communicator import Communicator
@@ -66,7 +67,7 @@ class Ranges:
         )
 
     def fetch(self, share: Values, indices: Array, comm: Communicator) -> Values:
-        """The entries of these indices, in their order. A round asks for each remote index once."""
+        """The entries of these indices, in their order. A round asks for each index once."""
         if comm.size == 1:
             return take(share, indices)
         pieces = (self._fetch_batch(share, indices[batch], comm) for batch in rounds(len(indices), comm))
@@ -83,18 +84,10 @@ class Ranges:
 
         Every rank must run this to its end.
         """
-        mine = self.of(comm.rank)
-        item = np.dtype([("index", index_type(self.total)), ("value", values.dtype, values.shape[1:])])
         for batch in rounds(len(indices), comm):
-            places, given = indices[batch] - np.int64(mine.start), values[batch]
-            remote = np.flatnonzero((places < 0) | (places >= len(mine)))
-            leaving = np.empty(len(remote), item)
-            leaving["index"], leaving["value"] = indices[batch][remote], given[remote]
-            arrived, _ = Route(self.homes(leaving["index"]), comm.size).send(leaving, comm)
-            if len(remote):
-                places, given = np.delete(places, remote), np.delete(given, remote, axis=0)
-            yield places, given
-            yield arrived["index"] - np.int64(mine.start), arrived["value"].copy()  # aligned, for speed
+            narrow = indices[batch].astype(index_type(self.total))
+            arrived, their_values = Route(self.homes(narrow), comm).send_together(narrow, values[batch])
+            yield arrived - self.starts[comm.rank], their_values
 
     def add_up(self, indices: Array, values: Array, comm: Communicator) -> Array:
         """This rank's share of the sums of all ranks' values by index."""
@@ -121,21 +114,10 @@ class Ranges:
         return send(share, np.diff(np.clip(to.starts, mine.start, mine.stop)), comm)[0]
 
     def _fetch_batch(self, share: Values, indices: Array, comm: Communicator) -> Values:
-        mine = self.of(comm.rank)
-        places = indices - np.int64(mine.start)
-        is_remote = (places < 0) | (places >= len(mine))
-        remote = indices[is_remote]
-        wanted = Numbering([remote])
-        codes = wanted.add(remote)
-        route = Route(self.homes(wanted.keys), comm.size)
-        requests, counts = route.send(wanted.keys.astype(index_type(self.total)), comm)
-        replies, _ = send(take(share, requests - np.int64(mine.start)), counts, comm)
-        if not len(remote):
-            return take(share, places)
-        own = np.flatnonzero(~is_remote)
-        picks = np.empty(len(indices), np.int64)
-        picks[is_remote], picks[own] = route.places()[codes], len(replies) + np.arange(len(own))
-        return take(concatenate([replies, take(share, places[own])]), picks)
+        wanted, codes = coded(indices)
+        route = Route(self.homes(wanted), comm)
+        asked = route.send(wanted.astype(index_type(self.total)))
+        return take(route.reply(take(share, asked - self.starts[comm.rank])), codes)
 
 
 @compiled

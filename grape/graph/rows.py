@@ -1,6 +1,6 @@
 """Rows of varying length in CSR form: picking them, sending them, and fetching them from their owners."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from grape.arrays import Array, starts_of
 from grape.graph import ranges
 from grape.graph.directory import pack, unpack
-from grape.graph.values import Route
+from grape.graph.routing import Route
 from grape.kernels.kernel import compiled
 from grape.kernels.primitives import u64
 from grape.mpi.communicator import Communicator
@@ -107,17 +107,6 @@ def send_rows(rows: Adjacency, counts: Array, comm: Communicator) -> Adjacency:
     return Adjacency(starts_of(lengths), targets, comm.alltoallv(rows.data, arcs)[0])
 
 
-def fetch_rows(
-    keys: Array, counts: Array, reply: Callable[[Array, Array], tuple[Adjacency, Array]], comm: Communicator
-) -> Adjacency:
-    """Send runs of keys to ranks 0, 1, ..., and get back the rows that they stand for.
-
-    On each rank, `reply` takes the keys that arrived and the count from each rank. It gives the rows, and the
-    count for each rank.
-    """
-    return send_rows(*reply(*comm.alltoallv(keys, counts)), comm)
-
-
 class RowRequest:
     """A request for the rows of some vertices, in steps, so that any shuffle can carry it.
 
@@ -126,9 +115,9 @@ class RowRequest:
     3. Pass the replies, joined in the order of the ranks, to `take`.
     """
 
-    def __init__(self, fragments: Array, numbers: Array, holder: Array, ranks: int) -> None:
+    def __init__(self, fragments: Array, numbers: Array, holder: Array, comm: Communicator) -> None:
         """`fragments` and `numbers` locate the vertices, and `holder` has each fragment's rank."""
-        self._route = Route(holder[fragments], ranks)
+        self._route = Route(holder[fragments], comm)
         self.keys = pack(fragments, numbers)[self._route.order]
         self.counts = self._route.counts
 
@@ -139,11 +128,8 @@ class RowRequest:
 
     def fetch(self, offered: Mapping[int, Adjacency], like: Adjacency, comm: Communicator) -> Adjacency:
         """All three steps, collectively."""
-
-        def reply(keys: Array, counts: Array) -> tuple[Adjacency, Array]:
-            return reply_to(keys, offered, like), counts
-
-        return self.take(fetch_rows(self.keys, self.counts, reply, comm))
+        keys, counts = comm.alltoallv(self.keys, self.counts)
+        return self.take(send_rows(reply_to(keys, offered, like), counts, comm))
 
 
 def reply_to(keys: Array, offered: Mapping[int, Adjacency], like: Adjacency) -> Adjacency:

@@ -5,18 +5,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from grape.arrays import Array, grouped, starts_of
-from grape.graph.cells import (
-    arrow,
-    arrow_text,
-)
+from grape.arrays import Array, starts_of
+from grape.graph.cells import arrow, arrow_text
 from grape.mpi.communicator import Communicator
 
 Values: TypeAlias = Any  # a NumPy array with a row for each item, or an Arrow large_string array without nulls
 
 
 def take(values: Values, picks: Array) -> Values:
-    return values[picks] if isinstance(values, np.ndarray) else values.take(arrow(picks))
+    return values.take(picks, axis=0) if isinstance(values, np.ndarray) else values.take(arrow(picks))
 
 
 def concatenate(parts: Sequence[Values]) -> Values:
@@ -46,23 +43,6 @@ def send(values: Values, counts: Array, comm: Communicator) -> tuple[Values, Arr
     lengths, received = comm.alltoallv(np.diff(starts), counts)
     data, _ = comm.alltoallv(data, np.diff(starts[starts_of(counts)]))
     return arrow_text(data, starts_of(lengths)), received
-
-
-class Route:
-    """Items on their way to given ranks, and the way back for a reply to each."""
-
-    def __init__(self, ranks: Array, size: int) -> None:
-        self.order, self.counts = grouped(ranks, size)
-
-    def send(self, values: Values, comm: Communicator) -> tuple[Values, Array]:
-        """Send each item's value to its rank. Gives what arrived, by sender, and the count from each."""
-        return send(take(values, self.order), self.counts, comm)
-
-    def places(self) -> Array:
-        """Where each item stands among those sent, and so where its reply stands among the replies."""
-        places = np.empty(len(self.order), np.int64)
-        places[self.order] = np.arange(len(self.order))
-        return places
 
 
 def rows_where(values: Any, keep: Array) -> Any:

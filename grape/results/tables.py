@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grape.arrays import Array, grouped
+from grape.arrays import Array
 from grape.errors import GrapeError
+from grape.graph.routing import Route
 from grape.graph.vertex_map import VertexMap
 from grape.mpi.communicator import Communicator
 from grape.plugin.column import Column, Table
@@ -44,7 +45,8 @@ class ResultTable:
             cuts = np.searchsorted(self.positions, begin + step * np.arange(comm.size + 1))
             sent, counts = slice(cuts[0], cuts[-1]), np.diff(cuts)
             arrived = comm.alltoallv(self.positions[sent], counts)[0]
-            yield rows_at(exchanged(rows_at(self.own, sent), counts, comm), _order_of_run(arrived))
+            rows = {name: replace(c, values=comm.alltoallv(c.values[sent], counts)[0]) for name, c in self.own.items()}
+            yield rows_at(rows, _order_of_run(arrived))
 
     def gathered(self, comm: Communicator, root: int | None = None, first: int | None = None) -> Batch:
         """The rows, or the `first` so many, on every rank or only on `root`."""
@@ -103,8 +105,7 @@ def edge_table(
     rows = _with_agreed_columns([batch for batch in parts if batch], "edge_table", comm)
     if not rows:
         return None
-    order, counts = grouped(vertex_map.ranges.homes(rows["source"].values), comm.size)
-    rows = exchanged(rows_at(rows, order), counts, comm)
+    rows = routed(rows, vertex_map.ranges.homes(rows["source"].values), comm)
     rows = rows_at(rows, np.lexsort((rows["target"].values, rows["source"].values)))
     sources, targets = rows["source"].values, rows["target"].values
     repeated = np.flatnonzero((sources[1:] == sources[:-1]) & (targets[1:] == targets[:-1]))[:1]
@@ -141,8 +142,10 @@ def _with_agreed_columns(mine: list[Batch], method: str, comm: Communicator) -> 
     return converted(joined(mine), like)
 
 
-def exchanged(batch: Batch, counts: Array, comm: Communicator) -> Batch:
-    return {name: replace(column, values=comm.alltoallv(column.values, counts)[0]) for name, column in batch.items()}
+def routed(batch: Batch, ranks: Array, comm: Communicator) -> Batch:
+    """Send each row to its rank, and give those that arrive."""
+    route = Route(ranks, comm)
+    return {name: replace(column, values=route.send(column.values)) for name, column in batch.items()}
 
 
 def _order_of_run(positions: Array) -> Array:

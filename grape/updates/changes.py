@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from grape.arrays import Array, distinct, grouped
+from grape.arrays import Array, distinct
 from grape.graph.vertex_map import VertexMap
 from grape.mpi.communicator import Communicator
 from grape.plugin.column import Column
 from grape.results.batches import OLD, Batch, flat, joined, row_count, rows_at, with_valid_ids
-from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns, converted, exchanged
+from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns, converted, routed
 
 REMOVED = "removed"  # a column of the changes, where rows can go
 
@@ -142,8 +142,7 @@ def _at_homes(rows: Batch, keys: tuple[str, ...], vertex_map: VertexMap, comm: C
         return rows
     named = [rows[key].values for key in keys if rows[key].ids]
     homes = vertex_map.ranges.homes(named[0]) if named else np.zeros(row_count(rows), np.int32)
-    order, counts = grouped(homes, comm.size)
-    return exchanged(rows_at(rows, order), counts, comm)
+    return routed(rows, homes, comm)
 
 
 def _order(rows: Batch, keys: tuple[str, ...]) -> Array:

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grape.arrays import Array, grouped, starts_of
+from grape.arrays import Array, starts_of
 from grape.graph.cells import text_of
 from grape.graph.directory import pack, unpack
 from grape.graph.ids import NodeNumber, VertexIds
 from grape.graph.partition import Partition
 from grape.graph.ranges import Ranges
+from grape.graph.routing import grouped
 from grape.graph.values import Values, concatenate, take, text_buffers
 from grape.graph.vertex_map import VertexMap
 from grape.kernels.kernel import compiled

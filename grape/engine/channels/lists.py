@@ -103,8 +103,7 @@ def _requests(channels: Sequence[ListsChannel], comm: Communicator) -> list[RowR
     cuts = np.cumsum(counts)[:-1]
     by_bundle = zip(np.split(owners, cuts), np.split(numbers, cuts), strict=True)
     return [
-        RowRequest(their_owners, their_numbers, partition.holder, comm.size)
-        for their_owners, their_numbers in by_bundle
+        RowRequest(their_owners, their_numbers, partition.holder, comm) for their_owners, their_numbers in by_bundle
     ]
 
 

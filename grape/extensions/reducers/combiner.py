@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grape.arrays import Array, grouped
+from grape.arrays import Array
 from grape.extensions.reducers.hashes import key_number
+from grape.graph.routing import grouped
 from grape.kernels.kernel import compiled
 from grape.kernels.primitives import check_kept, prefetch
 from grape.plugin.merges import SUM, Merge

@@ -8,7 +8,8 @@ import numpy as np
 from grape.arrays import Array
 from grape.extensions.reducers.combiner import WAITING_MESSAGES, Combiner, rank_of_keys
 from grape.graph.cells import Ids, numbers_of, text_of
-from grape.graph.values import Route, concatenate, take
+from grape.graph.routing import Route
+from grape.graph.values import concatenate, take
 from grape.mpi.communicator import Communicator
 from grape.plugin.id_keys import id_numbers
 from grape.plugin.merges import SUM
@@ -35,13 +36,13 @@ class DegreeCounter:
         """This rank's integer ids with their degrees, and then its text ids with theirs. Collective."""
         nothing = np.empty(0, np.int64)
         ids, counts = self._integers.arrays() or (nothing, nothing)
-        route, arrived = Route(rank_of_keys(ids, comm.size), comm.size), Combiner(SUM)
-        arrived.add_all(route.send(ids, comm)[0], route.send(counts, comm)[0])
+        route, arrived = Route(rank_of_keys(ids, comm.size), comm), Combiner(SUM)
+        arrived.add_all(route.send(ids), route.send(counts))
         yield arrived.arrays() or (nothing, nothing)
         if comm.any(bool(self._texts)):
             texts, counts = _merged([(text_of([]), nothing), *self._texts])
-            route = Route(rank_of_keys(id_numbers(texts)[0], comm.size), comm.size)
-            yield _merged([(route.send(texts, comm)[0], route.send(counts, comm)[0])])
+            route = Route(rank_of_keys(id_numbers(texts)[0], comm.size), comm)
+            yield _merged([(route.send(texts), route.send(counts))])
 
 
 def _merged(parts: list[tuple[Any, Array]]) -> tuple[Any, Array]:

@@ -8,13 +8,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from grape.arrays import Array, grouped
+from grape.arrays import Array
 from grape.engine.shuffles.oneshot import shuffle_on_ranks
 from grape.engine.shuffles.schedule import Schedule, Value
 from grape.engine.shuffles.tradeoff import Cluster
 from grape.errors import GrapeError
 from grape.extensions.reducers.combiner import Combiner, total_of
 from grape.extensions.reducers.items import GraphItems, Packed
+from grape.graph.routing import grouped
 from grape.kernels.kernel import Kernel
 from grape.mpi.communicator import Communicator, Meter, PackedMessages
 from grape.options import DEFAULT_REPLICAS, RunOptions, check_count

@@ -5,8 +5,8 @@ import numpy as np
 from grape.arrays import Array, spans, starts_of
 from grape.extensions.replication.blocks import HEADER, Blocks
 from grape.graph.numbering import Numbering
-from grape.graph.rows import Adjacency, fetch_rows, picked_rows
-from grape.graph.values import Route
+from grape.graph.routing import Route
+from grape.graph.rows import Adjacency, picked_rows, send_rows
 from grape.mpi.communicator import Communicator
 
 REMEMBERED = 1 << 20  # so many vertices from elsewhere are always kept, with their sizes, between batches
@@ -66,9 +66,10 @@ class NeighborLists:
         ranks = blocks.ranges.homes(firsts)
         requests = (firsts - blocks.ranges.starts[ranks]).astype(np.int32)
         requests[len(vertices) :] = ~requests[len(vertices) :]
-        route = Route(ranks, self._comm.size)
+        route = Route(ranks, self._comm)
+        asked = route.send(requests)
+        rows = send_rows(*self._reply(asked, route.received), self._comm)
         firsts, requests = firsts[route.order], requests[route.order]
-        rows = fetch_rows(requests, route.counts, self._reply, self._comm)
         members = self._members(firsts, requests)
         self.payload += requests.nbytes + HEADER * int(members.sum()) + rows.targets.nbytes
         arrived = self.codes_of(spans(firsts, members))

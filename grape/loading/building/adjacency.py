@@ -9,6 +9,7 @@ import numpy as np
 from grape.arrays import Array
 from grape.graph.numbering import translated
 from grape.graph.ranges import Ranges
+from grape.graph.routing import Route
 from grape.graph.rows import Adjacency, Arcs
 from grape.kernels.kernel import compiled
 from grape.kernels.primitives import prefetch, u32, u64
@@ -60,9 +61,9 @@ def collect(arcs: ArcList, both_ways: bool, ranges: Ranges, offsets: Array, comm
     for _ in range(rounds):
         piece = arcs.pieces.pop() if arcs.pieces else nothing
         sources, targets, data = _to_send(piece, arcs, both_ways)
-        ends, data, counts = _group_by_rank(sources, targets, data, ranges.homes(sources), comm.size)
-        ends, _ = comm.alltoallv(ends, counts)
-        data = comm.alltoallv(data, counts)[0] if data.shape[1] else np.empty((len(ends), 0), data.dtype)
+        route = Route(ranges.homes(sources), comm)
+        ends = route.send(np.column_stack((sources, targets)))
+        data = route.send(data) if data.shape[1] else np.empty((len(ends), 0), data.dtype)
         _place(ends, data, ranges.of(comm.rank).start, cursors, rows.targets, rows.data)
     return rows
 
@@ -90,26 +91,6 @@ def _count(sources: Array, targets: Array, both_ways: bool, lengths: Array) -> N
         lengths[u32(sources[i])] += 1
         if both_ways and sources[i] != targets[i]:
             lengths[u32(targets[i])] += 1
-
-
-@compiled
-def _group_by_rank(sources: Array, targets: Array, data: Array, ranks: Array, size: int) -> tuple[Array, Array, Array]:
-    """A counting sort of the arcs. Gives their ends side by side, their data, and the count for each rank."""
-    counts = np.zeros(size, np.int64)
-    for rank in ranks:
-        counts[u32(rank)] += 1
-    cursors, total = np.empty(size, np.int64), 0
-    for rank in range(size):
-        cursors[rank] = total
-        total += counts[rank]
-    ends, grouped_data = np.empty((total, 2), sources.dtype), np.empty((total, data.shape[1]), data.dtype)
-    for i in range(len(sources)):
-        at = u64(cursors[u32(ranks[i])])
-        cursors[u32(ranks[i])] += 1
-        ends[at, 0], ends[at, 1] = sources[i], targets[i]
-        for c in range(data.shape[1]):
-            grouped_data[at, c] = data[i, c]
-    return ends, grouped_data, counts
 
 
 @compiled

@@ -10,8 +10,8 @@ from grape.graph.directory import Directory, has_hubs, number_vertices
 from grape.graph.numbering import check_local_count
 from grape.graph.partition import Partition
 from grape.graph.ranges import batches
+from grape.graph.routing import Route
 from grape.graph.rows import Adjacency, copy_rows, picked_rows, send_rows
-from grape.graph.values import Route
 from grape.loading.building.adjacency import RowBlock
 from grape.loading.building.graph import Graph
 from grape.loading.building.localising import Draft, localise
@@ -104,6 +104,6 @@ def _rounds(spans: list[slice], partition: Partition, comm: Communicator) -> Ite
         fragments, numbers = partition.directory.locate_share(span, comm.rank)
         ranks, at = partition.holder[fragments], first_on_rank[fragments] + numbers
         staying, leaving = np.flatnonzero(ranks == comm.rank), np.flatnonzero(ranks != comm.rank)
-        route = Route(ranks[leaving], comm.size)
+        route = Route(ranks[leaving], comm)
         leaving = leaving[route.order]
         yield _Round(span.start + staying, at[staying], span.start + leaving, at[leaving], route.counts)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from grape.arrays import Array, grouped
+from grape.arrays import Array
+from grape.graph.routing import Route
 from grape.loading.blocks import ArrayBlock, TextBlock, numbered_faults
 from grape.loading.description import Blocks, Description
 from grape.loading.header_counts import HeaderCounts
@@ -65,8 +66,7 @@ def remaining_edges(blocks: Iterator[TextBlock], description: Description, colum
         changes.append(np.column_stack([*ends, steps.astype(np.int64)]))
     mine = np.concatenate(changes)
     # All changes of one edge go to the same rank.
-    order, counts = grouped((mix(mine[:, 0], mine[:, 1]) % np.uint64(comm.size)).astype(np.int64), comm.size)
-    mine = comm.alltoallv(mine[order], counts)[0]
+    mine = Route(mix(mine[:, 0], mine[:, 1]) % np.uint64(comm.size), comm).send(mine)
     edges, edge_of = np.unique(mine[:, :2], axis=0, return_inverse=True)
     remains = np.bincount(edge_of.ravel(), mine[:, 2], len(edges)) > 0
     yield ArrayBlock({0: edges[remains, 0], 1: edges[remains, 1]}, numbered_faults(description.name, "edge", 1))
