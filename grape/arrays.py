@@ -15,6 +15,19 @@ def starts_of(counts: Array) -> Array:
     return starts
 
 
+def stable_sort(keys: Array) -> tuple[Array, Array]:
+    """The int64 keys, none negative, in order, and where each came from."""
+    position_bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + position_bits > 63:
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+    # NumPy sorts plain integers with vector instructions, several times as fast as it finds a stable order.
+    packed = keys << position_bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    return packed >> position_bits, packed & ((1 << position_bits) - 1)
+
+
 def spans(begins: Array, lengths: Array) -> Array:
     """The positions begin, begin + 1, ... of each run, one run after another."""
     starts = starts_of(lengths)

@@ -104,7 +104,7 @@ class PartitionOptions:
     """How the graph is cut into fragments."""
 
     partitioner: Any = option(
-        "range", "a name from `list`, NAME:PARAMETER=VALUE, FILE.py or an assignment file; default: range", "NAME"
+        "auto", "a name from `list`, NAME:PARAMETER=VALUE, FILE.py or an assignment file; default: auto", "NAME"
     )
     fragments: int | None = option(None, "default: one for each rank", "K", low=1, high=MAX_FRAGMENTS)
     balance: str = option("edges", "a vertex weighs 1 + degree (default), or 1", choices=BALANCES)

@@ -1,9 +1,10 @@
-"""Choosing between `range` and `labelprop` from two samples of the graph.
+"""The default partitioner: fragments and local numbers that follow the graph's structure, where its ids do not.
 
-`range` is free, so it stays unless it cuts many edges and another partition would cut few. That is so where the
-ball around a vertex has a small surface for its size, as in roads and meshes, and not in social graphs.
+A sample (`sampling`) shows whether there is anything to gain. If so, the graph is covered with small regions on all
+ranks (`regions`). The graph of those regions has a bounded size, and is cut and ordered whole (`bisection`).
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,63 +12,66 @@ from numpy.typing import NDArray
 
 import grape
 
-from .labelprop import LabelPropagation
+from .balancing import within_capacity
 from .range import Range
+from .sampling import has_hubs, leaving_share, sampled_arcs
 
-SAMPLED_VERTICES = 2048
-SMALL_CUT = 0.05  # a share of cut edges that is not worth the time to lower it
-BALLS = 8
-MOST_HOPS = 16
-BALL_ARCS = 1 << 19  # the balls stop growing before they have looked at more arcs than this
-SMALL_SURFACE = 0.4  # the last hop's share of the balls: 2 / hops on a plane, and a half or more on a random graph
+FEWEST_TO_CUT = 1000  # vertices
+FEWEST_TO_ORDER = 1 << 16  # the values of fewer vertices fit the cache in any order
+NEAR = 1 / 32  # an arc is short if its ends are within this share of all vertices of each other
+MOSTLY = 0.75
+BAND = 1 / 8  # if no arc is longer than this share of a fragment, runs of ids are slices with two neighbours each
+MOST_LEAVING = 0.4
+MOST_SEEDS = 1 << 14
+SEEDS_A_FRAGMENT = 32  # at least, so that whole regions can balance the fragments
+DEGREE_CLASSES = 16
 Array = NDArray[Any]
 
 
 class Auto(grape.Partitioner):
-    """Samples the graph, and takes labelprop for a road or mesh whose ids are in no useful order, else range."""
+    """Compact fragments of small regions for roads and meshes, and range where the ids are good or there are hubs."""
 
     distributed = True
 
     def assign(self, g: grape.Unpartitioned) -> NDArray[np.int32]:
-        ranges = Range().assign(g)
-        rows, degrees, neighbors = sampled_edges(g)
-        is_cut = g.fetch(ranges, neighbors) != ranges[rows]
-        if g.total(degrees[is_cut].sum()) > SMALL_CUT * g.total(degrees.sum()):
-            ends = g.join(neighbors)
-            if surface_share(g, ends[:: -(-len(ends) // BALLS)]) <= SMALL_SURFACE:
-                self.note = "labelprop"
-                return LabelPropagation().assign(g)
         self.note = "range"
-        return ranges
+        self._order: Array | None = None
+        if g.vertices >= FEWEST_TO_CUT and self._regions_would_pay(g):
+            owner = self._by_regions(g)
+            if owner is not None:
+                self.note = "regions"
+                return owner
+        return Range().assign(g)
 
+    def local_order(self, g: grape.Unpartitioned) -> Array | None:
+        return self._order
 
-def sampled_edges(g: grape.Unpartitioned) -> tuple[Array, Array, Array]:
-    """The rows of the own vertices in a sample, their degrees, and a random neighbour of each."""
-    sample = (grape.uniform(g.seed, np.arange(SAMPLED_VERTICES)) * g.vertices).astype(np.int64)
-    rows = own_rows(g, np.unique(sample))
-    rows = rows[g.offsets[rows + 1] > g.offsets[rows]]
-    degrees = g.offsets[rows + 1] - g.offsets[rows]
-    arcs = g.offsets[rows] + (grape.uniform(g.seed + 1, g.first + rows) * degrees).astype(np.int64)
-    return rows, degrees, g.targets[arcs].astype(np.int64)
+    def _regions_would_pay(self, g: grape.Unpartitioned) -> bool:
+        sources, targets = sampled_arcs(g)
+        if not len(sources):
+            return False
+        lengths = np.abs(sources - targets) / g.vertices
+        ids_are_near = np.mean(lengths <= NEAR) >= MOSTLY
+        if has_hubs(g):
+            if ids_are_near:
+                self._order = np.zeros(g.last - g.first, np.int32)
+            return False
+        if g.fragments == 1 and (ids_are_near or g.vertices < FEWEST_TO_ORDER):
+            return False
+        if ids_are_near and lengths.max() <= BAND / g.fragments:
+            return False
+        return leaving_share(g, sources) <= MOST_LEAVING
 
+    def _by_regions(self, g: grape.Unpartitioned) -> NDArray[np.int32] | None:
+        from .bisection import bisected, positions
+        from .regions import graph_of_regions, grown_regions
 
-def surface_share(g: grape.Unpartitioned, centres: Array) -> float:
-    """Grow balls around the centres, and give the share of their vertices that the last hop added."""
-    ball = surface = np.unique(centres)
-    looked_at = 0
-    for _ in range(MOST_HOPS):
-        rows = own_rows(g, surface)
-        degrees = g.offsets[rows + 1] - g.offsets[rows]
-        looked_at += g.total(degrees.sum())
-        if looked_at > BALL_ARCS:
-            break
-        arcs = np.repeat(g.offsets[rows + 1] - np.cumsum(degrees), degrees) + np.arange(degrees.sum())
-        surface = np.setdiff1d(g.join(g.targets[arcs].astype(np.int64)), ball)
-        ball = np.concatenate([ball, surface])
-        if len(ball) > g.vertices // 8 or not len(surface):  # beyond this, the graph's size slows the growth
-            break
-    return len(surface) / len(ball)
-
-
-def own_rows(g: grape.Unpartitioned, vertices: Array) -> Array:
-    return vertices[(g.first <= vertices) & (vertices < g.last)] - g.first
+        seeds = max(min(16 * math.isqrt(g.vertices), MOST_SEEDS), SEEDS_A_FRAGMENT * g.fragments)
+        regions = grown_regions(g, min(seeds, g.vertices // 2))
+        graph = graph_of_regions(g, regions)
+        if graph is None:
+            return None
+        # Rows of equal length follow one another, so that the processor predicts where a loop over a row ends.
+        self._order = (positions(graph, g.seed) * DEGREE_CLASSES).astype(np.int32)[regions.region]
+        self._order += np.minimum(g.own_degrees, DEGREE_CLASSES - 1)
+        return within_capacity(bisected(graph, g.fragments, g.capacity, g.seed)[regions.region], g)

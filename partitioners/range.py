@@ -23,6 +23,8 @@ class Range(grape.Partitioner):
     distributed = True
 
     def assign(self, g: grape.Unpartitioned) -> NDArray[np.int32]:
+        if g.fragments == 1:
+            return np.zeros(g.last - g.first, np.int32)
         before = np.concatenate([[0], np.cumsum(g.own_weights)])  # the own weight before each vertex, then all of it
         low = max(g.heaviest, -(-g.total_weight // g.fragments))
         high = low + g.heaviest  # under this cap, each full fragment holds more than the mean

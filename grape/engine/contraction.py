@@ -84,7 +84,7 @@ def contract(fine: Computation) -> Computation | None:
     graph = load_graph(source, ReadOptions(directed=directed, repeats=asked.repeats), comm)
     _add_columns(graph.vertex_map, asked, states, comm)
     graph.facts.vertex_columns = list(graph.vertex_map.columns)
-    partition = partitioned(graph, PartitionOptions(fragments=asked.fragments or fine.partition.count), comm)
+    partition = partitioned(graph, PartitionOptions("range", asked.fragments or fine.partition.count), comm)
     del graph
     return Computation(
         fine.query,

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grape.arrays import Array, starts_of
+from grape.arrays import Array, stable_sort, starts_of
 from grape.graph.ranges import Ranges, batches
-from grape.graph.routing import Route, grouped
+from grape.graph.routing import Route
 from grape.mpi.communicator import Communicator
 
 SKEWED = 16  # a graph whose largest degree is this many times the mean has hubs
-_DEGREE_CLASSES = 1 << 16  # vertices of a higher degree count as equal
+_HIGHEST_DEGREE = 2**16 - 1  # vertices of a higher degree count as equal
 
 
 def pack(fragments: Array | int, numbers: Array) -> Array:
@@ -67,55 +67,43 @@ class Directory:
         return fragments, (indices - self.runs.starts[fragments]).astype(np.int32)
 
 
-def has_hubs(largest_degree: int, mean_degree: float) -> bool:
-    return largest_degree > SKEWED * max(mean_degree, 1)
+def hubs_first(degrees: Array, mean_degree: float, comm: Communicator) -> Array | None:
+    """The keys of the local order where a partitioner states none. Saved state relies on this rule.
 
-
-def number_vertices(owners: Array, degrees: Array | None, holder: Array, comm: Communicator) -> Array:
-    """The addresses of this rank's share of the vertices, from their owners. Saved state relies on this rule.
-
-    Given `degrees`, hubs come first, so that the values that most edges lead to share the cache. Ties, and all
-    vertices of a graph without hubs, keep the order of their ids, in which neighbours are often close.
-
-    The vertices fall into groups by owner and degree. Only the groups' sizes go to the fragments' ranks,
-    which answer where each group starts.
+    Hubs come first, so that the values that most edges lead to share the cache. A graph without hubs needs no keys: it
+    keeps the order of its ids, in which neighbours are often close.
     """
-    addresses = np.empty(len(owners), np.int64)  # at first (group, place in the group)
-    keys, sizes, groups = [np.empty(0, np.int64)], [np.empty(0, np.int64)], 0
+    if comm.max(degrees.max(initial=0)) <= SKEWED * max(mean_degree, 1):
+        return None
+    return _HIGHEST_DEGREE - np.minimum(degrees, _HIGHEST_DEGREE)
+
+
+def number_vertices(owners: Array, keys: Array | None, holder: Array, comm: Communicator) -> Array:
+    """The addresses of this rank's share of the vertices. A fragment numbers its vertices by key, and ties by id.
+
+    Each run of vertices with one owner and key goes to the fragment's rank, which answers where it starts.
+    """
+    is_first = np.ones(len(owners), np.bool_)
+    is_first[1:] = owners[1:] != owners[:-1]
+    if keys is not None:
+        is_first[1:] |= keys[1:] != keys[:-1]
+    begins = np.flatnonzero(is_first)
+    runs = np.zeros((len(begins), 3), np.int32)
+    runs[:, 0], runs[:, 1] = owners[begins], np.diff(begins, append=len(owners))
+    if keys is not None:
+        runs[:, 2] = keys[begins]
+    route = Route(holder[runs[:, 0]], comm)
+    firsts = route.reply(_first_numbers(*route.send(runs).T))
+    addresses = np.repeat(pack(runs[:, 0], firsts) - begins, runs[:, 1])
     for batch in batches(len(owners)):
-        key = owners[batch].astype(np.int64) * _DEGREE_CLASSES
-        if degrees is not None:
-            key += _DEGREE_CLASSES - 1 - np.minimum(degrees[batch], _DEGREE_CLASSES - 1)
-        order = _order_of(key, len(holder))
-        key = key[order]
-        begins = np.flatnonzero(np.diff(key, prepend=-1))
-        keys.append(key[begins])
-        sizes.append(np.diff(begins, append=len(key)))
-        firsts = pack(groups + np.arange(len(begins)), np.zeros_like(begins))
-        addresses[batch][order] = np.repeat(firsts - begins, sizes[-1]) + np.arange(len(key))
-        groups += len(begins)
-    starts = _group_addresses(np.concatenate(keys), np.concatenate(sizes), holder, comm)
-    for batch in batches(len(owners)):
-        group, place = unpack(addresses[batch])
-        addresses[batch] = starts[group] + place
+        addresses[batch] += np.arange(batch.start, batch.stop)
     return addresses
 
 
-def _order_of(keys: Array, fragments: int) -> Array | slice:
-    """A stable radix sort by degree class and then by fragment."""
-    if np.all(keys[1:] >= keys[:-1]):
-        return slice(None)
-    owners, classes = np.divmod(keys, _DEGREE_CLASSES)
-    by_class, _ = grouped(classes, _DEGREE_CLASSES)
-    return by_class[grouped(owners[by_class], fragments)[0]]
-
-
-def _group_addresses(keys: Array, sizes: Array, holder: Array, comm: Communicator) -> Array:
-    """The address of each group's first vertex. Groups with one key arrive, and stay, in the order of their ids."""
-    route = Route(holder[keys // _DEGREE_CLASSES], comm)
-    arrived = route.send(np.column_stack([keys, sizes]))
-    order = np.argsort(arrived[:, 0], kind="stable")
-    fragments, before = arrived[order, 0] // _DEGREE_CLASSES, starts_of(arrived[order, 1])[:-1]
-    addresses = np.empty(len(arrived), np.int64)
-    addresses[order] = pack(fragments, before - before[np.searchsorted(fragments, fragments)])
-    return route.reply(addresses)
+def _first_numbers(fragments: Array, lengths: Array, keys: Array) -> Array:
+    """The local number of each run's first vertex. The runs are in the order of their ids."""
+    _, order = stable_sort(fragments.astype(np.int64) * (int(keys.max(initial=0)) + 1) + keys)
+    fragments, before = fragments[order], starts_of(lengths[order])[:-1]
+    firsts = np.empty(len(order), np.int32)
+    firsts[order] = before - before[starts_of(np.bincount(fragments))[fragments]]
+    return firsts

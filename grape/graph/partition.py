@@ -83,6 +83,7 @@ class Partition:
     holder: Array  # each fragment's rank
     empty: Array  # the edges' data, with no rows
     fragments: list[FragmentArrays] = field(default_factory=list)  # those on this rank
+    order_is_stated: bool = False  # whether the partitioner chose the local numbers, which subgraphs then keep
     derived: dict[Any, Any] = field(default_factory=dict, init=False)  # what runs made of it, kept for later runs
 
     @property

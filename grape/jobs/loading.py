@@ -129,7 +129,7 @@ def _opened(request: GraphRequest, comm: Communicator) -> ResidentGraph:
 def _is_cut_as_asked(resident: ResidentGraph, request: GraphRequest) -> bool:
     """Of how the fragments were cut, only their number and the partitioner's name are known."""
     asked, given = request.partitioning, _PARTITIONING & request.given
-    used = resident.partition.partitioner.partition(" (")[0]  # as in "auto (labelprop)"
+    used = resident.partition.partitioner.partition(" (")[0]  # as in "auto (regions)"
     if "partitioner" in given and asked.partitioner != used:
         return False
     if "fragments" in given and asked.fragments != resident.fragments:

@@ -16,7 +16,6 @@ from grape.jobs.loading import input_files, load_fragments, parameter_values
 from grape.jobs.outcome import Outcome
 from grape.jobs.resident import ResidentGraph
 from grape.kernels.kernel import Mode, running
-from grape.loading.building.partitioning import partitioner_hints
 from grape.loading.source import WARNING
 from grape.memory import release_free_memory
 from grape.mpi.communicator import Communicator
@@ -143,7 +142,6 @@ def _run_algorithm(
         if options.debug:
             observers = [*observers, ContractChecks(_warning_once())]
         evaluation = graph.evaluate(query, options, timeline, observers)
-    notes += partitioner_hints(graph.partition, timeline.comm)
     stats = {"fragments": graph.fragments, "partitioner": graph.partition.partitioner}
     return Outcome(graph.facts, evaluation, stats | (recovery.stats() if recovery else {}), notes, graph.partition)
 

@@ -24,6 +24,7 @@ class Unpartitioned:
     Attributes:
         vertices: How many the whole graph has.
         fragments: Into how many to divide it.
+        own_degrees: The number of edges at each own vertex, in either direction.
         own_weights: The weight of each own vertex, as `--balance` defines it.
         total_weight: The sum of all vertices' weights.
         heaviest: The largest weight of any vertex.
@@ -42,6 +43,7 @@ class Unpartitioned:
 
     vertices: int
     fragments: int
+    own_degrees: Array
     own_weights: Array
     total_weight: int
     heaviest: int
@@ -49,6 +51,7 @@ class Unpartitioned:
     imbalance: float
     seed: int
     _first: int
+    _raw_rows: Adjacency
     _make_rows: Callable[[], Adjacency]
     _comm: Communicator
     _rows: Adjacency | None = None
@@ -72,6 +75,13 @@ class Unpartitioned:
     def targets(self) -> Array:
         """The own vertices' neighbours, as indices."""
         return self._own_rows().targets
+
+    @property
+    def raw_rows(self) -> tuple[Array, Array]:
+        """Offsets and targets that cost nothing to make, for sampling. They may have loops and repeats, and an edge
+        of a directed graph at only one of its ends.
+        """
+        return self._raw_rows.offsets, self._raw_rows.targets
 
     @property
     def weights(self) -> Array:
@@ -167,6 +177,14 @@ class Partitioner:
     def assign(self, g: Unpartitioned) -> Any:
         """A fragment, from 0 up to g.fragments, for each own vertex of `g`."""
         raise NotImplementedError(f"{type(self).__name__} must define assign(self, g)")
+
+    def local_order(self, g: Unpartitioned) -> Any:
+        """A key, from 0 up to 2**31, for each own vertex. A fragment numbers its vertices by key, and ties by id.
+
+        It is called after `assign`. If a partitioner defines it, both are called even for a single fragment. With
+        None, hubs come first if the graph has any, and otherwise the order is that of the ids.
+        """
+        return None
 
     def __repr__(self) -> str:
         settings = (f":{name}={value}" for name, value in given_values(self).items())

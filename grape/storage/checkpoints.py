@@ -91,7 +91,7 @@ class Recovery(Observer):
                 needed = checkpoint_1.graph_in_memory(needed, self._graph, self._plugin._traits, self._comm)
             for request in checkpoint_2.graphs_in_memory(needed, loaded, job):
                 partition = load(request)
-                if loaded is None or job["graph"] == in_memory(checksum(partition, self._comm)):
+                if job["graph"] == in_memory(checksum(partition, self._comm)):
                     break
         else:
             partition = load(needed)

@@ -103,6 +103,7 @@ def open_store(path: Path, comm: Communicator) -> Partition:
     partition = Partition(
         facts, vertex_map, edge_columns, manifest["partitioner"], directory, sizes, weights, holder, empty
     )
+    partition.order_is_stated = manifest["order_is_stated"]
     partition.fragments = restore(drafts, partition, comm)
     return partition
 
@@ -143,6 +144,7 @@ def _description(partition: Partition) -> dict[str, Any]:
     description = {
         "facts": dataclasses.asdict(partition.facts),
         "partitioner": partition.partitioner,
+        "order_is_stated": partition.order_is_stated,
         "sizes": partition.sizes.tolist(),
         "weights": partition.weights.tolist(),
     }

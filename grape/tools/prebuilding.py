@@ -20,7 +20,7 @@ from grape.mpi.communicator import Communicator
 from grape.mpi.in_process import run_in_process
 from grape.mpi.launcher import leave_job
 from grape.request import RunRequest
-from grape.tools.warming import warm_algorithm, warm_variables, write_samples
+from grape.tools.warming import warm_algorithm, warm_partitioner, warm_variables, write_samples
 
 ALGORITHMS = ("sssp", "bfs", "wcc", "pagerank")
 MOST_PROCESSES = 4
@@ -35,6 +35,7 @@ def prebuild(folder: Path) -> None:
     ):
         samples = write_samples(Path(scratch))
         jobs = [warm_variables, *(functools.partial(_warm, name, samples) for name in ALGORITHMS)]
+        jobs.append(functools.partial(_warm_default_partitioner, samples))
         for used in pool.map(_entries_used_by, jobs):
             entries |= used
     if folder.exists():
@@ -56,6 +57,10 @@ def _warm(algorithm: str, samples: list[Path]) -> None:
     if refusal:
         raise GrapeError(f"{algorithm} could not be compiled ahead: {refusal}")
     run_job(RunRequest.of(algorithm, "lesmis", {}), Timeline(Communicator()))
+
+
+def _warm_default_partitioner(samples: list[Path]) -> None:
+    run_in_process(2, functools.partial(warm_partitioner, "auto", samples))
 
 
 if __name__ == "__main__":

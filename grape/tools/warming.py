@@ -22,6 +22,7 @@ from grape.plugin.traits import Plugin
 from grape.request import RunRequest
 
 VERTICES = 48
+LATTICE = "road:40"  # large enough for a partitioner to coarsen it
 
 # A kernel is compiled for each type in which weights are kept, and ids take another path if they are sparse or text.
 _WEIGHTS_AND_IDS = [("", "{}"), (" 2", "{}00000000007"), (" 0.5", "v{}"), (" 0.1", "{}")]
@@ -87,7 +88,8 @@ def warm_variables() -> None:
 
 def warm_partitioner(name: str, samples: list[Path], comm: Communicator) -> str | None:
     requests = [
-        RunRequest.of("wcc", samples[0], directed=directed, partitioner=name, fragments=3) for directed in (False, True)
+        RunRequest.of("wcc", graph, directed=directed, partitioner=name, fragments=8)
+        for graph, directed in itertools.product((samples[0], LATTICE), (False, True))
     ]
     return _refusal_of_all(requests, comm)
 

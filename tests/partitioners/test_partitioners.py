@@ -15,12 +15,12 @@ from hypothesis import strategies as st
 import grape
 from grape.engine.observers.timeline import Timeline
 from grape.jobs.loading import read_graph
-from grape.loading.building.partitioning import assign, find_partitioner, partitioned, partitioner_hints
+from grape.loading.building.partitioning import assign, find_partitioner
 from grape.mpi.in_process import run_in_process
 from grape.options import PartitionOptions
 from grape.request import GraphRequest
 
-NAMES = ["hash", "range", "ldg", "fennel", "labelprop", "metis", "kahip"]
+NAMES = ["auto", "hash", "range", "ldg", "fennel", "labelprop", "metis", "kahip"]
 MESH = nx.convert_node_labels_to_integers(nx.grid_2d_graph(40, 40))
 SHUFFLED = nx.relabel_nodes(MESH, dict(enumerate(np.random.default_rng(1).permutation(1600).tolist())))
 
@@ -44,7 +44,8 @@ def cut_of(graph, owner):
 def _weighted(comm, partitioner, weights, count, capacity, seed):
     first, last = (len(weights) * rank**2 // comm.size**2 for rank in (comm.rank, comm.rank + 1))
     own = np.array(weights[first:last], np.int64)
-    g = grape.Unpartitioned(len(weights), count, own, sum(weights), max(weights), capacity, 0, seed, first, None, comm)
+    totals = sum(weights), max(weights), capacity
+    g = grape.Unpartitioned(len(weights), count, own - 1, own, *totals, 0, seed, first, None, None, comm)
     return comm.allgatherv(find_partitioner(partitioner).assign(g))
 
 
@@ -133,7 +134,9 @@ def test_the_balance_is_kept_and_ranks_make_no_difference(name, balance, imbalan
     owner, weights = owners(graph, **options), [1 + graph.degree[v] * (balance == "edges") for v in graph]
     assert np.bincount(owner, weights).max() <= (1 + imbalance) * sum(weights) / 6
     assert owners(graph, 3, **options).tolist() == owner.tolist()
-    assert name == "range" or not imbalance or owners(graph, **options | {"seed": 5}).tolist() != owner.tolist()
+    assert (
+        name in ("auto", "range") or not imbalance or owners(graph, **options | {"seed": 5}).tolist() != owner.tolist()
+    )
 
 
 @pytest.mark.parametrize(
@@ -210,7 +213,7 @@ def test_without_pymetis_the_partitioners_that_need_it_are_refused(monkeypatch):
     monkeypatch.setitem(sys.modules, "pymetis", None)
     assert "pip install pymetis" in commands.refused("run", "wcc", "--partitioner", "labelprop", "--fragments", 2)
     table = grape.compare(SHUFFLED, fragments=5, partitioners="metis,auto,labelprop,fennel")
-    assert ["METIS is not installed" in (row.get("skipped") or "") for row in table.rows] == [True, True, True, False]
+    assert ["METIS is not installed" in (row.get("skipped") or "") for row in table.rows] == [True, False, True, False]
 
 
 @pytest.mark.parametrize("name", ["range", "hash", "labelprop:coarsest=20"])
@@ -248,19 +251,6 @@ def test_labelprop_gathers_only_a_small_thinned_graph_and_still_finds_planted_gr
     assert vertices <= 100 and arcs <= 2 * graph.size() / 4
     assert cut_of(graph, owner) == cut_of(graph, np.arange(1200) // 300)
     assert commands.on_ranks(_thinned, 1, graph)[0].tolist() == owner.tolist()
-
-
-def _auto(comm, graph):
-    return assign(_read(graph, comm), PartitionOptions("auto", 2), comm).partitioner
-
-
-@pytest.mark.parametrize(
-    ("graph", "chosen"),
-    [(MESH, "range"), (SHUFFLED, "labelprop"), (nx.barabasi_albert_graph(1200, 3, seed=1), "range")],
-    ids=["ordered mesh", "shuffled mesh", "social"],
-)
-def test_auto_pays_for_labelprop_only_where_it_gains_much(graph, chosen):
-    assert commands.on_ranks(_auto, 3, graph) == commands.on_ranks(_auto, 1, graph) == f"auto ({chosen})"
 
 
 class Stripes(grape.Partitioner):
@@ -312,13 +302,3 @@ def test_a_distributed_partitioner_may_read_its_rows_on_only_one_rank_and_has_on
     assert owners(nx.path_graph(9), 3, partitioner=Lopsided, fragments=2).tolist()[:2] == [0, 1]
     with pytest.raises(grape.GrapeError, match="own_weights"):
         owners(nx.path_graph(9), 3, partitioner=Whole, fragments=2)
-
-
-def _hints(comm, graph):
-    with mock.patch("grape.loading.building.partitioning.WORTH_PARTITIONING", 1000):
-        return partitioner_hints(partitioned(_read(graph, comm), PartitionOptions(), comm), comm)
-
-
-def test_auto_is_suggested_only_where_range_cuts_much_of_a_graph_without_hubs():
-    hints = [commands.on_ranks(_hints, 3, graph) for graph in (SHUFFLED, MESH, nx.star_graph(1500))]
-    assert "--partitioner auto" in hints[0][0] and hints[1:] == [[], []]

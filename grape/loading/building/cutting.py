@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grape.arrays import Array, starts_of
-from grape.graph.directory import Directory, has_hubs, number_vertices
+from grape.graph.directory import Directory, hubs_first, number_vertices
 from grape.graph.numbering import check_local_count
 from grape.graph.partition import Partition
 from grape.graph.ranges import batches
@@ -19,20 +19,27 @@ from grape.loading.building.placement import place
 from grape.mpi.communicator import Communicator
 
 
-def cut(graph: Graph, owners: Array, count: int, partitioner: str, comm: Communicator) -> Partition:
-    """`owners` has the fragment, from 0 up to `count`, of each vertex of this rank's block."""
+def cut(
+    graph: Graph, owners: Array, count: int, partitioner: str, comm: Communicator, order: Array | None = None
+) -> Partition:
+    """`owners` has the fragment, from 0 up to `count`, of each vertex of this rank's block.
+
+    `order` has the keys by which each fragment numbers its vertices, if they are stated.
+    """
     facts, degrees = graph.facts, graph.block_degrees
     sizes, weights = _sizes_and_weights(owners, degrees, count, comm)
     holder = place(weights, comm.size)
     check_local_count(int(np.bincount(holder, sizes).max()))
-    hubs_first = has_hubs(comm.max(degrees.max(initial=0)), int(weights.sum() - facts.vertices) / facts.vertices)
-    addresses = number_vertices(owners, degrees if hubs_first else None, holder, comm)
+    mean_degree = int(weights.sum() - facts.vertices) / facts.vertices
+    keys = hubs_first(degrees, mean_degree, comm) if order is None else order
+    addresses = number_vertices(owners, keys, holder, comm)
     directory = Directory.of(graph.vertex_map.ranges, addresses, sizes, comm)
-    del addresses
+    del addresses, keys
     empty = graph.block.rows.data[:0].copy()
     partition = Partition(
         facts, graph.vertex_map, graph.edge_columns, partitioner, directory, sizes, weights, holder, empty
     )
+    partition.order_is_stated = order is not None
     partition.fragments = localise(_drafts(graph.block, partition, comm), partition, comm)
     return partition
 

@@ -26,15 +26,14 @@ from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.parameters import instance_of
 from grape.plugin.partitioner import Partitioner, Unpartitioned, given_values, parameter_values
 
-WORTH_PARTITIONING = 100_000  # vertices: a smaller graph is done before a better partition could pay
-MANY_COPIES = 0.25  # outer copies for each vertex
-HUB = 16  # a vertex with this many times the mean degree
+MAX_KEY = 2**31 - 1
 
 
 class Assignment(NamedTuple):
     owner: Array  # the fragment of each vertex of this rank's block
     fragments: int
     partitioner: str  # its name, with its parameters and its note
+    order: Array | None = None  # the keys of the local order, if the partitioner states one
 
 
 def find_partitioner(wanted: Any) -> Partitioner | Path:
@@ -63,8 +62,8 @@ def name_and_parameters(text: str) -> tuple[str, dict[str, str]]:
 
 
 def partitioned(graph: Graph, options: PartitionOptions, comm: Communicator) -> Partition:
-    owner, count, name = assign(graph, options, comm)
-    return cut(graph, owner, count, name, comm)
+    owner, count, name, order = assign(graph, options, comm)
+    return cut(graph, owner, count, name, comm, order)
 
 
 def assign(graph: Graph, options: PartitionOptions, comm: Communicator) -> Assignment:
@@ -73,35 +72,20 @@ def assign(graph: Graph, options: PartitionOptions, comm: Communicator) -> Assig
         owner, count = read_assignment(partitioner, graph.vertex_map, options.fragments, comm)
         return Assignment(owner, count, name)
     count = options.fragments or comm.size
-    if count == 1:
+    if count == 1 and type(partitioner).local_order is Partitioner.local_order:
         return Assignment(np.zeros(len(graph.block_degrees), np.int32), 1, name)
     g = unpartitioned(graph, replace(options, fragments=count), comm)
     if partitioner.distributed:
-        owner = _called(partitioner, name, g)
+        owner, order = _called(partitioner, name, g)
         g._meet()  # another rank may still need the rows
     else:
         _check_memory(partitioner, name, graph)
-        owner = _assigned_by_first(partitioner, name, g, comm)
+        owner, order = _assigned_by_first(partitioner, name, g, comm)
     _check_fragments(owner, name, count, graph, comm)
+    if comm.any(order is not None) and order is None:
+        raise PluginError(f"the partitioner {name} must give a local order on all ranks or on none")
     note = comm.bcast(partitioner.note)
-    return Assignment(np.ascontiguousarray(owner, np.int32), count, f"{name} ({note})" if note else name)
-
-
-def partitioner_hints(partition: Partition, comm: Communicator) -> list[str]:
-    """A line for the summary if `range` has cut much of a graph without hubs, where a far smaller cut is likely."""
-    facts = partition.facts
-    if partition.partitioner != "range" or partition.count == 1 or facts.vertices < WORTH_PARTITIONING:
-        return []
-    copies = comm.sum(sum(len(fragment.indices) - fragment.inner for fragment in partition.fragments))
-    if copies < MANY_COPIES * facts.vertices:
-        return []
-    degrees = [np.diff(fragment.rows.offsets).max(initial=0) for fragment in partition.fragments]
-    if comm.max(max(degrees, default=0)) > HUB * 2 * facts.edges / facts.vertices:
-        return []
-    return [
-        f"range made {copies / facts.vertices:.2f} outer copies a vertex, since neighbours have distant ids. "
-        "--partitioner auto may be much faster"
-    ]
+    return Assignment(np.ascontiguousarray(owner, np.int32), count, f"{name} ({note})" if note else name, order)
 
 
 def unpartitioned(graph: Graph, options: PartitionOptions, comm: Communicator) -> Unpartitioned:
@@ -117,6 +101,7 @@ def unpartitioned(graph: Graph, options: PartitionOptions, comm: Communicator) -
     return Unpartitioned(
         vertices=graph.facts.vertices,
         fragments=options.fragments,
+        own_degrees=graph.block_degrees,
         own_weights=weights,
         total_weight=total,
         heaviest=heaviest,
@@ -124,33 +109,51 @@ def unpartitioned(graph: Graph, options: PartitionOptions, comm: Communicator) -
         imbalance=options.imbalance,
         seed=options.seed,
         _first=graph.block.first,
+        _raw_rows=graph.block.rows,
         _make_rows=lambda: simple_block(graph, comm).rows,
         _comm=comm,
     )
 
 
-def _assigned_by_first(partitioner: Partitioner, name: str, g: Unpartitioned, comm: Communicator) -> Array:
-    """The first rank gathers the graph, and sends each rank its part of the assignment."""
+def _assigned_by_first(
+    partitioner: Partitioner, name: str, g: Unpartitioned, comm: Communicator
+) -> tuple[Array, Array | None]:
+    """The first rank gathers the graph, and sends each rank its part of the assignment and of the order."""
     rows = g._make_rows()
     whole = Adjacency.without_data(starts_of(comm.gatherv(np.diff(rows.offsets))), comm.gatherv(rows.targets))
-    weights, sizes = comm.gatherv(g.own_weights), comm.gatherv(np.array([g.last - g.first]))
+    degrees, weights = comm.gatherv(g.own_degrees), comm.gatherv(g.own_weights)
+    sizes = comm.allgatherv(np.array([g.last - g.first])) * (comm.rank == 0)
     del rows
-    if comm.rank > 0:
-        return comm.alltoallv(np.empty(0, np.int64), np.zeros(comm.size, np.int64))[0]
-    alone = replace(g, own_weights=weights, _rows=whole, _comm=Communicator())
-    return comm.alltoallv(_called(partitioner, name, alone).astype(np.int64), sizes)[0]
+    owner, order = np.empty(0, np.int64), None
+    if comm.rank == 0:
+        alone = replace(g, own_degrees=degrees, own_weights=weights, _raw_rows=whole, _rows=whole, _comm=Communicator())
+        owner, order = _called(partitioner, name, alone)
+    if comm.any(order is not None):
+        order = comm.alltoallv(np.empty(0, np.int32) if order is None else order, sizes)[0]
+    return comm.alltoallv(owner.astype(np.int64), sizes)[0], order
 
 
-def _called(partitioner: Partitioner, name: str, g: Unpartitioned) -> Array:
+def _called(partitioner: Partitioner, name: str, g: Unpartitioned) -> tuple[Array, Array | None]:
+    """The own vertices' fragments, and the keys of their order."""
     with blamed_on_plugin("partitioning"):
         owner = np.asarray(partitioner.assign(g))
+    _check_integers(owner, f"the partitioner {name}", g)
+    with blamed_on_plugin("partitioning"):
+        stated = partitioner.local_order(g)
+        if stated is None:
+            return owner, None
+        order = np.asarray(stated)
+    _check_integers(order, f"local_order of the partitioner {name}", g)
+    if order.min(initial=0) < 0 or order.max(initial=0) > MAX_KEY:
+        raise PluginError(f"local_order of the partitioner {name} must give keys from 0 to {MAX_KEY:,}")
+    return owner, order.astype(np.int32, copy=False)
+
+
+def _check_integers(given: Array, giver: str, g: Unpartitioned) -> None:
     own = g.last - g.first
-    if owner.shape != (own,) or (owner.size and owner.dtype.kind not in "iub"):
+    if given.shape != (own,) or (given.size and given.dtype.kind not in "iub"):
         wanted = f"each of this rank's {own:,} vertices" if own < g.vertices else f"each of the {own:,} vertices"
-        raise PluginError(
-            f"the partitioner {name} must give an integer for {wanted}, and gave {owner.size:,} of type {owner.dtype}"
-        )
-    return owner
+        raise PluginError(f"{giver} must give an integer for {wanted}, and gave {given.size:,} of type {given.dtype}")
 
 
 def _check_memory(partitioner: Partitioner, name: str, graph: Graph) -> None:
@@ -158,7 +161,7 @@ def _check_memory(partitioner: Partitioner, name: str, graph: Graph) -> None:
     if needed > memory_limit():
         raise GrapeError(
             f"the partitioner {name} runs on one rank and would need about {needed / 2**30:,.1f} GB there, more than "
-            f"the {memory_limit() / 2**30:,.1f} GB that it may use. Use a distributed one: labelprop, range or hash"
+            f"the {memory_limit() / 2**30:,.1f} GB that it may use. Use a distributed one, such as auto or labelprop"
         )
 
 

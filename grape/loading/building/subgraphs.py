@@ -41,14 +41,18 @@ def subgraph(
     kept: Array | None = None,
     edges: Condition | None = None,
 ) -> Partition:
-    """`kept` says which vertices of this rank's share of the vertex map stay. Each stays in its fragment."""
+    """`kept` says which vertices of this rank's share of the vertex map stay. Each stays in its fragment.
+
+    If the partitioner stated the local order, they also stay in that.
+    """
     old = partition.facts
     if kept is None:
         kept = np.ones(len(partition.vertex_map.ranges.of(comm.rank)), np.bool_)
     vertex_map = _kept_vertex_map(partition.vertex_map, kept, comm)
     if not len(vertex_map):
         raise GrapeError(f"{old.name}: no vertex was chosen, and a graph needs at least one")
-    homes, owners = vertex_map.ranges, partition.directory.locate_share(slice(0, len(kept)), comm.rank)[0][kept]
+    homes = vertex_map.ranges
+    owners, numbers = (some[kept] for some in partition.directory.locate_share(slice(0, len(kept)), comm.rank))
 
     arcs = _kept_arcs(partition, _new_indices(kept, homes, comm.rank), edges, rules, homes.total, comm)
     facts = replace(old, directed=rules.directed, weighted=rules.weighted, repeats_rule=rules.repeats, notes=[])
@@ -58,7 +62,9 @@ def subgraph(
     facts.weights_are_counts |= rules.weighted and not old.weighted
     graph = graph_of(arcs, vertex_map, partition.edge_columns, facts, not rules.directed, "keep", comm)
     del arcs
-    return cut(graph, homes.moved(owners, graph.vertex_map.ranges, comm), partition.count, partition.partitioner, comm)
+    owners = homes.moved(owners, graph.vertex_map.ranges, comm)
+    order = homes.moved(numbers, graph.vertex_map.ranges, comm) if partition.order_is_stated else None
+    return cut(graph, owners, partition.count, partition.partitioner, comm, order)
 
 
 def _kept_vertex_map(vertex_map: VertexMap, kept: Array, comm: Communicator) -> VertexMap:

@@ -53,6 +53,8 @@ def as_asked_then(request: RunRequest, job: dict[str, Any]) -> RunRequest:
     if job.get("--weighted of the plugin") is False:  # --weight-column did not switch it on
         parameters.setdefault("weighted", False)
     reading = replace(graph.reading, repeats=graph.reading.repeats or "min")
+    if "partitioner" not in graph.given:
+        graph = _cut_by("range", graph)
     return replace(request, parameters=parameters, graph=replace(graph, reading=reading))
 
 
@@ -72,12 +74,20 @@ def table_as_read_then(needed: GraphRequest, comm: Communicator) -> GraphRequest
 def graphs_in_memory(needed: GraphRequest, loaded: Facts | None, job: dict[str, Any]) -> Iterator[GraphRequest]:
     """Ways to get the fragments that the job had. One that is `loaded` already may have been cut otherwise then."""
     needed = replace(needed, reading=replace(needed.reading, needs_direction=False))
-    if loaded is None or "repeats" in needed.given:
+    if loaded is not None and "repeats" not in needed.given:
+        yield replace(needed, reading=replace(needed.reading, repeats=None))
+        needed = replace(needed, reading=replace(needed.reading, repeats=loaded.repeats_rule or "min"))
+    else:
         yield needed
-        return
-    yield replace(needed, reading=replace(needed.reading, repeats=None))
-    reading = replace(needed.reading, repeats=loaded.repeats_rule or "min")
-    yield replace(needed, reading=reading, given=needed.given | {"balance"})  # which has it cut anew
+    anew, asked = replace(needed, given=needed.given | {"balance"}), needed.partitioning.partitioner
+    if loaded is not None:
+        yield anew
+    if asked == "auto" or (loaded is not None and "partitioner" not in needed.given):  # auto took one of these
+        yield from (_cut_by(partitioner, anew) for partitioner in ("range", "labelprop") if partitioner != asked)
+
+
+def _cut_by(partitioner: str, graph: GraphRequest) -> GraphRequest:
+    return replace(graph, partitioning=replace(graph.partitioning, partitioner=partitioner))
 
 
 def with_former_rules(partition: Partition, job: dict[str, Any]) -> Partition:

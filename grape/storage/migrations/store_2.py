@@ -10,4 +10,4 @@ def as_version_3(manifest: dict[str, Any]) -> dict[str, Any]:
     facts["differing"] = ["weight"] if lost else []
     facts["repeats_rule"] = "keep" if facts.get("multigraph") else None
     facts["direction_is_known"] = "undirected, since --directed was not given" not in facts["notes"]
-    return manifest
+    return manifest | {"order_is_stated": False}

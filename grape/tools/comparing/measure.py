@@ -59,7 +59,7 @@ def _for_shuffles(request: CompareRequest, comm: Communicator) -> CompareRequest
 
 
 def _for_partitioners(request: CompareRequest, comm: Communicator) -> CompareRequest:
-    """The request, checked and with its defaults. `auto` is left out, since it only repeats another's row."""
+    """The request, checked and with its defaults."""
     if request.replicas:
         raise GrapeError("--replicas goes with --shuffles")
     if not request.fragments and comm.size == 1:
@@ -67,7 +67,7 @@ def _for_partitioners(request: CompareRequest, comm: Communicator) -> CompareReq
     if request.parameters and request.algorithm is None:
         name = next(iter(request.parameters))
         raise GrapeError(f"{name!r} is no option, and there is no algorithm whose parameter it could be")
-    every = sorted(registry.names("partitioner").keys() - {"auto"})
+    every = sorted(registry.names("partitioner"))
     return replace(request, partitioners=request.partitioners or tuple(every))
 
 
@@ -89,11 +89,11 @@ def _partitioner_row(
     timeline.status = f"{name}, {options.fragments} fragments"
     try:
         with comm.together():
-            (owner, count, name), timing = _timed_assignment(graph, options, comm)
+            (owner, count, name, order), timing = _timed_assignment(graph, options, comm)
     except (GrapeError, MemoryError) as error:
         reason = str(error).rpartition("\n")[2] or "out of memory"
         return {"partitioner": name, "fragments": options.fragments, "skipped": reason}
-    partition = cut(graph, owner, count, name, comm)
+    partition = cut(graph, owner, count, name, comm, order)
     row = {"partitioner": name, "fragments": count, **timing.as_cells("seconds"), **quality(partition, comm)}
     if trials:
         figures = trials.run(ResidentGraph(partition, comm), RunOptions(), f"{name}, {count} fragments")

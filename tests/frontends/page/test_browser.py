@@ -108,10 +108,10 @@ def test_a_run_is_drawn_stepped_through_downloaded_and_copied(tab):
     page.reload()
     expect(page.locator("[name=source]")).to_have_value("Valjean")
     expect(page.locator("#state")).to_have_text("Done")
-    expect(page.locator("#partitioner-summary")).to_contain_text("Contiguous runs of ids")
+    expect(page.locator("#partitioner-summary")).to_contain_text("Compact fragments")
     page.click("#copy")
     assert page.evaluate("navigator.clipboard.readText()") == (
-        "grape run dijkstra lesmis --partitioner range --ranks 3 --shuffle coded --param source=Valjean "
+        "grape run dijkstra lesmis --partitioner auto --ranks 3 --shuffle coded --param source=Valjean "
         "--output result.csv"
     )
 

@@ -15,7 +15,7 @@ const TAB = (sessionStorage.tab ??= crypto.randomUUID());
 export const state = {
   // What the user has entered. It outlasts a failed load, and a reload of the browser.
   form: {
-    algorithm: "dijkstra", graph: "lesmis", partitioner: "range", running: { ranks: "4" }, more: {},
+    algorithm: "dijkstra", graph: "lesmis", partitioner: "auto", running: { ranks: "4" }, more: {},
     parameters: {}, // by algorithm
     reading: {}, // by graph
     ...JSON.parse(sessionStorage.getItem("form")),
