@@ -173,7 +173,7 @@ class UpdateOptions:
     """How the graph changes after the first answer."""
 
     updates: Place | None = option(
-        None, "batches to apply, as batch,action,source,target,weight; - is standard input", "FILE.csv"
+        None, "more rows like the graph's, or batch,action,source,target,weight; - is standard input", "FILE"
     )
     changes: Place | None = option(None, "write the rows that each batch changed", "FILE.csv")
     save: Place | None = option(None, "write the changed graph as a store", "DIR")

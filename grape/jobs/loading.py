@@ -8,19 +8,21 @@ from typing import Any
 from grape.engine.observers.timeline import Timeline
 from grape.errors import GrapeError
 from grape.graph.facts import Facts
+from grape.graph.partition import Partition
 from grape.jobs.resident import ResidentGraph
 from grape.loading.building.graph import Graph, load_graph
 from grape.loading.building.partitioning import find_partitioner, partitioned
 from grape.loading.building.subgraphs import EdgeRules, subgraph
 from grape.loading.building.views import graph_of_fragments
 from grape.loading.formats import vertices_beside
+from grape.loading.schema import Schema
 from grape.loading.sources import source_of
 from grape.mpi.communicator import Communicator
 from grape.options import PartitionOptions, declared_options
 from grape.plugin.parameters import bound
 from grape.plugin.traits import Plugin
 from grape.request import CompareRequest, GraphRequest, RunRequest
-from grape.storage.store import facts_of_store, is_store, open_store
+from grape.storage.store import facts_of_store, is_store, open_store, schema_of_store
 
 _PARTITIONING = declared_options(PartitionOptions).keys() - {"seed"}
 
@@ -53,18 +55,20 @@ def parameter_values(plugin: type[Plugin], request: RunRequest | CompareRequest)
 
 def read_graph(request: GraphRequest, timeline: Timeline) -> Graph:
     """The graph before it is partitioned. Fragments, if it has them already, are joined again."""
-    comm = timeline.comm
-    with timeline.stage("load"):
-        if is_partitioned(request.source):
-            return graph_of_fragments(_opened(request, comm).partition, comm)
-        return load_graph(source_of(request.source, request.reading, comm), request.reading, comm)
+    return _read(request, timeline)[0]
+
+
+def read_and_cut(request: GraphRequest, timeline: Timeline) -> ResidentGraph:
+    find_partitioner(request.partitioning.partitioner)  # a misspelt name is refused before the graph is read
+    graph, schema = _read(request, timeline)
+    partition = _cut(graph, request.partitioning, timeline)
+    return ResidentGraph(partition, timeline.comm, schema, request.reading.unweighted)
 
 
 def load_fragments(request: GraphRequest, timeline: Timeline) -> ResidentGraph:
     """Stored or resident fragments are used as they are, unless the request asks for other edges or another cut."""
-    find_partitioner(request.partitioning.partitioner)  # a misspelt name is refused before the graph is read
     if not is_partitioned(request.source):
-        return _cut(read_graph(request, timeline), request.partitioning, timeline)
+        return read_and_cut(request, timeline)
     with timeline.stage("load"):
         resident = _opened(request, timeline.comm)
     return cut_as_asked(resident, request, timeline)
@@ -76,8 +80,8 @@ def cut_as_asked(resident: ResidentGraph, request: GraphRequest, timeline: Timel
         return resident
     with timeline.stage("load"):
         graph = graph_of_fragments(resident.partition, timeline.comm)
-    options = request.partitioning
-    return _cut(graph, replace(options, fragments=options.fragments or resident.fragments), timeline)
+    options = replace(request.partitioning, fragments=request.partitioning.fragments or resident.fragments)
+    return resident.with_fragments(_cut(graph, options, timeline))
 
 
 def edge_rules(request: GraphRequest, facts: Facts) -> EdgeRules:
@@ -101,29 +105,40 @@ def edge_rules(request: GraphRequest, facts: Facts) -> EdgeRules:
     return EdgeRules(directed, weighted, reading.repeats or facts.repeats_rule)
 
 
-def _cut(graph: Graph, options: PartitionOptions, timeline: Timeline) -> ResidentGraph:
+def _read(request: GraphRequest, timeline: Timeline) -> tuple[Graph, Schema]:
+    comm = timeline.comm
+    with timeline.stage("load"):
+        if is_partitioned(request.source):
+            resident = _opened(request, comm)
+            return graph_of_fragments(resident.partition, comm), resident.schema
+        source = source_of(request.source, request.reading, comm)
+        return load_graph(source, request.reading, comm), source.schema
+
+
+def _cut(graph: Graph, options: PartitionOptions, timeline: Timeline) -> Partition:
     with timeline.stage("partition"):
-        return ResidentGraph(partitioned(graph, options, timeline.comm), timeline.comm)
+        return partitioned(graph, options, timeline.comm)
 
 
 def _opened(request: GraphRequest, comm: Communicator) -> ResidentGraph:
     """The fragments with the edges that are asked for. A resident graph keeps those for later runs."""
     resident = request.source
     if not isinstance(resident, ResidentGraph):
-        resident = ResidentGraph(open_store(Path(request.source), comm), comm)
-        facts = resident.facts
+        partition = open_store(Path(request.source), comm)
+        facts = partition.facts
         facts.name, facts.format = os.fspath(request.source), f"store of {facts.name}"
+        ignores_weights = request.reading.unweighted and not edge_rules(request, facts).weighted
+        resident = ResidentGraph(partition, comm, schema_of_store(Path(request.source)), ignores_weights)
     rules = edge_rules(request, resident.facts)
     if request.reading.directed is False and not resident.facts.direction_is_known:
-        resident = ResidentGraph(
-            replace(resident.partition, facts=replace(resident.facts, direction_is_known=True)), comm
-        )
+        facts = replace(resident.facts, direction_is_known=True)
+        resident = resident.with_fragments(replace(resident.partition, facts=facts))
     if rules == EdgeRules.of(resident.facts):
         return resident
     derived = resident.partition.derived
     if rules not in derived:
         derived[rules] = subgraph(resident.partition, rules, comm)
-    return ResidentGraph(derived[rules], comm)
+    return resident.with_fragments(derived[rules])
 
 
 def _is_cut_as_asked(resident: ResidentGraph, request: GraphRequest) -> bool:

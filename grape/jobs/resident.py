@@ -12,7 +12,7 @@ from grape.graph.partition import Partition
 from grape.graph.view import View
 from grape.jobs.binding import bind_parameters
 from grape.loading.building.views import viewed
-from grape.loading.options import ReadOptions
+from grape.loading.schema import Schema
 from grape.loading.source import UNUSED_WEIGHTS
 from grape.mpi.communicator import Communicator
 from grape.options import RunOptions
@@ -21,6 +21,7 @@ from grape.plugin.needs import Needs
 
 if TYPE_CHECKING:
     from grape.updates.graph import ChangingGraph
+    from grape.updates.tables import UpdateReader
     from grape.updates.watched import WatchedQuery
 
 
@@ -31,10 +32,13 @@ class ResidentGraph:
     neither, so any number can follow one another. `grape.load` keeps one, and a single run makes one of its own.
     """
 
-    def __init__(self, partition: Partition, comm: Communicator) -> None:
+    def __init__(
+        self, partition: Partition, comm: Communicator, schema: Schema | None = None, ignores_weights: bool = False
+    ) -> None:
         self._fragments: Partition | ChangingGraph = partition
         self.comm = comm
-        self.reading = ReadOptions()  # how it was read, and so how its updates are
+        self.schema = schema or Schema()  # how it was read, and so how its updates are
+        self.ignores_weights = ignores_weights  # those of its updates too
         self.watched: dict[int, WatchedQuery] = {}  # the queries that stand on it
 
     @property
@@ -56,7 +60,7 @@ class ResidentGraph:
         from grape.updates.graph import ChangingGraph
 
         if isinstance(self._fragments, Partition):
-            self._fragments = ChangingGraph(self._fragments, self.comm, self.reading.unweighted)
+            self._fragments = ChangingGraph(self._fragments, self.comm, self.ignores_weights)
         return self._fragments
 
     @property
@@ -67,6 +71,17 @@ class ResidentGraph:
     def fragments(self) -> int:
         """How many fragments there are on all ranks."""
         return self.partition.count
+
+    def update_reader(self) -> "UpdateReader":
+        from grape.updates.tables import UpdateReader
+
+        partition = self.changing.at_hand
+        ids = partition.vertex_map
+        return UpdateReader(self.schema, partition.facts, ids.are_text, ids.nodes is not None, self.ignores_weights)
+
+    def with_fragments(self, partition: Partition) -> "ResidentGraph":
+        """Another graph, which was read as this one."""
+        return ResidentGraph(partition, self.comm, self.schema, self.ignores_weights)
 
     def query(self, plugin: type[Algorithm], values: dict[str, Any], seed: int, notes: list[str]) -> Query:
         """Check a plugin's parameters against this graph. What a user should know of that is added to `notes`."""

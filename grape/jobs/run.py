@@ -12,10 +12,12 @@ from grape.engine.observers.timeline import Timeline
 from grape.engine.shuffles.replicated import check_replicas
 from grape.errors import GrapeError
 from grape.graph.facts import Facts
+from grape.graph.partition import Partition
 from grape.jobs.loading import input_files, load_fragments, parameter_values
 from grape.jobs.outcome import Outcome
 from grape.jobs.resident import ResidentGraph
 from grape.kernels.kernel import Mode, running
+from grape.loading.schema import Schema
 from grape.loading.source import WARNING
 from grape.memory import release_free_memory
 from grape.mpi.communicator import Communicator
@@ -159,14 +161,15 @@ def _as_needed(request: RunRequest, plugin: type[Algorithm], values: dict[str, A
 
 def _fragments(needed: GraphRequest, recovery: "Recovery | None", timeline: Timeline) -> ResidentGraph:
     if recovery is None:
-        graph = load_fragments(needed, timeline)
-    else:
-        loaded = needed.source.facts if isinstance(needed.source, ResidentGraph) else None
-        partition = recovery.fragments(needed, loaded, lambda request: load_fragments(request, timeline).partition)
-        graph = ResidentGraph(partition, timeline.comm)
-    if graph is not needed.source:
-        graph.reading = replace(needed.reading, unweighted=needed.reading.unweighted and not graph.facts.weighted)
-    return graph
+        return load_fragments(needed, timeline)
+
+    def load(request: GraphRequest) -> tuple[Partition, Schema]:
+        graph = load_fragments(request, timeline)
+        return graph.partition, graph.schema
+
+    loaded = needed.source.facts if isinstance(needed.source, ResidentGraph) else None
+    partition, schema = recovery.fragments(needed, loaded, load)
+    return ResidentGraph(partition, timeline.comm, schema, needed.reading.unweighted and not partition.facts.weighted)
 
 
 def _warning_once() -> Callable[[Violation], None]:

@@ -16,6 +16,7 @@ from grape.engine.query import Query
 from grape.errors import GrapeError
 from grape.jobs.outcome import Outcome
 from grape.jobs.resident import ResidentGraph
+from grape.loading.text.files import parts_of
 from grape.mpi.communicator import Communicator
 from grape.options import Place
 from grape.plugin.algorithm import Algorithm
@@ -31,7 +32,8 @@ from grape.results.writing.tables import table_format
 from grape.results.writing.text_formats import Csv
 from grape.storage.store import check_store_folder, save_store
 from grape.updates.batch import UpdateBatch
-from grape.updates.files import check_readable, is_stream, read_batches
+from grape.updates.files import read_batches
+from grape.updates.lines import is_stream, name_of
 from grape.updates.updating import update
 from grape.updates.watched import Step, WatchedQuery, depends_on_history
 
@@ -47,7 +49,8 @@ def check_stream(plugin: type[Plugin], request: RunRequest, comm: Communicator) 
         raise GrapeError("--updates is for PIE algorithms, and this plugin is a reducer")
     if isinstance(request.graph.source, ResidentGraph):
         raise GrapeError("updates= would change a loaded graph behind its back. Use its watch and update")
-    check_readable(options.updates, comm)
+    if comm.rank == 0 and not is_stream(options.updates):
+        parts_of(Path(options.updates))
     if options.changes:
         table_format(options.changes, (".csv",))
     if options.save:
@@ -65,8 +68,7 @@ def follow_updates(
     """Gives the outcome on the last graph."""
     comm, options, changing = timeline.comm, request.updating, graph.changing
     assert options.updates is not None
-    if changing.at_hand.vertex_map.nodes is not None:
-        raise GrapeError("a file cannot name the nodes of this NetworkX graph. Use grape.load, and then update")
+    batches, name = read_batches(options.updates, graph.update_reader(), comm), name_of(options.updates)
     follows_listing = bool(options.changes) or request.results.listing
     # An answer that depends on those before it goes through the batches that are done again. Any other is made once.
     if journal and not depends_on_history(query):
@@ -78,7 +80,7 @@ def follow_updates(
     def step_through(batch: UpdateBatch) -> Step:
         step = update(changing, {0: standing}, batch)[0]
         if not isinstance(step, Step):
-            raise type(step)(f"after the batch {batch.label!r} of {batch.file}: {step}")
+            raise type(step)(f"after the batch {batch.label!r} of {name}: {step}")
         return step
 
     if journal and depends_on_history(query):
@@ -91,7 +93,7 @@ def follow_updates(
         changes = _ChangesWriter(file, request.results.exact_ids, comm)
         if options.changes:
             changes.write("", standing.changes(), is_news=False)
-        for batch in read_batches(options.updates, changing.at_hand.vertex_map.are_text, comm):
+        for batch in batches:
             if journal and journal.has(batch):
                 continue
             timeline.status = f"batch {batch.label}"
@@ -105,7 +107,7 @@ def follow_updates(
     timeline.record("evaluate", time.perf_counter() - spent, compiling=0.0, waiting=0.0)
     if options.save:
         with timeline.stage("write"):
-            save_store(graph.partition, Path(options.save), comm)
+            save_store(graph.partition, Path(options.save), comm, graph.schema)
     with timeline.stage("assemble"):
         evaluation = standing.evaluation
     notes = [*notes, *standing.notes, *_summary(stats, resumed, changing.rebuilds)]

@@ -34,7 +34,9 @@ def subgraph_job(request: GraphRequest, selection: Selection, timeline: Timeline
         kept = _kept_vertices(selection, partition, comm)
         smaller = subgraph(partition, rules, comm, kept, selection.edges)
     smaller.facts = replace(smaller.facts, name=f"a subgraph of {partition.facts.name.removeprefix('a subgraph of ')}")
-    return cut_as_asked(ResidentGraph(smaller, comm), request, timeline), kept
+    graph = request.source.with_fragments(smaller)
+    graph.ignores_weights |= request.reading.unweighted
+    return cut_as_asked(graph, request, timeline), kept
 
 
 def _kept_vertices(selection: Selection, partition: Partition, comm: Communicator) -> Array:

@@ -6,7 +6,7 @@ Every format is described as a table of edges, with or without a list of vertice
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, Self, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from grape.errors import GrapeError
 from grape.graph.cells import Cells, Ids, as_text
 from grape.graph.ranges import share_of
 from grape.loading.header_counts import HeaderCounts
+from grape.loading.options import ReadOptions
+from grape.loading.schema import IdForm, Schema
 from grape.loading.source import VertexBatch
 from grape.mpi.communicator import Communicator
 
 _NUMBERED_BATCH = 1 << 20
-
-IdForm: TypeAlias = Literal["whole numbers", "numbers", "codes", "text"]  # a code is two capitals, as for a country
 
 
 @dataclass
@@ -105,6 +105,16 @@ class Description(ABC):
             for first in mine[::_NUMBERED_BATCH]:
                 numbers = np.arange(first, min(first + _NUMBERED_BATCH, mine.stop), dtype=np.int64)
                 yield VertexBatch(self.of_kind(numbers, side))
+
+    def schema(self, used: Roles, options: ReadOptions) -> Schema:
+        return Schema(
+            weight_key=options.weight_column or "weight",
+            prefixes=list(self.prefixes) if self.bipartite else None,
+            untyped_ids=self.untyped_ids,
+            literal_ids=options.literal_ids,
+            missing_id=options.missing_id,
+            decimal=options.decimal,
+        )
 
     def notes_on_columns(self, used: Roles) -> list[str]:
         """How the summary shows the columns that a run used. A format that fixes its columns shows none."""

@@ -13,6 +13,7 @@ from grape.loading.describing.names import BOTH_WAYS, ONE_WAY
 from grape.loading.description import Block, Description, Roles
 from grape.loading.missing_ids import MissingIdCheck
 from grape.loading.options import ReadOptions
+from grape.loading.schema import IdForm
 from grape.loading.source import UNUSED_WEIGHTS, Batches, EdgeBatch, Source, VertexBatch
 from grape.mpi.communicator import Communicator
 
@@ -47,6 +48,7 @@ def follow(description: Description, options: ReadOptions, comm: Communicator) -
         text_ids=description.text_ids,
         may_vary_spelling=description.untyped_ids is not None,
         repeats=description.repeats if roles.weight is not None or description.repeats == "keep" else None,
+        schema=description.schema(roles, options),
     )
     if not options.unweighted:
         source.notes += description.notes_on_weight
@@ -80,7 +82,7 @@ def _batches(
 ) -> Batches:
     used = (roles.source, roles.target, roles.weight, roles.direction, *roles.further.values())
     form, markers = description.untyped_ids, missing_ids.markers_of(options.missing_id)
-    check = MissingIdCheck(form in ("whole numbers", "numbers"), form == "codes", options.missing_id)
+    check = MissingIdCheck(form, options.missing_id)
     for block in description.scan({column for column in used if column is not None}, comm):
         if isinstance(block, VertexBatch):
             yield missing_ids.without(block, markers) if markers else block
@@ -93,23 +95,28 @@ def _batches(
         edges = _edges(block, roles, description, options, check)
         yield edges
         if roles.direction is not None:
-            both_ways = _undirected_rows(block, roles.direction, description, options)
+            both_ways = undirected_rows(block, roles.direction, description.directed, options.directed)
             if both_ways.any():
                 yield _reverse_arcs(edges, both_ways)
     if description.id_ranges:
         yield from description.numbered_vertices(description.id_ranges, comm)
-    if form is not None:
-        check.finish(comm)
+    if form is not None and check.finish(comm):
+        source.schema.untyped_ids = None  # words such as NA are ids in later rows too
 
 
 def _ends(block: Block, side: int, description: Description, check: MissingIdCheck) -> Ids:
     """The ids of the block's sources (side 0) or targets (side 1)."""
     role, column = ("target", description.roles.target) if side else ("source", description.roles.source)
-    ids = spellings.as_meant(block.ids(column, role), description.untyped_ids)
-    if description.untyped_ids is not None:
+    return description.of_kind(ids_in(block, column, role, description.untyped_ids, check), side)
+
+
+def ids_in(block: Block, column: int, role: str, form: IdForm | None, check: MissingIdCheck) -> Ids:
+    """A column's ids as they were meant."""
+    ids = spellings.as_meant(block.ids(column, role), form)
+    if form is not None:
         check.add(block, ids, role)
         spellings.refuse_shortened(block, ids, role)
-    return description.of_kind(ids, side)
+    return ids
 
 
 def _edges(
@@ -125,20 +132,20 @@ def _edges(
     return edges
 
 
-def _undirected_rows(block: Block, column: int, description: Description, options: ReadOptions) -> Array:
+def undirected_rows(block: Block, column: int, seems_directed: bool | None, asked_directed: bool | None) -> Array:
     """Which edges of a directed graph call themselves undirected. The first rows decided whether it is one."""
     import pyarrow.compute as pc
 
     said = pc.utf8_lower(block.text(column))
     both_ways = is_among(said, BOTH_WAYS)
-    if options.directed:
+    if asked_directed:
         return both_ways
-    expected = both_ways | is_among(said, ("", *ONE_WAY) if description.directed else ("",))
+    expected = both_ways | is_among(said, ("", *ONE_WAY) if seems_directed else ("",))
     if not expected.all():
         row = int(expected.argmin())
         cause = f"the direction {said[row].as_py()!r} does not fit the first rows. Pass --directed or --undirected"
         raise block.fault(row, cause)
-    return both_ways if description.directed else np.zeros_like(both_ways)
+    return both_ways if seems_directed else np.zeros_like(both_ways)
 
 
 def _reverse_arcs(edges: EdgeBatch, both_ways: Array) -> EdgeBatch:

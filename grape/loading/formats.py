@@ -112,7 +112,7 @@ def vertices_beside(path: Path) -> Path | None:
 
 def _describe_file(path: Path, options: ReadOptions, comm: Communicator) -> Description:
     parts = files.parts_of(path)
-    name = options.format or _format_of(parts[0])
+    name = options.format or format_of(parts[0])
     reader = READERS[name]
     if len(parts) > 1 and not reader.has_parts:
         raise GrapeError(f"{path}: the {name} format cannot come in parts. Name one file")
@@ -121,7 +121,7 @@ def _describe_file(path: Path, options: ReadOptions, comm: Communicator) -> Desc
     return description
 
 
-def _format_of(path: Path) -> str:
+def format_of(path: Path) -> str:
     extension = files.uncompressed_name(path).suffix.lower()
     named = next((name for name, known in READERS.items() if extension in known.extensions), "edges")
     start = files.first_bytes(path, _START_BYTES).removeprefix(codecs.BOM_UTF8)

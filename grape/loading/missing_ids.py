@@ -6,6 +6,7 @@ from grape.errors import GrapeError
 from grape.graph.cells import Ids, as_text, is_among
 from grape.graph.values import rows_where, take
 from grape.loading.description import Block, Roles
+from grape.loading.schema import IdForm
 from grape.loading.source import VertexBatch, rows_matching
 from grape.mpi.communicator import Communicator
 
@@ -42,9 +43,9 @@ def without(vertices: VertexBatch, markers: list[str]) -> VertexBatch:
 class MissingIdCheck:
     """Refuses an end that may stand for no vertex. `said` is what `--missing-id` has named already."""
 
-    def __init__(self, among_numbers: bool, among_codes: bool, said: str | None) -> None:
-        self._pattern = NOT_A_NUMERIC_ID if among_numbers else _NOT_A_TEXT_ID
-        self._words = "^(null|None)$" if among_codes else _WORDS  # NA is Namibia, or North America
+    def __init__(self, form: IdForm | None, said: str | None) -> None:
+        self._pattern = NOT_A_NUMERIC_ID if form in ("whole numbers", "numbers") else _NOT_A_TEXT_ID
+        self._words = "^(null|None)$" if form == "codes" else _WORDS  # NA is Namibia, or North America
         self._said = said
         self._first: dict[tuple[str, str], tuple[Block, int]] = {}  # the first row of each word at each end
 
@@ -56,15 +57,19 @@ class MissingIdCheck:
         for word in take(ids, rows_matching(ids, self._words, _INITIALS)).unique().to_pylist():
             self._first.setdefault((word, role), (block, int(is_among(ids, [word]).argmax())))
 
-    def finish(self, comm: Communicator) -> None:
-        """A tool has one way to leave a value out. So several such words, one at both ends, are ids. Collective."""
+    def finish(self, comm: Communicator) -> bool:
+        """A tool has one way to leave a value out. So several such words, one at both ends, are ids. Collective.
+
+        Gives whether there are such ids.
+        """
         seen = set().union(*comm.allgather(set(self._first)))
         words = {word for word, role in seen}
         if not seen or len(seen) > len(words) > 1:
-            return
+            return bool(seen)
         for (word, role), (block, row) in self._first.items():
             raise self._fault(block, row, role, word)
         comm.barrier()  # the other ranks wait here for one that has a line
+        return False
 
     def _fault(self, block: Block, row: int, role: str, word: str) -> GrapeError:
         markers = f"{self._said},{word}" if self._said else word

@@ -12,6 +12,7 @@ from grape.errors import GrapeError
 from grape.graph.cells import Cells, Ids, mask_of
 from grape.graph.ranges import share_of
 from grape.graph.values import take
+from grape.loading.schema import Schema
 from grape.mpi.communicator import Communicator
 
 UNUSED_WEIGHTS = "the graph has weights, which this run does not use"
@@ -54,6 +55,7 @@ class Source:
     text_ids: bool = False  # the input types its ids as text, so they stay text even if all look like integers
     finds_times: bool = True  # whether a column of text that spells times is taken as times
     repeats: str | None = None  # how the format itself merges a repeated edge, if it says
+    schema: Schema = field(default_factory=Schema)
 
     def check_comments(self, marked_id: str | None, comm: Communicator) -> None:
         """An id that starts like a comment means that the skipped lines may have been edges. Collective."""

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from grape.graph.cells import Ids, arrow, as_text, mask_of, numbers_of, text_of
-from grape.loading.description import Block, IdForm
+from grape.loading.description import Block
+from grape.loading.schema import IdForm
 from grape.loading.source import rows_matching
 
 # 2.0 as pandas writes it, 1e+05 as R does, and 2.000000000000000000e+00 as NumPy does. 2.000 may be two thousand.

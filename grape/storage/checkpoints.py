@@ -15,6 +15,7 @@ from grape.engine.query import Query
 from grape.errors import GrapeError
 from grape.graph.facts import Facts
 from grape.graph.partition import Partition
+from grape.loading.schema import Schema
 from grape.mpi.signals import deferring_sigterm
 from grape.plugin.algorithm import Algorithm
 from grape.request import GraphRequest, RunRequest
@@ -27,7 +28,7 @@ from grape.storage.pickling import check_savable
 from grape.storage.privacy import make_private
 from grape.storage.sealed import read_sealed, write_sealed
 from grape.storage.snapshot import MANIFEST, VERSION, Damaged, Snapshot, save_snapshot
-from grape.storage.store import open_store, save_store
+from grape.storage.store import open_store, save_store, schema_of_store
 
 LEAST_SECONDS = 10.0  # between checkpoints that go by time
 PATIENCE = 25  # and at least this many times what the last one took, which keeps their cost under 4%
@@ -77,25 +78,26 @@ class Recovery(Observer):
                 (self._folder / _FINISHED).touch()
 
     def fragments(
-        self, needed: GraphRequest, loaded: Facts | None, load: Callable[[GraphRequest], Partition]
-    ) -> Partition:
+        self, needed: GraphRequest, loaded: Facts | None, load: Callable[[GraphRequest], tuple[Partition, Schema]]
+    ) -> tuple[Partition, Schema]:
         """Those that the folder has saved, or else the graph's. It has these facts if it is `loaded` already."""
         job = self._saved_job
         if job is not None and is_named(self._graph):
             with self._timeline.stage("load"):
                 partition = open_store(self._folder / _GRAPH, self._comm)
+            self._schema = schema_of_store(self._folder / _GRAPH)
             self._identity.check_names(job, partition.facts.name, self._folder)
         elif job is not None and self._version < 3:
             needed = checkpoint_2.table_as_read_then(needed, self._comm)
             if self._version < 2 and loaded is None:
                 needed = checkpoint_1.graph_in_memory(needed, self._graph, self._plugin._traits, self._comm)
             for request in checkpoint_2.graphs_in_memory(needed, loaded, job):
-                partition = load(request)
+                partition, self._schema = load(request)
                 if job["graph"] == in_memory(checksum(partition, self._comm)):
                     break
         else:
-            partition = load(needed)
-        return checkpoint_2.with_former_rules(partition, job) if job and self._version < 3 else partition
+            partition, self._schema = load(needed)
+        return checkpoint_2.with_former_rules(partition, job) if job and self._version < 3 else partition, self._schema
 
     def begin(self, query: Query, partition: Partition) -> None:
         """Get ready to observe the run, and to save it on SIGTERM."""
@@ -176,7 +178,7 @@ class Recovery(Observer):
             (self._folder / JOURNAL).unlink(missing_ok=True)
             self._remove_all_but()
         if is_named(self._graph):
-            save_store(partition, self._folder / _GRAPH, self._comm)
+            save_store(partition, self._folder / _GRAPH, self._comm, self._schema)
         if self._comm.rank == 0:
             write_sealed(self._folder / _JOB, VERSION, self._identity.entries)
 

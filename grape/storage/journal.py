@@ -9,7 +9,7 @@ import numpy as np
 
 from grape.atomic import sync_file, sync_folder
 from grape.errors import GrapeError
-from grape.graph.cells import as_text, text_of
+from grape.graph.cells import text_of
 from grape.mpi.communicator import Communicator
 from grape.storage.lock import FolderLock
 from grape.storage.migrations import journal_1
@@ -33,8 +33,8 @@ class Journal:
         entries = self._entries() if self._comm.rank == 0 and self._path.exists() else iter(())
         while (entry := self._comm.bcast(next(entries, None))) is not None:
             ends = np.array(entry["ends"], object if isinstance(entry["ends"][0][0], str) else np.int64)
-            columns = {name: text_of(cells) for name, cells in entry["columns"].items()}
-            batch = UpdateBatch(ends, np.array(entry["weights"], np.float64), np.array(entry["actions"]), columns)
+            batch = UpdateBatch.of(ends, np.array(entry["weights"], np.float64), np.array(entry["actions"]))
+            batch.columns = {name: text_of(cells) for name, cells in entry["columns"].items()}
             batch.label, batch.default_weight = entry["label"], entry.get("default_weight", np.nan)
             self._digests[batch.label], self.changes_written = _digest(batch), entry["changes_written"]
             self.stats.append(entry["stats"])
@@ -79,16 +79,16 @@ class Journal:
 
 def _rows(batch: UpdateBatch) -> dict[str, Any]:
     weights = np.where(np.isnan(batch.weights), np.array(None), batch.weights)
-    columns = {name: as_text(cells).fill_null("").tolist() for name, cells in batch.columns.items()}
     return {
         "ends": batch.ends.tolist(),
         "weights": weights.tolist(),
         "actions": batch.actions.tolist(),
-        "columns": columns,
+        "columns": {name: cells.tolist() for name, cells in batch.columns.items()},
     }
 
 
 def _digest(batch: UpdateBatch) -> int:
-    """Of the edges that the batch adds, with their weights, and of those that it removes."""
+    """Of the edges that the batch adds, with their weights, of those that it removes, and of their columns."""
     removes = batch.actions == REMOVE
-    return zlib.crc32(repr((batch.ends.tolist(), batch.weights[~removes].tolist(), removes.tolist())).encode())
+    columns = [cells.tolist() for cells in batch.columns.values()]
+    return zlib.crc32(repr((batch.ends.tolist(), batch.weights[~removes].tolist(), removes.tolist(), columns)).encode())

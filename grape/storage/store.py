@@ -21,6 +21,7 @@ from grape.graph.sorting import SortedKeys
 from grape.graph.vertex_map import VertexMap
 from grape.loading.building.localising import Draft, addresses_of, restore
 from grape.loading.building.placement import place
+from grape.loading.schema import Schema
 from grape.mpi.communicator import Communicator
 from grape.storage.array_files import Entry, map_arrays, read_share, save_arrays, save_share, table_length
 from grape.storage.migrations import store_1, store_2
@@ -43,7 +44,7 @@ def check_store_folder(path: Path) -> None:
         raise GrapeError(f"{path}: the folder {path.parent} does not exist. Make it first")
 
 
-def save_store(partition: Partition, path: Path, comm: Communicator) -> None:
+def save_store(partition: Partition, path: Path, comm: Communicator, schema: Schema | None = None) -> None:
     """The arrays go to a new subfolder, and replacing the manifest then switches to them in one step."""
     data = path / comm.bcast(f"{_DATA}{uuid.uuid4().hex[:12]}")
     is_new = not comm.any(path.exists())
@@ -54,7 +55,8 @@ def save_store(partition: Partition, path: Path, comm: Communicator) -> None:
             if comm.rank == 0:
                 files = {name: entry for theirs in everyone for name, entry in theirs.items()}
                 sync_folder(path)
-                write_sealed(path / MANIFEST, VERSION, _description(partition) | {"data": data.name, "files": files})
+                contents = {"schema": vars(schema or Schema()), "data": data.name, "files": files}
+                write_sealed(path / MANIFEST, VERSION, _description(partition) | contents)
     except Exception:
         if comm.rank == 0:
             shutil.rmtree(path if is_new else data, ignore_errors=True)
@@ -75,6 +77,10 @@ def read_manifest(path: Path) -> dict[str, Any]:
 
 def facts_of_store(path: Path) -> Facts:
     return Facts(**read_manifest(path)["facts"])
+
+
+def schema_of_store(path: Path) -> Schema:
+    return Schema(**read_manifest(path).get("schema", {}))
 
 
 def open_store(path: Path, comm: Communicator) -> Partition:

@@ -1,136 +1,178 @@
-"""Reading batches of updates from a table: a file, a pipe, or standard input."""
+"""Batches of updates from a file, a folder of parts, a pipe or a table in memory."""
 
-import csv
-import io
-import itertools
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.loading.text.files import opened
+from grape.graph.cells import is_among, mask_of
+from grape.loading.blocks import TextBlock
+from grape.loading.columnar import TypedTable, blocks_of, sample_of
+from grape.loading.describing.samples import Column, Sample
+from grape.loading.description import Block
+from grape.loading.formats import format_of
+from grape.loading.readers.parquet import ParquetFiles
+from grape.loading.text import files, tokens
+from grape.loading.text.layout import SAMPLE_ROWS, TITLE_ROWS, Layout, detect_in
+from grape.loading.text.numbers import NumberColumn
+from grape.loading.text.table import rows_of_data
 from grape.mpi.communicator import Communicator
-from grape.options import STANDARD_INPUT, Place
-from grape.updates.batch import ACTIONS, BadRow, UpdateBatch, id_of, weight_of
-
-COLUMNS = ("batch", "action", "source", "target", "weight")
-SEPARATORS = ",;\t| "
-MOST_LINES_ABOVE_HEADER = 100
+from grape.options import Place
+from grape.updates.batch import BadRow, UpdateBatch, bad_row, joined
+from grape.updates.lines import NumberedRows, arriving_blocks, is_stream, name_of, numbered_rows, origin_of
+from grape.updates.tables import UpdateReader, UpdateRoles
 
 
-class _Row(NamedTuple):
-    line: int
-    source: int | str
-    target: int | str
-    weight: float
-    removes: int
+class Piece(NamedTuple):
+    """Some consecutive rows."""
+
+    rows: UpdateBatch
+    labels: dict[int, str | None]  # by the number of the row at which a label starts. None is for an empty line
 
 
-def is_stream(place: Place) -> bool:
-    """Whether its batches may still be on their way."""
-    return os.fspath(place) == STANDARD_INPUT or Path(place).is_fifo()
+def read_batches(place: Place, reader: UpdateReader, comm: Communicator) -> Iterator[UpdateBatch]:
+    """The first rank reads, and every rank gets each batch. A file's header is checked at once."""
+    pieces = file_pieces(place, reader) if comm.rank == 0 else iter(())
+    if not is_stream(place) and (first := next(pieces, None)):
+        pieces = chain([first], pieces)
+    batches = map(reader.with_each_edge_once, _batches(pieces, place))
+    return iter(lambda: comm.bcast(next(batches, None)), None)
 
 
-def check_readable(place: Place, comm: Communicator) -> None:
-    """Refuse a file without the header before the graph is loaded."""
-    if comm.rank == 0 and not is_stream(place):
-        with _lines(place) as lines:
-            _header(lines, os.fspath(place))
+def file_pieces(place: Place, reader: UpdateReader, action: int | None = None) -> Iterator[Piece]:
+    """`action` is as for `UpdateReader.rows`."""
+    if reader.has_nodes:
+        raise GrapeError("a file cannot name the nodes of this NetworkX graph. Use grape.load, and update with tuples")
+    parts = [Path(place)] if is_stream(place) else files.parts_of(Path(place))
+    if not is_stream(place) and format_of(parts[0]) == "parquet":
+        table = ParquetFiles(Path(place))
+        yield from table_pieces(table, reader, reader.roles(sample_of(table)), action, origin_of(place, ", row %d"), 1)
+    else:
+        for part in parts:
+            yield from _text_pieces(part, reader, action)
 
 
-def read_batches(place: Place, are_text: bool, comm: Communicator) -> Iterator[UpdateBatch]:
-    """The first rank reads, and every rank gets each batch."""
-    batches = _batches(place, are_text) if comm.rank == 0 else iter(())
-    while (batch := comm.bcast(next(batches, None))) is not None:
-        yield batch
+def table_pieces(
+    table: TypedTable, reader: UpdateReader, roles: UpdateRoles, action: int | None, origin: str, first: int
+) -> Iterator[Piece]:
+    """Its rows are numbered from `first`."""
+    for block in blocks_of(table, roles.columns, Communicator()):
+        numbers = np.arange(first, first + len(block.columns[roles.source]))
+        block.fault = partial(lambda first, row, cause: bad_row(origin, first + row, cause), first)
+        yield _piece(block, reader, roles, numbers, origin, action)
+        first += len(numbers)
 
 
-@contextmanager
-def _lines(place: Place) -> Iterator[IO[str]]:
+def _batches(pieces: Iterator[Piece], place: Place) -> Iterator[UpdateBatch]:
+    """A batch ends where the label changes. In a stream an empty line ends it too, so that it need not wait.
+
+    Without labels, a file is one batch that has its name, and a stream's batches are numbered.
+    """
+    label, pending, past, streams = "", list[UpdateBatch](), set[str](), is_stream(place)
+
+    def ended() -> Iterator[UpdateBatch]:
+        if pending:
+            batch = joined(pending)
+            batch.label = label or (str(len(past) + 1) if streams else Path(place).absolute().name)
+            past.add(batch.label)
+            pending.clear()
+            yield batch
+
+    for rows, labels in pieces:
+        starts = sorted(labels)
+        bounds = [*rows.numbers.searchsorted(starts).tolist(), len(rows)]
+        for start, (begin, end) in zip(starts, pairwise(bounds), strict=True):
+            if labels[start] != label:
+                yield from ended()
+            label = label if (new := labels[start]) is None else new
+            if begin < end and label in past:
+                raise rows.fault(begin, f"the batch {label!r} has ended already. Keep each batch's rows together")
+            if begin < end:
+                pending.append(rows.rows_at(np.arange(begin, end)))
+    yield from ended()
+
+
+def _piece(
+    block: Block, reader: UpdateReader, roles: UpdateRoles, numbers: Array, origin: str, action: int | None
+) -> Piece:
+    labels: dict[int, str | None] = dict.fromkeys(numbers[:1].tolist(), "")
+    if roles.batch is not None and action is None and len(numbers):
+        import pyarrow.compute as pc
+
+        text = block.text(roles.batch)
+        for row in np.flatnonzero(is_among(text, [""]))[:1].tolist():
+            raise block.fault(row, "the batch is missing. Give every row its batch's number or name")
+        for row in np.flatnonzero(mask_of(pc.starts_with(text, "#")))[:1].tolist() if roles.batch == 0 else ():
+            raise block.fault(row, "this may be a comment or an update. Remove it, or give it a label without #")
+        starts = np.append(0, np.flatnonzero(mask_of(pc.not_equal(text[1:], text[:-1]))) + 1)
+        labels = {int(numbers[row]): text[row].as_py() for row in starts.tolist()}
+    return Piece(reader.rows(block, roles, numbers, origin, action), labels)
+
+
+def _text_pieces(path: Path, reader: UpdateReader, action: int | None) -> Iterator[Piece]:
+    schema, blocks, head = reader.schema, arriving_blocks(path), b""
+    for block in chain(blocks, [b""]):
+        head += block
+        layout = _layout(path, head, reader)
+        is_known = reader.is_header(layout.names) if layout.names else _fits_without_header(path, layout, reader)
+        if layout.start < len(head) if is_known else head.count(b"\n") > SAMPLE_ROWS:
+            break
+    if not block and not head.strip():
+        return
+    if not is_known:
+        own = f"of the graph's file, {','.join(schema.names)}, or " if any(schema.names) else ""
+        raise GrapeError(f"{name_of(path)}: updates need the header {own}batch,action,source,target,weight")
+    names = layout.names or schema.names[: layout.width]
+    roles = reader.roles(Sample(name_of(path), [Column(n, partial(layout.column, c)) for c, n in enumerate(names)]))
+    separator = layout.dialect.separator
+    is_written_alike = not schema.names or separator == tokens.separator_of(schema.separator or " ")
+    sample = [] if roles.weight is None else layout.column(roles.weight)
+    weights = NumberColumn.like("weight", sample, separator, schema.decimal if is_written_alike else None)
+
+    def piece_of(rows: NumberedRows) -> Piece:
+        empty_lines = rows.numbers[rows.widths == 0].tolist() if is_stream(path) else []
+        rows = rows_of_data(rows.where(rows.widths > 0), layout, may_be_short=roles.action is not None)
+        block = TextBlock(rows, weights, weight_key=schema.weight_key)
+        piece = _piece(block, reader, roles, rows.numbers, origin_of(path, ", line %d"), action)
+        piece.labels.update(dict.fromkeys(empty_lines))
+        return piece
+
+    for rows in numbered_rows(path, chain([head], blocks), layout.start, layout.dialect):
+        yield from _up_to_a_bad_row(piece_of, rows)
+    weights.finish(Communicator())
+
+
+def _up_to_a_bad_row(piece_of: Callable[[NumberedRows], Piece], rows: NumberedRows) -> Iterator[Piece]:
+    """The batches above a bad row are applied, however many lines arrived together."""
     try:
-        if os.fspath(place) == STANDARD_INPUT:
-            yield open(sys.stdin.fileno(), encoding="utf-8-sig", newline="", closefd=False)  # noqa: SIM115
-        else:
-            with opened(Path(place)) as file:
-                yield io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
-    except UnicodeDecodeError:
-        raise GrapeError(f"{place}: this is not UTF-8 text. Save the updates as CSV in UTF-8") from None
+        yield piece_of(rows)
+    except BadRow as bad:
+        yield from _up_to_a_bad_row(piece_of, rows.where(rows.numbers < bad.number))
+        raise
 
 
-def _header(lines: IO[str], name: str) -> tuple[int, str, list[str]]:
-    """The header's line, its separator and its names. Any lines above it are a title."""
-    for number, line in enumerate(itertools.islice(lines, MOST_LINES_ABOVE_HEADER), 1):
-        for separator in SEPARATORS:
-            cells = next(csv.reader([line.lstrip("#% ")], delimiter=separator, skipinitialspace=True), [])
-            names = [cell.strip().lower() for cell in cells]
-            if set(COLUMNS[:-1]) <= set(names):
-                if unknown := [cell for cell in names if cell and (cell not in COLUMNS or names.count(cell) > 1)]:
-                    raise GrapeError(
-                        f"{name}, line {number}: the column {unknown[0]!r} is not one of {', '.join(COLUMNS)}, "
-                        "or is there twice. Rename it or remove it"
-                    )
-                return number, separator, names
-    raise GrapeError(f"{name}: updates need the header {','.join(COLUMNS)}, in which the weight is optional")
+def _layout(path: Path, head: bytes, reader: UpdateReader) -> Layout:
+    """The graph's separator holds if all the first lines have it."""
+    schema = reader.schema
+    lines = [line for line in re.split(rb"[\r\n]+", head, maxsplit=TITLE_ROWS)[:TITLE_ROWS] if line[:1] not in b"#%"]
+    mark = schema.separator if schema.separator and all(schema.separator.encode() in line for line in lines) else None
+
+    layout = detect_in(path, 0, head, reader.is_header, schema.header or None, 2, mark)
+    if layout.names and not any(schema.names) and not reader.is_header(layout.names):
+        return detect_in(path, 0, head, reader.is_header, False, 2, mark)
+    return layout
 
 
-def _batches(place: Place, are_text: bool) -> Iterator[UpdateBatch]:
-    """A batch ends where the label changes. In a stream an empty line ends it too, so that it need not wait."""
-    name = "standard input" if os.fspath(place) == STANDARD_INPUT else os.fspath(place)
-    label, rows, past_labels, streams = "", list[_Row](), set[str](), is_stream(place)
-    with _lines(place) as lines:
-        above, separator, names = _header(lines, name)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        try:
-            for cells in reader:
-                cells = [cell.strip() for cell in cells]
-                is_empty = not any(cells) or _is_comment(cells)
-                row = {} if is_empty else dict(itertools.zip_longest(names, cells, fillvalue=""))
-                if rows and (row["batch"] != label if row else streams and not any(cells)):
-                    yield _batch(rows, name, label, are_text)
-                    rows = []
-                    past_labels.add(label)
-                if row:
-                    label = row["batch"]
-                    if label in past_labels:
-                        raise ValueError(f"the batch {label!r} has ended already. Keep each batch's rows together")
-                    if any(cell for cell, column in itertools.zip_longest(cells, names) if not column):
-                        raise ValueError("this row has a cell under no column's name. Quote a cell with a separator")
-                    rows.append(_row(row, above + reader.line_num, separator, are_text))
-        except UnicodeDecodeError:
-            raise
-        except (ValueError, csv.Error) as cause:
-            raise BadRow(
-                f"{name}, line {above + reader.line_num}: {cause}. Nothing of this batch was applied"
-            ) from None
-    if rows:
-        yield _batch(rows, name, label, are_text)
-
-
-def _is_comment(cells: list[str]) -> bool:
-    if cells[0].startswith("#") and any(cell.lower().lstrip("# ") in ACTIONS for cell in cells):
-        raise ValueError("this may be a comment or an update. Remove it, or start it with a cell that has no #")
-    return cells[0].startswith("#")
-
-
-def _row(cells: dict[str, str], line: int, separator: str, are_text: bool) -> _Row:
-    if not cells["batch"]:
-        raise ValueError("the batch is missing. Give every row its batch's number or name")
-    action, weight = cells["action"].lower(), cells.get("weight", "")
-    if action not in ACTIONS:
-        raise ValueError(f"the action must be add or remove, not {cells['action']!r}")
-    if separator == ";":  # as spreadsheets save it where the decimal mark is a comma
-        weight = weight.replace(",", ".")
-    removes = ACTIONS[action]
-    ends = id_of(cells["source"], are_text), id_of(cells["target"], are_text)
-    return _Row(line, *ends, weight_of(weight), removes)
-
-
-def _batch(rows: list[_Row], name: str, label: str, are_text: bool) -> UpdateBatch:
-    lines, sources, targets, weights, removes = zip(*rows, strict=True)
-    ends = np.array([sources, targets], object if are_text else np.int64).T.copy()
-    return UpdateBatch(ends, np.array(weights), np.array(removes), file=name, lines=np.array(lines), label=label)
+def _fits_without_header(path: Path, layout: Layout, reader: UpdateReader) -> bool:
+    schema = reader.schema
+    if not layout.sample or not (is_stream(path) or (schema.format or format_of(path)) in ("edges", "csv")):
+        return False
+    if any(schema.names):
+        return layout.width == len(schema.names) and not layout.may_be_headed
+    return layout.width == len(schema.names) or ((schema.source, schema.target) == (0, 1) and layout.width == 2)

@@ -20,11 +20,11 @@ from grape.graph.view import View
 from grape.kernels.kernel import compiled
 from grape.loading.building.repeats import merged, stored_rule
 from grape.mpi.communicator import Communicator
-from grape.updates.batch import ADD, APPEND, REMOVE, SET, BadRow, UpdateBatch
+from grape.updates.batch import ADD, ADD_VERTEX, APPEND, REMOVE, SET, BadRow, UpdateBatch
 from grape.updates.columns import Words, encoded
 from grape.updates.vertex_map import GrowingVertexMap, NamedVertices
 
-_REMOVE_ONE = 4  # the edge that has the row's values, and not its whole group
+_REMOVE_ONE = -1  # the edge that has the row's values, and not its whole group
 _FEW = 4096  # values
 
 
@@ -122,7 +122,7 @@ def plan_of(batch: UpdateBatch, graph: Surveyed, adds_up: bool, comm: Communicat
 
 
 def missing_weight(batch: UpdateBatch) -> BadRow:
-    row = int(np.argmax(np.isnan(batch.weights) & (batch.actions != REMOVE)))
+    row = int(np.argmax(np.isnan(batch.weights) & ~np.isin(batch.actions, (REMOVE, ADD_VERTEX))))
     return batch.fault(row, "the weight is missing, and the graph's other edges have one. Give it")
 
 
@@ -270,7 +270,7 @@ def _play(
             elif action == SET:
                 end = end if np.isnan(row[0]) else begin + 1
                 _overlay(held[end - 1], held[end - 1], row)
-            else:
+            elif action != ADD_VERTEX:
                 arc = begin if action == REMOVE else _first_like(held, begin, end, row)
                 if arc == end:
                     bad_row = min(bad_row, order[at])

@@ -62,12 +62,12 @@ def test_a_file_as_people_save_it_gives_the_same_changes(saved):
     ("row", "cause"),
     [
         ("tue,remove,1,2,", "no such edge"),
-        ("tue,drop,2,3,", "add or remove"),
+        ("tue,drop,2,3,", "add, remove or set"),
         ("tue,add,2,,1", "missing"),
         ("tue,add,2,x,1", "integers"),
-        ("tue,add,2,3,heavy", "not a number"),
+        ("tue,add,2,3,heavy", "must be a finite number"),
         ("tue,add,2,3,-1", "negative"),
-        ("tue,add,2,3,1,5", "no column"),
+        ("tue,add,2,3,1,5", "the header has 5"),
         ("#tue,add,2,3,1", "may be a comment"),
         (",add,2,3,1", "batch is missing"),
         ("mon,add,2,3,1", "ended already"),
@@ -80,9 +80,9 @@ def test_a_bad_row_is_refused_with_its_line_and_nothing_is_written(row, cause):
     assert not Path("changes.csv").exists() and not Path("o.csv").exists()
 
 
-def test_a_file_without_the_header_or_with_another_column_is_refused():
+def test_a_file_without_the_header_or_with_an_open_quote_is_refused():
     assert "need the header" in refused(*RUN, "--updates", write("v.csv", BATCHES[0]))
-    assert "'cost'" in refused(*RUN, "--updates", write("v.csv", HEADER.replace("weight", "cost")))
+    assert "line 2: a quote opens" in refused(*RUN, "--updates", write("v.csv", HEADER + '"mon,add,1,3,2\n'))
 
 
 def test_changes_of_a_value_and_of_a_listing_are_written():

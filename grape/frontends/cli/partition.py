@@ -7,8 +7,7 @@ from grape.engine.observers.progress import showing_progress
 from grape.engine.observers.timeline import Timeline
 from grape.frontends.cli import flags, text
 from grape.graph.partition import Partition
-from grape.jobs.loading import input_files, read_graph
-from grape.loading.building.partitioning import find_partitioner, partitioned
+from grape.jobs.loading import input_files, read_and_cut
 from grape.mpi.communicator import Communicator
 from grape.mpi.world import world
 from grape.plugin.column import Column
@@ -28,7 +27,6 @@ _QUALITY = (
 def partition_command(arguments: argparse.Namespace) -> None:
     request, timeline = flags.graph_request(arguments), Timeline(world())
     comm, store, assignment = timeline.comm, arguments.output, arguments.assignment
-    find_partitioner(request.partitioning.partitioner)
     if assignment:
         table_format(assignment)
     check_writable([assignment], input_files(request), comm)
@@ -37,14 +35,13 @@ def partition_command(arguments: argparse.Namespace) -> None:
 
     written = []
     with showing_progress(timeline):
-        graph = read_graph(request, timeline)
-        with timeline.stage("partition"):
-            partition = partitioned(graph, request.partitioning, comm)
+        graph = read_and_cut(request, timeline)
+        partition = graph.partition
         with timeline.stage("evaluate"):
             measured = quality(partition, comm)
         with timeline.stage("write"):
             if store:
-                save_store(partition, Path(store), comm)
+                save_store(partition, Path(store), comm, graph.schema)
                 written.append(store)
             if assignment:
                 written += [assignment, *_write_assignment(assignment, partition, "exact_ids" in arguments, comm)]

@@ -1,44 +1,37 @@
-"""From the edges that `graph.update` is given, as tuples or as tables, to a batch."""
+"""From the edges that `graph.update` is given, as tuples, tables or files, to a batch."""
 
+import math
+import os
 from collections.abc import Collection, Iterable, Mapping, Sized
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.graph.cells import Cells, Ids, as_text, text_of
-from grape.graph.values import concatenate
-from grape.loading.columnar import as_arrow, is_table
-from grape.loading.options import ReadOptions
-from grape.loading.source import EdgeBatch
-from grape.loading.sources import source_of
-from grape.mpi.communicator import Communicator
-from grape.updates.batch import ACTIONS, BadRow, UpdateBatch, id_of, weight_of
+from grape.loading.columnar import TableInMemory, as_arrow, is_table, sample_of
+from grape.updates.batch import ACTIONS, ADD, APPEND, UpdateBatch, bad_row, joined
+from grape.updates.files import file_pieces, table_pieces
+from grape.updates.tables import UpdateReader
+
+_AS_TUPLES = {"source", "target", "weight"}
 
 
-class IdKind:
-    """How one graph names its vertices: by integers, by text, or by Python objects that integers stand for."""
+class BatchMaker:
+    """Spells ids as one graph does: as integers, as text, or as the numbers of its Python objects."""
 
-    def __init__(self, are_text: bool, nodes: list[Any] | None) -> None:
-        self.are_text, self.nodes = are_text, nodes
+    def __init__(self, reader: UpdateReader, nodes: list[Any] | None) -> None:
+        self._reader, self.nodes = reader, nodes
         self._number_of = {node: number for number, node in enumerate(nodes or ())}
 
     def batch(self, add: Any, remove: Any, set: Any) -> UpdateBatch:
         """The removals come first."""
         new_nodes: dict[Any, int] = {}
         given = {"remove": remove, "set": set, "add": add}
-        parts = [self._rows(edges, name, new_nodes) for name, edges in given.items()]
-        ends, weights = (np.concatenate([part[field] for part in parts]) for field in range(2))
-        counts = [len(part[0]) for part in parts]
-        columns = {
-            name: concatenate(
-                [as_text(part[2][name]) if name in part[2] else text_of([""] * len(part[0])) for part in parts]
-            )
-            for name in {name: None for part in parts for name in part[2]}
-        }
-        actions = np.repeat([ACTIONS[name] for name in given], counts)
-        return UpdateBatch(ends, weights, actions, columns, is_table(add), nodes=list(new_nodes))
+        parts = [part for name, edges in given.items() for part in self._parts(edges, name, new_nodes)]
+        batch = joined(parts or [self._of_tuples([], "add", new_nodes)])
+        batch.is_table, batch.nodes = is_table(add), list(new_nodes)
+        return batch
 
     def take_in(self, new_nodes: list[Any]) -> None:
         """The batch that brought these was applied."""
@@ -46,16 +39,36 @@ class IdKind:
             self._number_of.update((node, number) for number, node in enumerate(new_nodes, len(self.nodes)))
             self.nodes.extend(new_nodes)
 
-    def _rows(self, edges: Any, name: str, new_nodes: dict[Any, int]) -> tuple[Array, Array, dict[str, Cells]]:
-        ends, weights, are_plain = [], [], not self.are_text and self.nodes is None
-        columns: dict[str, Cells] = {}
-        if is_table(edges):
-            sources, targets, their_weights, columns = _columns_of_table(edges, name)
-            if are_plain and isinstance(sources, np.ndarray) and isinstance(targets, np.ndarray):
-                return np.column_stack([sources, targets]), their_weights, columns
-            edges = zip(sources.tolist(), targets.tolist(), their_weights.tolist(), strict=True)
-        rows = _as_rows(edges, name)
-        for number, row in enumerate(rows):
+    def _parts(self, edges: Any, name: str, new_nodes: dict[Any, int]) -> list[UpdateBatch]:
+        """Added rows are appended if they come as the graph did: in a file, or in a table with its own columns."""
+        reader, action = self._reader, ACTIONS[name]
+        if edges is None:
+            return []
+        if isinstance(edges, str | os.PathLike):
+            pieces = file_pieces(edges, reader, APPEND if action == ADD else action)
+        elif is_table(edges):
+            if not len(edges if isinstance(edges, Sized) else (edges := as_arrow(edges))):
+                return []
+            table = TableInMemory(as_arrow(edges), f"the table of {name}=")
+            roles = reader.roles(sample := sample_of(table))
+            names = {name.lower() for name in sample.names if name}
+            appends = action == ADD and roles.is_like_the_graph and not names <= _AS_TUPLES
+            pieces = table_pieces(table, reader, roles, APPEND if appends else action, f"{name}[%d]", 0)
+        else:
+            return [self._of_tuples(edges, name, new_nodes)]
+        parts = [piece.rows for piece in pieces]
+        for part in parts if self.nodes is not None else ():
+            part.ends = np.array([self._id(end, new_nodes) for end in part.ends.flat], np.int64).reshape(-1, 2)
+        return [reader.with_each_edge_once(joined(parts))] if parts else []
+
+    def _of_tuples(self, edges: Any, name: str, new_nodes: dict[Any, int]) -> UpdateBatch:
+        if isinstance(edges, np.ndarray) and not edges.dtype.names:
+            edges = edges.tolist()
+        if (isinstance(edges, Mapping) and not hasattr(edges, "data")) or not isinstance(edges, Iterable):
+            raise GrapeError(f"{name} must be a list of edges, a table or a path, not {type(edges).__name__}")
+        ends, weights, origin, are_text = [], [], f"{name}[%d]", self._reader.are_text
+        are_plain = not are_text and self.nodes is None
+        for number, row in enumerate(edges):
             try:
                 is_row = type(row) is tuple or (isinstance(row, Collection) and not isinstance(row, str | Mapping))
                 if not is_row or len(row) not in (2, 3):
@@ -64,43 +77,35 @@ class IdKind:
                 if not (are_plain and type(source) is type(target) is int and abs(source) + abs(target) < 2**63):
                     source, target = self._id(source, new_nodes), self._id(target, new_nodes)
                 given = rest[0] if rest else None
-                weights.append(weight_of(given.get("weight") if isinstance(given, dict) else given))
+                weights.append(_weight(given.get("weight") if isinstance(given, dict) else given))
                 ends.append((source, target))
             except (ValueError, TypeError) as cause:
-                raise BadRow(f"{name}[{number}]: {cause}. Nothing of this batch was applied") from None
-        return (
-            np.array(ends, object if self.are_text else np.int64).reshape(-1, 2),
-            np.array(weights, np.float64),
-            columns,
-        )
+                raise bad_row(origin, number, str(cause)) from None
+        both_ends = np.array(ends, object if are_text else np.int64).reshape(-1, 2)
+        return UpdateBatch.of(both_ends, np.array(weights, np.float64), np.full(len(ends), ACTIONS[name]), origin)
 
     def _id(self, given: Any, new_nodes: dict[Any, int]) -> int | str:
-        if self.nodes is None or given is None:
-            return id_of(given, self.are_text)
-        number = self._number_of.get(given)
-        return new_nodes.setdefault(given, len(self.nodes) + len(new_nodes)) if number is None else number
+        if self.nodes is not None and given is not None:
+            number = self._number_of.get(given)
+            return new_nodes.setdefault(given, len(self.nodes) + len(new_nodes)) if number is None else number
+        if given is None or given == "" or given != given:
+            raise ValueError("an end of the edge is missing")
+        if self._reader.are_text:
+            return str(given)
+        if isinstance(given, str) and given.removeprefix("-").isdecimal() and given == str(int(given)):
+            given = int(given)
+        is_whole = isinstance(given, Integral) or (isinstance(given, Real) and float(given).is_integer())
+        if not is_whole or not -(2**63) <= given < 2**63:
+            raise ValueError(f"the graph's ids are 64-bit integers, and {given!r} is not one")
+        return int(given)
 
 
-def _as_rows(edges: Any, name: str) -> Iterable[Any]:
-    if edges is None:
-        return ()
-    if isinstance(edges, np.ndarray) and not edges.dtype.names:
-        return edges.tolist()
-    if (isinstance(edges, str | Mapping) and not hasattr(edges, "data")) or not isinstance(edges, Iterable):
-        raise GrapeError(f"{name} must be a list of edges or a table, not {type(edges).__name__}")
-    return edges
-
-
-def _columns_of_table(table: Any, name: str) -> tuple[Ids, Ids, Array, dict[str, Cells]]:
-    """Sources, targets and weights, which are told apart as in a graph's table."""
-    nothing = np.empty(0, np.int64)
-    if not len(table if isinstance(table, Sized) else as_arrow(table)):
-        return nothing, nothing, np.empty(0), {}
-    options = ReadOptions(directed=True)
-    batches: list[Any] = list(source_of(table, options, Communicator()).batches)
-    if not all(isinstance(batch, EdgeBatch) for batch in batches):
-        raise BadRow(f"{name}: an end of an edge is missing. Nothing of this batch was applied")
-    weights = [np.full(len(b.sources), np.nan) if b.weights is None else b.weights for b in batches]
-    sources, targets = concatenate([b.sources for b in batches]), concatenate([b.targets for b in batches])
-    columns = {name: concatenate([batch.columns[name] for batch in batches]) for name in batches[0].columns}
-    return sources, targets, np.concatenate(weights, dtype=np.float64), columns
+def _weight(given: Any) -> float:
+    """NaN if none is given."""
+    try:
+        weight = math.nan if given is None or given == "" else float(given)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"the weight {given!r} is not a number") from None
+    if math.isinf(weight):
+        raise ValueError(f"the weight {given!r} is not a finite number")
+    return weight

@@ -135,7 +135,7 @@ class LoadedGraph:
         """Remove edges, set weights and then add edges, as one batch, and bring every watched answer up to date.
 
         Args:
-            add: `(source, target)` or `(source, target, weight)` for each edge, or a table or a file like the graph's
+            add: `(source, target)` or `(source, target, weight)` for each edge, or a table or a path like the graph's
                 own. A new id makes a vertex. docs/updates.md says what becomes of an edge that is there already.
             remove: Edges in the same form. Their vertices stay.
             set: Edges in the same form, whose weights replace all that the graph has between their ends.

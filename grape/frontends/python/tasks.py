@@ -54,7 +54,6 @@ def load(comm: Communicator, held: Held, request: GraphRequest, key: str) -> tup
     timeline = Timeline(comm)
     with showing_progress(timeline):
         graph = held[key] = load_fragments(_arrived(request, held), timeline)
-    graph.reading = request.reading
     return graph.facts, graph.fragments, _warnings(request, graph.facts, [], comm, held)
 
 
@@ -65,8 +64,6 @@ def subgraph(
     timeline = Timeline(comm)
     with showing_progress(timeline):
         graph, kept = subgraph_job(_arrived(request, held), selection, timeline)
-    reading = held[request.source.key].reading
-    graph.reading = replace(reading, unweighted=reading.unweighted or request.reading.unweighted)
     held[key] = graph
     numbers = np.flatnonzero(comm.gatherv(kept)) if has_nodes else None
     return graph.facts, graph.fragments, warnings_among(graph.facts.notes) if comm.rank == 0 else [], numbers

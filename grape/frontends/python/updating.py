@@ -28,6 +28,7 @@ from grape.results.batches import rows_at
 from grape.storage.store import check_store_folder, save_store
 from grape.updates import updating
 from grape.updates.batch import UpdateBatch
+from grape.updates.tables import UpdateReader
 from grape.updates.watched import Step, WatchedQuery
 
 
@@ -39,9 +40,8 @@ class News(NamedTuple):
     whole: Gathered | None  # the answer, unless the last one and the changes make it up
 
 
-def id_kind(comm: Communicator, held: Held, graph: Any) -> tuple[bool, list[Any] | None]:
-    vertex_map = held[graph].changing.at_hand.vertex_map
-    return vertex_map.are_text, vertex_map.nodes
+def reader(comm: Communicator, held: Held, graph: Any) -> tuple[UpdateReader, list[Any] | None]:
+    return held[graph].update_reader(), held[graph].changing.at_hand.vertex_map.nodes
 
 
 def watch(
@@ -95,7 +95,7 @@ def save(comm: Communicator, held: Held, graph: Any, folder: Place) -> None:
     if held[graph].partition.vertex_map.nodes is not None:
         raise GrapeError("a store names vertices by integers or by text, and this graph's are other objects")
     check_store_folder(Path(folder))
-    save_store(held[graph].partition, Path(folder), comm)
+    save_store(held[graph].partition, Path(folder), comm, held[graph].schema)
 
 
 def _changes(standing: WatchedQuery, options: ResultOptions, comm: Communicator, for_another_process: bool) -> Gathered:

@@ -8,7 +8,7 @@ from typing import Any
 
 from grape.errors import GrapeError, GrapeWarning
 from grape.frontends.python import updating
-from grape.frontends.python.edge_lists import IdKind
+from grape.frontends.python.edge_lists import BatchMaker
 from grape.frontends.python.ranks import Ranks, StartedRanks
 from grape.frontends.python.shipping import numbered_vertices
 from grape.frontends.python.standing import StandingQuery
@@ -26,8 +26,8 @@ class Watchers:
         """`graph` is what the ranks hold the graph under. `nodes` is given if they stayed behind in this process."""
         self._ranks, self._graph, self._nodes_behind = ranks, graph, nodes
         self._are_started = isinstance(ranks, StartedRanks)
-        are_text, nodes_there = ranks.call(updating.id_kind, graph)
-        self._ids = IdKind(are_text, nodes or (nodes_there and list(nodes_there)))
+        reader, nodes_there = ranks.call(updating.reader, graph)
+        self._maker = BatchMaker(reader, nodes or (nodes_there and list(nodes_there)))
         self._queries: dict[int, StandingQuery] = {}
         self._numbers, self._has_advised = itertools.count(), False
 
@@ -37,12 +37,14 @@ class Watchers:
         parameters = numbered_vertices(plugin, parameters | dict(params), self._nodes_behind)
         request = RunRequest.of(algorithm, None, parameters, **given)
         first, no_changes = self._ranks.call(updating.watch, self._graph, number, request, self._are_started)
-        self._queries[number] = StandingQuery(first, no_changes, self._ids.nodes, functools.partial(self._end, number))
+        self._queries[number] = StandingQuery(
+            first, no_changes, self._maker.nodes, functools.partial(self._end, number)
+        )
         return self._queries[number]
 
     def update(self, add: Any, remove: Any, set: Any) -> tuple[Facts, list[GrapeError]]:
         """Gives the changed graph's facts, and the errors of the queries that failed on it."""
-        batch = self._ids.batch(add, remove, set)
+        batch = self._maker.batch(add, remove, set)
         new_nodes = batch.nodes
         if self._are_started:
             batch.nodes = list(map(str, new_nodes))
@@ -54,7 +56,7 @@ class Watchers:
             for number in list(self._queries):
                 self._queries.pop(number)._failure = failure
             raise
-        self._ids.take_in(new_nodes)
+        self._maker.take_in(new_nodes)
         failures = []
         for number in self._queries.keys() & news.keys():
             if isinstance(item := news[number], GrapeError):

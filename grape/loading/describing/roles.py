@@ -1,7 +1,7 @@
 """Describing a table of edges, be it text, Parquet or a frame: its columns' roles, direction and kinds of vertex."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from grape.errors import GrapeError
 from grape.loading.describing import names
@@ -10,6 +10,7 @@ from grape.loading.describing.samples import Sample
 from grape.loading.describing.weights import Weight, find_weight, named_weights
 from grape.loading.description import Description, Roles
 from grape.loading.options import ReadOptions
+from grape.loading.schema import Schema
 from grape.loading.text.table import find_column
 
 _ARROW = r"<?[-=]+>|--|\N{RIGHTWARDS ARROW}"  # as in `1 -> 2`
@@ -29,7 +30,7 @@ class TableDescription(Description):
     def describe_columns(self, sample: Sample, options: ReadOptions, ends: tuple[int, int] | None = None) -> None:
         """Fill in all that the header and the first rows show. A format may fix the `ends`."""
         self.names = sample.names
-        self.roles = _roles(sample, options, ends)
+        self.roles = roles_of(sample, options, ends)
         if self.roles.direction is not None:
             said = {cell.lower() for cell in sample.columns[self.roles.direction].cells}
             self.directed = not said.isdisjoint(names.ONE_WAY)
@@ -39,6 +40,13 @@ class TableDescription(Description):
 
     def column_named(self, name: str) -> int | None:
         return find_column(self.names, name, self.name) if self.names else None
+
+    def schema(self, used: Roles, options: ReadOptions) -> Schema:
+        schema = replace(super().schema(used, options), names=self.names, weight_key="weight")
+        if self.names:
+            schema.source, schema.target = used.source, used.target
+            schema.weight, schema.direction = used.weight, used.direction
+        return schema
 
     def notes_on_columns(self, used: Roles) -> list[str]:
         if not self.names:
@@ -63,7 +71,7 @@ class TableDescription(Description):
                 self.unclear_kinds = None if self.bipartite else _TWO_KINDS.format(self.name, source.name, target.name)
 
 
-def _roles(sample: Sample, options: ReadOptions, fixed_ends: tuple[int, int] | None) -> Roles:
+def roles_of(sample: Sample, options: ReadOptions, fixed_ends: tuple[int, int] | None) -> Roles:
     source, target, flagged_weight = (
         None if flag is None else find_column(sample.names, flag, sample.where)
         for flag in (options.source_column, options.target_column, options.weight_column)

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from grape.loading.description import IdForm
 from grape.loading.missing_ids import NOT_A_NUMERIC_ID
+from grape.loading.schema import IdForm
 from grape.loading.spellings import WHOLE_NUMBER
 from grape.loading.text.layout import is_number
 

@@ -17,6 +17,7 @@ from grape.loading.description import Blocks, Description, Roles
 from grape.loading.header_counts import HeaderCounts
 from grape.loading.options import ReadOptions
 from grape.loading.readers import konect
+from grape.loading.schema import Schema
 from grape.loading.text import files, tokens
 from grape.loading.text.layout import SEPARATORS, Layout, detect
 from grape.loading.text.numbers import NumberColumn
@@ -42,6 +43,15 @@ class EdgeList(TableDescription):
             return self._text_blocks(comm)
         return konect.remaining_edges(self._text_blocks(comm), self, self.change_column, comm)
 
+    def schema(self, used: Roles, options: ReadOptions) -> Schema:
+        if self.change_column is not None:  # its rows are not edges
+            return Description.schema(self, used, options)
+        schema, separator = super().schema(used, options), self.layout.dialect.separator
+        schema.separator = options.separator_mark if separator == tokens.BLANKS else chr(separator)
+        schema.decimal, schema.weight_key = self._weight_reader().decimal, self.weight_key
+        schema.format, schema.header = options.format, options.header
+        return schema
+
     def notes_on_columns(self, used: Roles) -> list[str]:
         notes = super().notes_on_columns(used)
         if self.layout.sample:
@@ -50,9 +60,12 @@ class EdgeList(TableDescription):
             notes.append(f"first edge: {' '.join(map(repr, shown))}")
         return notes
 
-    def _text_blocks(self, comm: Communicator) -> Iterator[TextBlock]:
+    def _weight_reader(self) -> NumberColumn:
         weights = [] if self.roles.weight is None else self.layout.column(self.roles.weight)
-        numbers = NumberColumn.like("weight", weights, self.layout.dialect.separator, self.decimal)
+        return NumberColumn.like("weight", weights, self.layout.dialect.separator, self.decimal)
+
+    def _text_blocks(self, comm: Communicator) -> Iterator[TextBlock]:
+        numbers = self._weight_reader()
         id_ranges = dict(zip((self.roles.source, self.roles.target), self.id_ranges or (), strict=False))
         edges, first_row_recurs = 0, False
         for rows in table_rows(self.parts, self.layout, comm):

@@ -166,6 +166,8 @@ def lines_of(offset: int, block: bytes) -> Iterator[Line]:
 
 def fault(path: Path, offset: int, cause: str) -> GrapeError:
     """An error that numbers and quotes the line at `offset`. Lines are counted only now."""
+    if not path.is_file():  # a pipe cannot be read again
+        return GrapeError(f"{path}: {cause}")
     number, line = 1, b""
     for start, block in blocks(path):
         before = block[: offset - start]

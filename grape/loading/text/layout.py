@@ -79,7 +79,13 @@ def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int 
 
     `is_header` knows the well-known names, and `header` and the separator's `mark` are what the user said, if anything.
     """
-    offset, block = files.head(path)
+    return detect_in(path, *files.head(path), is_header, header, narrowest, mark)
+
+
+def detect_in(
+    path: Path, offset: int, block: bytes, is_header: IsHeader, header: bool | None, narrowest: int, mark: str | None
+) -> Layout:
+    """As `detect`, from the first lines, which start at `offset`."""
     start, comments, separator = offset + len(block), [], None
     for line in files.lines_of(offset, block):
         if re.fullmatch(r"sep=[;,|\t]", line.text):  # Excel's hint

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from grape.loading.text import files, tokens
 from grape.mpi.communicator import Communicator
 
 MAX_FIELD_BYTES = 1 << 24
-_TROUBLES = {
+TROUBLES = {
     tokens.OPEN_QUOTE: "a quote opens here and never closes",
     tokens.STRAY_QUOTE: 'a quoted field must end at its closing quote. Write a quote inside it as ""',
     tokens.CONTROL: "a control character: this is not a text file, or it is damaged",
@@ -59,7 +59,7 @@ class Rows:
         """Where each row starts in `data`."""
         return np.asarray(self.rows[2])
 
-    def where(self, keep: Array) -> "Rows":
+    def where(self, keep: Array) -> Self:
         return replace(self, rows=np.ascontiguousarray(self.rows[:, keep]))
 
     def fault(self, row: int, cause: str) -> GrapeError:
@@ -137,7 +137,7 @@ def well_formed(path: Path, offset: int, block: bytes, dialect: Dialect) -> Rows
     """The rows of a block in which no field goes on beyond it."""
     rows, used, trouble = split(path, offset, block, dialect)
     if trouble:
-        raise files.fault(path, offset + used, _TROUBLES[trouble])
+        raise files.fault(path, offset + used, TROUBLES[trouble])
     return rows
 
 
@@ -169,9 +169,9 @@ def scan(parts: list[Path], start: int, dialect: Dialect, comm: Communicator) ->
                 yield rows
             begin, carried = offset + used, block[used:]
             if trouble and (trouble != tokens.OPEN_QUOTE or len(carried) > MAX_FIELD_BYTES):
-                raise files.fault(path, begin, _TROUBLES[trouble])
+                raise files.fault(path, begin, TROUBLES[trouble])
         if carried:
-            raise files.fault(path, begin, _TROUBLES[tokens.OPEN_QUOTE])
+            raise files.fault(path, begin, TROUBLES[tokens.OPEN_QUOTE])
 
 
 def scan_blocks(parts: list[Path], start: int, comm: Communicator) -> Iterator[tuple[Path, int, bytes]]:

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,27 +15,31 @@ from grape.loading.text.layout import Layout, is_number, plain_name
 from grape.loading.text.rows import Rows, scan
 from grape.mpi.communicator import Communicator
 
+AnyRows = TypeVar("AnyRows", bound=Rows)
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|\(\d+( rows?.*)?", re.IGNORECASE)
 
 
 def table_rows(parts: list[Path], layout: Layout, comm: Communicator) -> Iterator[Rows]:
-    """This rank's rows of data, without comments and repeats of the header."""
-    blanks, width = layout.dialect.separator == tokens.BLANKS, layout.width
+    """This rank's rows of data."""
     for rows in scan(parts, layout.start, layout.dialect, comm):
-        opens_part = rows.path != parts[0] and rows.offset <= len(codecs.BOM_UTF8)
-        if not blanks:
-            rows = _without_comments(rows)
-        if layout.names:
-            rows = _without_headers(rows, layout.names)
-        if len(rows):
-            _refuse_strays(rows, layout, opens_part)
-        ragged = rows.widths != width if blanks else rows.widths > width
-        if ragged.any():
-            row = int(ragged.argmax())
-            model = "the header has" if layout.names else "other lines have"
-            cause = f"it has {rows.widths[row]} field(s) where {model} {width}. Correct or remove the line"
-            raise rows.fault(row, cause)
-        yield rows
+        yield rows_of_data(rows, layout, opens_part=rows.path != parts[0] and rows.offset <= len(codecs.BOM_UTF8))
+
+
+def rows_of_data(rows: AnyRows, layout: Layout, opens_part: bool = False, may_be_short: bool = False) -> AnyRows:
+    """Without comments and repeats of the header. Between blanks, a short row does not show which field it lacks."""
+    blanks, width = layout.dialect.separator == tokens.BLANKS, layout.width
+    if not blanks:
+        rows = _without_comments(rows)
+    if layout.names:
+        rows = _without_headers(rows, layout.names)
+    if len(rows):
+        _refuse_strays(rows, layout, opens_part)
+    ragged = rows.widths != width if blanks and not may_be_short else rows.widths > width
+    if ragged.any():
+        row = int(ragged.argmax())
+        model = "the header has" if layout.names else "other lines have"
+        raise rows.fault(row, f"it has {rows.widths[row]} field(s) where {model} {width}. Correct or remove the line")
+    return rows
 
 
 def find_column(names: Sequence[str], wanted: str, where: object) -> int:
@@ -63,7 +68,7 @@ def _refuse_strays(rows: Rows, layout: Layout, opens_part: bool) -> None:
         raise rows.fault(len(rows) - 1, "this looks like a total, and not data. Remove the line")
 
 
-def _without_comments(rows: Rows) -> Rows:
+def _without_comments(rows: AnyRows) -> AnyRows:
     """A line of a CSV file that starts with # or % is data if it has the form of a row with a hashtag."""
     begins, ends = rows.column(0).T
     marked = (begins < ends) & np.isin(rows.data[begins], list(b"#%")) & (rows.data[begins - 1] != tokens.QUOTE)
@@ -77,7 +82,7 @@ def _without_comments(rows: Rows) -> Rows:
     return rows.where(~comment)
 
 
-def _without_headers(rows: Rows, names: list[str]) -> Rows:
+def _without_headers(rows: AnyRows, names: list[str]) -> AnyRows:
     """Part files, and files joined end to end, repeat their header."""
     named = [column for column, name in enumerate(names) if name][:2]
     spans = rows.column(named[0])

@@ -12,7 +12,6 @@ from grape.engine.query import Query
 from grape.errors import GrapeError, NoConvergence, PluginError
 from grape.jobs.resident import ResidentGraph
 from grape.loading.building.cutting import cut
-from grape.loading.options import ReadOptions
 from grape.mpi.communicator import Communicator
 from grape.options import RunOptions
 from grape.results.agreement import difference, sorted_listing
@@ -129,9 +128,7 @@ class _Trial:
     def fragments(self, assignment: list[int], count: int) -> ResidentGraph:
         comm = self.timeline.comm
         partition = cut(self.graph, np.array(assignment, np.int32), count, "check", comm)
-        fragments = ResidentGraph(partition, comm)
-        fragments.reading = ReadOptions(unweighted=not self.query().needs.weights)
-        return fragments
+        return ResidentGraph(partition, comm, ignores_weights=not self.query().needs.weights)
 
     def query(self) -> Query:
         return Query(self.subject.plugin, self.parameters, self.subject.request.seed)

@@ -51,4 +51,4 @@ def _plain(answer: Gathered) -> dict[str, Any]:
 def _batch(updates: tuple[Update, ...]) -> UpdateBatch:
     ends = np.array([update[:2] for update in updates], np.int64)
     weights = np.array([update.weight for update in updates], np.float64)
-    return UpdateBatch(ends, weights, np.where(np.isnan(weights), REMOVE, SET))
+    return UpdateBatch.of(ends, weights, np.where(np.isnan(weights), REMOVE, SET))
