@@ -11,7 +11,7 @@ one has a length of zero, and that is refused. From a sample of sources, the ans
 """
 
 import enum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -285,29 +285,6 @@ class Betweenness(MultiSource, tolerance=1e-9, version=2):
             self._go_back(g)
         elif self._stage is Stage.PAIRING_ARCS:
             self._add_opposite_arcs(g)
-
-    def upgrade(
-        self,
-        g: grape.Fragment,
-        version: int,
-        attributes: dict[str, Any],
-        variables: dict[str, Any],
-        changed: np.ndarray,
-    ) -> None:
-        """Version 1 had neither weights nor edges. A batch that it was still counting is begun again."""
-        self.start(g)
-        sources, self._done = attributes["_sources"], attributes["_done"]
-        self._sources = range(g.vertices) if len(sources) == g.vertices else sources
-        self._scores.of_vertices[:] = attributes["_score"]
-        if attributes["_forward"]:
-            self._done = (self._done - 1) // self.lanes * self.lanes
-        else:
-            self._stage, self._finished = Stage.GOING_BACK, attributes["_levels"]
-            self._depth, self._paths = attributes["_depth"], attributes["_paths"]
-            self._scored += attributes["_reached"]
-            if "_owed" in variables:  # it is missing until its first use
-                self._owed = variables["_owed"].view(np.float64).reshape(self._owed.shape)
-        g.again()
 
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray] | None:
         if self.edges:

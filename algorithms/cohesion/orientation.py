@@ -140,12 +140,6 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
         self._ends.add(self._degree.sum())
         g.again()
 
-    def upgrade(
-        self, g: grape.Fragment, version: int, attributes: Any, variables: dict[str, np.ndarray], changed: np.ndarray
-    ) -> None:
-        """Count from the start, since the lists that version 1 had offered and fetched are not passed on."""
-        self.peval(g)
-
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         if not self._is_oriented:
             self._orient(g)

@@ -133,13 +133,6 @@ class Cdlp(grape.Algorithm, edges="both", weights="ignored", bounded=True, versi
         self._start(g, g.index)
         self._stop_or_go_on(g)
 
-    def upgrade(
-        self, g: grape.Fragment, version: int, attributes: Any, variables: dict[str, np.ndarray], changed: np.ndarray
-    ) -> None:
-        self._start(g, variables["_label"].view(np.int32))
-        if g.superstep <= self.iterations:
-            self.inceval(g, changed)
-
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         vote(g, self._labels(g), self._new_label, self._tally)
         self._labels(g)[: g.inner] = self._new_label

@@ -11,8 +11,6 @@ when its own label falls it may tell the vertex that the old one named. The dist
 come then doubles with each superstep, so a path takes a logarithmic number.
 """
 
-from typing import Any
-
 import numpy as np
 
 import grape
@@ -101,21 +99,6 @@ class Wcc(grape.Algorithm, multigraph=True, weights="ignored", bounded=True, ver
         self._offered.fetch(labels)
         self._last_labels = labels
         return int(np.count_nonzero(fell))
-
-    def upgrade(
-        self,
-        g: grape.Fragment,
-        version: int,
-        attributes: dict[str, Any],
-        variables: dict[str, Any],
-        changed: np.ndarray,
-    ) -> None:
-        """Version 1 had labels of 32 bits, and kept those of the roots in an array of their own."""
-        self._piece = attributes["_piece"]
-        self._label[self._piece] = attributes["_smallest"][self._piece]
-        if len(changed):
-            lower(changed, variables["_label"].view(np.int32)[changed].astype(np.int64), self._piece, self._label)
-        spread(g.border, self._piece, self._label)
 
     def repairer(self) -> type[grape.Repair] | None:
         from ..paths.path_repairs import WccRepair

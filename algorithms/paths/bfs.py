@@ -8,8 +8,6 @@ A search that is still going after many levels is on a graph of large diameter. 
 small to be worth an exchange each, so it goes on as `sssp` does, in bands of several levels.
 """
 
-from typing import Any
-
 import numpy as np
 
 import grape
@@ -154,13 +152,6 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=2):
         self._frontier_edges.add(edges_of(g, self._frontier))
         g.report(self._frontier)
         g.again()
-
-    def upgrade(
-        self, g: grape.Fragment, version: int, attributes: Any, variables: dict[str, np.ndarray], changed: np.ndarray
-    ) -> None:
-        """The saved hops are lengths of real paths, so bands can go on from all of them."""
-        hops = variables.get("_banded_hops", variables["hops"]).view(np.int32)[: g.inner]
-        self._start_bands(g, hops, np.flatnonzero(hops != UNREACHED).astype(np.int32), 0.0)
 
     def measure(self, g: grape.Fragment, changed: np.ndarray) -> None:
         if self._bands is not None:

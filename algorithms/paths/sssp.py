@@ -8,8 +8,6 @@ and narrows it otherwise.
 Buckets and bands only order the work. Distances fall until no edge can lower one, so the answer is exact.
 """
 
-from typing import Any
-
 import numpy as np
 
 import grape
@@ -131,13 +129,6 @@ class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, versi
         seeds = self.inner_sources(g)
         self.distance[seeds] = 0
         self._start(g, seeds)
-
-    def upgrade(
-        self, g: grape.Fragment, version: int, attributes: Any, variables: dict[str, np.ndarray], changed: np.ndarray
-    ) -> None:
-        """The saved distances are lengths of real paths, so the search can go on from all of them."""
-        self.distance[: g.inner] = variables["distance"].view(np.float64)[: g.inner]
-        self._start(g, np.flatnonzero(self.distance < np.inf).astype(np.int32))
 
     def _start(self, g: grape.Fragment, seeds: np.ndarray) -> None:
         self._search = BandedSearch(g, self.distance, bucket_width(g))

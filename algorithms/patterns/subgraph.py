@@ -308,18 +308,6 @@ class Subgraph(Candidates, edges="both", version=2):
             return True
         return False
 
-    def upgrade(
-        self,
-        g: grape.Fragment,
-        version: int,
-        attributes: dict[str, Any],
-        variables: dict[str, Any],
-        changed: np.ndarray,
-    ) -> None:
-        """Version 1 counted nothing until its end, so the pairs that it had pruned are all that there is to keep."""
-        self._pairs = variables["_pairs"].view(np.bool_).reshape(self._pairs.shape)
-        self.prune(g)
-
     def partial(self, g: grape.Fragment) -> int:
         return self._count
 

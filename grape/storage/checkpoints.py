@@ -135,7 +135,8 @@ class Recovery(Observer):
         if snapshot.plugin_version != self._plugin._traits.version:
             self._restoring = None
             self._identity.check_upgrade(snapshot.plugin_version, self._folder)
-            snapshot.upgrade(computation)
+            if not snapshot.upgrade(computation):
+                self._notes.append("an earlier version saved it, so the evaluation starts again on the saved graph")
             return
         snapshot.restore(computation)
         if computation.level == len(snapshot.levels) - 1:

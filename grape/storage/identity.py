@@ -21,6 +21,7 @@ from grape.plugin.algorithm import Algorithm, defines
 from grape.plugin.parameters import REQUIRED, parameters_of
 from grape.request import GraphRequest
 from grape.results.writing.json_values import json_ready
+from grape.storage.migrations.built_ins import is_built_in
 from grape.storage.store import MANIFEST, is_store
 
 _VERTEX_FILE = "vertex file"
@@ -93,7 +94,8 @@ class Identity:
 
     def _can_upgrade(self, version: int | None) -> bool:
         current = self._plugin._traits.version
-        return version is not None and current is not None and version < current and defines(self._plugin, "upgrade")
+        is_older = version is not None and current is not None and version < current
+        return is_older and (defines(self._plugin, "upgrade") or is_built_in(self._plugin))
 
 
 def _another_job(folder: Path, name: str, then: Any, now: Any) -> GrapeError:

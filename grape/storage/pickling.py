@@ -70,9 +70,9 @@ def restore_plugin(saved: Mapping[str, Any], state: FragmentState) -> None:
         state.parts[name].offer(offsets, items)
 
 
-def load_outdated(file: IO[bytes], state: FragmentState, variables: Mapping[str, Array]) -> Any:
-    """A pickle of an earlier version of the plugin, with its references resolved to the saved `variables`."""
-    return _OutdatedLoader(file, state, variables.get).load()
+def load_outdated(file: IO[bytes], state: FragmentState, variables: Mapping[str, Array] | None) -> Any:
+    """A pickle of an earlier version of the plugin. Its references are to the saved `variables`, or to its own."""
+    return _OutdatedLoader(file, state, state.parts.__getitem__ if variables is None else variables.get).load()
 
 
 class _Discard(io.RawIOBase):

@@ -1,6 +1,7 @@
 """One checkpoint: the state after one superstep, in a folder of its own. docs/checkpoints.md has the format."""
 
 import dataclasses
+import functools
 import io
 import shutil
 import types
@@ -19,8 +20,9 @@ from grape.engine.status import Status
 from grape.engine.worker import Worker
 from grape.errors import GrapeError
 from grape.mpi.communicator import Communicator
+from grape.plugin.algorithm import defines
 from grape.storage import pickling
-from grape.storage.migrations import checkpoint_1
+from grape.storage.migrations import built_ins, checkpoint_1
 from grape.storage.sealed import NewerVersion, read_sealed, write_sealed
 from grape.storage.state import engine_arrays, finish_restoring, group, restore_arrays
 
@@ -86,28 +88,60 @@ class Snapshot:
     def restore(self, computation: Computation) -> None:
         """Put one level back as it was."""
         self._restore_counts(computation)
-        flags = {name: flag for name, flag in self.levels[computation.level].items() if name != "superstep"}
-        computation.status = Status(**flags)
+        computation.status = self._status(computation.level)
         for worker in computation.workers:
-            for state in worker.fragments:
-                saved = self._load_pickle(state, pickling.load_plugin)
-                arrays = self._load_arrays(state, lambda: saved)  # noqa: B023
-                pickling.restore_plugin(saved, state)
-                restore_arrays(arrays, worker, state)
-            finish_restoring(worker)
+            self._restore_fragments(worker, pickling.load_plugin)
 
-    def upgrade(self, computation: Computation) -> None:
-        """Hand the first level's state to a later version of its plugin, as a superstep."""
+    def upgrade(self, computation: Computation) -> bool:
+        """Hand the first level's state to a later version of its plugin, as a superstep.
+
+        Gives False for a built-in that cannot go on from it, and leaves the computation before its PEval.
+        """
+        plugin, status = computation.query.plugin, self._status(0)
+        built_in = None if defines(plugin, "upgrade") else built_ins.upgrade_of(plugin, self.plugin_version or 0)
+        if not (built_in or defines(plugin, "upgrade")):
+            computation.query.superstep = self.superstep  # later checkpoints must have later numbers
+            return False
         self._restore_counts(computation)
         for worker in computation.workers:
-            calls = [(state, (self.plugin_version, *self._outdated_state(state))) for state in worker.fragments]
-            worker.call_each("upgrade", calls)
+            if built_in:
+                self._upgrade_built_in(worker, built_in, status)
+            else:
+                calls = [(state, (self.plugin_version, *self._outdated_state(state))) for state in worker.fragments]
+                worker.call_each("upgrade", calls)
         computation.finish_superstep()
+        return True
+
+    def _upgrade_built_in(self, worker: Worker, upgrade: built_ins.Upgrade, status: Status) -> None:
+        if upgrade.is_restored:
+            self._restore_fragments(worker, lambda file, state: pickling.load_outdated(file, state, None))
+        calls = []
+        for state in worker.fragments:
+            if upgrade.is_restored:
+                saved = built_ins.Saved(vars(state.plugin), {}, state.share_of(worker.changed), status)
+            else:
+                saved = built_ins.Saved(*self._outdated_state(state), status)
+            vars(state.plugin)["upgrade"] = functools.partial(upgrade.go_on, state.plugin)
+            calls.append((state, (saved,)))
+        worker.call_each("upgrade", calls)
+        for state in worker.fragments:
+            del state.plugin.upgrade
+
+    def _status(self, level: int) -> Status:
+        return Status(**{name: flag for name, flag in self.levels[level].items() if name != "superstep"})
 
     def _restore_counts(self, computation: Computation) -> None:
         computation.query.superstep = self.superstep
         for worker in computation.workers:
             worker.superstep = self.levels[computation.level]["superstep"]
+
+    def _restore_fragments(self, worker: Worker, load: Callable[..., Any]) -> None:
+        for state in worker.fragments:
+            saved = self._load_pickle(state, load)
+            arrays = self._load_arrays(state, lambda: saved)  # noqa: B023
+            pickling.restore_plugin(saved, state)
+            restore_arrays(arrays, worker, state)
+        finish_restoring(worker)
 
     def _outdated_state(self, state: FragmentState) -> tuple[dict[str, Any], dict[str, Array], Array]:
         arrays = self._load_arrays(state, lambda: self._load_pickle(state, pickling.load_outdated, {}))

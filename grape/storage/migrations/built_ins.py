@@ -1,0 +1,102 @@
+"""How the built-in algorithms go on from what their earlier versions saved.
+
+As a plugin's own `upgrade` does, a function here runs on every fragment in place of the superstep that was to come, and
+only the first level of a contracted run is handed to it. A version that has none starts its evaluation again.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.engine.status import Status
+from grape.plugin.algorithm import Algorithm
+from grape.plugin.fragment import Fragment
+
+
+class Saved(NamedTuple):
+    """One fragment's state. The first three are the arguments of `Algorithm.upgrade`."""
+
+    attributes: dict[str, Any]
+    variables: dict[str, Array]
+    changed: Array
+    status: Status
+
+
+Continuation = Callable[[Any, Fragment, Saved], None]
+
+
+class Upgrade(NamedTuple):
+    go_on: Continuation
+    is_restored: bool  # the state has kept its layout, so it is put back first, and only the next step must be found
+
+
+_UPGRADES: dict[tuple[str, int], Upgrade] = {}
+
+
+def is_built_in(plugin: type[Algorithm]) -> bool:
+    return _built_in(plugin) is not None
+
+
+def upgrade_of(plugin: type[Algorithm], version: int) -> Upgrade | None:
+    return _UPGRADES.get((_built_in(plugin) or "", version))
+
+
+def _built_in(plugin: type[Algorithm]) -> str | None:
+    """The name of the built-in that the plugin is, or that it has its version from."""
+    bases = (base for base in plugin.__mro__ if base.__module__.startswith("grape_algorithms."))
+    base: Any = next(bases, None)
+    return base.__name__ if base and base._traits.version == plugin._traits.version else None
+
+
+def _upgrades(version: int, *names: str, restored: bool = False) -> Callable[[Continuation], None]:
+    return lambda go_on: _UPGRADES.update({(name, version): Upgrade(go_on, restored) for name in names})
+
+
+@_upgrades(1, "Sssp")
+def _sssp(plugin: Any, g: Fragment, saved: Saved) -> None:
+    """The saved distances are lengths of real paths, so the search can go on from all of them."""
+    plugin.distance[: g.inner] = saved.variables["distance"].view(np.float64)[: g.inner]
+    plugin._start(g, np.flatnonzero(plugin.distance < np.inf).astype(np.int32))
+
+
+@_upgrades(1, "Bfs")
+def _bfs(plugin: Any, g: Fragment, saved: Saved) -> None:
+    hops = saved.variables.get("_banded_hops", saved.variables["hops"]).view(np.int32)[: g.inner]
+    plugin._start_bands(g, hops, np.flatnonzero(hops != np.iinfo(np.int32).max).astype(np.int32), 0.0)
+
+
+@_upgrades(1, "Betweenness")
+def _betweenness(plugin: Any, g: Fragment, saved: Saved) -> None:
+    """It had neither weights nor edges. A batch whose paths were still being counted is begun again."""
+    plugin.start(g)
+    old = saved.attributes
+    plugin._sources = range(g.vertices) if len(old["_sources"]) == g.vertices else old["_sources"]
+    plugin._scores.of_vertices[:], plugin._done = old["_score"], old["_done"]
+    if old["_forward"]:
+        plugin._done = (plugin._done - 1) // plugin.lanes * plugin.lanes
+    else:
+        plugin._stage, plugin._finished = type(plugin._stage).GOING_BACK, old["_levels"]
+        plugin._depth, plugin._paths = old["_depth"], old["_paths"]
+        plugin._scored += old["_reached"]
+        if "_owed" in saved.variables:  # it is missing until its first use
+            plugin._owed = saved.variables["_owed"].view(np.float64).reshape(plugin._owed.shape)
+    g.again()
+
+
+@_upgrades(1, "Cdlp")
+def _cdlp(plugin: Any, g: Fragment, saved: Saved) -> None:
+    plugin._start(g, saved.variables["_label"].view(np.int32))
+    if not saved.status.stop:
+        plugin.inceval(g, saved.changed)
+
+
+@_upgrades(1, "Wcc")
+def _wcc(plugin: Any, g: Fragment, saved: Saved) -> None:
+    """Its labels had 32 bits, and those of the roots were in an array of their own."""
+    piece = plugin._piece = saved.attributes["_piece"]
+    plugin._label[piece] = saved.attributes["_smallest"][piece]
+    if len(saved.changed):
+        np.minimum.at(plugin._label, piece[saved.changed], saved.variables["_label"].view(np.int32)[saved.changed])
+    plugin._label[g.border] = plugin._label[piece[g.border]]
