@@ -9,7 +9,7 @@ import numpy as np
 
 import grape
 
-from .level import Array, Level, Rows, by_home, localised, starts_of
+from .level import Array, Level, Rows, homes, starts_of
 
 HOPS = 4  # how far a label spreads
 NOISE = 0.1  # ties that are within this share of each other are decided by the seed
@@ -57,13 +57,14 @@ def contracted(level: Level, leader: Array, seed: int) -> tuple[Level, Array]:
     first, last = int(starts[rank]), int(starts[rank + 1])
 
     # Each vertex sends its weight, and its arcs that leave the cluster, to the home of its cluster.
-    order, counts = by_home(coarse, starts)
-    ends, targets, edge_weights = leaving_arcs(*level.rows, order, level.with_outer(coarse))
-    arc_counts = np.diff(ends[starts_of(counts)])
-    targets, outer = localised(g.exchange(targets, arc_counts)[0], first, last, int(starts[-1]))
-    pieces = Rows(starts_of(g.exchange(np.diff(ends), counts)[0]), targets, g.exchange(edge_weights, arc_counts)[0])
-    sources = g.exchange(coarse[order], counts)[0] - first
-    weights = np.bincount(sources, g.exchange(level.weights[order], counts)[0], last - first).astype(np.int64)
+    route = g.route(homes(coarse, starts))
+    ends, targets, edge_weights = leaving_arcs(*level.rows, route.order, level.with_outer(coarse))
+    arc_counts = np.diff(ends[starts_of(route.counts)])
+    targets, outer = g.localise(g.exchange(targets, arc_counts)[0], range(first, last))
+    lengths, _ = g.exchange(np.diff(ends), route.counts)
+    pieces = Rows(starts_of(lengths), targets, g.exchange(edge_weights, arc_counts)[0])
+    sources = route.send(coarse) - first
+    weights = np.bincount(sources, route.send(level.weights), last - first).astype(np.int64)
     rows = Rows(*merged_rows(*pieces, sources, last - first, last - first + len(outer)))
 
     finer_arcs = g.total(len(level.rows.targets))

@@ -56,9 +56,7 @@ def cut_on_one_rank(level: Level) -> Array:
     g, indices = level.g, level.indices()
 
     def gathered(array: Array) -> Array:
-        counts = np.zeros(len(level.starts) - 1, np.int64)
-        counts[0] = len(array)
-        return g.exchange(array, counts)[0]
+        return g.route(np.zeros(len(array), np.int32)).send(array)
 
     offsets = starts_of(gathered(np.diff(level.rows.offsets)))
     targets = gathered(np.concatenate([indices, level.outer])[level.rows.targets])

@@ -10,13 +10,13 @@ import numpy as np
 
 from grape.arrays import Array, distinct, starts_of
 from grape.engine.assembly import table_of
-from grape.engine.channels.ordering import stable_sort
 from grape.engine.computation import Computation
 from grape.engine.fragment_state import FragmentState
 from grape.engine.status import Status
 from grape.errors import GrapeError
 from grape.graph.columns import FLOAT, INTEGER, ColumnType
-from grape.graph.numbering import Numbering, translated
+from grape.graph.routing import grouped
+from grape.graph.sorting import ranked
 from grape.graph.vertex_map import VertexMap
 from grape.kernels.kernel import compiled
 from grape.kernels.primitives import u32, u64
@@ -46,19 +46,14 @@ class _LabelGroups(NamedTuple):
 
     @classmethod
     def of(cls, labels: Array) -> "_LabelGroups":
-        numbering = Numbering([labels])
-        codes, order = numbering.add(labels), numbering.in_order()
-        names = numbering.keys[order]
-        unnamed = np.count_nonzero(names[:1] < 0)
-        places = np.empty(len(names), np.int32)
-        places[order] = np.arange(-unnamed, len(names) - unnamed)
-        return cls(names[unnamed:], translated(codes, places, out=codes))
+        names, codes = ranked(labels)
+        return cls(names[1:], codes - 1) if np.any(names[:1] < 0) else cls(names, codes)
 
     def members(self) -> tuple[Array, Array]:
         """The vertices with the code c are members[starts[c]:starts[c + 1]]."""
         labelled = np.flatnonzero(self.codes >= 0)
-        codes = self.codes[labelled].astype(np.int64)
-        return labelled[stable_sort(codes)[1]], starts_of(np.bincount(codes, minlength=len(self.names)))
+        order, counts = grouped(self.codes[labelled], len(self.names))
+        return labelled[order], starts_of(counts)
 
     def reduced(self, values: Array, merge: np.ufunc, neutral: int) -> Array:
         """The merge of each label's vertices' values."""

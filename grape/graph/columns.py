@@ -7,9 +7,8 @@ import numpy as np
 
 from grape.arrays import Array, distinct
 from grape.graph.cells import TIME, Cells, as_text, as_times, numbers_of, text_of
-from grape.graph.ids import PLAIN_INTEGER
-from grape.graph.sorting import SortedKeys, sample_sort
-from grape.graph.values import take
+from grape.graph.sorting import SortedKeys, indexed
+from grape.graph.values import concatenate, take
 from grape.mpi.communicator import Communicator
 
 INTEGER, FLOAT, TIMES, TEXT = "integer", "float", "time", "text"
@@ -18,7 +17,7 @@ EXACT_IN_FLOAT = 2**53
 
 _DECIMAL = r"(?i)^([-+]?((0|[1-9]\d*)(MARK\d*)?|MARK\d+)(e[-+]?\d+)?|[-+]?inf(inity)?|nan|)$"
 _NUMBER_FORMS = {
-    "integer": PLAIN_INTEGER,
+    "integer": r"^(0|-?[1-9][0-9]*)$",
     "decimal point": _DECIMAL.replace("MARK", r"\."),
     "decimal comma": _DECIMAL.replace("MARK", ","),
     "thousands": r"^(-?\d{1,3}(,\d{3})*|)$",
@@ -144,21 +143,15 @@ def _times(pieces: list[Cells], comm: Communicator, largest: int) -> tuple[Colum
     ticks = [np.asarray(as_times(piece) if len(piece) else [], TIME).view(np.int64) for piece in pieces]
     if not comm.any(any(np.any(np.abs(some[some != MISSING_TIME]) > largest) for some in ticks)):
         return ColumnType(TIMES), ticks
-    mine = distinct(np.concatenate([np.empty(0, np.int64), *ticks]))
-    dictionary, codes = sample_sort(mine, comm)
-    return ColumnType(TIMES, dictionary), [codes[np.searchsorted(mine, some)] for some in ticks]
+    dictionary, held = indexed(np.concatenate([np.empty(0, np.int64), *ticks]), comm)
+    return ColumnType(TIMES, dictionary), np.split(held, np.cumsum([0, *map(len, pieces)]))[1:-1]
 
 
 def text_column(pieces: list[Cells], comm: Communicator) -> tuple[ColumnType, list[Array]]:
     """As `typed`, for a column that is text whatever it looks like."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    texts = pa.chunked_array([text_of([""]), *map(as_text, pieces)], pa.large_string())
+    texts = concatenate([text_of([""]), *map(as_text, pieces)])
     if texts.null_count:  # missing times among other text
         texts = texts.fill_null("")
-    mine = texts.unique().sort()
-    dictionary, codes = sample_sort(mine, comm)
-    held = codes[numbers_of(pc.index_in(texts, mine).combine_chunks())]
+    dictionary, held = indexed(texts, comm)
     ends = np.cumsum([1, *map(len, pieces)])
     return ColumnType(TEXT, dictionary), np.split(held, ends)[1:-1]

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.graph.cells import arrow
-from grape.graph.values import Values, take
-
-PLAIN_INTEGER = r"^(0|-?[1-9][0-9]*)$"
+from grape.graph.cells import arrow, parse_integers
+from grape.graph.values import Values, take, text_buffers
+from grape.kernels.kernel import compiled
 
 
 @dataclass(frozen=True)
@@ -111,3 +110,25 @@ def as_column(ids: Values, known: Array, nodes: list[Any] | None) -> Any:
         return column
     valid = pa.py_buffer(np.packbits(known, bitorder="little"))
     return column.take(pa.Array.from_buffers(pa.int64(), len(known), [valid, pa.py_buffer(np.cumsum(known) - 1)]))
+
+
+def id_numbers(ids: Values) -> tuple[Array, Array]:
+    """Each id's value if it is a plain 64-bit integer, else its FNV-1a hash; and whether it is such an integer."""
+    if isinstance(ids, np.ndarray):
+        return ids.astype(np.int64, copy=False), np.ones(len(ids), np.bool_)
+    return _id_numbers(*text_buffers(ids))
+
+
+@compiled
+def _id_numbers(data: Array, starts: Array) -> tuple[Array, Array]:
+    values, is_integer = np.empty(len(starts) - 1, np.int64), np.empty(len(starts) - 1, np.bool_)
+    span = np.empty((1, 2), np.int64)
+    for i in range(len(values)):
+        span[0, 0], span[0, 1] = starts[i], starts[i + 1]
+        is_integer[i] = parse_integers(data, span, True, values[i : i + 1]) == 1
+        if not is_integer[i]:
+            digest = np.uint64(0xCBF29CE484222325)
+            for at in range(starts[i], starts[i + 1]):
+                digest = (digest ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
+            values[i] = np.int64(digest)
+    return values, is_integer

@@ -65,7 +65,7 @@ class Numbering:
         """Each key's code, which is new if the key is. `out` may be `keys` itself."""
         codes = np.empty(len(keys), np.int32) if out is None else out
         for begin in range(0, len(keys), _BATCH):
-            batch = keys[begin : begin + _BATCH].astype(np.int64)
+            batch = np.require(keys[begin : begin + _BATCH], np.int64, ["C", "W"])
             if not self._is_direct and self._count + len(batch) > len(self._keys):
                 self._grow(self._count + len(batch))
             self._count = self._look_up(batch, codes[begin : begin + _BATCH], self._count, adding=True)
@@ -149,21 +149,22 @@ def _look_up(
 ) -> int:
     """Fill `codes`, and give the new number of keys. `known` has the keys by code."""
     last_slot, last_key = u64(len(slots) - 1), len(keys) - 1
-    for i, key in enumerate(keys):
+    for i in range(len(keys)):
+        key = keys[i]
         if shift == _DIRECT:
-            prefetch(slots, keys[min(i + 32, last_key)] - lowest)
+            prefetch(slots, keys[u64(min(i + 32, last_key))] - lowest)
             slot = u64(key) - u64(lowest)
             if slot > last_slot:
                 codes[i] = -1
                 continue
         else:
-            prefetch(slots, _first_slot(keys[min(i + 32, last_key)], shift))
-            prefetch(known, np.int64(slots[_first_slot(keys[min(i + 16, last_key)], shift)]) - 1)
+            prefetch(slots, _first_slot(keys[u64(min(i + 32, last_key))], shift))
+            prefetch(known, np.int64(slots[_first_slot(keys[u64(min(i + 16, last_key))], shift)]) - 1)
             slot = _first_slot(key, shift)
             while slots[slot] and known[u32(slots[slot] - 1)] != key:
                 slot = (slot + u64(1)) & last_slot
         if adding and not slots[slot]:
-            known[count] = key
+            known[u64(count)] = key
             count += 1
             slots[slot] = count
         codes[i] = np.int64(slots[slot]) - 1

@@ -7,6 +7,7 @@ import numpy as np
 
 from grape.arrays import Array, distinct
 from grape.graph.cells import numbers_of
+from grape.graph.numbering import coded
 from grape.graph.ranges import Ranges, index_type
 from grape.graph.values import Values, concatenate, send, take
 from grape.mpi.communicator import Communicator
@@ -37,19 +38,35 @@ class SortedKeys(NamedTuple):
         return indices
 
 
+def indexed(keys: Values, comm: Communicator) -> tuple[SortedKeys, Array]:
+    """The distinct keys of all ranks, and the index of each given key."""
+    mine, places = ranked(keys)
+    everyone, indices = sample_sort(mine, comm)
+    return everyone, indices[places]
+
+
 def sample_sort(keys: Values, comm: Communicator) -> tuple[SortedKeys, Array]:
-    """From each rank's distinct keys in order: the distinct keys of all ranks, and the index of each given key."""
+    """`indexed`, for keys that are distinct and in order on each rank."""
     if comm.size == 1:
         return SortedKeys(Ranges(np.array([0, len(keys)])), keys), np.arange(len(keys), dtype=index_type(len(keys)))
     splitters = _splitters(keys, comm)
     counts = _run_lengths(keys, splitters) if len(keys) else np.zeros(comm.size, np.int64)
     arrived, counts = send(keys, counts, comm)
-    share, positions = _merged(arrived)
+    share, positions = ranked(arrived)
     del arrived
     ranges = Ranges.of_shares(len(share), comm)
     indices = positions.astype(index_type(ranges.total))
     indices += ranges.of(comm.rank).start
     return SortedKeys(ranges, share), comm.alltoallv(indices, counts)[0]
+
+
+def ranked(keys: Values) -> tuple[Values, Array]:
+    """The distinct keys in order, and where each of `keys` stands among them."""
+    unordered, codes = coded(keys)
+    order = order_of(unordered)
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    return take(unordered, order), places.take(codes)
 
 
 def order_of(keys: Values) -> Array:
@@ -84,25 +101,6 @@ def _run_lengths(ordered: Values, splitters: Values) -> Array:
     else:
         cuts = [bisect.bisect_left(ordered, text, key=lambda item: item.as_py()) for text in splitters.tolist()]
     return np.diff([0, *cuts, len(ordered)])
-
-
-def _merged(keys: Values) -> tuple[Values, Array]:
-    """The distinct keys in order, and where each of `keys` stands among them. `keys` are a few sorted runs."""
-    if not isinstance(keys, np.ndarray):
-        encoded = keys.dictionary_encode()
-        order = order_of(encoded.dictionary)
-        position = np.empty(len(order), np.int32)
-        position[order] = np.arange(len(order))
-        return take(encoded.dictionary, order), position[numbers_of(encoded.indices)]
-    order = order_of(keys)
-    ordered = keys[order]
-    is_new = np.ones(len(keys), np.bool_)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
-    ordered = ordered[is_new]
-    positions = np.empty(len(keys), np.int32)
-    positions[order] = np.cumsum(is_new, dtype=np.int32)
-    positions -= 1
-    return ordered, positions
 
 
 def _positions(keys: Values, share: Values) -> Array:

@@ -20,7 +20,7 @@ def concatenate(parts: Sequence[Values]) -> Values:
     if len(parts) == 1:
         return parts[0]
     if isinstance(parts[0], np.ndarray):
-        return np.concatenate(parts)
+        return np.concatenate(parts, dtype=parts[0].dtype if parts[0].dtype.names else None)  # records keep their gaps
     import pyarrow as pa
 
     return pa.concat_arrays(parts)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array, distinct
-from grape.graph.cells import Ids, as_text, numbers_of
+from grape.graph.cells import Ids, as_text
 from grape.graph.columns import ColumnType
-from grape.graph.ids import PLAIN_INTEGER, VertexIds, as_column, as_objects
+from grape.graph.ids import VertexIds, as_column, as_objects, id_numbers
 from grape.graph.ranges import Ranges, index_type, share_of
 from grape.graph.sorting import SortedKeys
-from grape.graph.values import Values, concatenate, take
+from grape.graph.values import Values, concatenate
 from grape.mpi.communicator import Communicator
 
 
@@ -104,14 +104,11 @@ class VertexMap:
         """The index of each id that a reader gave, or -1."""
         if self.are_text:
             return SortedKeys(self.ranges, self.ids.sorted).indices_of(as_text(ids), comm)
-        numbers, is_number = _integers_among(ids)
-        indices = np.full(len(ids), -1, np.int64)
+        numbers, is_number = id_numbers(ids)
         if self.is_consecutive:
             first, last = self.ids.sorted.start, self.ids.sorted.stop - 1
-            indices[is_number] = np.where((first <= numbers) & (numbers <= last), numbers - first, -1)
-        else:
-            indices[is_number] = SortedKeys(self.ranges, self.ids.sorted).indices_of(numbers, comm)
-        return indices
+            return np.where(is_number & (first <= numbers) & (numbers <= last), numbers - first, -1)
+        return np.where(is_number, SortedKeys(self.ranges, self.ids.sorted).indices_of(numbers, comm), -1)
 
     def shared_indices_of(self, ids: Ids, comm: Communicator) -> Array:
         """`indices_of` for ids that all ranks have alike. Each asks for a part of them."""
@@ -148,16 +145,3 @@ class VertexMap:
         """Those of the numbers that are indices, and which they are."""
         known = (numbers >= 0) & (numbers < len(self))
         return (numbers if known.all() else numbers[known]).astype(np.int64, copy=False), known
-
-
-def _integers_among(ids: Ids) -> tuple[Array, Array]:
-    """Those of the ids that are plain 64-bit integers, as numbers, and which they are."""
-    if isinstance(ids, np.ndarray):
-        return ids.astype(np.int64, copy=False), np.ones(len(ids), np.bool_)
-    import pyarrow.compute as pc
-
-    is_number = numbers_of(pc.match_substring_regex(ids, PLAIN_INTEGER).cast("uint8")).astype(np.bool_)
-    # An integer of 19 characters or more may not fit. They are few, so Python decides.
-    for at in np.flatnonzero(is_number & (numbers_of(pc.binary_length(ids)) >= 19)).tolist():
-        is_number[at] = -(2**63) <= int(ids[at].as_py()) < 2**63
-    return numbers_of(take(ids, np.flatnonzero(is_number)).cast("int64")), is_number

@@ -8,7 +8,9 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError, unknown
+from grape.graph.numbering import Numbering
 from grape.graph.ranges import Ranges
+from grape.graph.routing import Route
 from grape.graph.rows import Adjacency
 from grape.mpi.communicator import Communicator
 from grape.plugin.parameters import REQUIRED, Parameter, parameters_of
@@ -119,6 +121,24 @@ class Unpartitioned:
     def exchange(self, rows: Array, counts: Array) -> tuple[Array, Array]:
         """Send consecutive runs of `rows` to the ranks, `counts[r]` to rank r. Gives the rows received, and counts."""
         return self._meet().alltoallv(rows, counts)
+
+    def route(self, ranks: Array) -> Route:
+        """The way of some items to these ranks, which are one for each item.
+
+        `route.send(values)` takes a value for each item, and gives the values that arrive, by sender.
+        `route.reply(answers)` takes an answer for each of those, and gives the answers to this rank's items.
+        """
+        comm, ranks = self._meet(needs_rows=True), np.asarray(ranks)  # so that no rank stops later to make the rows
+        if np.any((ranks < 0) | (ranks >= comm.size)):
+            raise ValueError(f"g.route takes ranks from 0 to {comm.size - 1}")
+        return Route(ranks, comm)
+
+    def localise(self, indices: Array, own: range) -> tuple[Array, Array]:
+        """Local numbers for the indices: `own` from 0 up, and then the others, which it gives too. Not collective."""
+        inner = np.arange(own.start, own.stop)
+        numbering = Numbering([inner, indices])
+        numbering.add(inner)
+        return numbering.add(indices), numbering.keys[len(own) :].copy()
 
     def in_turn(self, step: Callable[[Array], Array], state: Array) -> Array:
         """Pass `state` through each rank's `step`, in the order of their vertices, and give all ranks the outcome.

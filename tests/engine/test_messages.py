@@ -6,7 +6,7 @@ from graphs import cuts, graphs
 from hypothesis import given
 
 import grape
-from grape.engine.channels import messages
+from grape.engine.channels import merging
 
 NOTE = np.dtype([("sender", "i8"), ("weight", "f4")])
 
@@ -77,7 +77,7 @@ def test_messages_go_by_every_shuffle(shuffle, fragments):
 
 
 def test_a_combiner_bounds_what_waits_to_be_sent(monkeypatch):
-    monkeypatch.setattr(messages, "MERGE_FROM", 50)
+    monkeypatch.setattr(merging, "MERGE_FROM", 50)
 
     class Flood(grape.Algorithm):
         total = grape.Variable(np.int64)
@@ -86,7 +86,7 @@ def test_a_combiner_bounds_what_waits_to_be_sent(monkeypatch):
         def peval(self, g):
             for _ in range(100):
                 self._ones.send(np.arange(20) % 3, 1)
-                assert sum(len(indices) for indices, _ in self._ones._channel._waiting) < 50
+                assert len(self._ones._channel._waiting) < 50 + 20
 
         def inceval(self, g, changed):
             vertices, totals = self._ones.received

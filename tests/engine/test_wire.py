@@ -2,8 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grape.engine.channels.ordering import sort_ties_by_value, stable_sort
+from grape.arrays import stable_sort
 from grape.engine.channels.wire import Reader, Writer
+from grape.graph.ordering import sort_ties_by_value
 
 BOUNDS = np.array([0, 100, 100, 2**40])
 

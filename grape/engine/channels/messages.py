@@ -5,19 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from grape.arrays import Array, starts_of
-from grape.engine.channels.merging import merge_into
-from grape.engine.channels.ordering import sort_ties_by_value, stable_sort
+from grape.arrays import Array, stable_sort, starts_of
+from grape.engine.channels.merging import KeyedValues, merged_by_key
 from grape.engine.channels.wire import Reader, Writer, as_words
 from grape.engine.shuffles.plain import Shuffle
 from grape.graph.bundle import Bundle
+from grape.graph.ordering import sort_ties_by_value
 from grape.graph.partition import Partition
 from grape.mpi.communicator import PackedMessages
 from grape.plugin.merges import refuse_nan
 from grape.plugin.narrowing import exactly
 from grape.plugin.state import Messages
-
-MERGE_FROM = 1 << 20  # so many waiting messages are merged, and again whenever their number has doubled
 
 
 class FragmentMailbox:
@@ -44,8 +42,7 @@ class MessageChannel:
         self._no_values = np.empty((0, *shape), messages.dtype)
         self.nothing = np.empty(0, np.int32), self._no_values
         self.parts = [FragmentMailbox(self) for _ in bundle.fragments]
-        self._waiting: list[tuple[Array, Array]] = []  # (indices, values)
-        self._waiting_count, self._merge_at = 0, MERGE_FROM
+        self._waiting = KeyedValues(messages.merge, messages.name)  # by index
 
     @property
     def is_pending(self) -> bool:
@@ -60,13 +57,7 @@ class MessageChannel:
         values = np.zeros((len(indices), *self._no_values.shape[1:]), self._no_values.dtype)
         values[...] = exactly(given, values.dtype, name)
         refuse_nan(name, self._messages.merge, values)
-        if len(indices):
-            self._waiting.append((indices, values))
-            self._waiting_count += len(indices)
-        if self._messages.merge and self._waiting_count >= self._merge_at:
-            self._waiting = [self._take_waiting()]
-            self._waiting_count = len(self._waiting[0][0])
-            self._merge_at = max(MERGE_FROM, 2 * self._waiting_count)
+        self._waiting.add(indices, values)
 
     def forget_news(self) -> None:
         for mailbox in self.parts:
@@ -88,10 +79,7 @@ class MessageChannel:
             channel._hand_out(incoming)
 
     def _take_waiting(self) -> tuple[Array, Array]:
-        waiting, self._waiting, self._waiting_count = self._waiting, [], 0
-        indices = np.concatenate([np.empty(0, np.int64), *(indices for indices, _ in waiting)])
-        values = np.concatenate([self._no_values, *(values for _, values in waiting)], dtype=self._no_values.dtype)
-        return self._merged(*_sorted(indices, values)) if self._messages.merge else (indices, values)
+        return self._waiting.take() if self._waiting else (np.empty(0, np.int64), self._no_values)
 
     def _packed(self, indices: Array, values: Array, owners: Array, ranks: int) -> PackedMessages:
         holder = self._partition.holder
@@ -108,30 +96,16 @@ class MessageChannel:
         senders = len(incoming.starts) - 1
         addresses, words = Reader(incoming).take(0, like.shape[1], np.zeros(senders, np.int64))
         values = words.astype(like.dtype, copy=False).view(self._no_values.dtype)
-        addresses, values = _sorted(addresses, values.reshape(len(addresses), *self._no_values.shape[1:]))
+        values = values.reshape(len(addresses), *self._no_values.shape[1:])
         if self._messages.merge:
-            addresses, values = self._merged(addresses, values)
-        else:
-            values = sort_ties_by_value(addresses, values)
+            addresses, values = merged_by_key(addresses, values, self._messages.merge, self._messages.name)
+        addresses, values = _sorted(addresses, values)
+        values = sort_ties_by_value(addresses, values)
         cuts = np.searchsorted(addresses, np.arange(len(self.parts) + 1) * self._vertices)
         for place in np.flatnonzero(np.diff(cuts)).tolist():
             mine = slice(cuts[place], cuts[place + 1])
             vertices = self._bundle.fragments[place].local(addresses[mine] - place * self._vertices)
             self.parts[place].received = vertices, values[mine]
-
-    def _merged(self, keys: Array, values: Array) -> tuple[Array, Array]:
-        """One value for each of the sorted keys."""
-        assert self._messages.merge
-        is_first = np.ones(len(keys), np.bool_)
-        is_first[1:] = keys[1:] != keys[:-1]
-        firsts, repeats = np.flatnonzero(is_first), np.flatnonzero(~is_first)
-        if not len(repeats):
-            return keys, values
-        totals = values.take(firsts, axis=0)
-        # A repeat belongs to the last of the firsts before it.
-        places = (repeats - np.arange(1, len(repeats) + 1)).astype(np.int32)
-        merge_into(totals, places, values.take(repeats, axis=0), self._messages.merge, self._messages.name)
-        return keys[firsts], totals
 
 
 def checked_indices(given: Any, vertices: int, method: str) -> Array:

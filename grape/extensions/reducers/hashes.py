@@ -9,7 +9,7 @@ import numpy as np
 from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.graph.cells import Ids
-from grape.plugin.id_keys import id_numbers
+from grape.graph.ids import id_numbers
 from grape.random import mix
 
 
@@ -24,7 +24,7 @@ def as_read(ids: Ids) -> Array:
 
 
 def id_hashes(ids: Ids, seed: int) -> Array:
-    return mix(seed, ids if isinstance(ids, np.ndarray) else id_numbers(ids)[0])
+    return mix(seed, id_numbers(ids)[0])
 
 
 def edge_hashes(sources: Array, targets: Array, directed: bool) -> Array:

@@ -11,8 +11,9 @@ from grape.extensions.reducers.hashes import edge_hashes, id_hashes
 from grape.graph.ids import as_objects
 from grape.graph.numbering import Numbering
 from grape.graph.ranges import batches
+from grape.graph.routing import Route
 from grape.graph.rows import Adjacency, picked_rows, send_rows
-from grape.graph.sorting import sample_sort
+from grape.graph.sorting import indexed
 from grape.graph.vertex_map import VertexMap
 from grape.kernels.kernel import compiled
 from grape.loading.building.graph import Graph
@@ -34,10 +35,10 @@ class Packed(NamedTuple):
         columns = tuple(column[picks] for column in self.columns)
         return Packed(columns, None if self.lists is None else picked_rows(self.lists, picks))
 
-    def sent(self, counts: Array, comm: Communicator) -> "Packed":
-        """Send consecutive runs of the items to ranks 0, 1, ..., and give those that arrive."""
-        columns = tuple(comm.alltoallv(column, counts)[0] for column in self.columns)
-        return Packed(columns, None if self.lists is None else send_rows(self.lists, counts, comm))
+    def sent(self, route: Route, comm: Communicator) -> "Packed":
+        """The items that arrive."""
+        lists = None if self.lists is None else send_rows(picked_rows(self.lists, route.order), route.counts, comm)
+        return Packed(tuple(map(route.send, self.columns)), lists)
 
 
 class _ItemIds:
@@ -138,11 +139,7 @@ class GraphItems:
 def _standings(graph: Graph, comm: Communicator) -> Array:
     """The place of each vertex of the block among all vertices, by rising degree and then by id."""
     keys = graph.block_degrees.astype(np.int64) * graph.facts.vertices + graph.block.vertices
-    order = np.argsort(keys)
-    _, places = sample_sort(keys[order], comm)
-    standings = np.empty_like(places)
-    standings[order] = places
-    return standings
+    return indexed(keys, comm)[1]
 
 
 def _upward(neighbors: Adjacency, rows: slice, standings: Array) -> Adjacency:

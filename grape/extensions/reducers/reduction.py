@@ -15,7 +15,7 @@ from grape.engine.shuffles.tradeoff import Cluster
 from grape.errors import GrapeError
 from grape.extensions.reducers.combiner import Combiner, total_of
 from grape.extensions.reducers.items import GraphItems, Packed
-from grape.graph.routing import grouped
+from grape.graph.routing import Route, grouped
 from grape.kernels.kernel import Kernel
 from grape.mpi.communicator import Communicator, Meter, PackedMessages
 from grape.options import DEFAULT_REPLICAS, RunOptions, check_count
@@ -69,7 +69,7 @@ def finished(reducer: Reducer, combiner: Combiner) -> Any:
     with blamed_on_plugin("in merge or finish"):
         if reducer._shape.batched and reducer._shape.keyed and isinstance(merge_of(reducer), Merge):
             objects = combiner.all_as_objects() if combiner.objects else {}
-            keys, messages = combiner.arrays() or (np.fromiter(objects, object), np.array(list(objects.values())))
+            keys, messages = combiner.take_arrays() or (np.fromiter(objects, object), np.array(list(objects.values())))
             results = np.asarray(reducer.finish(messages)) if len(keys) else np.zeros(0, np.int64)
             if reducer._shape.summed:
                 return _total_of_array(results)
@@ -184,10 +184,10 @@ class Reduction:
         for _ in range(comm.max(len(mine))):
             packed = mine.pop() if mine else items.nothing()
             file_of = (items.unpacked(packed).hash % np.uint64(count)).astype(np.int32)
-            order, counts = grouped(holders[file_of].reshape(-1), comm.size)
-            picks = order // holders.shape[1]
-            arrived = packed.picked(picks).sent(counts, comm)
-            order, counts = grouped(comm.alltoallv(file_of[picks], counts)[0], count)
+            copies = np.repeat(np.arange(len(file_of)), holders.shape[1])
+            route = Route(holders[file_of].reshape(-1), comm)
+            arrived = packed.picked(copies).sent(route, comm)
+            order, counts = grouped(route.send(file_of[copies]), count)
             for file, picks in enumerate(np.split(order, np.cumsum(counts)[:-1])):
                 if len(picks):
                     files[file].append(arrived.picked(picks))

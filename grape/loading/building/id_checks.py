@@ -6,8 +6,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.graph.cells import numbers_of
-from grape.graph.sorting import order_of, sample_sort
+from grape.graph.sorting import indexed
 from grape.graph.values import take
 from grape.graph.vertex_map import VertexMap
 from grape.loading.source import Source
@@ -108,12 +107,9 @@ def _similar_pair(ids: Any, vertices: int, comm: Communicator) -> list[str]:
         folded = pc.replace_substring_regex(folded, r"^'(.*?)'?$|^(-?[0-9]+)[.,]0+$", r"\1\2")
     if not comm.any(not folded.equals(ids)):
         return []
-    encoded = folded.dictionary_encode()
-    order = order_of(encoded.dictionary)
-    forms, sorted_indices = sample_sort(take(encoded.dictionary, order), comm)
+    forms, form_of = indexed(folded, comm)
     if forms.ranges.total == vertices:
         return []
-    form_of = sorted_indices[np.argsort(order)][numbers_of(encoded.indices)]
     shared = np.flatnonzero(forms.ranges.add_up(form_of, np.ones(len(ids), np.int64), comm) > 1)
     first_shared = comm.allgatherv(shared[:1] + forms.ranges.of(comm.rank).start)[0]
     mine = take(ids, np.flatnonzero(form_of == first_shared)[:2]).tolist()

@@ -6,10 +6,10 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.graph.cells import Ids, as_text, numbers_of
-from grape.graph.ids import PLAIN_INTEGER
-from grape.graph.numbering import Numbering
+from grape.graph.ids import id_numbers
+from grape.graph.numbering import Numbering, coded
 from grape.graph.sorting import SortedKeys, order_of, sample_sort
-from grape.graph.values import Values, take
+from grape.graph.values import Values, concatenate, take
 from grape.limits import check_share
 from grape.loading.source import Source
 from grape.mpi.communicator import Communicator
@@ -87,26 +87,18 @@ class Interner:
 
     def _joined_words(self, integers: Array, integer_codes: list[Array]) -> Any:
         """This rank's distinct ids as text. All codes are changed to point into them."""
-        import pyarrow as pa
-
         groups = [(as_text(integers), integer_codes), *self._encoded]
         self._encoded = []
-        joined = pa.concat_arrays([words for words, _ in groups]).dictionary_encode()
-        new_codes = numbers_of(joined.indices)
+        joined, new_codes = coded(concatenate([words for words, _ in groups]))
         for words, all_codes in groups:
             for codes in all_codes:
                 codes[:] = new_codes[codes]
             new_codes = new_codes[len(words) :]
-        return joined.dictionary
+        return joined
 
 
 def _as_integers(words: Any) -> Array | None:
-    import pyarrow.compute as pc
-
-    # Most text fails at its first word.
-    if any(pc.match_substring_regex(some, PLAIN_INTEGER).false_count for some in (words[:1], words)):
+    if not id_numbers(words[:1])[1].all():  # most text fails at its first word
         return None
-    try:
-        return numbers_of(words.cast("int64"))
-    except ValueError:  # beyond 64 bits
-        return None
+    integers, is_integer = id_numbers(words)
+    return integers if is_integer.all() else None

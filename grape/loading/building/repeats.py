@@ -7,9 +7,10 @@ import numpy as np
 from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.graph.facts import Facts
+from grape.graph.ordering import precedes, sort_by_rows
 from grape.graph.rows import Adjacency
 from grape.kernels.kernel import compiled
-from grape.kernels.primitives import u64
+from grape.kernels.primitives import same, u64
 from grape.loading.building.adjacency import ArcList
 from grape.mpi.communicator import Communicator
 
@@ -52,8 +53,6 @@ def sort_and_merge(
     differs = np.zeros(rows.data.shape[1], np.bool_)
     counts = _sort_and_merge(*rows, first, both_ways, _RULES[rule], sorts, target_bits, longest, differs)
     loops, repeats, source, target = counts
-    if rule == "keep":
-        return rows, Tally(loops, _order_parallel_arcs(rows, first, both_ways) if repeats else 0, differs, None)
     kept = rows.offsets[-1]
     tally = Tally(loops, repeats, differs, (source, target) if repeats else None)
     return Adjacency(rows.offsets, rows.targets[:kept], rows.data[:kept]), tally
@@ -96,19 +95,6 @@ def _stirred(digest: np.uint64, word: np.uint64) -> np.uint64:
     return digest ^ digest >> u64(29)
 
 
-def _order_parallel_arcs(rows: Adjacency, first: int, both_ways: bool) -> int:
-    """Order the arcs with the same ends by their data, and never by their arrival. Gives the number of repeats."""
-    repeats = 0
-    for sources, targets, data in rows.arcs(range(first, first + len(rows.offsets) - 1)):
-        is_repeat = np.zeros(len(sources), np.bool_)
-        is_repeat[1:] = (sources[1:] == sources[:-1]) & (targets[1:] == targets[:-1])
-        repeats += int(np.count_nonzero(is_repeat & (targets >= sources) if both_ways else is_repeat))
-        parallel = np.flatnonzero(is_repeat | np.roll(is_repeat, -1))
-        theirs = data[parallel]
-        data[parallel] = theirs[np.lexsort((*theirs.T[::-1], np.cumsum(~is_repeat[parallel])))]
-    return repeats
-
-
 @compiled
 def _sort_keys(keys: Array, spare: Array, count: int, bits: int, bins: Array) -> Array:
     """Sort keys[:count] by their upper `bits`, into either array. Short rows by insertion, long by radix."""
@@ -142,53 +128,21 @@ def _sort_keys(keys: Array, spare: Array, count: int, bits: int, bins: Array) ->
 
 @compiled
 def _merge_repeats(data: Array, positions: Array, rule: int, differs: Array) -> int:
-    """Choose among repeats by their data, column by column with NaN last, and never by their order of arrival.
+    """Choose among repeats by their data, and never by their order of arrival. For a sum they must be in order.
 
     Gives the position of the one to keep, and marks the columns in which another differs from it.
     """
     best = positions[0]
-    for other in positions[1:]:
-        for c in range(data.shape[1]):
-            a, b = data[other, c], data[best, c]
-            if a != b and (a == a or b == b):
-                if b != b or (a > b if rule == _MAX else a < b):
-                    best = other
-                break
+    for other in positions:
+        if precedes(data, other, best, rule == _MAX):
+            best = other
     for other in positions:
         for c in range(data.shape[1]):
-            a, b = data[other, c], data[best, c]
-            differs[c] |= a != b and (a == a or b == b)
+            differs[c] |= not same(data[other, c], data[best, c])
     if rule == _SUM:
-        weights = np.empty(len(positions))
-        for i, other in enumerate(positions):
-            weights[i] = data[other, 0]
-        _heapsort(weights)
-        total = 0.0
-        for weight in weights:
-            total += weight
-        data[best, 0] = total
+        for other in positions[1:]:
+            data[best, 0] += data[other, 0]
     return best
-
-
-@compiled
-def _heapsort(values: Array) -> None:
-    """Numba's own sort takes seconds to compile, which every first run would pay."""
-    start, end = len(values) // 2, len(values)
-    while end > 1:
-        if start > 0:
-            start -= 1
-        else:
-            end -= 1
-            values[0], values[end] = values[end], values[0]
-        root = start
-        while 2 * root + 1 < end:
-            child = 2 * root + 1
-            if child + 1 < end and values[child] < values[child + 1]:
-                child += 1
-            if values[root] >= values[child]:
-                break
-            values[root], values[child] = values[child], values[root]
-            root = child
 
 
 @compiled
@@ -196,9 +150,9 @@ def _sort_and_merge(
     offsets: Array, targets: Array, data: Array, first: int, both_ways: bool, rule: int, sorts: bool,
     bits: int, longest: int, differs: Array,
 ) -> tuple[int, int, int, int]:  # fmt: skip
-    """Gives the numbers of loops and of repeats, and the ends of the first repeat. Kept repeats all count as one."""
+    """Gives the numbers of loops and of repeats, and the ends of the first repeat. Kept ones are ordered by data."""
     keys, spare, bins = np.empty(longest, np.int64), np.empty(longest, np.int64), np.empty(2048, np.int64)
-    row_data = np.empty((longest, data.shape[1]), data.dtype)
+    row_data, spare_positions = np.empty((longest, data.shape[1]), data.dtype), np.empty(longest, np.int64)
     shift = 63 - bits
     position_mask = (1 << shift) - 1
     loops = repeats = source = target = out = begin = 0
@@ -211,25 +165,29 @@ def _sort_and_merge(
         order = _sort_keys(keys, spare, count, bits, bins) if sorts else keys
         i = 0
         while i < count:
-            head, best, end = order[u64(i)] >> shift, order[u64(i)] & position_mask, i + 1
+            head, end, kept = order[u64(i)] >> shift, i + 1, 1
+            order[u64(i)] &= position_mask
             while end < count and order[u64(end)] >> shift == head:
-                if rule == _KEEP:
-                    repeats = 1
-                    break
+                order[u64(end)] &= position_mask
                 end += 1
             if end > i + 1:
-                for k in range(i, end):
-                    order[k] &= position_mask
-                best = _merge_repeats(row_data, order[i:end], rule, differs)
+                if rule in (_SUM, _KEEP):
+                    sort_by_rows(row_data, order, spare_positions, i, end)
+                if rule == _KEEP:
+                    kept = end - i
+                else:
+                    order[i] = _merge_repeats(row_data, order[i:end], rule, differs)
                 if head >= first + row or not both_ways:
                     if not repeats:
                         source, target = first + row, head
                     repeats += end - i - 1
             if head == first + row:
-                loops += 1
-            targets[u64(out)] = head
-            for c in range(data.shape[1]):
-                data[u64(out), c] = row_data[u64(best), c]
-            out, i = out + 1, end
+                loops += kept
+            for k in range(i, i + kept):
+                targets[u64(out)] = head
+                for c in range(data.shape[1]):
+                    data[u64(out), c] = row_data[u64(order[u64(k)]), c]
+                out += 1
+            i = end
         begin, offsets[row + 1] = offsets[row + 1], out
     return loops, repeats, source, target

@@ -36,5 +36,5 @@ def test_the_results_of_the_keys_add_up_without_wrapping():
 @pytest.mark.parametrize("key", ["none", "one"])
 @pytest.mark.parametrize(("value", "merge"), [(2**62, grape.SUM), (np.uint8(200), grape.kernel(lambda a, b: a + b))])
 def test_a_merge_that_does_not_fit_is_refused(key, value, merge):
-    with pytest.raises(grape.GrapeError, match="messages: their merge does not fit"):
+    with pytest.raises(grape.GrapeError, match=r"messages: the (sum|result of <lambda>) does not fit"):
         grape.run(reducer(value, key, merge), GRAPH)
