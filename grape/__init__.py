@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from grape.extensions.replication.strategies import Strategy
     from grape.frontends.python.functions import check, compare, load, run
     from grape.frontends.python.loaded import LoadedGraph
-    from grape.frontends.python.result import Result
     from grape.frontends.python.standing import StandingQuery
     from grape.graph.facts import Facts
     from grape.kernels.bucket_queue import BucketQueue
@@ -30,11 +29,12 @@ if TYPE_CHECKING:
     from grape.plugin.room import require_memory
     from grape.plugin.state import Aggregate, Lists, Messages, Variable
     from grape.random import uniform
+    from grape.results.result import Result
 
 _HOMES = {
     "frontends.python.functions": "check compare load run",
     "frontends.python.loaded": "LoadedGraph",
-    "frontends.python.result": "Result",
+    "results.result": "Result",
     "frontends.python.standing": "StandingQuery",
     "plugin.repair": "Edits Repair",
     "plugin.room": "require_memory",

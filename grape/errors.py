@@ -1,7 +1,6 @@
 """The errors that a user is meant to read."""
 
 import difflib
-import warnings
 from collections.abc import Iterable
 
 
@@ -47,18 +46,12 @@ class UnclearWeights(GrapeError):
 
 
 class GrapeWarning(UserWarning):
-    """Something that the command line's summary warns of: the input may not have been meant as it was read.
+    """Advice that cannot change an answer: after many updates, that it is time to partition again.
 
     >>> import warnings
-    >>> with warnings.catch_warnings(action="error", category=grape.GrapeWarning):
-    ...     result = grape.run("wcc", "karate")  # a warning would now be raised
+    >>> with warnings.catch_warnings(action="ignore", category=grape.GrapeWarning), grape.load("karate") as club:
+    ...     club.update(add=[(0, 9)])
     """
-
-
-def warn(messages: list[str]) -> None:
-    """Give these warnings at the line that called the public function, which calls this."""
-    for message in messages:
-        warnings.warn(message, GrapeWarning, stacklevel=3)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> GrapeError:

@@ -19,10 +19,6 @@ class Loaded(NamedTuple):
     edges: dict  # the weight of each (source, target); an undirected edge has its smaller id first
     facts: object
 
-    @property
-    def warnings(self):
-        return " ".join(note for note in self.facts.notes if note.startswith("warning"))
-
 
 def _read(comm, graph, options, block):
     before, files.BLOCK_BYTES = files.BLOCK_BYTES, block or files.BLOCK_BYTES

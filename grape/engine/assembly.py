@@ -11,6 +11,7 @@ from grape.engine.computation import Computation
 from grape.engine.fragment_state import FragmentState
 from grape.engine.shuffles.plain import Shuffle
 from grape.errors import GrapeError
+from grape.graph.facts import Facts
 from grape.kernels.kernel import Kernel, Mode
 from grape.plugin.algorithm import RESULT_METHODS, defines
 from grape.plugin.column import Column
@@ -58,7 +59,7 @@ def _edges_of(state: FragmentState, vertices: int) -> Batch | None:
     return None if table is None else edge_batch_of(table, vertices)
 
 
-def assemble(computation: Computation, results: list[PartialResult]) -> Answer:
+def assemble(computation: Computation, results: list[PartialResult], facts: Facts) -> Answer:
     """If the plugin gives rows for edges, they take the place of those for vertices."""
     comm, plugin, vertex_map = computation.comm, computation.query.plugin, computation.partition.vertex_map
     table = None
@@ -69,7 +70,7 @@ def assemble(computation: Computation, results: list[PartialResult]) -> Answer:
         table = vertex_table(parts, vertex_map, comm)
     value = assembled_value(computation, [result.value for result in results])
     listing = (lambda: _listing(computation)) if defines(plugin, "listing") else None
-    return Answer.of(vertex_map, comm, value, table, listing)
+    return Answer.of(facts, vertex_map, comm, value, table, listing)
 
 
 def _partials(computation: Computation) -> list[Any]:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from grape.engine.assembly import assemble, partial_results
@@ -24,22 +23,10 @@ from grape.results.answer import Answer
 _loaded = WeakKeyDictionary[type, set[object]]()  # for each plugin, the weight types and modes whose kernels are there
 
 
-@dataclass
-class Evaluation:
-    answer: Answer
-    supersteps: int
-    bytes_sent: int
-    bytes_delivered: int
-    notes: list[str] = field(default_factory=list)
-
-
 def evaluate(
-    query: Query,
-    partition: Partition,
-    options: RunOptions,
-    timeline: Timeline,
-    observers: Sequence[Observer] = (),
-) -> Evaluation:
+    query: Query, partition: Partition, options: RunOptions, timeline: Timeline, observers: Sequence[Observer] = ()
+) -> tuple[Answer, Computation]:
+    """Run a plugin to its fixpoint, and assemble its answer. A repair can take over from the finished computation."""
     comm = timeline.comm
     with timeline.stage("partition"):
         stored = bundle_of(partition, comm)
@@ -47,25 +34,26 @@ def evaluate(
         _load_kernels(query, stored, partition)
         recheck_globals()  # PEval may set one before it calls a kernel
     with timeline.stage("evaluate"):
-        observers = _with_own_observers(observers, query, partition, options, timeline)
+        observers = [*limits(query.plugin, options, partition), *observers, ActiveVertices(timeline)]
+        if options.profile:
+            observers.append(Profile(timeline))
         computation = Computation(query, query.view_of(partition, comm), options, observers, comm)
         fixpoint(computation)
         conclude(computation)
         results = partial_results(computation)
     with timeline.stage("assemble"):
-        answer = assemble(computation, results)
-    return Evaluation(answer, query.superstep, *query.traffic.totals(comm), computation.shuffle.notes)
+        answer = assemble(computation, results, partition.facts)
+    answer.stats = {"fragments": partition.count, "partitioner": partition.partitioner, "supersteps": query.superstep}
+    answer.stats["bytes_sent"], answer.stats["bytes_delivered"] = query.traffic.totals(comm)
+    answer.notes = list(computation.shuffle.notes)
+    return answer, computation
 
 
-def _with_own_observers(
-    given: Sequence[Observer], query: Query, partition: Partition, options: RunOptions, timeline: Timeline
-) -> list[Observer]:
-    observers = [*given, ActiveVertices(timeline)]
-    if options.max_supersteps or not query.plugin._traits.bounded:
-        observers.insert(0, Limit(options.max_supersteps or default_limit(partition.facts.vertices)))
-    if options.profile:
-        observers.append(Profile(timeline))
-    return observers
+def limits(plugin: type[Algorithm], options: RunOptions, partition: Partition) -> list[Observer]:
+    """A plugin that stops by itself has no limit on its supersteps, unless the user sets one."""
+    if plugin._traits.bounded and not options.max_supersteps:
+        return []
+    return [Limit(options.max_supersteps or default_limit(partition.facts.vertices))]
 
 
 def _load_kernels(query: Query, bundle: Bundle, partition: Partition) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from grape.engine.evaluation import Evaluation
 from grape.engine.observers.timeline import Timeline
 from grape.errors import GrapeError, UnclearWeights
 from grape.extensions.reducers.items import GraphItems
@@ -18,7 +17,6 @@ from grape.graph.facts import Facts
 from grape.graph.vertex_map import VertexMap
 from grape.jobs.binding import bind_parameters, validated
 from grape.jobs.loading import is_partitioned, read_graph
-from grape.jobs.outcome import Outcome
 from grape.kernels.kernel import Mode, running
 from grape.loading.building.graph import facts_of_source, with_repeats_merged
 from grape.loading.source import Source
@@ -32,7 +30,7 @@ from grape.request import RunRequest
 from grape.results.answer import Answer
 
 
-def run_reducer(plugin: type[Reducer], values: dict[str, Any], request: RunRequest, timeline: Timeline) -> Outcome:
+def run_reducer(plugin: type[Reducer], values: dict[str, Any], request: RunRequest, timeline: Timeline) -> Answer:
     comm, notes = timeline.comm, list[str]()
     _check_options(plugin, request)
     if request.graph.given & {"partitioner", "fragments"}:
@@ -44,15 +42,15 @@ def run_reducer(plugin: type[Reducer], values: dict[str, Any], request: RunReque
     else:
         reduction, facts, vertex_map = _reduce_graph(plugin, values, request, timeline, notes)
     with timeline.stage("assemble"):
-        answer = Answer.of(vertex_map, comm, reduction.result())
+        answer = Answer.of(facts, vertex_map, comm, reduction.result())
     if reduction.schedule:
         stats["computations"] = comm.sum(reduction.computations) // reduction.passes
         cluster = reduction.schedule.cluster
         notes.append(
             f"{cluster.files} files on {cluster.replicas} ranks each, {stats['computations']} computations a pass"
         )
-    evaluation = Evaluation(answer, reduction.passes, *reduction.traffic.totals(comm))
-    return Outcome(facts, evaluation, stats, notes)
+    stats["bytes_sent"], stats["bytes_delivered"] = reduction.traffic.totals(comm)
+    return replace(answer, stats=stats | {"supersteps": reduction.passes}, notes=notes)
 
 
 def _reduce_graph(

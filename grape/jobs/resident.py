@@ -1,11 +1,7 @@
 """A graph's fragments, kept in the ranks' memory from one query to the next."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from grape.engine.computation import Observer
-from grape.engine.evaluation import Evaluation, evaluate
-from grape.engine.observers.timeline import Timeline
 from grape.engine.query import Query
 from grape.graph.facts import Facts
 from grape.graph.partition import Partition
@@ -15,7 +11,6 @@ from grape.loading.building.views import viewed
 from grape.loading.schema import Schema
 from grape.loading.source import UNUSED_WEIGHTS
 from grape.mpi.communicator import Communicator
-from grape.options import RunOptions
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.needs import Needs
 
@@ -90,17 +85,3 @@ class ResidentGraph:
             notes.append(UNUSED_WEIGHTS)
         merged = viewed(self.partition, View(needs.view(self.facts).repeats), self.comm)
         return Query(plugin, bind_parameters(plugin, values, merged, self.comm, notes), seed)
-
-    def evaluate(
-        self,
-        query: Query,
-        options: RunOptions,
-        timeline: Timeline,
-        observers: Sequence[Observer] = (),
-    ) -> Evaluation:
-        """Run a plugin to its fixpoint, and assemble its answer."""
-        return evaluate(query, self.partition, options, timeline, observers)
-
-    def drop_views(self) -> None:
-        """Free what earlier queries derived. The next query makes what it needs again."""
-        self.partition.derived.clear()

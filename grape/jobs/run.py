@@ -3,22 +3,20 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from grape.engine.computation import Observer
+from grape.engine.evaluation import evaluate
 from grape.engine.observers.contract_checks import ContractChecks, Violation
 from grape.engine.observers.timeline import Timeline
 from grape.engine.shuffles.replicated import check_replicas
 from grape.errors import GrapeError
-from grape.graph.facts import Facts
 from grape.graph.partition import Partition
 from grape.jobs.loading import input_files, load_fragments, parameter_values
-from grape.jobs.outcome import Outcome
 from grape.jobs.resident import ResidentGraph
 from grape.kernels.kernel import Mode, running
 from grape.loading.schema import Schema
-from grape.loading.source import WARNING
 from grape.memory import release_free_memory
 from grape.mpi.communicator import Communicator
 from grape.options import DEFAULT_REPLICAS, ResultOptions
@@ -38,25 +36,7 @@ if TYPE_CHECKING:
     from grape.storage.checkpoints import Recovery
 
 
-@dataclass
-class Report:
-    """What a door shows of a run."""
-
-    facts: Facts
-    answer: Answer
-    stats: dict[str, Any]
-    notes: list[str]  # on the run; those on the graph are in `facts`
-
-    @property
-    def warnings(self) -> list[str]:
-        return warnings_among(self.facts.notes + self.notes)
-
-
-def warnings_among(notes: list[str]) -> list[str]:
-    return [note.removeprefix(WARNING) for note in notes if note.startswith(WARNING)]
-
-
-def run_job(request: RunRequest, timeline: Timeline, observers: Sequence[Observer] = ()) -> Report:
+def run_job(request: RunRequest, timeline: Timeline, observers: Sequence[Observer] = ()) -> Answer:
     comm = timeline.comm
     plugin = registry.find("algorithm", request.algorithm, Plugin)
     values = parameter_values(plugin, request)
@@ -64,28 +44,35 @@ def run_job(request: RunRequest, timeline: Timeline, observers: Sequence[Observe
     _check_outputs(plugin, request, comm)
 
     if issubclass(plugin, Algorithm):
-        outcome = _run_algorithm(plugin, request, timeline, observers)
+        answer, graph = _run_algorithm(plugin, request, timeline, observers)
     elif issubclass(plugin, Reducer):
         from grape.jobs.reduce import run_reducer
 
-        outcome = run_reducer(plugin, values, request, timeline)
+        answer, graph = run_reducer(plugin, values, request, timeline), None
     else:
         raise GrapeError(f"{plugin.__name__} must derive from grape.Algorithm or grape.Reducer")
 
     with timeline.stage("write"):
-        notes_on_output = _write_output(outcome, request.results, comm)
+        notes_on_output = _write_output(answer, graph, request.results, comm)
+    complete_stats(answer, plugin, request, timeline)
+    answer.notes += notes_on_output
+    _write_measurements(answer, request, timeline)
+    return answer
 
-    report = report_of(outcome, plugin, request, timeline)
-    report.notes += notes_on_output
-    _write_measurements(report, request, timeline)
-    return report
 
-
-def report_of(outcome: Outcome, plugin: type[Plugin], request: RunRequest, timeline: Timeline) -> Report:
-    notes = outcome.notes + outcome.evaluation.notes
+def complete_stats(answer: Answer, plugin: type[Plugin], request: RunRequest, timeline: Timeline) -> None:
+    """Add what every run reports to the answer's own statistics and notes."""
+    answer.stats = {
+        "algorithm": registry.title(request.algorithm),
+        "ranks": timeline.comm.size,
+        **{name: getattr(answer.facts, name) for name in ("vertices", "edges", "directed", "loops", "repeats")},
+        "shuffle": request.running.shuffle,
+        "resumed_from": None,
+        **answer.stats,
+        **timeline.totals(),
+    }
     if plugin._traits.note:
-        notes.append(plugin._traits.note)
-    return Report(outcome.facts, outcome.evaluation.answer, _statistics(request, outcome, timeline), notes)
+        answer.notes.append(plugin._traits.note)
 
 
 def _check_running(plugin: type[Plugin], request: RunRequest, comm: Communicator) -> None:
@@ -120,7 +107,7 @@ def _check_outputs(plugin: type[Plugin], request: RunRequest, comm: Communicator
 
 def _run_algorithm(
     plugin: type[Algorithm], request: RunRequest, timeline: Timeline, observers: Sequence[Observer]
-) -> Outcome:
+) -> tuple[Answer, ResidentGraph]:
     options, notes = request.running, list[str]()
     with ExitStack() as stack:
         recovery = None
@@ -137,15 +124,17 @@ def _run_algorithm(
             from grape.jobs.stream import follow_updates
 
             journal = recovery.begin_stream(query, graph.partition) if recovery else None
-            return follow_updates(graph, query, request, journal, timeline, notes)
-        if recovery:
-            recovery.begin(query, graph.partition)
-            observers = [*observers, recovery]
-        if options.debug:
-            observers = [*observers, ContractChecks(_warning_once())]
-        evaluation = graph.evaluate(query, options, timeline, observers)
-    stats = {"fragments": graph.fragments, "partitioner": graph.partition.partitioner}
-    return Outcome(graph.facts, evaluation, stats | (recovery.stats() if recovery else {}), notes, graph.partition)
+            answer = follow_updates(graph, query, request, journal, timeline)
+        else:
+            if recovery:
+                recovery.begin(query, graph.partition)
+                observers = [*observers, recovery]
+            if options.debug:
+                observers = [*observers, ContractChecks(_warning_once())]
+            answer = evaluate(query, graph.partition, options, timeline, observers)[0]
+            answer.stats |= recovery.stats() if recovery else {}
+    answer.notes = notes + answer.notes
+    return answer, graph
 
 
 def _as_needed(request: RunRequest, plugin: type[Algorithm], values: dict[str, Any]) -> GraphRequest:
@@ -184,43 +173,22 @@ def _warning_once() -> Callable[[Violation], None]:
     return tell
 
 
-def _write_output(outcome: Outcome, options: ResultOptions, comm: Communicator) -> list[str]:
+def _write_output(answer: Answer, graph: ResidentGraph | None, options: ResultOptions, comm: Communicator) -> list[str]:
     """Gives notes for the user."""
     if options.output is None:
         return []
     release_free_memory()
-    if outcome.partition and output_format(options.output) in GRAPH_FORMATS:
-        write_answer_on_graph(outcome.evaluation.answer, outcome.partition, options.output, comm)
+    if graph and output_format(options.output) in GRAPH_FORMATS:
+        write_answer_on_graph(answer, graph.partition, options.output, comm)
         return []
-    return write_answer(outcome.evaluation.answer, options, comm)
+    return write_answer(answer, options, comm)
 
 
-def _statistics(request: RunRequest, outcome: Outcome, timeline: Timeline) -> dict[str, Any]:
-    facts, evaluation = outcome.facts, outcome.evaluation
-    return {
-        "algorithm": registry.title(request.algorithm),
-        "ranks": timeline.comm.size,
-        "vertices": facts.vertices,
-        "edges": facts.edges,
-        "directed": facts.directed,
-        "loops": facts.loops,
-        "repeats": facts.repeats,
-        "shuffle": request.running.shuffle,
-        "supersteps": evaluation.supersteps,
-        "bytes_sent": evaluation.bytes_sent,
-        "bytes_delivered": evaluation.bytes_delivered,
-        "resumed_from": None,
-        **outcome.stats,
-        **timeline.totals(),
-    }
-
-
-def _write_measurements(report: Report, request: RunRequest, timeline: Timeline) -> None:
+def _write_measurements(answer: Answer, request: RunRequest, timeline: Timeline) -> None:
     is_first = timeline.comm.rank == 0
     if request.running.profile:
         trace = timeline.trace()
         if is_first:
             write_json(request.running.profile, trace)
     if request.results.stats and is_first:
-        value = report.answer.value
-        write_json(request.results.stats, report.stats if value is None else report.stats | {"result": value})
+        write_json(request.results.stats, answer.stats | ({} if answer.value is None else {"result": answer.value}))

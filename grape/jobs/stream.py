@@ -14,7 +14,6 @@ from grape.atomic import atomic_file, sync_file
 from grape.engine.observers.timeline import Timeline
 from grape.engine.query import Query
 from grape.errors import GrapeError
-from grape.jobs.outcome import Outcome
 from grape.jobs.resident import ResidentGraph
 from grape.loading.text.files import parts_of
 from grape.mpi.communicator import Communicator
@@ -25,9 +24,8 @@ from grape.plugin.traits import Plugin
 from grape.request import RunRequest
 from grape.results.answer import Answer
 from grape.results.batches import OLD, Batch, row_count, without_old
-from grape.results.output import blocks_of, output_format, value_rows
+from grape.results.output import blocks_of, value_rows
 from grape.results.writing.blocks import gathered_bytes
-from grape.results.writing.graphs import GRAPH_FORMATS
 from grape.results.writing.tables import table_format
 from grape.results.writing.text_formats import Csv
 from grape.storage.store import check_store_folder, save_store
@@ -58,14 +56,9 @@ def check_stream(plugin: type[Plugin], request: RunRequest, comm: Communicator) 
 
 
 def follow_updates(
-    graph: ResidentGraph,
-    query: Query,
-    request: RunRequest,
-    journal: "Journal | None",
-    timeline: Timeline,
-    notes: list[str],
-) -> Outcome:
-    """Gives the outcome on the last graph."""
+    graph: ResidentGraph, query: Query, request: RunRequest, journal: "Journal | None", timeline: Timeline
+) -> Answer:
+    """Gives the answer on the last graph."""
     comm, options, changing = timeline.comm, request.updating, graph.changing
     assert options.updates is not None
     batches, name = read_batches(options.updates, graph.update_reader(), comm), name_of(options.updates)
@@ -75,10 +68,10 @@ def follow_updates(
         with timeline.stage("load"):
             for batch in journal.replayed():
                 changing.apply(changing.plan(batch, query.needs.adds_up, wants_edits=True))
-    standing = WatchedQuery(query, request.running, follows_listing, changing, timeline)
+    watched = WatchedQuery(query, request.running, follows_listing, changing, timeline)
 
     def step_through(batch: UpdateBatch) -> Step:
-        step = update(changing, {0: standing}, batch)[0]
+        step = update(changing, {0: watched}, batch)[0]
         if not isinstance(step, Step):
             raise type(step)(f"after the batch {batch.label!r} of {name}: {step}")
         return step
@@ -92,14 +85,14 @@ def follow_updates(
     with _changes_file(options.changes, journal, is_stream(options.updates), comm) as file:
         changes = _ChangesWriter(file, request.results.exact_ids, comm)
         if options.changes:
-            changes.write("", standing.changes(), is_news=False)
+            changes.write("", watched.changes(), is_news=False)
         for batch in batches:
             if journal and journal.has(batch):
                 continue
             timeline.status = f"batch {batch.label}"
             step = step_through(batch)
             if options.changes and step.changed:
-                changes.write(batch.label, standing.changes(), is_news=True)
+                changes.write(batch.label, watched.changes(), is_news=True)
             stats.append(step._asdict())
             if journal:
                 journal.append(batch, stats[-1], changes.synced())
@@ -109,14 +102,12 @@ def follow_updates(
         with timeline.stage("write"):
             save_store(graph.partition, Path(options.save), comm, graph.schema)
     with timeline.stage("assemble"):
-        evaluation = standing.evaluation
-    notes = [*notes, *standing.notes, *_summary(stats, resumed, changing.rebuilds)]
+        answer = watched.answer_with_stats()
+    answer.stats |= {"batches": stats, "resumed_from": resumed or None}
+    answer.notes += _summary(stats, resumed, changing.rebuilds)
     if advice := changing.drift.advice(changing.at_hand):
-        notes.append(advice)
-    output = request.results.output
-    partition = graph.partition if output and output_format(output) in GRAPH_FORMATS else changing.at_hand
-    figures = {"fragments": partition.count, "partitioner": partition.partitioner, "batches": stats}
-    return Outcome(partition.facts, evaluation, figures | {"resumed_from": resumed or None}, notes, partition)
+        answer.notes.append(advice)
+    return answer
 
 
 @contextmanager

@@ -16,7 +16,6 @@ from grape.loading.schema import Schema
 from grape.mpi.communicator import Communicator
 
 UNUSED_WEIGHTS = "the graph has weights, which this run does not use"
-WARNING = "warning: "  # starts a note that deserves a look, though it cannot change the answer
 
 
 @dataclass

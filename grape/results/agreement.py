@@ -10,16 +10,16 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.mpi.communicator import Communicator
-from grape.results.answer import Answer, Gathered
+from grape.results.answer import Answer
 from grape.results.batches import flat, python_values, row_count, rows_at
-from grape.results.values import resolved
+from grape.results.result import Result
 
 _FLOOR = 1e-3  # near zero, a tolerance is absolute, at this share of it
 
 
-def difference(a: Gathered, b: Gathered, tolerance: float) -> str | None:
+def difference(a: Result, b: Result, tolerance: float) -> str | None:
     """One place where they differ, in words."""
-    if text := differs(resolved(a.value, a.ids), resolved(b.value, b.ids), tolerance):
+    if text := differs(a.value, b.value, tolerance):
         return text
     return _table_difference(a, b, tolerance) or differs(
         sorted_listing(a), sorted_listing(b), tolerance, "the sorted listing"
@@ -36,7 +36,7 @@ def distributed_difference(a: Answer, b: Answer, tolerance: float, comm: Communi
     if a.table is None or b.table is None:
         return None
     for mine, theirs in zip(a.table.ordered_batches(comm), b.table.ordered_batches(comm), strict=True):
-        text = _table_difference(a.with_ids(mine, None, comm), b.with_ids(theirs, None, comm), tolerance)
+        text = _table_difference(a.with_rows(mine, None, comm), b.with_rows(theirs, None, comm), tolerance)
         if found := next(filter(None, comm.allgather(text)), None):
             return found
     return None
@@ -49,8 +49,8 @@ def agree(x: Array, y: Array, tolerance: float) -> Array:
     return (x == y) | ((x != x) & (y != y))
 
 
-def _table_difference(a: Gathered, b: Gathered, tolerance: float) -> str | None:
-    first, second = flat(a.table or {}), flat(b.table or {})
+def _table_difference(a: Result, b: Result, tolerance: float) -> str | None:
+    first, second = flat(a._table or {}), flat(b._table or {})
     if list(first) != list(second):
         return f"the columns are {list(first)} and {list(second)}"
     if row_count(first) != row_count(second):
@@ -65,13 +65,13 @@ def _table_difference(a: Gathered, b: Gathered, tolerance: float) -> str | None:
     return None
 
 
-def _row(answer: Gathered, position: int) -> dict[str, Any]:
-    row = rows_at(flat(answer.table or {}), slice(position, position + 1))
-    return {name: python_values(column, answer.ids)[0] for name, column in row.items()}
+def _row(answer: Result, position: int) -> dict[str, Any]:
+    row = rows_at(flat(answer._table or {}), slice(position, position + 1))
+    return {name: python_values(column, answer._ids)[0] for name, column in row.items()}
 
 
-def sorted_listing(answer: Gathered) -> list[Any]:
-    columns = [python_values(column, answer.ids) for column in flat(answer.listing or {}).values()]
+def sorted_listing(answer: Result) -> list[Any]:
+    columns = [python_values(column, answer._ids) for column in flat(answer._listing or {}).values()]
     return sorted(zip(*columns, strict=True), key=repr)
 
 

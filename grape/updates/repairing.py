@@ -8,10 +8,10 @@ import numpy as np
 from grape.arrays import Array
 from grape.engine.assembly import table_of
 from grape.engine.computation import Computation
+from grape.engine.evaluation import limits
 from grape.engine.exchange import exchange_borders
 from grape.engine.fixpoint import fixpoint
 from grape.engine.fragment_state import FragmentState
-from grape.engine.observers.limit import Limit, default_limit
 from grape.engine.query import Query
 from grape.engine.shuffles.plain import neighbors_of
 from grape.errors import PluginError
@@ -69,7 +69,8 @@ class Repairing:
         self.editable = graph.editable
         self._view = self.editable.key_of(query.needs.view(self.editable.stored.facts))
         partition = self.editable.viewed(self._view, graph.partition)
-        self.computation = Computation(query, partition, RunOptions(), _limits(repair, finished), graph.comm)
+        observers = limits(repair, finished.options, finished.partition)
+        self.computation = Computation(query, partition, RunOptions(), observers, graph.comm)
         self._states: list[Any] = self.computation.fragments
 
     def take_over(self, finished: Computation) -> bool:
@@ -156,13 +157,6 @@ def _arcs_of(
                 sources[count], targets[count], weights[count] = near[i], far[i], data[arc, 0] if weighted else 1.0
                 count += 1
     return sources[:count], targets[:count], weights[:count]
-
-
-def _limits(repair: type[Repair], finished: Computation) -> list[Limit]:
-    asked = finished.options.max_supersteps
-    if repair._traits.bounded and not asked:
-        return []
-    return [Limit(asked or default_limit(finished.partition.facts.vertices))]
 
 
 def _values(batch: Batch) -> dict[str, Array]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.engine.assembly import assemble, assembled_value, partial_results, table_of
-from grape.engine.computation import Computation, Observer
-from grape.engine.evaluation import Evaluation, evaluate
+from grape.engine.computation import Computation
+from grape.engine.evaluation import evaluate
 from grape.engine.observers.timeline import Timeline
 from grape.engine.query import Query
 from grape.errors import GrapeError
@@ -55,14 +55,6 @@ def _uses_last_answer(query: Query) -> bool:
     return uninitialised(query.plugin, query.parameters).uses_last_answer()
 
 
-class _Keeper(Observer):
-    """Keeps the computation on the user's graph, once its evaluation is over."""
-
-    def start(self, computation: Computation) -> None:
-        if computation.level == 0:
-            self.computation = computation
-
-
 class WatchedQuery:
     """Every method is collective."""
 
@@ -74,10 +66,14 @@ class WatchedQuery:
         self.needs, self.can_repair = query.needs, self._repair is not None
         self._repairing: Repairing | None = None
         self._answer: Answer | None = None
-        self.first = replace(self._evaluate(graph.partition, timeline), answer=None)  # type: ignore[arg-type]
+        self._computation: Computation
+        first = self._evaluate(graph.partition, timeline)
+        self._stats, self._notes = first.stats, first.notes
+        del first
         self._take_over(timeline)
         self.epoch = 0  # how often the indices in the answer have changed
-        self.notes = [] if self._repairing else [self._why_afresh()]
+        if not self._repairing:
+            self._notes.append(self._why_afresh())
         answer = self.answer()
         self._follows_listing = follows_listing and answer.listing is not None
         self._keys = () if self._follows_listing or not answer.table else answer.table.keys
@@ -90,15 +86,15 @@ class WatchedQuery:
         self._no_changes = agreed_columns(self._changes, "table", self._comm)
         self._changes, self._changed = [], 0
 
-    @property
-    def evaluation(self) -> Evaluation:
-        """With the present answer, the first run's supersteps, and all traffic so far."""
+    def answer_with_stats(self) -> Answer:
+        """With the first run's supersteps and notes, and all traffic so far."""
         sent, delivered = self._query.traffic.totals(self._comm)
-        return replace(self.first, answer=self.answer(), bytes_sent=sent, bytes_delivered=delivered)
+        stats = self._stats | {"bytes_sent": sent, "bytes_delivered": delivered}
+        return replace(self.answer(), facts=self._graph.at_hand.facts, stats=stats, notes=list(self._notes))
 
     def answer(self) -> Answer:
         if self._answer is None:
-            self._answer = assemble(self._computation, partial_results(self._computation))
+            self._answer = assemble(self._computation, partial_results(self._computation), self._graph.at_hand.facts)
         return self._answer
 
     def changes(self, ordered: bool = True) -> Answer:
@@ -109,9 +105,9 @@ class WatchedQuery:
             table = in_order(self._changes, self._keys, self._vertex_map, self._comm)
         else:
             table = as_they_are(self._changes, self._keys, self._comm)
-        if self._follows_listing:
-            return Answer.of(self._vertex_map, self._comm, self._value, listing=lambda: iter([table.own]))
-        return Answer.of(self._vertex_map, self._comm, self._value, table if self._keys else None)
+        listing = (lambda: iter([table.own])) if self._follows_listing else None
+        facts = self._graph.at_hand.facts
+        return Answer.of(facts, self._vertex_map, self._comm, self._value, table if self._keys else None, listing)
 
     def check(self, plan: Plan) -> None:
         """Refuse a batch whose weights the plugin would refuse in a graph."""
@@ -151,7 +147,7 @@ class WatchedQuery:
         if not incremental:
             partition = self._graph.partition
             self._renumber(former_map, partition.vertex_map, inserted)
-            supersteps += self._evaluate(self._with_last_answer(partition), Timeline(self._comm)).supersteps
+            supersteps += self._evaluate(self._with_last_answer(partition), Timeline(self._comm)).stats["supersteps"]
         self._value = self._present_value()
         count = self._note_changes(incremental)
         self._changed = self._comm.sum(count)
@@ -165,15 +161,13 @@ class WatchedQuery:
     def _vertex_map(self) -> VertexMap:
         return self._computation.partition.vertex_map
 
-    def _evaluate(self, partition: Partition, timeline: Timeline) -> Evaluation:
-        self._repairing, keeper = None, _Keeper()
+    def _evaluate(self, partition: Partition, timeline: Timeline) -> Answer:
+        self._repairing, self.awaits_take_over = None, self._repair is not None
         vars(self).pop("_computation", None)  # its memory is free for the next
-        query = replace(self._query, superstep=0)
-        evaluation = evaluate(query, partition, self._options, timeline, [keeper])
-        self._computation: Computation = vars(keeper).pop("computation")  # or the two would form a cycle
-        self._answer = evaluation.answer
-        self.awaits_take_over = self._repair is not None
-        return evaluation
+        self._answer, self._computation = evaluate(
+            replace(self._query, superstep=0), partition, self._options, timeline
+        )
+        return self._answer
 
     def _take_over(self, timeline: Timeline) -> None:
         finished, self.awaits_take_over = self._computation, False

@@ -122,7 +122,7 @@ def test_a_matrix_is_no_list_of_edges(text):
 )
 def test_two_kinds_of_id_stay_apart_if_the_header_or_a_flag_says_so(header, options, ids):
     loaded = read(write("g.csv", f"{header}\n1,2\n2,1\n"), 2, **options)
-    assert (loaded.ids, loaded.warnings) == (ids, "")
+    assert loaded.ids == ids
 
 
 def test_a_hint_of_two_kinds_is_refused_where_their_ids_may_meet():

@@ -135,7 +135,7 @@ def test_vertices_of_which_none_has_an_edge_may_be_in_another_column(table):
 
 def test_vertices_without_edges_need_no_flag():
     loaded = read(saved("1,2", "3,"), missing_id="", vertices=write("v.txt", "8\n9\n"))
-    assert (loaded.ids, loaded.warnings) == ([1, 2, 3, 8, 9], "")
+    assert loaded.ids == [1, 2, 3, 8, 9]
 
 
 def test_a_listed_vertex_of_a_bipartite_graph_needs_its_kind():

@@ -95,7 +95,7 @@ def test_ids_keep_their_types_and_all_their_digits(ids):
 
 def _own_rows(comm):
     result = grape.run(NextVertex, nx.relabel_nodes(GRAPH, NAMED["text"]), partitioner="hash", gather=False)
-    return comm.allgather((result.to_dict(), len(result._answer.ids)))
+    return comm.allgather((result.to_dict(), len(result._ids)))
 
 
 def test_without_gathering_each_rank_has_its_own_rows_and_only_their_ids():

@@ -58,7 +58,7 @@ def test_every_built_in_resumes_from_anywhere_on_other_ranks_and_coded(algorithm
         options = JOB | {"resume": True, "shuffle": shuffle, "checkpoint_every": 1000}
         result = commands.run_on(ranks, algorithm, "kron:6", **options, **parameters)
         assert (result.stats["resumed_from"], result.stats["supersteps"]) == (after, last + 1)
-        assert difference(expected._answer, result._answer, 1e-7) is None
+        assert difference(expected, result, 1e-7) is None
 
 
 class Keeper(grape.Algorithm):

@@ -4,10 +4,9 @@ from typing import Any
 
 import grape
 from grape.arrays import Array
+from grape.engine.evaluation import evaluate
 from grape.engine.observers.timeline import Timeline
-from grape.frontends.python.result import Result
 from grape.jobs.loading import load_fragments
-from grape.jobs.run import Report
 from grape.loading.shipment import Shipment
 from grape.mpi.communicator import Communicator
 from grape.options import RunOptions
@@ -29,9 +28,8 @@ class InProcess:
     def run(self, algorithm: Any, seed: int = 0, **parameters: Any) -> dict[str, Array]:
         graph, plugin = self._graph, registry.find("algorithm", algorithm, grape.Algorithm)
         query = graph.query(plugin, bound(plugin, parameters), seed, notes=[])
-        answer = graph.evaluate(query, RunOptions(seed=seed), Timeline(graph.comm)).answer
-        report = Report(graph.facts, answer, stats={}, notes=[])
-        return Result(report, answer.gathered(graph.comm, listing=False, root=None)).to_numpy()
+        answer = evaluate(query, graph.partition, RunOptions(seed=seed), Timeline(graph.comm))[0]
+        return answer.gathered(graph.comm).to_numpy()
 
 
 class OnRanks:

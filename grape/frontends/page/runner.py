@@ -19,14 +19,14 @@ from grape.frontends.page.pictures import drawing_of, fragment_sizes, histogram_
 from grape.frontends.page.shown_rows import ListingSample, shown_answer
 from grape.graph.facts import Facts
 from grape.jobs.loading import load_fragments, read_graph
-from grape.jobs.run import Report, run_job, warnings_among
-from grape.loading.source import WARNING
+from grape.jobs.run import run_job
 from grape.mpi.communicator import Communicator
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.parameters import bound
 from grape.plugin.traits import Plugin
 from grape.request import GraphRequest, RunRequest
+from grape.results.answer import Answer
 from grape.results.output import write_answer
 from grape.results.writing.json_values import json_ready
 from grape.tools.comparing.drawing import Drawing
@@ -54,15 +54,15 @@ def run(comm: Communicator, held: object, folder: Path, request: RunRequest) -> 
     names = drawn.names if drawn else []
 
     live, sample = Live(folder, comm, names), ListingSample(len(names))
-    report = run_job(replace(request, graph=GraphRequest(graph)), timeline, [live])
+    answer = run_job(replace(request, graph=GraphRequest(graph)), timeline, [live])
 
-    summary = _summary(report, request, sample, folder, comm)
+    summary = _summary(answer, request, sample, folder, comm)
     if drawn:
-        summary["drawing"] = drawing_of(drawn, graph.partition, report.answer, sample, comm)
+        summary["drawing"] = drawing_of(drawn, graph.partition, answer, sample, comm)
     else:
         summary["fragments"] = fragment_sizes(graph.partition, comm)
         summary["sent_by_rank"] = comm.gather(live.bytes_sent)
-        summary["histogram"] = histogram_of(report.answer, comm)
+        summary["histogram"] = histogram_of(answer, comm)
     return json_ready(summary)
 
 
@@ -71,7 +71,7 @@ def read(comm: Communicator, held: object, folder: Path, request: GraphRequest) 
     add_event(folder, file_preview(Path(request.source)))
     facts = read_graph(request, Timeline(comm)).facts
     headline = f"{facts.format}: {facts.vertices:,} vertices, {facts.edges:,} edges, {_as_read(facts)}"
-    return {"headline": headline, **_sorted_notes(facts.notes)}
+    return {"headline": headline, "notes": facts.notes}
 
 
 def describe(comm: Communicator, held: object, folder: Path, algorithm: str) -> Any:
@@ -88,26 +88,19 @@ def describe(comm: Communicator, held: object, folder: Path, algorithm: str) -> 
 
 
 def _summary(
-    report: Report, request: RunRequest, sample: ListingSample, folder: Path, comm: Communicator
+    answer: Answer, request: RunRequest, sample: ListingSample, folder: Path, comm: Communicator
 ) -> dict[str, Any]:
     """Also writes the result, and fills `sample` on the way."""
     output = replace(request.results, output=folder / RESULT_FILE)
-    notes = report.facts.notes + report.notes + write_answer(sample.tapping(report.answer), output, comm)
+    notes = answer.facts.notes + answer.notes + write_answer(sample.tapping(answer), output, comm)
     return {
-        "stats": report.stats,
-        "as_read": _as_read(report.facts),
-        **shown_answer(report.answer, sample, comm),
-        **_sorted_notes([note.replace(f"{folder}/", "") for note in notes]),
+        "stats": answer.stats,
+        "as_read": _as_read(answer.facts),
+        **shown_answer(answer, sample, comm),
+        "notes": [note.replace(f"{folder}/", "") for note in notes],
     }
 
 
 def _as_read(facts: Facts) -> str:
     weights = f"weights {facts.lightest:g} to {facts.heaviest:g}" if facts.weighted else "no weights"
     return f"{'directed' if facts.directed else 'undirected'}, {weights}"
-
-
-def _sorted_notes(notes: list[str]) -> dict[str, list[str]]:
-    return {
-        "warnings": warnings_among(notes),
-        "notes": [note for note in notes if not note.startswith(WARNING)],
-    }

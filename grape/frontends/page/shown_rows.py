@@ -71,7 +71,7 @@ def shown_answer(answer: Answer, sample: ListingSample, comm: Communicator) -> d
     batch: Batch = {}
     for name, column in first_rows(answer, sample, SHOWN_ROWS + 1, comm).items():
         batch |= flat({name: column}) if column.values.dtype.names else {name: column}
-    ids = answer.with_ids(batch, None, comm).ids
+    ids = answer.with_rows(batch, None, comm)._ids
     cells = zip(*(python_values(column, ids) for column in batch.values()), strict=True)
     rows = [[_in_words(cell, SHOWN_ENTRIES) for cell in row] for row in cells]
     value = _plain(answer.value)

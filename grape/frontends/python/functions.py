@@ -1,17 +1,17 @@
 """`grape.run`, `load`, `compare` and `check`."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from grape.errors import GrapeError, warn
+from grape.errors import GrapeError
 from grape.frontends.python import tasks
 from grape.frontends.python.loaded import Holder, LoadedGraph
 from grape.frontends.python.ranks import Ranks, StartedRanks, ranks_for
-from grape.frontends.python.result import Result
 from grape.frontends.python.shipping import numbered_vertices, shipped
 from grape.jobs.loading import parameter_values
+from grape.loading.options import ReadOptions
 from grape.plugin import registry
 from grape.plugin.traits import Plugin
 from grape.request import (
@@ -22,6 +22,7 @@ from grape.request import (
     RunRequest,
     options_and_parameters,
 )
+from grape.results.result import Result
 
 if TYPE_CHECKING:
     from grape.tools.comparing.comparison import Comparison
@@ -52,9 +53,6 @@ def run(
     Raises:
         GrapeError: If the input or the request is bad. A fault of the plugin raises its subclass `PluginError`.
 
-    Warns:
-        GrapeWarning: If the input may not have been meant as it was read.
-
     >>> grape.run("sssp", source="Valjean").to_dict()["Javert"]
     2.0
     >>> grape.run("wcc", nx.Graph([(1, 2), (3, 4)]), fragments=2).to_dict()
@@ -65,15 +63,15 @@ def run(
     request = RunRequest.of(algorithm, graph, parameters | dict(params or {}), **given)
     if request.results.as_column is not None and not isinstance(graph, LoadedGraph):
         raise GrapeError("as_column keeps the result on a loaded graph. Pass what grape.load gives")
-    with _placed(request.graph.for_plugin(plugin, parameter_values(plugin, request)), ranks) as place:
-        parameters = numbered_vertices(plugin, request.parameters, place.nodes)
-        sent = replace(request, parameters=parameters, graph=place.sending(request.graph))
-        result, cautions = place.ranks.call(tasks.run, sent, isinstance(place.ranks, StartedRanks))
+    reading = request.graph.for_plugin(plugin, parameter_values(plugin, request)).reading
+    with _ranks_of(graph, ranks) as where:
+        sent, nodes = _as_sent(request.graph, reading, where)
+        request = replace(request, parameters=numbered_vertices(plugin, request.parameters, nodes), graph=sent)
+        result = where.call(tasks.run, request, isinstance(where, StartedRanks))
     if request.results.as_column is not None:
-        graph.facts = graph._ranks.call(tasks.facts, graph._held)
-    if place.nodes is not None:
-        result._answer.ids = replace(result._answer.ids, nodes=place.nodes)
-    warn(cautions)
+        graph.facts = where.call(tasks.facts, graph._held)
+    if nodes is not None:
+        result._ids = replace(result._ids, nodes=nodes)
     return result
 
 
@@ -90,9 +88,17 @@ def load(graph: Any = None, *, ranks: int | None = None, **options: Any) -> Load
     ...     grape.run("triangles", club).value, grape.run("bfs", club, source=0).to_dict()[33]
     (45, 2)
     """
-    loaded, cautions = _loaded(graph, ranks, options)
-    warn(cautions)
-    return loaded
+    if isinstance(graph, LoadedGraph):
+        raise GrapeError("this graph is loaded already")
+    request = GraphRequest.of(graph, **{name: value for name, value in options.items() if value is not None})
+    holder = Holder(ranks_for(ranks))
+    try:
+        (sent, nodes), held = _as_sent(request, request.reading, holder.ranks), holder.new_graph()
+        facts, fragments = holder.ranks.call(tasks.load, sent, held.key)
+    except BaseException:
+        holder.ranks.close()
+        raise
+    return LoadedGraph(holder, held, facts, fragments, nodes)
 
 
 def compare(
@@ -134,13 +140,11 @@ def compare(
     if fragments is not None:
         counts = tuple(fragments) if isinstance(fragments, Iterable) else (fragments,)
     names = tuple(partitioners.split(",") if isinstance(partitioners, str) else partitioners or ())
-    with _placed(wanted, ranks) as place:
+    with _ranks_of(graph, ranks) as where:
+        sent, nodes = _as_sent(wanted, wanted.reading, where)
         if plugin is not None:
-            parameters = numbered_vertices(plugin, parameters, place.nodes)
-        request = CompareRequest(place.sending(wanted), algorithm, parameters, counts, names, shuffles, replicas)
-        comparison, cautions = place.ranks.call(tasks.compare, request)
-    warn(cautions)
-    return comparison
+            parameters = numbered_vertices(plugin, parameters, nodes)
+        return where.call(tasks.compare, CompareRequest(sent, algorithm, parameters, counts, names, shuffles, replicas))
 
 
 def check(
@@ -185,47 +189,20 @@ def check(
     return supervised_check(CheckRequest(algorithm, parameters, own, directed, oracle, graphs, timeout, seed)).text
 
 
-class _Place(NamedTuple):
-    """The ranks for one call, and its graph in the form in which they can get it."""
-
-    ranks: Ranks
-    source: Any
-    vertices: Any
-    nodes: list[Any] | None  # of a NetworkX graph, where they stay behind in this process
-
-    @classmethod
-    def of(cls, ranks: Ranks, request: GraphRequest) -> "_Place":
-        if isinstance(ranks, StartedRanks):
-            return cls(ranks, *shipped(request.source, request.reading))
-        return cls(ranks, request.source, request.reading.vertices, None)
-
-    def sending(self, request: GraphRequest) -> GraphRequest:
-        return replace(request, source=self.source, reading=replace(request.reading, vertices=self.vertices))
+def _ranks_of(graph: Any, count: int | None) -> AbstractContextManager[Ranks]:
+    """A loaded graph's own, or else ranks for one call."""
+    if not isinstance(graph, LoadedGraph):
+        return closing(ranks_for(count))
+    if count is not None:
+        raise GrapeError("a loaded graph has its ranks already. Give ranks= to grape.load")
+    return nullcontext(graph._ranks)
 
 
-@contextmanager
-def _placed(request: GraphRequest, ranks: int | None) -> Iterator[_Place]:
-    graph = request.source
-    if isinstance(graph, LoadedGraph):
-        if ranks is not None:
-            raise GrapeError("a loaded graph has its ranks already. Give ranks= to grape.load")
-        yield _Place(graph._ranks, graph._held, None, graph._nodes)
-    else:
-        with closing(ranks_for(ranks)) as where:
-            yield _Place.of(where, request)
-
-
-def _loaded(graph: Any, count: int | None, options: dict[str, Any]) -> tuple[LoadedGraph, list[str]]:
-    if isinstance(graph, LoadedGraph):
-        raise GrapeError("this graph is loaded already")
-    request = GraphRequest.of(graph, **{name: value for name, value in options.items() if value is not None})
-    ranks = ranks_for(count)
-    try:
-        place = _Place.of(ranks, request)
-        holder = Holder(ranks)
-        held = holder.new_graph()
-        facts, fragments, cautions = ranks.call(tasks.load, place.sending(request), held.key)
-    except BaseException:
-        ranks.close()
-        raise
-    return LoadedGraph(holder, held, facts, fragments, place.nodes), cautions
+def _as_sent(request: GraphRequest, reading: ReadOptions, ranks: Ranks) -> tuple[GraphRequest, list[Any] | None]:
+    """The request as these ranks can get it, and a NetworkX graph's nodes if they stay behind in this process."""
+    if isinstance(request.source, LoadedGraph):
+        return replace(request, source=request.source._held), request.source._nodes
+    if not isinstance(ranks, StartedRanks):
+        return request, None
+    source, vertices, nodes = shipped(request.source, reading)
+    return replace(request, source=source, reading=replace(request.reading, vertices=vertices)), nodes

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from grape.errors import GrapeError, warn
+from grape.errors import GrapeError
 from grape.frontends.python import tasks
 from grape.frontends.python.ranks import Ranks, forget
 from grape.frontends.python.shipping import listed_vertices
@@ -110,8 +110,7 @@ class LoadedGraph:
         except BaseException:
             holder.release(held)
             raise
-        facts, fragments, cautions, numbers = made
-        warn(cautions)
+        facts, fragments, numbers = made
         nodes = None if self._nodes is None or numbers is None else [self._nodes[number] for number in numbers]
         return LoadedGraph(holder, held, facts, fragments, nodes)
 

@@ -1,6 +1,5 @@
 """What `graph.watch` gives."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -8,12 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from grape.errors import GrapeError
-from grape.frontends.python.result import Result
-from grape.graph.facts import Facts
 from grape.graph.ids import VertexIds
 from grape.graph.values import concatenate, take
-from grape.results.answer import Gathered
 from grape.results.batches import joined, row_count, rows_at, without_old
+from grape.results.result import Result
 
 if TYPE_CHECKING:
     from grape.frontends.python.updating import News
@@ -29,13 +26,11 @@ class StandingQuery:
     ({0: 0, 1: 1, 2: 2, 3: 1}, {3: 1})
     """
 
-    def __init__(self, first: Result, no_changes: Gathered, nodes: list[Any] | None, end: Callable[[], None]) -> None:
-        self._first, self._nodes, self._end = first, nodes, end
-        self._whole, self._changes = first._answer, no_changes
-        first._answer = no_changes  # it is kept for its statistics and notes alone
-        self._patches: list[Gathered] = []  # the changes since `_whole`
+    def __init__(self, first: Result, no_changes: Result, nodes: list[Any] | None, end: Callable[[], None]) -> None:
+        self._whole, self._changes, self._nodes, self._end = first, no_changes, nodes, end
+        self._stats, self._notes, self._can_list = first.stats, first.notes, first._can_list
+        self._patches: list[Result] = []  # the changes since `_whole`
         self._patch_rows = 0
-        self._stats: dict[str, Any] = {}  # those that the batches changed
         self._batches: list[dict[str, Any]] = []
         self._failure: BaseException | None = None
 
@@ -79,42 +74,41 @@ class StandingQuery:
         self._end()
 
     def __repr__(self) -> str:
-        return f"<StandingQuery {self._first.stats['algorithm']}, after {len(self._batches):,} batch(es)>"
+        return f"<StandingQuery {self._stats['algorithm']}, after {len(self._batches):,} batch(es)>"
 
-    def _follow(self, news: "News", facts: Facts) -> None:
-        self._changes = news.changes
+    def _follow(self, news: "News") -> None:
+        self._changes, facts = news.changes, news.changes._facts
         self._batches.append(news.step._asdict())
-        self._stats = {"vertices": facts.vertices, "edges": facts.edges, "loops": facts.loops}
+        self._stats = self._stats | {"vertices": facts.vertices, "edges": facts.edges, "loops": facts.loops}
         if news.whole is not None:
             self._whole, self._patches, self._patch_rows = news.whole, [], 0
             return
         self._patches.append(news.changes)
-        self._patch_rows += 100 + row_count(news.changes.table or {})  # an empty one takes as much memory as these
-        if self._patch_rows > 10_000 + row_count(self._whole.table or {}):
+        self._patch_rows += 100 + row_count(news.changes._table or {})  # an empty one takes as much memory as these
+        if self._patch_rows > 10_000 + row_count(self._whole._table or {}):
             self._apply_patches()
 
     def _apply_patches(self) -> None:
         if self._patches:
             self._whole, self._patches, self._patch_rows = _patched([self._whole, *self._patches]), [], 0
 
-    def _as_result(self, answer: Gathered) -> Result:
+    def _as_result(self, rows: Result) -> Result:
         if self._failure is not None:
             raise GrapeError(f"this query no longer stands, and its answer is out of date: {self._failure!r}")
-        result = copy.copy(self._first)
-        result.stats = self._first.stats | self._stats | {"batches": list(self._batches)}
-        result._answer = answer if self._nodes is None else replace(answer, ids=replace(answer.ids, nodes=self._nodes))
-        return result
+        stats = self._stats | {"batches": list(self._batches)}
+        ids = rows._ids if self._nodes is None else replace(rows._ids, nodes=self._nodes)
+        return replace(rows, stats=stats, notes=self._notes, _ids=ids, _can_list=self._can_list)
 
 
-def _patched(parts: list[Gathered]) -> Gathered:
+def _patched(parts: list[Result]) -> Result:
     """The latest row of each vertex, and the latest value."""
-    if parts[0].table is None:
+    if parts[0]._table is None:
         return parts[-1]
-    rows = joined([without_old(part.table or {}) for part in parts])
-    named = np.concatenate([np.asarray(part.ids.indices) for part in parts])
+    rows = joined([without_old(part._table or {}) for part in parts])
+    named = np.concatenate([np.asarray(part._ids.indices) for part in parts])
     picks = _last_of_each(named)
-    ids = VertexIds(take(concatenate([part.ids.sorted for part in parts]), picks), parts[-1].ids.nodes, named[picks])
-    return replace(parts[-1], ids=ids, table=rows_at(rows, _last_of_each(rows["vertex"].values)))
+    ids = VertexIds(take(concatenate([part._ids.sorted for part in parts]), picks), parts[-1]._ids.nodes, named[picks])
+    return replace(parts[-1], _ids=ids, _table=rows_at(rows, _last_of_each(rows["vertex"].values)))
 
 
 def _last_of_each(keys: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What each rank does for a call from Python. A task that reads a graph also gives its warnings, on the first rank."""
+"""What each rank does for a call from Python."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -9,15 +9,15 @@ from grape.arrays import Array
 from grape.engine.observers.progress import showing_progress
 from grape.engine.observers.timeline import Timeline
 from grape.frontends.python.ranks import Held
-from grape.frontends.python.result import Result
 from grape.graph.facts import Facts
 from grape.jobs.loading import load_fragments
-from grape.jobs.run import run_job, warnings_among
+from grape.jobs.run import run_job
 from grape.jobs.subgraph import Selection, subgraph_job
 from grape.mpi.communicator import Communicator
 from grape.options import ResultOptions
 from grape.request import CompareRequest, GraphRequest, RunRequest
-from grape.results.answer import Answer, Gathered
+from grape.results.answer import Answer
+from grape.results.result import Result
 from grape.results.vertex_columns import with_result_columns
 
 if TYPE_CHECKING:
@@ -31,64 +31,52 @@ class HeldGraph:
     key: str
 
 
-def run(comm: Communicator, held: Held, request: RunRequest, for_another_process: bool) -> tuple[Result, list[str]]:
+def run(comm: Communicator, held: Held, request: RunRequest, for_another_process: bool) -> Result:
     """Started ranks work for another process, which hears only from the first of them."""
     timeline, options = Timeline(comm), request.results
     with showing_progress(timeline, shown=options.progress and not request.running.debug):
-        report = run_job(replace(request, graph=_arrived(request.graph, held)), timeline)
+        answer = run_job(replace(request, graph=_arrived(request.graph, held)), timeline)
     if options.as_column is not None:
         graph = held[request.graph.source.key]
-        graph.partition = with_result_columns(graph.partition, report.answer.table, options.as_column, comm)
-    answer = taken_in(report.answer, options, comm, for_another_process)
-    return Result(report, answer), _warnings(request.graph, report.facts, report.notes, comm, held)
+        graph.partition = with_result_columns(graph.partition, answer.table, options.as_column, comm)
+    return result_of(answer, options, comm, for_another_process)
 
 
-def taken_in(answer: Answer, options: ResultOptions, comm: Communicator, for_another_process: bool) -> Gathered:
+def result_of(answer: Answer, options: ResultOptions, comm: Communicator, for_another_process: bool) -> Result:
     """The part of an answer that the caller gets."""
     if options.gather:
         return answer.gathered(comm, options.listing, root=0 if for_another_process else None)
-    return answer.without_rows(comm) if for_another_process else answer.own_rows(comm, options.listing)
+    return answer.with_rows(None, None, comm) if for_another_process else answer.own_rows(comm, options.listing)
 
 
-def load(comm: Communicator, held: Held, request: GraphRequest, key: str) -> tuple[Facts, int, list[str]]:
+def load(comm: Communicator, held: Held, request: GraphRequest, key: str) -> tuple[Facts, int]:
     timeline = Timeline(comm)
     with showing_progress(timeline):
-        graph = held[key] = load_fragments(_arrived(request, held), timeline)
-    return graph.facts, graph.fragments, _warnings(request, graph.facts, [], comm, held)
+        graph = held[key] = load_fragments(request, timeline)
+    return graph.facts, graph.fragments
 
 
 def subgraph(
     comm: Communicator, held: Held, request: GraphRequest, selection: Selection, key: str, has_nodes: bool
-) -> tuple[Facts, int, list[str], Array | None]:
+) -> tuple[Facts, int, Array | None]:
     """As `load`. A caller that has a NetworkX graph's nodes is also told which of them stay."""
     timeline = Timeline(comm)
     with showing_progress(timeline):
-        graph, kept = subgraph_job(_arrived(request, held), selection, timeline)
-    held[key] = graph
-    numbers = np.flatnonzero(comm.gatherv(kept)) if has_nodes else None
-    return graph.facts, graph.fragments, warnings_among(graph.facts.notes) if comm.rank == 0 else [], numbers
+        held[key], kept = subgraph_job(_arrived(request, held), selection, timeline)
+    return held[key].facts, held[key].fragments, np.flatnonzero(comm.gatherv(kept)) if has_nodes else None
 
 
 def facts(comm: Communicator, held: Held, graph: HeldGraph) -> Facts:
     return held[graph.key].facts
 
 
-def compare(comm: Communicator, held: Held, request: CompareRequest) -> tuple["Comparison", list[str]]:
+def compare(comm: Communicator, held: Held, request: CompareRequest) -> "Comparison":
     from grape.tools.comparing.measure import compare_job
 
     timeline = Timeline(comm)
     with showing_progress(timeline):
-        comparison = compare_job(replace(request, graph=_arrived(request.graph, held)), timeline)
-    return comparison, _warnings(request.graph, comparison.facts, [], comm, held)
+        return compare_job(replace(request, graph=_arrived(request.graph, held)), timeline)
 
 
 def _arrived(request: GraphRequest, held: Held) -> GraphRequest:
     return replace(request, source=held[request.source.key]) if isinstance(request.source, HeldGraph) else request
-
-
-def _warnings(request: GraphRequest, facts: Facts, notes: list[str], comm: Communicator, held: Held) -> list[str]:
-    """Those on a loaded graph were given when it was loaded."""
-    if comm.rank > 0:
-        return []
-    given = held[request.source.key].facts.notes if isinstance(request.source, HeldGraph) else []
-    return warnings_among([note for note in facts.notes if note not in given] + notes)

@@ -1,6 +1,8 @@
 """What each rank does for `watch`, `update` and `save` of a loaded graph."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,21 +12,20 @@ from grape.engine.observers.progress import showing_progress
 from grape.engine.observers.timeline import Timeline
 from grape.errors import GrapeError
 from grape.frontends.python.ranks import Held
-from grape.frontends.python.result import Result
-from grape.frontends.python.tasks import taken_in
+from grape.frontends.python.tasks import result_of
 from grape.graph.facts import Facts
 from grape.jobs.loading import parameter_values
-from grape.jobs.outcome import Outcome
 from grape.jobs.resident import ResidentGraph
-from grape.jobs.run import report_of
+from grape.jobs.run import complete_stats
 from grape.mpi.communicator import Communicator
-from grape.options import Place, ResultOptions
+from grape.options import Place
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.traits import Plugin
 from grape.request import GraphRequest, RunRequest
-from grape.results.answer import Gathered
+from grape.results.answer import Answer
 from grape.results.batches import rows_at
+from grape.results.result import Result
 from grape.storage.store import check_store_folder, save_store
 from grape.updates import updating
 from grape.updates.batch import UpdateBatch
@@ -36,8 +37,8 @@ class News(NamedTuple):
     """What a batch did to one query."""
 
     step: Step
-    changes: Gathered
-    whole: Gathered | None  # the answer, unless the last one and the changes make it up
+    changes: Result
+    whole: Result | None  # the answer, unless the last one and the changes make it up
 
 
 def reader(comm: Communicator, held: Held, graph: Any) -> tuple[UpdateReader, list[Any] | None]:
@@ -46,28 +47,23 @@ def reader(comm: Communicator, held: Held, graph: Any) -> tuple[UpdateReader, li
 
 def watch(
     comm: Communicator, held: Held, graph: Any, number: int, request: RunRequest, for_another_process: bool
-) -> tuple[Result, Gathered]:
+) -> tuple[Result, Result]:
     resident: ResidentGraph = held[graph]
     plugin = registry.find("algorithm", request.algorithm, Plugin)
     if not issubclass(plugin, Algorithm):
         raise GrapeError(f"{plugin.__name__} is a reducer, which cannot be watched. Run it after each update")
     timeline, notes, options = Timeline(comm), list[str](), request.results
     with showing_progress(timeline, shown=options.progress):
-        query = resident.query(
-            plugin,
-            parameter_values(plugin, replace(request, graph=GraphRequest(resident))),
-            request.running.seed,
-            notes,
-        )
-        standing = WatchedQuery(query, request.running, options.listing, resident.changing, timeline)
-    stats = {"fragments": resident.fragments, "partitioner": resident.partition.partitioner}
-    outcome = Outcome(resident.facts, standing.evaluation, stats, notes + standing.notes)
-    result = Result(
-        report_of(outcome, plugin, request, timeline), taken_in(standing.answer(), options, comm, for_another_process)
-    )
-    resident.watched[number] = standing
-    held[graph, number] = options
-    return result, _changes(standing, options, comm, for_another_process)
+        values = parameter_values(plugin, replace(request, graph=GraphRequest(resident)))
+        query = resident.query(plugin, values, request.running.seed, notes)
+        watched = WatchedQuery(query, request.running, options.listing, resident.changing, timeline)
+    answer = watched.answer_with_stats()
+    answer.notes = notes + answer.notes
+    complete_stats(answer, plugin, request, timeline)
+    as_result = partial(result_of, options=options, comm=comm, for_another_process=for_another_process)
+    first = as_result(answer)
+    resident.watched[number], held[graph, number] = watched, as_result
+    return first, _changes(watched, as_result)
 
 
 def unwatch(comm: Communicator, held: Held, graph: Any, number: int) -> None:
@@ -75,19 +71,19 @@ def unwatch(comm: Communicator, held: Held, graph: Any, number: int) -> None:
 
 
 def update(
-    comm: Communicator, held: Held, graph: Any, batch: UpdateBatch, for_another_process: bool
+    comm: Communicator, held: Held, graph: Any, batch: UpdateBatch
 ) -> tuple[Facts, dict[int, News | GrapeError], str | None]:
     """Also gives the advice to partition again, if it is time."""
-    changing, watched, news = held[graph].changing, held[graph].watched, dict[int, News | GrapeError]()
-    epochs = {number: standing.epoch for number, standing in watched.items()}
-    for number, step in updating.update(changing, watched, batch).items():
+    changing, queries, news = held[graph].changing, held[graph].watched, dict[int, News | GrapeError]()
+    epochs = {number: watched.epoch for number, watched in queries.items()}
+    for number, step in updating.update(changing, queries, batch).items():
         if isinstance(step, GrapeError):
             news[number] = step
             continue
-        standing, options, whole = watched[number], held[graph, number], None
-        if not (step.incremental and standing.is_by_vertex and standing.epoch == epochs[number]):
-            whole = taken_in(standing.answer(), options, comm, for_another_process)
-        news[number] = News(step, _changes(standing, options, comm, for_another_process), whole)
+        watched, as_result = queries[number], held[graph, number]
+        changes_suffice = step.incremental and watched.is_by_vertex and watched.epoch == epochs[number]
+        whole = None if changes_suffice else as_result(watched.answer())
+        news[number] = News(step, _changes(watched, as_result), whole)
     return changing.at_hand.facts, news, changing.drift.advice(changing.at_hand)
 
 
@@ -98,9 +94,9 @@ def save(comm: Communicator, held: Held, graph: Any, folder: Place) -> None:
     save_store(held[graph].partition, Path(folder), comm, held[graph].schema)
 
 
-def _changes(standing: WatchedQuery, options: ResultOptions, comm: Communicator, for_another_process: bool) -> Gathered:
+def _changes(watched: WatchedQuery, as_result: Callable[[Answer], Result]) -> Result:
     """Rows for vertices are sorted here, so that with `gather=False` each stays where the vertex's last row is."""
-    changes = taken_in(standing.changes(ordered=not standing.is_by_vertex), options, comm, for_another_process)
-    if standing.is_by_vertex and changes.table:
-        return replace(changes, table=rows_at(changes.table, np.argsort(changes.table["vertex"].values)))
+    changes = as_result(watched.changes(ordered=not watched.is_by_vertex))
+    if watched.is_by_vertex and changes._table:
+        changes._table = rows_at(changes._table, np.argsort(changes._table["vertex"].values))
     return changes

@@ -49,7 +49,7 @@ class Watchers:
         if self._are_started:
             batch.nodes = list(map(str, new_nodes))
         try:
-            facts, news, advice = self._ranks.call(updating.update, self._graph, batch, self._are_started)
+            facts, news, advice = self._ranks.call(updating.update, self._graph, batch)
         except BadRow:
             raise
         except BaseException as failure:
@@ -63,7 +63,7 @@ class Watchers:
                 self._queries.pop(number)._failure = item
                 failures.append(item)
             else:
-                self._queries[number]._follow(item, facts)
+                self._queries[number]._follow(item)
         if advice and not self._has_advised:
             self._has_advised = True
             warnings.warn(advice, GrapeWarning, stacklevel=3)

@@ -6,24 +6,25 @@ from typing import Any
 import numpy as np
 
 from grape.engine.computation import Computation, Observer
+from grape.engine.evaluation import evaluate
 from grape.engine.observers.contract_checks import ContractChecks, Violation
 from grape.engine.observers.timeline import Timeline
 from grape.engine.query import Query
 from grape.errors import GrapeError, NoConvergence, PluginError
-from grape.jobs.resident import ResidentGraph
+from grape.graph.partition import Partition
 from grape.loading.building.cutting import cut
 from grape.mpi.communicator import Communicator
 from grape.options import RunOptions
 from grape.results.agreement import difference, sorted_listing
-from grape.results.answer import Gathered
+from grape.results.result import Result
 from grape.tools.checking.cases import Case
 from grape.tools.checking.findings import (
     DEPENDS_ON_PARTITION,
     DOES_NOT_CONVERGE,
     NOT_REPEATABLE,
     RAISES,
-    Answer,
     Finding,
+    OracleAnswer,
 )
 from grape.tools.checking.oracles import against_oracle
 from grape.tools.checking.request import Watch
@@ -88,7 +89,7 @@ def _compare_answers(subject: Subject, case: Case, violations: list[Violation]) 
     if case.batches and not trial.oracle_finding:
         from grape.tools.checking.updates import try_updates
 
-        def fresh_answer(graph: Any) -> Gathered:
+        def fresh_answer(graph: Any) -> Result:
             return _Trial(subject, Case(graph, case.chosen)).whole_answer
 
         try:
@@ -118,32 +119,30 @@ class _Trial:
         self.options = RunOptions(max_supersteps=supersteps + 10 * len(case.graph))
 
     @functools.cached_property
-    def whole_answer(self) -> Gathered:
+    def whole_answer(self) -> Result:
         return self.answer(self.fragments([0] * len(self.case.graph), 1), self.whole_violations)
 
     @functools.cached_property
     def oracle_finding(self) -> Finding | None:
         return self.judged(self.whole_answer)
 
-    def fragments(self, assignment: list[int], count: int) -> ResidentGraph:
-        comm = self.timeline.comm
-        partition = cut(self.graph, np.array(assignment, np.int32), count, "check", comm)
-        return ResidentGraph(partition, comm, ignores_weights=not self.query().needs.weights)
+    def fragments(self, assignment: list[int], count: int) -> Partition:
+        return cut(self.graph, np.array(assignment, np.int32), count, "check", self.timeline.comm)
 
     def query(self) -> Query:
         return Query(self.subject.plugin, self.parameters, self.subject.request.seed)
 
-    def answer(self, fragments: ResidentGraph, violations: list[Violation]) -> Gathered:
+    def answer(self, fragments: Partition, violations: list[Violation]) -> Result:
         query, observers = self.query(), [ContractChecks(violations.append), _Progress(self.subject.watch)]
         try:
-            evaluation = fragments.evaluate(query, self.options, self.timeline, observers)
+            answer = evaluate(query, fragments, self.options, self.timeline, observers)[0]
         except NoConvergence as error:
             raise _Endless(error) if query.superstep > (self.options.max_supersteps or 0) else error from None
-        return evaluation.answer.gathered(self.timeline.comm, listing=True)
+        return answer.gathered(self.timeline.comm, listing=True)
 
-    def judged(self, answer: Gathered, only_validity: bool = False) -> Finding | None:
-        table = None if answer.table is None else answer.to_dict()
-        plain = Answer(answer.value, table, sorted_listing(answer), len(answer.keys) == 2)
+    def judged(self, answer: Result, only_validity: bool = False) -> Finding | None:
+        table = None if answer._table is None else answer.to_dict()
+        plain = OracleAnswer(answer.value, table, sorted_listing(answer), len(answer._keys) == 2)
         return against_oracle(self.subject, self.case.graph, self.parameters, plain, only_validity)
 
 

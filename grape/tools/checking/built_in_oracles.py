@@ -14,7 +14,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from grape.tools.checking.findings import Answer
+from grape.tools.checking.findings import OracleAnswer
 
 Oracle = Callable[..., Any]
 ORACLES: dict[str, Oracle] = {}
@@ -64,7 +64,7 @@ def dijkstra(graph: Any, source: Any) -> Any:
 
 
 @oracle_of("sssp")
-def sssp(graph: Any, answer: Answer, source: Any, sources: Any, target: Any, predecessors: bool, **_: Any) -> Any:
+def sssp(graph: Any, answer: OracleAnswer, source: Any, sources: Any, target: Any, predecessors: bool, **_: Any) -> Any:
     starts = sources or [source]
     length = dict.fromkeys(graph, math.inf) | nx.multi_source_dijkstra_path_length(graph, starts)
     tight = nx.empty_graph(graph, nx.DiGraph)
@@ -84,7 +84,7 @@ def sssp(graph: Any, answer: Answer, source: Any, sources: Any, target: Any, pre
 
 
 @oracle_of("bfs")
-def bfs(graph: Any, answer: Answer, **parameters: Any) -> Any:
+def bfs(graph: Any, answer: OracleAnswer, **parameters: Any) -> Any:
     nx.set_edge_attributes(graph, 1, "weight")
     return sssp(graph, answer, **parameters)
 
@@ -103,7 +103,7 @@ def scc(graph: Any) -> Any:
 
 
 @oracle_of("msf")
-def msf(graph: Any, answer: Answer) -> Any:
+def msf(graph: Any, answer: OracleAnswer) -> Any:
     edges = sorted((weight, min(u, v), max(u, v)) for u, v, weight in graph.edges(data="weight", default=1))
     trees, forest = nx.utils.UnionFind(), {}
     for weight, u, v in edges:
@@ -124,7 +124,7 @@ def cdlp(graph: Any, iterations: int) -> Any:
 
 
 @oracle_of("louvain")
-def louvain(graph: Any, answer: Answer, resolution: float) -> None:
+def louvain(graph: Any, answer: OracleAnswer, resolution: float) -> None:
     """No answer is the right one. Its figures must be true, and it must come near NetworkX's."""
     graph, groups = _summed(graph), list(nx.utils.groups(answer.table).values())
     assert answer.table == _named_by_smallest(groups) and answer.table.keys() == set(graph)
@@ -136,7 +136,7 @@ def louvain(graph: Any, answer: Answer, resolution: float) -> None:
 
 
 @oracle_of("leiden")
-def leiden(graph: Any, answer: Answer, resolution: float) -> None:
+def leiden(graph: Any, answer: OracleAnswer, resolution: float) -> None:
     louvain(graph, answer, resolution)
     simple = _simple(graph)
     assert all(nx.is_connected(simple.subgraph(group)) for group in nx.utils.groups(answer.table).values())
@@ -146,7 +146,7 @@ def leiden(graph: Any, answer: Answer, resolution: float) -> None:
 
 
 @oracle_of("triangles")
-def triangles(graph: Any, answer: Answer) -> Any:
+def triangles(graph: Any, answer: OracleAnswer) -> Any:
     return kclique(graph, answer, 3)
 
 
@@ -156,7 +156,7 @@ def triangle_count(graph: Any) -> Any:
 
 
 @oracle_of("triangles-spectral")
-def triangle_estimate(graph: Any, answer: Answer, method: str, eigenvalues: int) -> Any:
+def triangle_estimate(graph: Any, answer: OracleAnswer, method: str, eigenvalues: int) -> Any:
     if method == "sketch":
         assert abs(answer.value["estimate"] - triangle_count(graph)) <= 5 * answer.value["standard_error"] + 1e-6
         return None
@@ -168,7 +168,7 @@ def triangle_estimate(graph: Any, answer: Answer, method: str, eigenvalues: int)
 
 
 @oracle_of("kclique")
-def kclique(graph: Any, answer: Answer, k: int) -> Any:
+def kclique(graph: Any, answer: OracleAnswer, k: int) -> Any:
     up_to_k = itertools.takewhile(lambda clique: len(clique) <= k, nx.enumerate_all_cliques(_simple(graph)))
     cliques = [clique for clique in up_to_k if len(clique) == k]
     assert answer.value == len(cliques)
@@ -188,7 +188,7 @@ def core(graph: Any) -> Any:
 
 
 @oracle_of("truss")
-def truss(graph: Any, answer: Answer) -> Any:
+def truss(graph: Any, answer: OracleAnswer) -> Any:
     left, numbers, k = _simple(graph), dict[Any, int](), 2
     while left.edges:
         numbers |= {(min(ends), max(ends)): k for ends in left.edges}
@@ -199,7 +199,7 @@ def truss(graph: Any, answer: Answer) -> Any:
 
 
 @oracle_of("coloring")
-def coloring(graph: Any, answer: Answer) -> Any:
+def coloring(graph: Any, answer: OracleAnswer) -> Any:
     simple = _simple(graph)
     colors = nx.greedy_color(simple, lambda *_: sorted(simple, key=lambda v: (-simple.degree[v], v)))
     assert answer.value == len(set(colors.values()))
@@ -227,7 +227,7 @@ def katz(graph: Any, alpha: float, weighted: bool, iterations: int | None) -> An
 
 
 @oracle_of("eigenvector")
-def eigenvector(graph: Any, answer: Answer, weighted: bool, iterations: int | None) -> Any:
+def eigenvector(graph: Any, answer: OracleAnswer, weighted: bool, iterations: int | None) -> Any:
     """The largest eigenvalue may be repeated, so the answer need only be an eigenvector of it."""
     if iterations is not None:
         return NotImplemented
@@ -239,7 +239,7 @@ def eigenvector(graph: Any, answer: Answer, weighted: bool, iterations: int | No
 
 
 @oracle_of("hits")
-def hits(graph: Any, answer: Answer, weighted: bool, iterations: int | None) -> Any:
+def hits(graph: Any, answer: OracleAnswer, weighted: bool, iterations: int | None) -> Any:
     if iterations is not None:
         return NotImplemented
     matrix = nx.to_numpy_array(graph, weight=_weight(weighted))
@@ -277,7 +277,7 @@ def _fits(graph: Any, v: Any, pattern: Any, p: Any, label: str) -> bool:
 
 
 @oracle_of("subgraph")
-def subgraph(graph: Any, answer: Answer, pattern: Any, label: str) -> Any:
+def subgraph(graph: Any, answer: OracleAnswer, pattern: Any, label: str) -> Any:
     matcher = nx.isomorphism.DiGraphMatcher if graph.is_directed() else nx.isomorphism.GraphMatcher
     maps = matcher(graph, pattern).subgraph_monomorphisms_iter()
     matches = [tuple(sorted(m, key=m.get)) for m in maps if all(_fits(graph, v, pattern, m[v], label) for v in m)]
@@ -286,7 +286,7 @@ def subgraph(graph: Any, answer: Answer, pattern: Any, label: str) -> Any:
 
 
 @oracle_of("simulation")
-def simulation(graph: Any, answer: Answer, pattern: Any, label: str) -> Any:
+def simulation(graph: Any, answer: OracleAnswer, pattern: Any, label: str) -> Any:
     pairs = {(p, v) for p in pattern for v in graph if _fits(graph, v, pattern, p, label)}
     while fallen := {(p, v) for p, v in pairs for q in pattern[p] if not any((q, w) in pairs for w in graph[v])}:
         pairs -= fallen
@@ -296,7 +296,7 @@ def simulation(graph: Any, answer: Answer, pattern: Any, label: str) -> Any:
 
 
 @oracle_of("walks")
-def random_walks(graph: Any, answer: Answer, length: int, walks: int) -> Any:
+def random_walks(graph: Any, answer: OracleAnswer, length: int, walks: int) -> Any:
     """Any walk is right that follows edges of positive weight as far as it may. Their odds are not judged."""
     paths: dict[int, list[Any]] = {}
     for walk, step, vertex in sorted(answer.listing):
@@ -315,7 +315,7 @@ def random_walks(graph: Any, answer: Answer, length: int, walks: int) -> Any:
 
 
 @oracle_of("cf")
-def cf(graph: Any, answer: Answer) -> None:
+def cf(graph: Any, answer: OracleAnswer) -> None:
     """The error of the factors on all ratings must lie between those that it reports for its two parts of them."""
     squares = []
     for u, v, rating in graph.to_directed().edges(data="weight"):
@@ -338,7 +338,7 @@ def degrees(graph: Any) -> Any:
 
 
 @oracle_of("sample")
-def sample(graph: Any, answer: Answer, size: int, over: str) -> None:
+def sample(graph: Any, answer: OracleAnswer, size: int, over: str) -> None:
     """Any distinct items are right. Their odds are not judged."""
     same = tuple if graph.is_directed() else frozenset
     items = set(graph) if over == "vertices" else set(map(same, graph.edges()))

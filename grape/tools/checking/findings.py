@@ -12,7 +12,7 @@ NOT_REPEATABLE = "two equal runs give different answers"
 RAISES = "it raises"
 
 
-class Answer(NamedTuple):
+class OracleAnswer(NamedTuple):
     """A plugin's answer as an oracle sees it, with the user's ids."""
 
     value: Any

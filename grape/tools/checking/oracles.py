@@ -8,14 +8,14 @@ from typing import Any
 from grape.errors import GrapeError
 from grape.plugin.faults import blamed_on_plugin
 from grape.results.agreement import differs
-from grape.tools.checking.findings import Answer, Finding
+from grape.tools.checking.findings import Finding, OracleAnswer
 from grape.tools.checking.subject import Subject
 
 ROUNDING = 1e-9  # an oracle adds floats in another order
 
 
 def against_oracle(
-    subject: Subject, graph: Any, parameters: dict[str, Any], answer: Answer, only_validity: bool = False
+    subject: Subject, graph: Any, parameters: dict[str, Any], answer: OracleAnswer, only_validity: bool = False
 ) -> Finding | None:
     """An oracle gives the right answer. One that takes `answer` may also, or instead, assert what must hold of it."""
     oracle = subject.oracle(parameters)
@@ -47,7 +47,7 @@ def against_oracle(
     return None
 
 
-def _paired(subject: Subject, graph: Any, answer: Answer, expected: Any) -> tuple[Any, Any]:
+def _paired(subject: Subject, graph: Any, answer: OracleAnswer, expected: Any) -> tuple[Any, Any]:
     """The part of the answer that the oracle speaks of, and the oracle's, in one form."""
     value, is_dictionary = answer.value, isinstance(expected, Mapping)
     has_keys_of_value = is_dictionary and isinstance(value, Mapping) and value.keys() == expected.keys()

@@ -21,7 +21,7 @@ from grape.plugin.parameters import instance_of
 from grape.plugin.reducer import Reducer
 from grape.results.agreement import differs
 from grape.tools.checking.cases import Case
-from grape.tools.checking.findings import NOT_REPEATABLE, RAISES, Answer, Finding
+from grape.tools.checking.findings import NOT_REPEATABLE, RAISES, Finding, OracleAnswer
 from grape.tools.checking.oracles import against_oracle
 from grape.tools.checking.subject import Subject, loaded
 
@@ -55,7 +55,7 @@ def try_reducer(subject: Subject, case: Case) -> Finding | None:
                 return Finding(NOT_REPEATABLE, text)
     except PluginError as error:
         return Finding(RAISES, str(error))
-    return against_oracle(subject, case.graph, parameters, Answer(value))
+    return against_oracle(subject, case.graph, parameters, OracleAnswer(value))
 
 
 def _messages(reducer: Reducer, items: GraphItems) -> dict[Any, list[Any]]:

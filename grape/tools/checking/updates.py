@@ -8,43 +8,46 @@ import numpy as np
 from grape.engine.observers.timeline import Timeline
 from grape.engine.query import Query
 from grape.errors import GrapeError
-from grape.jobs.resident import ResidentGraph
+from grape.graph.partition import Partition
+from grape.mpi.communicator import Communicator
 from grape.options import RunOptions
 from grape.results.agreement import differs, sorted_listing
-from grape.results.answer import Gathered
+from grape.results.result import Result
 from grape.tools.checking.cases import Case, Update, graphs_after
 from grape.tools.checking.findings import NOT_REPAIRED, Finding
 from grape.updates.batch import REMOVE, SET, UpdateBatch
+from grape.updates.graph import ChangingGraph
 from grape.updates.repairing import ROUNDING
 from grape.updates.updating import update
 from grape.updates.watched import WatchedQuery
 
 
 def try_updates(
-    case: Case, graph: ResidentGraph, query: Query, options: RunOptions, fresh_answer: Callable[[Any], Gathered]
+    case: Case, partition: Partition, query: Query, options: RunOptions, fresh_answer: Callable[[Any], Result]
 ) -> Finding | None:
     """`fresh_answer` takes a NetworkX graph."""
-    comm, changing, tolerance = graph.comm, graph.changing, query.plugin._traits.tolerance
-    standing = WatchedQuery(query, options, False, changing, Timeline(comm))
-    rows = _plain(standing.answer().gathered(comm))["the row of"]
+    comm, tolerance = Communicator(), query.plugin._traits.tolerance
+    changing = ChangingGraph(partition, comm, ignores_weights=not query.needs.weights)
+    watched = WatchedQuery(query, options, False, changing, Timeline(comm))
+    rows = _plain(watched.answer().gathered(comm))["the row of"]
     for number, (updates, changed_graph) in enumerate(zip(case.batches, graphs_after(case), strict=True), 1):
-        step = update(changing, {0: standing}, _batch(updates))[0]
+        step = update(changing, {0: watched}, _batch(updates))[0]
         if isinstance(step, GrapeError):
             raise step
-        found, expected = _plain(standing.answer().gathered(comm, listing=True)), _plain(fresh_answer(changed_graph))
+        found, expected = _plain(watched.answer().gathered(comm, listing=True)), _plain(fresh_answer(changed_graph))
         for part in found:
             if text := differs(found[part], expected[part], tolerance and max(tolerance, ROUNDING), part):
                 return Finding(NOT_REPAIRED, f"After batch {number}, repaired and run afresh, {text}.")
-        if standing.is_by_vertex:
-            rows |= standing.changes().gathered(comm).to_dict()
+        if watched.is_by_vertex:
+            rows |= watched.changes().gathered(comm).to_dict()
             if text := differs(rows, found["the row of"], 0.0, "the row of"):
                 return Finding("`altered` leaves out a row", f"After batch {number}, as reported and in fact, {text}.")
     return None
 
 
-def _plain(answer: Gathered) -> dict[str, Any]:
+def _plain(answer: Result) -> dict[str, Any]:
     """With ids, since a repair has other indices than a fresh run."""
-    rows = {} if answer.table is None else answer.to_dict()
+    rows = {} if answer._table is None else answer.to_dict()
     return {"the result": answer.value, "the row of": rows, "the sorted listing": sorted_listing(answer)}
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from grape.engine.observers.timeline import Timeline, peak_megabytes
 from grape.engine.shuffles.replicated import check_replicas
 from grape.errors import GrapeError
+from grape.graph.partition import Partition
 from grape.jobs.loading import read_graph
-from grape.jobs.resident import ResidentGraph
 from grape.kernels.kernel import Kernel
 from grape.loading.building.cutting import cut
 from grape.loading.building.graph import Graph
@@ -36,8 +36,8 @@ def compare_job(request: CompareRequest, timeline: Timeline) -> Comparison:
     graph = read_graph(wanted, timeline)
     notes = trials.bind(graph) if trials else []
     if trials and request.shuffles:
-        resident = ResidentGraph(partitioned(graph, candidates[0], comm), comm)
-        rows, drawing = _shuffle_rows(resident, trials, request.replicas, timeline), None
+        partition = partitioned(graph, candidates[0], comm)
+        rows, drawing = _shuffle_rows(partition, trials, request.replicas, timeline), None
         advice = shuffle_advice(rows)
     else:
         drawing = Drawing.of(graph, comm) if Drawing.fits(graph.facts) else None
@@ -96,7 +96,7 @@ def _partitioner_row(
     partition = cut(graph, owner, count, name, comm, order)
     row = {"partitioner": name, "fragments": count, **timing.as_cells("seconds"), **quality(partition, comm)}
     if trials:
-        figures = trials.run(ResidentGraph(partition, comm), RunOptions(), f"{name}, {count} fragments")
+        figures = trials.run(partition, RunOptions(), f"{name}, {count} fragments")
         row |= {key: value for key, value in figures.items() if key != "bytes_delivered"}
     if drawing:
         drawing.owners[name, count] = comm.allgatherv(owner).tolist()
@@ -118,13 +118,13 @@ def _timed_assignment(graph: Graph, options: PartitionOptions, comm: Communicato
     return latest[0], timing
 
 
-def _shuffle_rows(resident: ResidentGraph, trials: Trials, replicas: int | None, timeline: Timeline) -> list[Row]:
+def _shuffle_rows(partition: Partition, trials: Trials, replicas: int | None, timeline: Timeline) -> list[Row]:
     """Plain goes first, since a process's peak memory never falls."""
     rows = []
     for shuffle in SHUFFLES:
         timeline.status = f"the {shuffle} shuffle"
         options = RunOptions(shuffle=shuffle, replicas=None if shuffle == "plain" else replicas)
-        figures = trials.run(resident, options, shuffle)
+        figures = trials.run(partition, options, shuffle)
         del figures["message_bytes"]
         rows.append({"shuffle": shuffle, **figures, "peak_rss_mb": max(timeline.comm.allgather(peak_megabytes()))})
     return rows

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from grape.engine.evaluation import Evaluation
+from grape.engine.evaluation import evaluate
 from grape.engine.observers.timeline import Timeline
 from grape.engine.query import Query
 from grape.errors import GrapeError
+from grape.graph.partition import Partition
 from grape.jobs.binding import bind_parameters
-from grape.jobs.resident import ResidentGraph
 from grape.loading.building.graph import Graph
 from grape.mpi.communicator import Communicator
 from grape.options import RunOptions
@@ -35,25 +35,25 @@ class Trials:
         self.values = bind_parameters(self.plugin, self.values, graph, self._comm, notes)
         return notes
 
-    def run(self, resident: ResidentGraph, options: RunOptions, name: str) -> Row:
+    def run(self, partition: Partition, options: RunOptions, name: str) -> Row:
         """The figures of the algorithm on these fragments, which an error calls by `name`."""
-        latest: list[tuple[Query, Evaluation]] = []
+        latest: list[tuple[Query, Answer]] = []
 
         def timed_run() -> float:
             latest.clear()
-            resident.drop_views()  # each run pays for its own preparation
+            partition.derived.clear()  # each run pays for its own preparation
             timeline, query = Timeline(self._comm), Query(self.plugin, self.values, self._seed)
-            latest.append((query, resident.evaluate(query, options, timeline)))
+            latest.append((query, evaluate(query, partition, options, timeline)[0]))
             return timeline.totals()["seconds"]["evaluate"]
 
         timing = Timing.measured(timed_run)
-        query, evaluation = latest[0]
-        self._check(evaluation, name)
+        query, answer = latest[0]
+        self._check(answer, name)
         return {
             "supersteps": query.superstep,
             "message_bytes": self._comm.sum(query.message_bytes),
-            "bytes_sent": evaluation.bytes_sent,
-            "bytes_delivered": evaluation.bytes_delivered,
+            "bytes_sent": answer.stats["bytes_sent"],
+            "bytes_delivered": answer.stats["bytes_delivered"],
             **timing.as_cells("evaluate_seconds"),
         }
 
@@ -67,11 +67,11 @@ class Trials:
         within = f", within its tolerance of {traits.tolerance:g}" if traits.tolerance else ""
         return [f"All {self._answers} answers of {self._name} agreed{within}."]
 
-    def _check(self, evaluation: Evaluation, name: str) -> None:
+    def _check(self, answer: Answer, name: str) -> None:
         self._answers += 1
         if self.plugin._traits.partition_dependent:
             return
-        answer = replace(evaluation.answer, listing=None)  # a listing would keep its fragments in memory
+        answer = replace(answer, listing=None)  # a listing would keep its fragments in memory
         if self._first is None:
             self._first = name, answer
         elif text := distributed_difference(self._first[1], answer, self.plugin._traits.tolerance, self._comm):

@@ -19,7 +19,7 @@ def test_every_built_in_gives_one_process_s_answer_on_ranks_with_any_shuffle(alg
     wider = [(5, "coded", 2), (5, "coded", 3), (5, "replicated", 1)]  # the algorithms take these in turn
     for ranks, shuffle, replicas in ((3, "plain", 1), (3, "coded", 2), wider[list(ALGORITHMS).index(algorithm) % 3]):
         result = commands.run_on(ranks, algorithm, "kron:6", shuffle=shuffle, replicas=replicas, **options)
-        assert difference(expected._answer, result._answer, 1e-7) is None
+        assert difference(expected, result, 1e-7) is None
         assert result.stats["supersteps"] == expected.stats["supersteps"]
 
 

@@ -1,4 +1,4 @@
-"""What loading decides from all ranks' batches: the types of ids and columns, repeats, and warnings."""
+"""What loading decides from all ranks' batches: the types of ids and columns, and repeats."""
 
 import commands
 import numpy as np
@@ -37,10 +37,6 @@ def loaded(*batches, options=None, **source):
         return graph.facts, graph.vertex_map.ids_of(np.arange(graph.facts.vertices), comm), *partition.fragments
 
     return run_in_process(3, task)[0]
-
-
-def warnings_of(*batches, **keywords):
-    return [note for note in loaded(*batches, **keywords)[0].notes if note.startswith("warning")]
 
 
 def test_ids_are_integers_only_if_all_are_on_all_ranks_and_the_input_does_not_type_them():

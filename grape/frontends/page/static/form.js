@@ -76,7 +76,6 @@ function renderReading() {
   setChildren("column-names", columns, () => columns.map((name) => new Option(name, name)));
   setText("read-state", isBusy("read") && isFile(state.form.graph) ? "Reading…" : summary?.headline ?? "");
   setMessage("read-problem", isCurrent && job.state === "failed" ? job.printed : "", "bad");
-  setNotes("read-warnings", summary?.warnings);
   setNotes("read-notes", summary?.notes);
 }
 

@@ -35,7 +35,6 @@ export function renderOutcome() {
   setChildren("figures", shown, () => shown.map(([name, text]) => make("div", {}, make("dt", {}, name), make("dd", {}, text))));
   $("by-superstep").hidden = !events.length;
   whenChanged($("chart"), [job.number, events.length], (svg) => drawChart(svg, events));
-  setNotes("warnings", summary?.warnings);
   setNotes("notes", summary?.notes);
   setTable("value", summary?.value, false);
   setTable("result", summary?.rows);

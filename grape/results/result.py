@@ -1,6 +1,7 @@
-"""What `grape.run` gives."""
+"""What `grape.run` gives: the part of an answer that one process holds, with the ids that it names."""
 
 import html
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,17 @@ import numpy as np
 from grape.arrays import Array
 from grape.display import aligned, html_table, shown
 from grape.errors import GrapeError
+from grape.graph.facts import Facts
 from grape.graph.ids import VertexIds
-from grape.jobs.run import Report
 from grape.plugin.column import Column
-from grape.results.answer import Gathered
 from grape.results.batches import Batch, flat, python_values, row_count, rows_at
+from grape.results.values import resolved
 
 SHOWN_ROWS = 8
 SHOWN_CHARACTERS = 400
 
 
+@dataclass(eq=False)
 class Result:
     """A run's answer: rows with a value for each vertex or edge, or an assembled value, or both.
 
@@ -36,11 +38,13 @@ class Result:
     notes: list[str]
     """How the graph was read, and what the run chose by default."""
 
-    def __init__(self, report: Report, answer: Gathered) -> None:
-        self.stats, self.notes = report.stats, report.facts.notes + report.notes
-        self._facts, self._answer = report.facts, answer
-        self._can_list = report.answer.listing is not None
-        self._rows_stayed_behind = report.answer.table is not None and answer.table is None
+    _facts: Facts
+    _ids: VertexIds
+    _raw_value: Any  # with indices for vertices, as the rows have
+    _keys: tuple[str, ...]  # of the answer's table. There are none if it has none
+    _table: Batch | None
+    _listing: Batch | None
+    _can_list: bool
 
     @property
     def value(self) -> Any:
@@ -49,7 +53,7 @@ class Result:
         >>> grape.run("triangles", nx.complete_graph(4)).value
         4
         """
-        return self._answer.value
+        return resolved(self._raw_value, self._ids)
 
     def to_dict(self, column: str | None = None) -> dict[Any, Any]:
         """Each vertex's value, or each edge's by `(source, target)`.
@@ -60,7 +64,18 @@ class Result:
         {0: 0, 1: 1}
         """
         self._check_rows_are_here()
-        return self._answer.to_dict(column)
+        if self._table is None:
+            raise GrapeError("this result has no value for each vertex. See its `value`")
+        names = [name for name in self._table if name not in self._keys]
+        if column is not None and column not in names:
+            raise GrapeError(f"this result has no column {column!r}. It has: {', '.join(names)}")
+        ends = [python_values(self._table[key], self._ids) for key in self._keys]
+        keys = ends[0] if len(ends) == 1 else zip(*ends, strict=True)
+        names = [column] if column else [name for name in names if not self._table[name].is_old]
+        columns = [python_values(self._table[name], self._ids) for name in names]
+        if len(columns) == 1:
+            return dict(zip(keys, columns[0], strict=True))
+        return {key: dict(zip(names, row, strict=True)) for key, *row in zip(keys, *columns, strict=True)}
 
     def to_numpy(self) -> dict[str, Array]:
         """The rows as an array for each column, in the order of the ids.
@@ -70,7 +85,7 @@ class Result:
         >>> grape.run("bfs", nx.path_graph(3), source=0).to_numpy()["vertex"]
         array([0, 1, 2])
         """
-        return {name: _as_array(column, self._answer.ids) for name, column in flat(self._rows()).items()}
+        return {name: _as_array(column, self._ids) for name, column in flat(self._rows()).items()}
 
     def to_pandas(self) -> Any:
         """A DataFrame with a row for each vertex or edge in the order of the ids, or for each item of a listing.
@@ -82,27 +97,22 @@ class Result:
         """
         import pandas as pd
 
-        ids, columns = self._answer.ids, self.to_numpy()
+        ids, columns = self._ids, self.to_numpy()
         if ids.nodes is None and not ids.are_text:
             # As floats with NaN for no vertex, large ids would be rounded.
             columns = {name: pd.array(it, "Int64") if it.dtype == object else it for name, it in columns.items()}
         return pd.DataFrame(columns).infer_objects()
 
     def __repr__(self) -> str:
-        lines = [self._headline(), *map(shown, self._reading())]
-        if self._answer.raw_value is not None:
-            lines.append(f"value: {self.value!r}"[:SHOWN_CHARACTERS])
-        return "\n".join(lines + aligned(self._first_rows()))
+        value = [] if self._raw_value is None else [f"value: {self.value!r}"[:SHOWN_CHARACTERS]]
+        return "\n".join([*map(shown, self._heading()), *value, *aligned(self._first_rows())])
 
     def _repr_html_(self) -> str:
-        value = ""
-        if self._answer.raw_value is not None:
-            value = f"<pre>{html.escape(repr(self.value)[:SHOWN_CHARACTERS])}</pre>"
-        lines = "<br>".join(map(html.escape, [self._headline(), *self._reading()]))
-        return f"<p>{lines}</p>{value}{html_table(self._first_rows())}"
+        value = "" if self._raw_value is None else f"<pre>{html.escape(repr(self.value)[:SHOWN_CHARACTERS])}</pre>"
+        return f"<p>{'<br>'.join(map(html.escape, self._heading()))}</p>{value}{html_table(self._first_rows())}"
 
     def _rows(self) -> Batch:
-        batch = self._answer.table if self._answer.listing is None else self._answer.listing
+        batch = self._table if self._listing is None else self._listing
         if batch is None:
             self._check_rows_are_here()
             hint = "Run it with listing=True" if self._can_list else "See its `value`"
@@ -110,23 +120,21 @@ class Result:
         return batch
 
     def _check_rows_are_here(self) -> None:
-        if self._rows_stayed_behind:
+        if self._keys and self._table is None:
             raise GrapeError("with gather=False the rows stayed on the started ranks. Leave it out, or give output=")
 
-    def _headline(self) -> str:
-        return (
+    def _heading(self) -> list[str]:
+        headline = (
             "{algorithm} on {edges:,} edges: {supersteps:,} superstep(s) on {ranks} rank(s), "
             "evaluated in {seconds[evaluate]:.3f} s"
-        ).format(**self.stats)
-
-    def _reading(self) -> list[str]:
-        return [f"{self._facts.name}: {self._facts.summary}", *self.notes]
+        )
+        return [headline.format(**self.stats), f"{self._facts.name}: {self._facts.summary}", *self.notes]
 
     def _first_rows(self) -> list[Any]:
-        batch = flat(self._answer.listing or self._answer.table or {})
+        batch = flat(self._listing or self._table or {})
         if not batch:
             return []
-        columns = [python_values(column, self._answer.ids) for column in rows_at(batch, slice(SHOWN_ROWS)).values()]
+        columns = [python_values(column, self._ids) for column in rows_at(batch, slice(SHOWN_ROWS)).values()]
         rows = [list(batch), *zip(*columns, strict=True)]
         if row_count(batch) > SHOWN_ROWS:
             rows.append(["..."] * len(batch))
