@@ -18,7 +18,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import IO, NamedTuple, Self, TypeVar
+from typing import IO, Any, NamedTuple, Self, TypeVar
 
 from grape.errors import GrapeError
 from grape.mpi.launcher import job_variables, mpirun
@@ -58,6 +58,7 @@ class StartedRanks:
         if reads_input:
             self._streams.append(0)
         self._ranks: list[_Rank] = []
+        self._shared_files: list[str] = []
         self._was_signalled = False
         self._folder = _private_folder()
         self._listener = socket.socket(socket.AF_UNIX)
@@ -67,7 +68,8 @@ class StartedRanks:
         self._log = Path(self._folder.name, "launcher.log")
         with self._log.open("wb") as log:
             self._launcher = _launch(count, address, log)
-        self._finalizer = weakref.finalize(self, _end, self._launcher, self._ranks, self._listener, self._folder)
+        held = self._launcher, self._ranks, self._listener, self._folder, self._shared_files
+        self._finalizer = weakref.finalize(self, _end, *held)
 
     def call(self, task: Callable[..., T], *arguments: object) -> T:
         """Run `task(comm, held, *arguments)` on every rank. Gives the first rank's value, or raises its error."""
@@ -77,6 +79,7 @@ class StartedRanks:
         try:
             if len(self._ranks) < self._count:
                 self._connect()
+                self._shared_files += self.call(_shared_files) if self._count > 1 else ()
             reply = self._exchange(message)
         except BaseException:
             self.send_signal(signal.SIGKILL)
@@ -195,6 +198,12 @@ def _launch(count: int, address: str, log: IO[bytes]) -> "subprocess.Popen[bytes
     )
 
 
+def _shared_files(comm: Any, held: object) -> set[str]:
+    """On the ranks: their files in shared memory, which MPICH removes only if all ranks end in good order."""
+    mapped = Path("/proc/self/maps").read_text(errors="replace") if sys.platform == "linux" else ""
+    return set().union(*comm.allgather(re.findall(r"(?m)/dev/shm/mpich_\w+$", mapped)))
+
+
 def _crash_of(rank: _Rank) -> GrapeError | None:
     """Call this when the lifeline is readable: faulthandler is then writing a stack to it, or it has been closed."""
     report = b""
@@ -216,6 +225,7 @@ def _end(
     ranks: list[_Rank],
     listener: socket.socket,
     folder: "tempfile.TemporaryDirectory[str]",
+    shared_files: list[str],
 ) -> None:
     listener.close()
     for rank in ranks:
@@ -227,3 +237,5 @@ def _end(
         launcher.terminate()
         launcher.wait()
     folder.cleanup()
+    for file in shared_files:
+        Path(file).unlink(missing_ok=True)

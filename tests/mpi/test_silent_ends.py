@@ -204,3 +204,18 @@ def test_killing_the_command_ends_ranks_that_loop():
     with looping(early(never_yields, "--ranks", "2"), ranks=2) as (process, ranks):
         process.kill()
         assert commands.all_end(ranks)
+
+
+def test_killed_ranks_leave_nothing_in_shared_memory():
+    def shared_files(comm, held):
+        return [
+            line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines() if "/dev/shm/mpich" in line
+        ]
+
+    with ranks_for(2) as ranks:
+        files = [Path(file) for file in ranks.call(shared_files) if file != "(deleted)"]
+        if not files:
+            pytest.skip("this MPI keeps no files in shared memory")
+        with pytest.raises(grape.GrapeError, match="a rank died"):
+            ranks.call(lambda comm, held: os.kill(os.getpid(), signal.SIGKILL))
+    assert not any(file.exists() for file in files)

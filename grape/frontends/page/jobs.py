@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import sys
 import sysconfig
@@ -44,7 +43,7 @@ class Job:
         self.error = ""
         self._began, self._was_cancelled = time.monotonic(), False
         self._ended: float | None = None
-        self._leftovers: list[tuple[int, list[str]]] = []  # each rank's process, and its files in shared memory
+        self._processes: list[int] = []  # of the ranks, once they have started
         for name in (_EVENTS_FILE, _INPUTS_FILE):
             (folder / name).touch()
         for path in inputs:
@@ -61,7 +60,7 @@ class Job:
         """Ranks that are still starting are left to say what they hold, and then end without doing the work."""
         if self.state == "running":
             self._was_cancelled = True
-            if not self._leftovers:
+            if not self._processes:
                 self.wait(_CANCEL_SECONDS)
             self._ranks.send_signal(signal.SIGKILL)
             self.wait(_CANCEL_SECONDS)
@@ -86,22 +85,20 @@ class Job:
         state = "failed"
         try:
             with self._printed, self._ranks:
-                self._leftovers = self._ranks.call(_prepare, self.folder)
+                self._processes = self._ranks.call(_prepare, self.folder)
                 self.summary = None if self._was_cancelled else work(self._ranks, self.folder)
             state = "done"
         except Exception as error:
             self.error = str(error) if isinstance(error, GrapeError) else traceback.format_exc()
-        for process, files in self._leftovers:
+        for process in self._processes:
             with suppress(OSError):
                 os.killpg(process, signal.SIGKILL)  # a rank leads a group, in which are the processes that it started
-            for file in files:
-                Path(file).unlink(missing_ok=True)  # MPICH removes it only if the ranks end in good order
         self._ended = time.monotonic()
         self.state = "cancelled" if self._was_cancelled else state
 
 
-def _prepare(comm: Communicator, held: object, folder: Path) -> list[tuple[int, list[str]]]:
-    """On the ranks: note each Python file that is loaded from now on, and give what could be left behind."""
+def _prepare(comm: Communicator, held: object, folder: Path) -> list[int]:
+    """On the ranks: note each Python file that is loaded from now on, and give the ranks' processes."""
     installed = tuple(sysconfig.get_path(place) + os.sep for place in ("stdlib", "purelib", "platlib"))
 
     def note_code(event: str, arguments: tuple[Any, ...]) -> None:
@@ -112,8 +109,7 @@ def _prepare(comm: Communicator, held: object, folder: Path) -> list[tuple[int, 
 
     if comm.rank == 0:
         sys.addaudithook(note_code)
-    mapped = Path("/proc/self/maps").read_text(errors="replace") if sys.platform == "linux" else ""
-    return comm.allgather((os.getpid(), re.findall(r"(?m)/dev/shm/mpich_\w+$", mapped)))
+    return comm.allgather(os.getpid())
 
 
 def _note_input(folder: Path, path: Any) -> None:
