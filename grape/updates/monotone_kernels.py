@@ -29,7 +29,8 @@ def drained(frontier: Frontier) -> Array:
 @functools.cache
 def kernels_for(along: Any, falls: bool, kind: Any, initial: Any) -> Kernels:
     """`falls` says that a smaller value is better. A vertex with the initial value has nothing to offer."""
-    nothing = kind(initial)
+    nothing, is_integer = kind(initial), issubclass(kind, np.integer)
+    least, most = (np.iinfo(kind).min, np.iinfo(kind).max) if is_integer else (0, 0)
 
     @kernel(boundscheck=False, forceinline=True)
     def better(a: Any, b: Any) -> bool:
@@ -39,7 +40,10 @@ def kernels_for(along: Any, falls: bool, kind: Any, initial: Any) -> Kernels:
     def offered(value: Any, weight: float) -> Any:
         if value == nothing:
             return nothing
-        offer = kind(along(value, weight))
+        result = along(value, weight)
+        if is_integer and not least <= result <= most:
+            raise PluginError("`along` gave a value that does not fit the variable's type. Declare a wider one")
+        offer = kind(result)
         if better(offer, value):
             raise PluginError("`along` made a value better on its way down an edge, so removals cannot be repaired")
         return offer

@@ -89,6 +89,22 @@ def test_a_rule_that_is_not_the_plugin_s_own_is_found_before_any_update():
         graph.watch(Mistaken, source=0)
 
 
+def test_an_offer_that_does_not_fit_the_variable_s_type_is_refused():
+    class Narrow(Widest):
+        width = grape.Variable(np.int8, 0, grape.MAX, along=lambda width, weight: width - weight)
+
+        def peval(self, g):
+            self.width[:] = self.alone(g, np.arange(g.size))
+
+        def alone(self, g, vertices):
+            return 99 + np.isin(vertices, g.find(self.source))
+
+    with grape.load(nx.DiGraph([(0, 1, {"weight": 2})])) as graph:
+        graph.watch(Narrow, source=0)
+        with pytest.raises(grape.PluginError, match="does not fit"):
+            graph.update(add=[(0, 1, 300)])
+
+
 def test_a_subclass_inherits_no_repair_and_says_so():
     class Doubled(Dijkstra):
         def table(self, g):
