@@ -1,6 +1,7 @@
 """Parsing the command line, starting ranks if asked to, and reporting an error once."""
 
 import argparse
+import functools
 import gc
 import importlib
 import os
@@ -87,8 +88,11 @@ def _carry_out(name: str, arguments: argparse.Namespace) -> int:
     return command(arguments) or 0
 
 
-def _parse(name: str, words: list[str]) -> argparse.Namespace | None:
-    """None if the user asked for help, and got it."""
+def _parse(name: str, words: list[str], is_timed: bool = False) -> argparse.Namespace | None:
+    """None if the user asked for help, and got it.
+
+    A plugin's flags are known only once it is loaded, which may never end. So `check` parses them under its timers.
+    """
     if name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
     command = COMMANDS[name]
@@ -97,6 +101,9 @@ def _parse(name: str, words: list[str]) -> argparse.Namespace | None:
     command.add_arguments(parser)
     positional = (action.metavar or action.dest.upper() for action in parser._actions if not action.option_strings)
     parser.usage = " ".join(["%(prog)s", *map(str, positional), "[flags]"])
+    if name == "check" and not is_timed and {"-h", "--help"}.isdisjoint(words):
+        later = argparse.Namespace(parsed_again=functools.partial(_parse, name, words, is_timed=True))
+        return parser.parse_known_intermixed_args(words, later)[0]
     if plugin := _plugin_named(name, parser, words):
         flags.add_plugin_flags(parser, plugin)
     with suppress(SystemExit):

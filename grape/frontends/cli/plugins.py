@@ -12,6 +12,7 @@ from grape.frontends.cli import flags
 from grape.loading.sources import usage
 from grape.options import from_keywords
 from grape.plugin import registry
+from grape.tools.checking.request import CheckRequest
 
 _NEXT_STEPS = {
     "algorithm": "grape run {0}\n  grape check {0}",
@@ -62,11 +63,15 @@ def new_command(arguments: argparse.Namespace) -> None:
 
 
 def check_command(arguments: argparse.Namespace) -> None:
-    from grape.tools.checking.request import CheckRequest
     from grape.tools.checking.supervision import supervised_check
 
+    parsed_again = arguments.parsed_again
+    print(supervised_check(_check_request(arguments), completed=lambda: _check_request(parsed_again())).text)
+
+
+def _check_request(arguments: argparse.Namespace) -> CheckRequest:
     own = [flags.graph_request(argparse.Namespace(**vars(arguments), graph=graph)) for graph in arguments.own_graphs]
-    request = from_keywords(
+    return from_keywords(
         CheckRequest,
         vars(arguments),
         algorithm=arguments.algorithm,
@@ -74,4 +79,3 @@ def check_command(arguments: argparse.Namespace) -> None:
         own_graphs=tuple(own),
         directed=getattr(arguments, "directed", None),
     )
-    print(supervised_check(request).text)

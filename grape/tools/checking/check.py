@@ -46,7 +46,6 @@ PARTITIONER = Kind(cases.with_counts, try_partitioner, "assignments, with bounds
 
 def check_plugin(request: CheckRequest, watch: Watch) -> Verdict:
     """Gives the verdict, or raises CheckFailure."""
-    watch.start_case("")
     subject = Subject(request, find_checked(request.algorithm), watch)
     kind, passed = _kind_of(subject), list[Case]()
     refusals: dict[Any, GrapeError] = {}  # by graph

@@ -11,8 +11,10 @@ import tempfile
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from grape.engine.observers.timeline import peak_megabytes
 from grape.errors import GrapeError
@@ -29,14 +31,19 @@ _STANDARD_LIBRARY = Path(threading.__file__).parent
 _NOTE, _STACK = "note", "stack"
 
 
-def supervised_check(request: CheckRequest, process: StartedRanks | None = None) -> Verdict:
-    """Gives the verdict, or raises CheckFailure. `process` is one rank, if the caller has started one."""
+def supervised_check(
+    request: CheckRequest, process: StartedRanks | None = None, completed: Callable[[], CheckRequest] | None = None
+) -> Verdict:
+    """Gives the verdict, or raises CheckFailure. `process` is one rank, if the caller has started one.
+
+    `completed` gives the whole request there, if that cannot be made without loading the plugin.
+    """
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="grape-check-")))
         _send_unimportable_modules(request, stack)
         process = process or stack.enter_context(StartedRanks(1))
         try:
-            return process.call(_check_with_timers, request, folder)
+            return process.call(_check_with_timers, request, completed, folder)
         except GrapeError as error:
             if process.are_running or not (folder / _NOTE).exists():
                 raise
@@ -67,11 +74,12 @@ def _cause(death: GrapeError, request: CheckRequest, folder: Path) -> str:
     )
 
 
-def _check_with_timers(comm: object, held: object, request: CheckRequest, folder: Path) -> Verdict:
+def _check_with_timers(comm: object, held: object, request: CheckRequest, completed: Any, folder: Path) -> Verdict:
     from grape.tools.checking.check import check_plugin
 
     with _Timers(request.timeout, folder) as timers:
-        return check_plugin(request, timers)
+        timers.start_case("")
+        return check_plugin(completed() if completed else request, timers)
 
 
 class _Timers(Watch):

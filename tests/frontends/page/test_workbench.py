@@ -118,3 +118,13 @@ def test_a_match_and_a_path_in_the_value_can_be_shown_by_themselves():
     summary = summary_of("sssp", nx.path_graph("abc"), parameters={"source": "c", "target": "a"})
     assert summary["drawing"]["items"] == [{"name": "the path", "path": [2, 1, 0]}]
     assert summary["value"] == [["length", "2"], ["path", "c, b, a"]]
+
+
+def test_the_form_can_settle_every_refusal_of_a_reader(bench):
+    flags = {flag for field in bench.catalog()["fields"]["reading"] for flag in field["flags"]}
+    assert flags >= {"--literal-ids", "--separator", "--decimal", "--vertex-column", "--no-bipartite"}
+    commands.write("g.csv", "userId~movieId~rating\n1~NULL~1.234\n")
+    reading = {"separator": "~", "decimal": "comma", "literal_ids": "true", "bipartite": "false"}
+    job = bench.jobs[bench.read({"graph": "./g.csv", "reading": reading}, "tab")]
+    job.wait(240)
+    assert "2 vertices, 1 edges, undirected, weights 1234" in job.summary["headline"]

@@ -27,7 +27,11 @@ INCEVAL = "spread(g, self.hops, changed)"
 @pytest.fixture(autouse=True)
 def in_this_process(monkeypatch):
     """That saves a second for each check. test_supervision.py has the process of its own."""
-    monkeypatch.setattr(supervision, "supervised_check", lambda request: check_plugin(request, Watch()))
+
+    def check(request, completed=None):
+        return check_plugin(completed() if completed else request, Watch())
+
+    monkeypatch.setattr(supervision, "supervised_check", check)
 
 
 def scaffold(old="", new="", kind="algorithm"):

@@ -21,6 +21,11 @@ def test_a_kernel_that_does_not_end_is_stopped_with_its_call_and_a_graph_that_ha
     assert "acyclic=True" in message and "> case.csv" in message
 
 
+def test_a_loop_at_the_top_of_the_file_is_stopped_with_its_line():
+    message = commands.refused("check", commands.write("mine.py", "while True: pass\n"), "--k", 3, "--timeout", 0.5)
+    assert "it does not end" in message and "while True: pass" in message
+
+
 def test_a_plugin_that_ends_its_process_is_shown_with_the_graph():
     message = commands.refused("check", scaffold("spread(g, self.hops, changed)", "__import__('os').abort()"))
     assert "it ends its process" in message and "in inceval" in message and "> case.csv" in message
