@@ -18,15 +18,15 @@ from grape.plugin.column import Column
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.state import Variable, declared
 from grape.results.answer import Answer
-from grape.results.batches import Batch, batch_of, joined, vertex_batch_of
+from grape.results.rows import ResultRows, batch_of, joined, vertex_batch_of
 from grape.results.tables import edge_batch_of, edge_table, vertex_table
 
 
 class PartialResult(NamedTuple):
     state: FragmentState
     value: Any
-    table: Batch | None
-    edges: Batch | None
+    table: ResultRows | None
+    edges: ResultRows | None
 
 
 def partial_results(computation: Computation) -> list[PartialResult]:
@@ -39,7 +39,7 @@ def partial_results(computation: Computation) -> list[PartialResult]:
         ]
 
 
-def table_of(state: FragmentState) -> Batch | None:
+def table_of(state: FragmentState) -> ResultRows | None:
     """A fragment's table. Without any method that gives a result, it has the variables that are not private."""
     plugin = type(state.plugin)
     if defines(plugin, "table"):
@@ -54,7 +54,7 @@ def table_of(state: FragmentState) -> Batch | None:
     return None if table is None else vertex_batch_of(table, state.g.inner, state.g.size)
 
 
-def _edges_of(state: FragmentState, vertices: int) -> Batch | None:
+def _edges_of(state: FragmentState, vertices: int) -> ResultRows | None:
     table = state.plugin.edge_table(state.g)
     return None if table is None else edge_batch_of(table, vertices)
 
@@ -103,7 +103,7 @@ def assembled_value(computation: Computation, values: list[Any] | None = None) -
         return comm.bcast(value, home)
 
 
-def _listing(computation: Computation) -> Iterator[Batch]:
+def _listing(computation: Computation) -> Iterator[ResultRows]:
     """This rank's batches. If the plugin has lists this is collective, and gives every rank one batch a round."""
     lists = [channel for channel in computation.worker.channels.remote.values() if isinstance(channel, ListsChannel)]
     streams = [_fragment_listing(state) for state in computation.fragments]
@@ -124,6 +124,6 @@ def _listing(computation: Computation) -> Iterator[Batch]:
         yield joined(batches)
 
 
-def _fragment_listing(state: FragmentState) -> Iterator[Batch]:
+def _fragment_listing(state: FragmentState) -> Iterator[ResultRows]:
     with blamed_on_plugin("in listing"):
         yield from map(batch_of, state.plugin.listing(state.g))

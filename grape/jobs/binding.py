@@ -41,23 +41,31 @@ def validated(plugin: type[Plugin], values: dict[str, Any], facts: Facts) -> dic
 
 def read_pattern(given: Any, directed: bool) -> Any:
     """A small graph as NetworkX has it, with the big graph's direction and the vertex columns as attributes."""
-    import networkx as nx
-
-    alone, options = Communicator(), ReadOptions(directed=directed, unweighted=True, literal_ids=True, edge_columns=())
+    alone = Communicator()
+    options = ReadOptions(directed=directed, unweighted=True, literal_ids=True, edge_columns=(), repeats="min")
     graph = load_graph(source_of(given, options, alone), options, alone)
     facts = graph.facts
     if facts.vertices > MAX_PATTERN_VERTICES:
         raise GrapeError(f"{facts.name}: a pattern can have {MAX_PATTERN_VERTICES:,} vertices, not {facts.vertices:,}")
-    everyone = np.arange(facts.vertices)
-    ids = graph.vertex_map.ids_of(everyone, alone)
-    pattern = nx.DiGraph() if directed else nx.Graph()
-    pattern.add_nodes_from(ids)
-    for name in facts.vertex_columns:
-        values = graph.vertex_map.column(name, everyone, alone).tolist()
-        nx.set_node_attributes(pattern, dict(zip(ids, values, strict=True)), name)
-    for arcs in graph.block.arcs():
-        pattern.add_edges_from((ids[a], ids[b]) for a, b in zip(arcs.sources, arcs.targets, strict=True))
-    return pattern
+    return as_networkx(graph)
+
+
+def as_networkx(graph: Graph) -> Any:
+    """A graph that one process has read, with its columns as attributes and its nodes in the order of the ids."""
+    import networkx as nx
+
+    alone, facts, everyone = Communicator(), graph.facts, np.arange(graph.facts.vertices)
+    kinds = (nx.MultiGraph, nx.MultiDiGraph) if facts.multigraph else (nx.Graph, nx.DiGraph)
+    converted, ids = kinds[facts.directed](name=facts.name), graph.vertex_map.ids_of(everyone, alone)
+    columns = {name: graph.vertex_map.column(name, everyone, alone).tolist() for name in facts.vertex_columns}
+    converted.add_nodes_from((ids[v], {name: column[v] for name, column in columns.items()}) for v in everyone)
+    for sources, targets, data in graph.block.arcs():
+        columns = {"weight": data[:, 0].astype(np.float64).tolist()} if facts.weighted else {}
+        for at, (name, kind) in enumerate(graph.edge_columns.items(), facts.weighted):
+            columns[name] = kind.decoder(data[:, at], alone).decoded(data[:, at]).tolist()
+        for at in np.flatnonzero(facts.directed | (sources <= targets)).tolist():
+            converted.add_edges_from([(ids[sources[at]], ids[targets[at]], {n: c[at] for n, c in columns.items()})])
+    return converted
 
 
 def _with_vertices_found(

@@ -21,11 +21,11 @@ from grape.mpi.communicator import Communicator, Meter
 from grape.options import QueryOptions
 from grape.plugin.column import Column
 from grape.request import GraphRequest
-from grape.results.batches import Batch
 from grape.results.output import write_rows
+from grape.results.rows import ResultRows
 from grape.results.writing.destinations import check_writable
 from grape.results.writing.json_values import write_json
-from grape.results.writing.tables import table_format
+from grape.results.writing.tables import checked_suffix
 
 SHOWN = 5  # answers in the summary
 
@@ -93,7 +93,7 @@ def query_job(graph: GraphRequest, options: QueryOptions, timeline: Timeline) ->
 def _check_options(graph: GraphRequest, options: QueryOptions, comm: Communicator) -> None:
     check_factor(options.factor)
     for place in filter(None, (options.output, options.trace)):
-        table_format(place)
+        checked_suffix(place)
     check_writable([options.output, options.trace, options.stats], [*input_files(graph), options.queries], comm)
 
 
@@ -129,7 +129,7 @@ class _QueryStream:
             self.counts[mine] = server.count(positions, hops)
             yield batch
 
-    def neighborhoods(self, server: Server, batch: Array) -> Iterator[Batch]:
+    def neighborhoods(self, server: Server, batch: Array) -> Iterator[ResultRows]:
         """The batch's vertices on the first rank, query by query and nearest first, a bounded number at a time."""
         comm, hops, counts = self._comm, self._queries.hops, self.counts
         rounds = starts_of(comm.allreduce(counts[batch]))[:-1] // ROUND_ITEMS
@@ -147,7 +147,7 @@ class _QueryStream:
             }
 
 
-def _trace(windows: list[Array]) -> Iterator[Batch]:
+def _trace(windows: list[Array]) -> Iterator[ResultRows]:
     for number, rows in enumerate(windows or [np.empty((0, 3), np.int64)], 1):
         columns = (np.full(len(rows), number), *rows.T)
         yield {name: Column(values) for name, values in zip(COLUMNS, columns, strict=True)}

@@ -23,10 +23,10 @@ from grape.plugin.column import Column
 from grape.plugin.traits import Plugin
 from grape.request import RunRequest
 from grape.results.answer import Answer
-from grape.results.batches import OLD, Batch, row_count, without_old
-from grape.results.output import blocks_of, value_rows
+from grape.results.output import blocks_of, rows_of
+from grape.results.rows import OLD, ResultRows, row_count, without_old
 from grape.results.writing.blocks import gathered_bytes
-from grape.results.writing.tables import table_format
+from grape.results.writing.tables import checked_suffix
 from grape.results.writing.text_formats import Csv
 from grape.storage.store import check_store_folder, save_store
 from grape.updates.batch import UpdateBatch
@@ -50,7 +50,7 @@ def check_stream(plugin: type[Plugin], request: RunRequest, comm: Communicator) 
     if comm.rank == 0 and not is_stream(options.updates):
         parts_of(Path(options.updates))
     if options.changes:
-        table_format(options.changes, (".csv",))
+        checked_suffix(options.changes, (".csv",))
     if options.save:
         check_store_folder(Path(options.save))
 
@@ -142,8 +142,8 @@ class _ChangesWriter:
 
     def write(self, label: str, changes: Answer, is_news: bool) -> None:
         """Collective. Without news it writes only the header, if that is still to be written."""
-        labelled: Iterable[Batch] = (
-            {"batch": Column(np.full(row_count(rows), label))} | rows for rows in self._rows(changes) if rows
+        labelled: Iterable[ResultRows] = (
+            {"batch": Column(np.full(row_count(rows), label))} | rows for rows in rows_of(changes, self._comm) if rows
         )
         if self._header and OLD.encode() not in self._header:  # it goes on with the columns that it has
             labelled = map(without_old, labelled)
@@ -162,13 +162,6 @@ class _ChangesWriter:
             return 0
         sync_file(self._file)
         return self._file.tell()
-
-    def _rows(self, changes: Answer) -> Iterable[Batch]:
-        if changes.listing:
-            return changes.listing()
-        if changes.table:
-            return changes.table.ordered_batches(self._comm)
-        return [value_rows(changes.value)] if self._comm.rank == 0 else []
 
 
 def _summary(stats: list[dict[str, Any]], resumed: int, rebuilds: int) -> list[str]:

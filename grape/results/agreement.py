@@ -11,8 +11,8 @@ import numpy as np
 from grape.arrays import Array
 from grape.mpi.communicator import Communicator
 from grape.results.answer import Answer
-from grape.results.batches import flat, python_values, row_count, rows_at
 from grape.results.result import Result
+from grape.results.rows import flat, python_values, row_count, rows_at
 
 _FLOOR = 1e-3  # near zero, a tolerance is absolute, at this share of it
 

@@ -11,8 +11,8 @@ from grape.graph.facts import Facts
 from grape.graph.ids import VertexIds
 from grape.graph.vertex_map import VertexMap
 from grape.mpi.communicator import Communicator
-from grape.results.batches import Batch, indices_in, joined, row_count, with_valid_ids
 from grape.results.result import Result
+from grape.results.rows import ResultRows, indices_in, joined, row_count, with_valid_ids
 from grape.results.tables import VERTEX_KEYS, ResultTable
 from grape.results.values import resolved, with_valid_columns
 
@@ -27,7 +27,9 @@ class Answer:
     raw_value: Any  # with indices, for a process that has a NetworkX graph's nodes
     named_by_value: Array  # those indices
     table: ResultTable | None = None
-    listing: Callable[[], Iterator[Batch]] | None = None  # this rank's batches; every rank must take all of its own
+    listing: Callable[[], Iterator[ResultRows]] | None = (
+        None  # this rank's batches; every rank must take all of its own
+    )
     stats: dict[str, Any] = field(default_factory=dict)  # each stage of the job adds its own
     notes: list[str] = field(default_factory=list)  # on the run; those on the graph are in `facts`
 
@@ -39,7 +41,7 @@ class Answer:
         comm: Communicator,
         value: Any = None,
         table: ResultTable | None = None,
-        listing: Callable[[], Iterator[Batch]] | None = None,
+        listing: Callable[[], Iterator[ResultRows]] | None = None,
     ) -> Self:
         """`value` must be the same on every rank."""
         raw_value, columns = with_valid_columns(value, len(vertex_map))
@@ -64,7 +66,7 @@ class Answer:
         return self.with_rows(self.table.own if self.table else None, listed, comm)
 
     def with_rows(
-        self, table: Batch | None, listing: Batch | None, comm: Communicator, ids: VertexIds | None = None
+        self, table: ResultRows | None, listing: ResultRows | None, comm: Communicator, ids: VertexIds | None = None
     ) -> Result:
         """A result of just these rows. It looks up the ids that they and the value name, unless `ids` has them."""
         table, listing = (rows and with_valid_ids(rows, len(self.vertex_map)) for rows in (table, listing))

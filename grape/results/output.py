@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.graph.cells import arrow
+from grape.graph.facts import Facts
 from grape.graph.partition import Partition
 from grape.graph.vertex_map import VertexMap
 from grape.mpi.communicator import Communicator
 from grape.options import Place, ResultOptions
 from grape.plugin.column import Column
 from grape.results.answer import Answer
-from grape.results.batches import Batch, flat, rows_at, with_valid_indices
+from grape.results.rows import ResultRows, flat, rows_at, with_valid_indices
 from grape.results.tables import (
     EDGE_KEYS,
     ResultTable,
@@ -24,39 +26,43 @@ from grape.results.tables import (
     edge_table,
     every_vertex,
 )
-from grape.results.writing.blocks import Block, Cells
+from grape.results.writing.blocks import OutputBlock, OutputColumn
 from grape.results.writing.graphs import GRAPH_FORMATS, write_graph
 from grape.results.writing.json_values import json_ready, write_json
-from grape.results.writing.tables import TABLE_SUFFIXES, table_format, write_file, write_parts
+from grape.results.writing.tables import TABLE_SUFFIXES, checked_suffix, write_file, write_parts
 
 
 def output_format(place: Place, parts: bool = False) -> str:
     """The suffix that names the format of a run's output."""
-    return table_format(place, TABLE_SUFFIXES if parts else (*TABLE_SUFFIXES, *GRAPH_FORMATS))
+    return checked_suffix(place, TABLE_SUFFIXES if parts else (*TABLE_SUFFIXES, *GRAPH_FORMATS))
 
 
 def write_answer(answer: Answer, options: ResultOptions, comm: Communicator) -> list[str]:
-    """Write the listing, or else the table, or else the value. Gives notes for the user."""
+    """Gives notes for the user."""
     assert options.output is not None
-    rows: Iterable[Batch]
-    if answer.listing:
-        rows = answer.listing()
-    elif answer.table:
-        rows = answer.table.own_batches() if options.parts else answer.table.ordered_batches(comm)
-    elif answer.value is None:
-        raise GrapeError(f"{options.output}: the plugin has no result to write. Give it a variable, or assemble")
-    elif table_format(options.output) == ".json" and not options.parts:
-        if comm.rank == 0:
-            write_json(options.output, answer.value)
-        return []
-    else:
-        rows = [value_rows(answer.value)] if comm.rank == 0 else []
+    if not (answer.listing or answer.table):
+        if answer.value is None:
+            raise GrapeError(f"{options.output}: the plugin has no result to write. Give it a variable, or assemble")
+        if checked_suffix(options.output) == ".json" and not options.parts:
+            if comm.rank == 0:
+                write_json(options.output, answer.value)
+            return []
+    rows = rows_of(answer, comm, in_order=not options.parts)
     return write_rows(options.output, rows, answer.vertex_map, comm, options.exact_ids, parts=options.parts)
+
+
+def rows_of(answer: Answer, comm: Communicator, in_order: bool = True) -> Iterable[ResultRows]:
+    """This rank's batches of the listing, or else of the table, or else of the value."""
+    if answer.listing:
+        return answer.listing()
+    if answer.table:
+        return answer.table.ordered_batches(comm) if in_order else answer.table.own_batches()
+    return [_value_rows(answer.value)] if comm.rank == 0 else []
 
 
 def write_rows(
     place: Place,
-    rows: Iterable[Batch],
+    rows: Iterable[ResultRows],
     vertex_map: VertexMap | None,
     comm: Communicator,
     exact_ids: bool = False,
@@ -69,7 +75,9 @@ def write_rows(
     `vertex_map` is needed only for columns of ids.
     """
     write = write_parts if parts else write_file
-    escaped = comm.sum(write(place, suffix or table_format(place), blocks_of(rows, vertex_map, comm), comm, exact_ids))
+    escaped = comm.sum(
+        write(place, suffix or checked_suffix(place), blocks_of(rows, vertex_map, comm), comm, exact_ids)
+    )
     if not escaped:
         return []
     return [
@@ -94,7 +102,7 @@ def write_answer_on_graph(answer: Answer, partition: Partition, place: Place, co
     write_graph(place, output_format(place), vertex_blocks, edge_blocks, partition.facts.directed, comm)
 
 
-def blocks_of(rows: Iterable[Batch], vertex_map: VertexMap | None, comm: Communicator) -> Iterator[Block]:
+def blocks_of(rows: Iterable[ResultRows], vertex_map: VertexMap | None, comm: Communicator) -> Iterator[OutputBlock]:
     """One block on every rank in each round, since looking up ids is collective. A rank that is done has no rows."""
     remaining = iter(rows)
     while True:
@@ -107,19 +115,19 @@ def blocks_of(rows: Iterable[Batch], vertex_map: VertexMap | None, comm: Communi
             yield {name: _cells(column, vertex_map, comm) for name, column in block.items()}
 
 
-def _cells(column: Column, vertex_map: VertexMap | None, comm: Communicator) -> Cells:
+def _cells(column: Column, vertex_map: VertexMap | None, comm: Communicator) -> OutputColumn:
     import pyarrow as pa
 
     if column.ids and vertex_map is not None:
-        return Cells(vertex_map.id_column(with_valid_indices(column, len(vertex_map)).values, comm))
+        return OutputColumn(vertex_map.id_column(with_valid_indices(column, len(vertex_map)).values, comm))
     values = arrow(column.values.astype(str) if column.values.dtype.kind == "c" else column.values)
     if column.infinite is None:
-        return Cells(values)
+        return OutputColumn(values)
     is_finite = pa.py_buffer(np.packbits(column.values != column.infinite, bitorder="little"))
-    return Cells(pa.Array.from_buffers(values.type, len(values), [is_finite, values.buffers()[1]]), True)
+    return OutputColumn(pa.Array.from_buffers(values.type, len(values), [is_finite, values.buffers()[1]]), True)
 
 
-def value_rows(value: Any) -> Batch:
+def _value_rows(value: Any) -> ResultRows:
     """A value as a table: a row for each entry of a dictionary or list, else one row."""
 
     def column(items: list[Any]) -> Column:
@@ -135,16 +143,19 @@ def value_rows(value: Any) -> Batch:
     return {"value": column(value if isinstance(value, list) else [value])}
 
 
+def edge_rows(sources: Array, targets: Array, data: Array, facts: Facts) -> ResultRows:
+    """From arcs between indices. An undirected edge has one row, from its smaller end."""
+    rows = {"source": Column(sources, ids=True), "target": Column(targets, ids=True)}
+    if facts.weighted:
+        rows["weight"] = Column(data[:, 0].astype(np.float64))
+    return rows if facts.directed else rows_at(rows, sources <= targets)
+
+
 def _all_edges(partition: Partition, comm: Communicator) -> ResultTable:
-    """An undirected edge has one row, from its smaller end."""
-    facts, parts = partition.facts, list[Batch | None]()
+    parts = list[ResultRows | None]()
     for fragment in partition.fragments:
-        sources = np.repeat(fragment.indices, np.diff(fragment.rows.offsets)).astype(np.int64)
-        targets = fragment.indices[fragment.rows.targets].astype(np.int64)
-        batch = {"source": Column(sources, ids=True), "target": Column(targets, ids=True)}
-        if facts.weighted:
-            batch["weight"] = Column(fragment.rows.data[:, 0].astype(np.float64))
-        parts.append(batch if facts.directed else rows_at(batch, sources <= targets))
+        indices, (offsets, targets, data) = fragment.indices.astype(np.int64), fragment.rows
+        parts.append(edge_rows(np.repeat(indices, np.diff(offsets)), indices[targets], data, partition.facts))
     table = edge_table(parts, partition.vertex_map, comm, partition.facts.multigraph)
     assert table is not None  # there is at least one fragment
     return table

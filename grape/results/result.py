@@ -12,7 +12,7 @@ from grape.errors import GrapeError
 from grape.graph.facts import Facts
 from grape.graph.ids import VertexIds
 from grape.plugin.column import Column
-from grape.results.batches import Batch, flat, python_values, row_count, rows_at
+from grape.results.rows import ResultRows, flat, python_values, row_count, rows_at, with_infinities
 from grape.results.values import resolved
 
 SHOWN_ROWS = 8
@@ -42,8 +42,8 @@ class Result:
     _ids: VertexIds
     _raw_value: Any  # with indices for vertices, as the rows have
     _keys: tuple[str, ...]  # of the answer's table. There are none if it has none
-    _table: Batch | None
-    _listing: Batch | None
+    _table: ResultRows | None
+    _listing: ResultRows | None
     _can_list: bool
 
     @property
@@ -111,7 +111,7 @@ class Result:
         value = "" if self._raw_value is None else f"<pre>{html.escape(repr(self.value)[:SHOWN_CHARACTERS])}</pre>"
         return f"<p>{'<br>'.join(map(html.escape, self._heading()))}</p>{value}{html_table(self._first_rows())}"
 
-    def _rows(self) -> Batch:
+    def _rows(self) -> ResultRows:
         batch = self._table if self._listing is None else self._listing
         if batch is None:
             self._check_rows_are_here()
@@ -148,5 +148,5 @@ def _as_array(column: Column, ids: VertexIds) -> Array:
             return ids.values(values)
         return np.fromiter(python_values(column, ids), object, len(values))
     if column.infinite is not None and np.any(values == column.infinite):
-        return np.where(values == column.infinite, np.inf, values)
+        return with_infinities(column)
     return values.astype(np.int64) if column.infinite is not None and values.dtype.kind == "i" else values.copy()

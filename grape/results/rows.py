@@ -11,12 +11,11 @@ from grape.arrays import Array
 from grape.graph.ids import VertexIds
 from grape.plugin.column import Column, Table
 
-Batch: TypeAlias = dict[str, Column]
-BATCH_ROWS = 1 << 16
+ResultRows: TypeAlias = dict[str, Column]
 OLD = "old_"  # among the changes that an update made, starts the name of a column's former values
 
 
-def batch_of(table: Table) -> Batch:
+def batch_of(table: Table) -> ResultRows:
     """A plugin's columns as arrays, which must have one length."""
     batch = _as_arrays(table)
     lengths = {name: len(column.values) for name, column in batch.items()}
@@ -25,7 +24,7 @@ def batch_of(table: Table) -> Batch:
     return batch
 
 
-def vertex_batch_of(table: Table, inner: int, size: int) -> Batch:
+def vertex_batch_of(table: Table, inner: int, size: int) -> ResultRows:
     """The rows of a fragment's inner vertices. A column may also cover the outer ones, as a variable does."""
     batch = _as_arrays(table)
     for name, column in batch.items():
@@ -37,7 +36,7 @@ def vertex_batch_of(table: Table, inner: int, size: int) -> Batch:
     return rows_at(batch, slice(inner))
 
 
-def _as_arrays(table: Table) -> Batch:
+def _as_arrays(table: Table) -> ResultRows:
     if not isinstance(table, Mapping) or not table:
         raise TypeError(f"expected a dictionary of columns by name, not {table!r}")
     batch = {}
@@ -61,15 +60,15 @@ def _plain_array(given: Any, name: str) -> Array:
     raise TypeError(f"the column {name!r} must hold numbers, or text, or rows of one length. A missing number is NaN")
 
 
-def row_count(batch: Batch) -> int:
+def row_count(batch: ResultRows) -> int:
     return len(next(iter(batch.values())).values) if batch else 0
 
 
-def rows_at(batch: Batch, rows: slice | Array) -> Batch:
+def rows_at(batch: ResultRows, rows: slice | Array) -> ResultRows:
     return {name: replace(column, values=column.values[rows]) for name, column in batch.items()}
 
 
-def joined(batches: list[Batch]) -> Batch:
+def joined(batches: list[ResultRows]) -> ResultRows:
     """One after another. A batch without rows may not know its columns' types, so it has no say in them."""
     batches = [batch for batch in batches if row_count(batch)] or [batch for batch in batches if batch][:1]
     if len(batches) <= 1:
@@ -80,13 +79,13 @@ def joined(batches: list[Batch]) -> Batch:
     }
 
 
-def without_old(batch: Batch) -> Batch:
+def without_old(batch: ResultRows) -> ResultRows:
     return {name: column for name, column in batch.items() if not column.is_old}
 
 
-def flat(batch: Batch) -> Batch:
+def flat(batch: ResultRows) -> ResultRows:
     """The batch with a column of its own for each field of a record and each entry of a vector."""
-    columns: Batch = {}
+    columns: ResultRows = {}
     for name, column in batch.items():
         values = column.values
         if values.dtype.names:
@@ -112,9 +111,9 @@ def with_valid_indices(column: Column, vertices: int) -> Column:
     return replace(column, values=indices if values.ndim else int(indices))  # a single vertex may be a dictionary's key
 
 
-def with_valid_ids(batch: Batch, vertices: int) -> Batch:
+def with_valid_ids(batch: ResultRows, vertices: int) -> ResultRows:
     """`with_valid_indices` for each column. A record of ids becomes a column for each field."""
-    valid: Batch = {}
+    valid: ResultRows = {}
     for name, column in batch.items():
         is_record_of_ids = column.ids and column.values.dtype.names
         for field, part in (flat({name: column}) if is_record_of_ids else {name: column}).items():
@@ -125,6 +124,13 @@ def with_valid_ids(batch: Batch, vertices: int) -> Batch:
 def indices_in(columns: Iterable[Column]) -> Array:
     """The entries of the columns of ids, one column after another."""
     return np.concatenate([np.empty(0, np.int64), *(np.ravel(column.values) for column in columns if column.ids)])
+
+
+def with_infinities(column: Column) -> Array:
+    """The values, as floats if the column has an integer that stands for infinity."""
+    return (
+        column.values if column.infinite is None else np.where(column.values == column.infinite, np.inf, column.values)
+    )
 
 
 def python_values(column: Column, ids: VertexIds) -> list[Any]:

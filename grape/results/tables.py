@@ -11,9 +11,9 @@ from grape.graph.routing import Route
 from grape.graph.vertex_map import VertexMap
 from grape.mpi.communicator import Communicator
 from grape.plugin.column import Column, Table
-from grape.results import batches
-from grape.results.batches import Batch, batch_of, joined, row_count, rows_at
+from grape.results.rows import ResultRows, batch_of, joined, row_count, rows_at
 
+BATCH_ROWS = 1 << 16
 VERTEX_KEYS, EDGE_KEYS = ("vertex",), ("source", "target")
 
 
@@ -24,23 +24,18 @@ class ResultTable:
     keys: tuple[str, ...]  # the first columns, which say whose row it is, and by which the rows are ordered
     count: int  # of rows on all ranks
     positions: Array  # of this rank's rows in that order, ascending
-    own: Batch  # this rank's rows, with the same columns and types on every rank
+    own: ResultRows  # this rank's rows, with the same columns and types on every rank
 
-    @property
-    def first_column_is_ids(self) -> bool:
-        """Whether the first column after the keys names vertices, as a component's label does."""
-        return any(column.ids for column in list(self.own.values())[len(self.keys) :][:1])
+    def own_batches(self) -> Iterator[ResultRows]:
+        for begin in range(0, max(len(self.positions), 1), BATCH_ROWS):
+            yield rows_at(self.own, slice(begin, begin + BATCH_ROWS))
 
-    def own_batches(self) -> Iterator[Batch]:
-        for begin in range(0, max(len(self.positions), 1), batches.BATCH_ROWS):
-            yield rows_at(self.own, slice(begin, begin + batches.BATCH_ROWS))
-
-    def ordered_batches(self, comm: Communicator) -> Iterator[Batch]:
+    def ordered_batches(self, comm: Communicator) -> Iterator[ResultRows]:
         """All rows in order. In each round every rank gets one batch, and each goes on where the rank before ends."""
         if comm.size == 1:
             yield from self.own_batches()
             return
-        step = min(batches.BATCH_ROWS, self.count // comm.size + 1)
+        step = min(BATCH_ROWS, self.count // comm.size + 1)
         for begin in range(0, max(self.count, 1), step * comm.size):
             cuts = np.searchsorted(self.positions, begin + step * np.arange(comm.size + 1))
             sent, counts = slice(cuts[0], cuts[-1]), np.diff(cuts)
@@ -48,7 +43,7 @@ class ResultTable:
             rows = {name: replace(c, values=comm.alltoallv(c.values[sent], counts)[0]) for name, c in self.own.items()}
             yield rows_at(rows, _order_of_run(arrived))
 
-    def gathered(self, comm: Communicator, root: int | None = None, first: int | None = None) -> Batch:
+    def gathered(self, comm: Communicator, root: int | None = None, first: int | None = None) -> ResultRows:
         """The rows, or the `first` so many, on every rank or only on `root`."""
 
         def gather(values: Array) -> Array:
@@ -60,11 +55,11 @@ class ResultTable:
 
 
 def vertex_table(
-    parts: Sequence[tuple[Array, Batch | None]], vertex_map: VertexMap, comm: Communicator
+    parts: Sequence[tuple[Array, ResultRows | None]], vertex_map: VertexMap, comm: Communicator
 ) -> ResultTable | None:
     """From each fragment's inner indices and their columns. None if no fragment of any rank has columns."""
     given = [{"vertex": Column(indices, ids=True)} | (batch or {}) for indices, batch in parts if len(indices)]
-    rows = _with_agreed_columns(given, "table", comm)
+    rows = joined_as_agreed(given, "table", comm)
     if len(rows) <= len(VERTEX_KEYS):
         return None
     indices = rows["vertex"].values
@@ -80,7 +75,7 @@ def every_vertex(vertex_map: VertexMap, comm: Communicator) -> ResultTable:
     return ResultTable(VERTEX_KEYS, vertex_map.count, indices, {"vertex": Column(indices, ids=True)})
 
 
-def edge_batch_of(table: Table, vertices: int) -> Batch:
+def edge_batch_of(table: Table, vertices: int) -> ResultRows:
     """What a plugin's `edge_table` gave, with the ends first."""
     batch, ends = batch_of(table), {}
     for key in EDGE_KEYS:
@@ -95,14 +90,14 @@ def edge_batch_of(table: Table, vertices: int) -> Batch:
 
 
 def edge_table(
-    parts: list[Batch | None], vertex_map: VertexMap, comm: Communicator, multigraph: bool = False
+    parts: list[ResultRows | None], vertex_map: VertexMap, comm: Communicator, multigraph: bool = False
 ) -> ResultTable | None:
     """From each fragment's `edge_batch_of`. None if no fragment of any rank has one.
 
     Each row moves to the rank whose range of indices has its source, so sorting there orders them all. Rows with the
     same ends are refused, but for a `multigraph`, where they keep their order.
     """
-    rows = _with_agreed_columns([batch for batch in parts if batch], "edge_table", comm)
+    rows = joined_as_agreed([batch for batch in parts if batch], "edge_table", comm)
     if not rows:
         return None
     rows = routed(rows, vertex_map.ranges.homes(rows["source"].values), comm)
@@ -118,7 +113,7 @@ def edge_table(
     return ResultTable(EDGE_KEYS, sum(sizes), sum(sizes[: comm.rank]) + np.arange(len(sources)), rows)
 
 
-def agreed_columns(mine: list[Batch], method: str, comm: Communicator) -> Batch:
+def agreed_columns(mine: list[ResultRows], method: str, comm: Communicator) -> ResultRows:
     """A batch without rows that has the columns of all ranks' batches, in types that hold them all."""
     samples = [rows_at(batch, slice(1)) for batch in mine]
     samples = [sample for theirs in comm.allgather(samples) for sample in theirs]
@@ -127,7 +122,7 @@ def agreed_columns(mine: list[Batch], method: str, comm: Communicator) -> Batch:
     return rows_at(joined(samples), slice(0))
 
 
-def converted(batch: Batch, like: Batch) -> Batch:
+def converted(batch: ResultRows, like: ResultRows) -> ResultRows:
     """The batch in the types of `agreed_columns`."""
     if not row_count(batch):
         return like
@@ -137,12 +132,11 @@ def converted(batch: Batch, like: Batch) -> Batch:
     }
 
 
-def _with_agreed_columns(mine: list[Batch], method: str, comm: Communicator) -> Batch:
-    like = agreed_columns(mine, method, comm)
-    return converted(joined(mine), like)
+def joined_as_agreed(mine: list[ResultRows], method: str, comm: Communicator) -> ResultRows:
+    return converted(joined(mine), agreed_columns(mine, method, comm))
 
 
-def routed(batch: Batch, ranks: Array, comm: Communicator) -> Batch:
+def routed(batch: ResultRows, ranks: Array, comm: Communicator) -> ResultRows:
     """Send each row to its rank, and give those that arrive."""
     route = Route(ranks, comm)
     return {name: replace(column, values=route.send(column.values)) for name, column in batch.items()}

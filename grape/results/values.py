@@ -9,7 +9,7 @@ import numpy as np
 
 from grape.graph.ids import VertexIds
 from grape.plugin.column import Column
-from grape.results.batches import python_values, with_valid_indices
+from grape.results.rows import python_values, with_valid_indices
 
 
 def with_valid_columns(value: Any, vertices: int) -> tuple[Any, list[Column]]:

@@ -13,7 +13,7 @@ from grape.graph.vertex_map import VertexMap
 from grape.loading.building.localising import local_columns
 from grape.mpi.communicator import Communicator
 from grape.plugin.column import Column
-from grape.results.batches import flat, with_valid_indices
+from grape.results.rows import flat, with_infinities, with_valid_indices
 from grape.results.tables import VERTEX_KEYS, ResultTable
 
 
@@ -48,7 +48,7 @@ def _held(name: str, column: Column, vertex_map: VertexMap, comm: Communicator) 
     if column.ids:
         return _held_ids(with_valid_indices(column, len(vertex_map)).values, vertex_map, comm)
     if column.infinite is not None and comm.any(bool(np.any(values == column.infinite))):
-        return ColumnType(FLOAT), np.where(values == column.infinite, np.inf, values).astype(np.float64)
+        return ColumnType(FLOAT), with_infinities(column).astype(np.float64)
     if values.dtype.kind == "f":
         return ColumnType(FLOAT), values.astype(np.float64)
     if values.dtype.kind == "M":

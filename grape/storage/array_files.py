@@ -13,11 +13,11 @@ from grape.errors import GrapeError
 from grape.graph.cells import arrow_text
 from grape.graph.values import Values, concatenate, take, text_buffers
 from grape.mpi.communicator import as_bytes
+from grape.storage.sealed import file_checksum
 
 Entry: TypeAlias = dict[str, Any]  # what the manifest says of one file
 PART_ROWS = 1 << 20  # of a table in one file, so that any number of ranks can each read just a share
 _ALIGNMENT = 64
-_READ_BYTES = 1 << 16
 
 
 def save_arrays(path: Path, arrays: dict[str, Array]) -> Entry:
@@ -32,13 +32,11 @@ def save_arrays(path: Path, arrays: dict[str, Array]) -> Entry:
 
 
 def map_arrays(path: Path, entry: Entry) -> dict[str, Array]:
-    """The file is verified by reading it, so that only the pages that are used later take memory."""
-    crc = 0
+    """Only the pages that are used later take memory."""
     try:
         with path.open("rb") as file:
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-            while block := file.read(_READ_BYTES):
-                crc = zlib.crc32(block, crc)
+        crc = file_checksum(path)
     except (OSError, ValueError) as error:
         raise GrapeError(f"{path}: the store is damaged: {getattr(error, 'strerror', error)}. Write it again") from None
     if len(data) != entry["bytes"] or crc != entry["crc32"]:

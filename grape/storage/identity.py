@@ -22,6 +22,7 @@ from grape.plugin.parameters import REQUIRED, parameters_of
 from grape.request import GraphRequest
 from grape.results.writing.json_values import json_ready
 from grape.storage.migrations.built_ins import is_built_in
+from grape.storage.sealed import file_checksum
 from grape.storage.store import MANIFEST, is_store
 
 _VERTEX_FILE = "vertex file"
@@ -161,7 +162,5 @@ def _graph_identity(name: str, vertices: Any) -> str | None:
     vertices = vertices or vertices_beside(path)
     size = digest = 0
     for part in parts + (parts_of(Path(vertices)) if vertices else []):
-        with part.open("rb") as file:
-            while block := file.read(1 << 22):
-                size, digest = size + len(block), zlib.crc32(block, digest)
+        size, digest = size + part.stat().st_size, file_checksum(part, digest)
     return f"{size:,} bytes with checksum {digest:08x}"

@@ -51,5 +51,13 @@ def unsealed(data: bytes, path: Path, version: int, kind: str) -> Sealed:
     raise GrapeError(f"{path}: the {kind} is damaged: this file is unreadable or its checksum is wrong")
 
 
+def file_checksum(path: Path, crc32: int = 0) -> int:
+    """It goes on from `crc32`. The file is read and not mapped, so that it takes no memory."""
+    with path.open("rb") as file:
+        while block := file.read(1 << 16):
+            crc32 = zlib.crc32(block, crc32)
+    return crc32
+
+
 def _seal(content: dict[str, Any]) -> int:
     return zlib.crc32(json.dumps(content, sort_keys=True).encode())

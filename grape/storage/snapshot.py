@@ -23,12 +23,11 @@ from grape.mpi.communicator import Communicator
 from grape.plugin.algorithm import defines
 from grape.storage import pickling
 from grape.storage.migrations import built_ins, checkpoint_1
-from grape.storage.sealed import NewerVersion, read_sealed, write_sealed
+from grape.storage.sealed import NewerVersion, file_checksum, read_sealed, write_sealed
 from grape.storage.state import engine_arrays, finish_restoring, group, restore_arrays
 
 VERSION = 3
 MANIFEST = "checkpoint.json"
-_BLOCK_BYTES = 1 << 22
 
 
 class Damaged(GrapeError):
@@ -72,7 +71,7 @@ class Snapshot:
             if self._version < 2:
                 manifest = checkpoint_1.manifest_as_version_2(manifest, job_version)
             for name in sorted(manifest["files"])[comm.rank :: comm.size]:
-                if _checksum(folder / name) != manifest["files"][name]:
+                if file_checksum(folder / name) != manifest["files"][name]:
                     damage = f"the checksum of {name} is wrong"
         except NewerVersion:
             raise
@@ -192,11 +191,3 @@ def _levels(computation: Computation | None) -> Iterator[Computation]:
 
 def _stem(state: FragmentState) -> str:
     return f"fragment-{state.g.number}" + (f"-level-{state.level}" if state.level else "")
-
-
-def _checksum(path: Path) -> int:
-    crc32 = 0
-    with path.open("rb") as file:
-        while block := file.read(_BLOCK_BYTES):
-            crc32 = zlib.crc32(block, crc32)
-    return crc32

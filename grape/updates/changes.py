@@ -9,13 +9,14 @@ from grape.arrays import Array, distinct
 from grape.graph.vertex_map import VertexMap
 from grape.mpi.communicator import Communicator
 from grape.plugin.column import Column
-from grape.results.batches import OLD, Batch, flat, joined, row_count, rows_at, with_valid_ids
-from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns, converted, routed
+from grape.results.rows import OLD, ResultRows, flat, row_count, rows_at, with_infinities, with_valid_ids
+from grape.results.tables import VERTEX_KEYS, ResultTable, joined_as_agreed, routed
 
 REMOVED = "removed"  # a column of the changes, where rows can go
+_MISSING = {"U": "", "M": np.datetime64("NaT"), "m": np.timedelta64("NaT")}
 
 
-def renumbered(batch: Batch, vertices: int, renumber: Callable[[Array], Array]) -> Batch:
+def renumbered(batch: ResultRows, vertices: int, renumber: Callable[[Array], Array]) -> ResultRows:
     """The batch with other indices for the same vertices. What is no index below `vertices` becomes -1."""
     result = with_valid_ids(batch, vertices)
     for name, column in result.items():
@@ -30,9 +31,9 @@ class RememberedRows:
 
     def __init__(self) -> None:
         self.count = 0
-        self.rows: Batch = {}  # with room for more
+        self.rows: ResultRows = {}  # with room for more
 
-    def update(self, table: Batch, candidates: Array | None, vertices: int) -> tuple[Array, Batch]:
+    def update(self, table: ResultRows, candidates: Array | None, vertices: int) -> tuple[Array, ResultRows]:
         """Take the present rows, and give those that changed. With candidates, no other known row has."""
         known, self.count = self.count, row_count(table)
         changed = np.arange(known, self.count)
@@ -54,7 +55,7 @@ class RememberedRows:
             self.rows[name] = replace(column, values=held)
         return changed, rows | old
 
-    def padded(self, count: int, like: Batch) -> Batch:
+    def padded(self, count: int, like: ResultRows) -> ResultRows:
         """The rows, and then some without values for the vertices that came since. `like` has the columns."""
         known = rows_at(self.rows or like, slice(self.count))
         return {name: _padded(known[name], count) for name in like if name not in VERTEX_KEYS}
@@ -63,50 +64,41 @@ class RememberedRows:
 def _padded(column: Column, count: int) -> Column:
     """The column with so many rows, of which the added ones have no value."""
     values = column.values
-    missing = (
-        -1
-        if column.ids
-        else {"U": "", "M": np.datetime64("NaT"), "m": np.timedelta64("NaT")}.get(values.dtype.kind, np.nan)
-    )
+    missing = -1 if column.ids else _MISSING.get(values.dtype.kind, np.nan)
     return replace(column, values=np.concatenate([values, np.full((count - len(values), *values.shape[1:]), missing)]))
 
 
-def _as_old(rows: Batch, count: int) -> Batch:
+def _as_old(rows: ResultRows, count: int) -> ResultRows:
     """The former values of the first of so many rows. The others are new."""
-    old = {}
-    for name, column in flat(rows).items():
-        values = (
-            column.values
-            if column.infinite is None
-            else np.where(column.values == column.infinite, np.inf, column.values)
-        )
-        old[OLD + name] = _padded(Column(values, column.ids, is_old=True), count)
-    return old
+    return {
+        OLD + name: _padded(Column(with_infinities(column), column.ids, is_old=True), count)
+        for name, column in flat(rows).items()
+    }
 
 
-def as_they_are(parts: list[Batch], keys: tuple[str, ...], comm: Communicator) -> ResultTable:
+def as_they_are(parts: list[ResultRows], keys: tuple[str, ...], comm: Communicator) -> ResultTable:
     """A table of all ranks' rows, one rank's after another's. Collective."""
-    return _table(converted(joined(parts), agreed_columns(parts, "table", comm)), keys, comm)
+    return _table(joined_as_agreed(parts, "table", comm), keys, comm)
 
 
-def in_order(parts: list[Batch], keys: tuple[str, ...], vertex_map: VertexMap, comm: Communicator) -> ResultTable:
+def in_order(parts: list[ResultRows], keys: tuple[str, ...], vertex_map: VertexMap, comm: Communicator) -> ResultTable:
     """A table of all ranks' rows, by their keys. Collective."""
-    rows = converted(joined(parts), agreed_columns(parts, "table", comm))
+    rows = joined_as_agreed(parts, "table", comm)
     sorted_by = keys or _all_but_removed(rows)
     rows = _at_homes(rows, sorted_by, vertex_map, comm)
     return _table(rows_at(rows, _order(rows, sorted_by)) if rows else rows, keys, comm)
 
 
 def changed_rows(
-    before: Batch, after: Batch, keys: tuple[str, ...], vertex_map: VertexMap, comm: Communicator
-) -> Batch:
+    before: ResultRows, after: ResultRows, keys: tuple[str, ...], vertex_map: VertexMap, comm: Communicator
+) -> ResultRows:
     """This rank's share of the rows that came, changed or went, with the column REMOVED. Collective."""
     marked = [
         flat(rows) | {REMOVED: Column(np.full(row_count(rows), is_old))}
         for rows, is_old in ((before, True), (after, False))
         if rows
     ]
-    rows = converted(joined(marked), agreed_columns(marked, "listing", comm))
+    rows = joined_as_agreed(marked, "listing", comm)
     if not rows:
         return {}
     keys = keys or _all_but_removed(rows)
@@ -131,12 +123,12 @@ def changed_rows(
     return rows_at(rows, kept) | rows_at(old, places[kept])
 
 
-def _all_but_removed(rows: Batch) -> tuple[str, ...]:
+def _all_but_removed(rows: ResultRows) -> tuple[str, ...]:
     """A listing's rows have no keys, so each is known by all that it has."""
     return tuple(name for name in rows if name != REMOVED)
 
 
-def _at_homes(rows: Batch, keys: tuple[str, ...], vertex_map: VertexMap, comm: Communicator) -> Batch:
+def _at_homes(rows: ResultRows, keys: tuple[str, ...], vertex_map: VertexMap, comm: Communicator) -> ResultRows:
     """Rows go to the home of the first vertex among their keys, or without one to the first rank."""
     if comm.size == 1 or not rows:
         return rows
@@ -145,13 +137,13 @@ def _at_homes(rows: Batch, keys: tuple[str, ...], vertex_map: VertexMap, comm: C
     return routed(rows, homes, comm)
 
 
-def _order(rows: Batch, keys: tuple[str, ...]) -> Array:
+def _order(rows: ResultRows, keys: tuple[str, ...]) -> Array:
     """The keys that are vertices come first, so that this order goes on from one home to the next."""
     ranked = sorted(keys, key=lambda key: not rows[key].ids)
     return np.lexsort([rows[key].values for key in reversed(ranked)])
 
 
-def _table(rows: Batch, keys: tuple[str, ...], comm: Communicator) -> ResultTable:
+def _table(rows: ResultRows, keys: tuple[str, ...], comm: Communicator) -> ResultTable:
     counts = comm.allgatherv(np.array([row_count(rows)]))
     return ResultTable(keys, int(counts.sum()), counts[: comm.rank].sum() + np.arange(row_count(rows)), rows)
 

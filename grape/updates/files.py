@@ -29,7 +29,7 @@ from grape.updates.lines import NumberedRows, arriving_blocks, is_stream, name_o
 from grape.updates.tables import UpdateReader, UpdateRoles
 
 
-class Piece(NamedTuple):
+class LabelledRows(NamedTuple):
     """Some consecutive rows."""
 
     rows: UpdateBatch
@@ -45,7 +45,7 @@ def read_batches(place: Place, reader: UpdateReader, comm: Communicator) -> Iter
     return iter(lambda: comm.bcast(next(batches, None)), None)
 
 
-def file_pieces(place: Place, reader: UpdateReader, action: int | None = None) -> Iterator[Piece]:
+def file_pieces(place: Place, reader: UpdateReader, action: int | None = None) -> Iterator[LabelledRows]:
     """`action` is as for `UpdateReader.rows`."""
     if reader.has_nodes:
         raise GrapeError("a file cannot name the nodes of this NetworkX graph. Use grape.load, and update with tuples")
@@ -60,16 +60,20 @@ def file_pieces(place: Place, reader: UpdateReader, action: int | None = None) -
 
 def table_pieces(
     table: TypedTable, reader: UpdateReader, roles: UpdateRoles, action: int | None, origin: str, first: int
-) -> Iterator[Piece]:
+) -> Iterator[LabelledRows]:
     """Its rows are numbered from `first`."""
     for block in blocks_of(table, roles.columns, Communicator()):
         numbers = np.arange(first, first + len(block.columns[roles.source]))
-        block.fault = partial(lambda first, row, cause: bad_row(origin, first + row, cause), first)
+        block.fault = partial(_fault, origin, first)
         yield _piece(block, reader, roles, numbers, origin, action)
         first += len(numbers)
 
 
-def _batches(pieces: Iterator[Piece], place: Place) -> Iterator[UpdateBatch]:
+def _fault(origin: str, first: int, row: int, cause: str) -> BadRow:
+    return bad_row(origin, first + row, cause)
+
+
+def _batches(pieces: Iterator[LabelledRows], place: Place) -> Iterator[UpdateBatch]:
     """A batch ends where the label changes. In a stream an empty line ends it too, so that it need not wait.
 
     Without labels, a file is one batch that has its name, and a stream's batches are numbered.
@@ -100,7 +104,7 @@ def _batches(pieces: Iterator[Piece], place: Place) -> Iterator[UpdateBatch]:
 
 def _piece(
     block: Block, reader: UpdateReader, roles: UpdateRoles, numbers: Array, origin: str, action: int | None
-) -> Piece:
+) -> LabelledRows:
     labels: dict[int, str | None] = dict.fromkeys(numbers[:1].tolist(), "")
     if roles.batch is not None and action is None and len(numbers):
         import pyarrow.compute as pc
@@ -112,16 +116,18 @@ def _piece(
             raise block.fault(row, "this may be a comment or an update. Remove it, or give it a label without #")
         starts = np.append(0, np.flatnonzero(mask_of(pc.not_equal(text[1:], text[:-1]))) + 1)
         labels = {int(numbers[row]): text[row].as_py() for row in starts.tolist()}
-    return Piece(reader.rows(block, roles, numbers, origin, action), labels)
+    return LabelledRows(reader.rows(block, roles, numbers, origin, action), labels)
 
 
-def _text_pieces(path: Path, reader: UpdateReader, action: int | None) -> Iterator[Piece]:
+def _text_pieces(path: Path, reader: UpdateReader, action: int | None) -> Iterator[LabelledRows]:
+    """The layout is told as soon as the header and one row are there, since a pipe's next lines may take long."""
     schema, blocks, head = reader.schema, arriving_blocks(path), b""
     for block in chain(blocks, [b""]):
         head += block
         layout = _layout(path, head, reader)
         is_known = reader.is_header(layout.names) if layout.names else _fits_without_header(path, layout, reader)
-        if layout.start < len(head) if is_known else head.count(b"\n") > SAMPLE_ROWS:
+        has_a_row, is_past_any_title = layout.start < len(head), head.count(b"\n") > SAMPLE_ROWS
+        if has_a_row if is_known else is_past_any_title:
             break
     if not block and not head.strip():
         return
@@ -135,7 +141,7 @@ def _text_pieces(path: Path, reader: UpdateReader, action: int | None) -> Iterat
     sample = [] if roles.weight is None else layout.column(roles.weight)
     weights = NumberColumn.like("weight", sample, separator, schema.decimal if is_written_alike else None)
 
-    def piece_of(rows: NumberedRows) -> Piece:
+    def piece_of(rows: NumberedRows) -> LabelledRows:
         empty_lines = rows.numbers[rows.widths == 0].tolist() if is_stream(path) else []
         rows = rows_of_data(rows.where(rows.widths > 0), layout, may_be_short=roles.action is not None)
         block = TextBlock(rows, weights, weight_key=schema.weight_key)
@@ -148,7 +154,7 @@ def _text_pieces(path: Path, reader: UpdateReader, action: int | None) -> Iterat
     weights.finish(Communicator())
 
 
-def _up_to_a_bad_row(piece_of: Callable[[NumberedRows], Piece], rows: NumberedRows) -> Iterator[Piece]:
+def _up_to_a_bad_row(piece_of: Callable[[NumberedRows], LabelledRows], rows: NumberedRows) -> Iterator[LabelledRows]:
     """The batches above a bad row are applied, however many lines arrived together."""
     try:
         yield piece_of(rows)

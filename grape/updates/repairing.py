@@ -25,7 +25,7 @@ from grape.plugin.needs import Needs
 from grape.plugin.parameters import uninitialised
 from grape.plugin.repair import Edits, Repair, declares_repair, has_given_up, path_variable, renew_allowance
 from grape.results.agreement import agree
-from grape.results.batches import Batch, flat, python_values, rows_at
+from grape.results.rows import ResultRows, flat, python_values, rows_at
 from grape.updates.border import Links
 from grape.updates.changes import renumbered
 from grape.updates.editing import Applied, EditedArcs, is_unchanged
@@ -116,7 +116,7 @@ class Repairing:
         worker.written = worker.bundle.owners.vertices[links.owners]
         computation.query.traffic.counting(computation.comm, exchange_borders, [worker], computation.shuffle)
 
-    def _handed_over(self, state: FragmentState, finished: Computation) -> tuple[Batch, Batch]:
+    def _handed_over(self, state: FragmentState, finished: Computation) -> tuple[ResultRows, ResultRows]:
         """A fragment's table and its variables, with the indices that the editable fragments have."""
         variables = {
             name: Column(np.asarray(state.parts[name])[: state.g.inner], ids=channel.variable.holds_vertices)
@@ -159,11 +159,11 @@ def _arcs_of(
     return sources[:count], targets[:count], weights[:count]
 
 
-def _values(batch: Batch) -> dict[str, Array]:
+def _values(batch: ResultRows) -> dict[str, Array]:
     return {name: column.values for name, column in batch.items()}
 
 
-def _check_agreement(state: Any, expected: Batch, plugin: type[Algorithm]) -> None:
+def _check_agreement(state: Any, expected: ResultRows, plugin: type[Algorithm]) -> None:
     bound = len(state.g._partition.vertex_map)
     found, expected = flat(renumbered(table_of(state) or {}, bound, lambda indices: indices)), flat(expected)
     hint = "It must give the run's answer"

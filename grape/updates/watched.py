@@ -23,7 +23,7 @@ from grape.plugin.parameters import uninitialised
 from grape.plugin.repair import declares_repair
 from grape.results.agreement import differs
 from grape.results.answer import Answer
-from grape.results.batches import Batch, joined, row_count, without_old
+from grape.results.rows import ResultRows, joined, row_count, without_old
 from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns, vertex_table
 from grape.results.vertex_columns import with_result_columns
 from grape.updates.changes import RememberedRows, as_they_are, changed_rows, in_order, renumbered
@@ -80,8 +80,8 @@ class WatchedQuery:
         self.is_by_vertex = self._keys == VERTEX_KEYS
         self._value = answer.raw_value
         self._by_fragment = defaultdict[int, RememberedRows](RememberedRows)
-        self._rows: Batch = {}  # where they are not by vertex
-        self._changes: list[Batch] = []
+        self._rows: ResultRows = {}  # where they are not by vertex
+        self._changes: list[ResultRows] = []
         self._note_changes(False)
         self._no_changes = agreed_columns(self._changes, "table", self._comm)
         self._changes, self._changed = [], 0
@@ -235,7 +235,7 @@ class WatchedQuery:
             self._rows = rows
         return sum(map(row_count, self._changes))
 
-    def _changed_in(self, state: Any, incremental: bool) -> Batch | None:
+    def _changed_in(self, state: Any, incremental: bool) -> ResultRows | None:
         candidates = state.plugin.altered(state.g) if incremental else None
         remembered = self._by_fragment[state.g.number]
         if candidates is not None and not len(candidates) and state.g.inner == remembered.count:

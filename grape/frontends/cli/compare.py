@@ -12,14 +12,15 @@ from grape.mpi.world import world
 from grape.request import CompareRequest
 from grape.results.writing.destinations import check_writable
 from grape.results.writing.json_values import write_json
+from grape.results.writing.tables import checked_suffix
 from grape.tools.comparing.measure import compare_job
 
 
 def compare_command(arguments: argparse.Namespace) -> None:
     timeline, request = Timeline(world()), _request(arguments)
     json, report = getattr(arguments, "json", None), getattr(arguments, "report", None)
-    if report and not report.lower().endswith((".html", ".htm")):
-        raise GrapeError(f"{report}: cannot be written: the name must end in .html")
+    if report:
+        checked_suffix(report, (".html", ".htm"))
     check_writable([json, report], [*input_files(request.graph), *request.partitioners], timeline.comm)
     with showing_progress(timeline):
         comparison = compare_job(request, timeline)

@@ -37,9 +37,9 @@ def add_options(section: Any, group: type, leave_out: tuple[str, ...] = (), only
             continue
         flag, text, kind = flag_of(name), option.help.replace("%", "%%"), value_type(group, name)
         if option.opposite:
-            either = section.add_mutually_exclusive_group()
-            either.add_argument(flag, dest=name, action="store_true")
-            either.add_argument(option.opposite, dest=name, action="store_false", help=text)
+            switch = section.add_mutually_exclusive_group()
+            switch.add_argument(flag, dest=name, action="store_true")
+            switch.add_argument(option.opposite, dest=name, action="store_false", help=text)
         elif kind is bool:
             section.add_argument(flag, action="store_true", help=text)
         elif option.choices:

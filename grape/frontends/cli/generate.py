@@ -17,12 +17,11 @@ from grape.loading.sources import is_dataset
 from grape.mpi.communicator import Communicator
 from grape.mpi.world import world
 from grape.plugin import registry
-from grape.plugin.column import Column
-from grape.results.batches import Batch, rows_at
-from grape.results.output import write_rows
+from grape.results.output import edge_rows, write_rows
+from grape.results.rows import ResultRows
 from grape.results.tables import every_vertex
 from grape.results.writing.destinations import check_writable
-from grape.results.writing.tables import table_format
+from grape.results.writing.tables import checked_suffix
 
 _TABLE_FORMAT_OF = {".csv": ".csv", ".parquet": ".parquet", ".txt": ".txt", ".e": ".txt"}
 
@@ -32,7 +31,7 @@ def generate_command(arguments: argparse.Namespace) -> None:
     comm = timeline.comm
     if not is_dataset(arguments.graph):
         raise unknown("dataset", arguments.graph.partition(":")[0], registry.names("dataset"))
-    suffix = table_format(path, tuple(_TABLE_FORMAT_OF))
+    suffix = checked_suffix(path, tuple(_TABLE_FORMAT_OF))
     vertex_file = path.with_suffix(".v") if suffix == ".e" else None
     check_writable([path, vertex_file], [], comm)
 
@@ -53,13 +52,10 @@ def generate_command(arguments: argparse.Namespace) -> None:
         print("\n".join([*text.described(graph.facts), *text.section("written", written)]))
 
 
-def _edges(graph: Graph, comm: Communicator) -> Iterator[Batch]:
+def _edges(graph: Graph, comm: Communicator) -> Iterator[ResultRows]:
     """The ranks take turns, so that the file is the same for any number of them."""
     rounds = comm.allgather(len(graph.block.rows.rounds()))
     for _ in range(sum(rounds[: comm.rank])):
         yield {}
-    for sources, targets, data in graph.block.arcs():
-        batch = {"source": Column(sources, ids=True), "target": Column(targets, ids=True)}
-        if graph.facts.weighted:
-            batch["weight"] = Column(data[:, 0].astype(np.float64))
-        yield batch if graph.facts.directed else rows_at(batch, sources <= targets)
+    for arcs in graph.block.arcs():
+        yield edge_rows(*arcs, graph.facts)

@@ -14,7 +14,7 @@ from grape.plugin.column import Column
 from grape.results.output import write_rows
 from grape.results.tables import every_vertex
 from grape.results.writing.destinations import check_writable
-from grape.results.writing.tables import table_format
+from grape.results.writing.tables import checked_suffix
 from grape.storage.store import check_store_folder, save_store
 from grape.tools.comparing.quality import quality
 
@@ -28,7 +28,7 @@ def partition_command(arguments: argparse.Namespace) -> None:
     request, timeline = flags.graph_request(arguments), Timeline(world())
     comm, store, assignment = timeline.comm, arguments.output, arguments.assignment
     if assignment:
-        table_format(assignment)
+        checked_suffix(assignment)
     check_writable([assignment], input_files(request), comm)
     if store:
         check_store_folder(Path(store))

@@ -12,19 +12,8 @@ from grape.loading.sources import usage
 from grape.loading.text.files import uncompressed_name
 from grape.plugin import registry
 
-_UNTELLING_EXTENSIONS = (
-    ".e",
-    ".v",
-    ".txt",
-    ".edges",
-    ".edgelist",
-    ".net",
-    ".col",
-)  # the contents tell the format
-_GRAPH_EXTENSIONS = {
-    *_UNTELLING_EXTENSIONS,
-    *(extension for known in READERS.values() for extension in known.extensions),
-}
+_GRAPH_EXTENSIONS = {extension for known in READERS.values() for extension in known.extensions}
+_GRAPH_EXTENSIONS |= {".e", ".v", ".txt", ".edges", ".edgelist", ".net", ".col"}  # their contents tell the format
 _DATASET_SIZES = {"kron": (6, 16, 20), "road": (14, 300, 1400)}
 _BASES = {"algorithm": ("Algorithm", "Reducer"), "partitioner": ("Partitioner",)}
 

@@ -14,13 +14,13 @@ from grape.frontends.page.jobs import add_event
 from grape.frontends.page.pictures import View, view_of
 from grape.mpi.communicator import Communicator
 from grape.plugin.column import Column
-from grape.results.batches import Batch, flat, joined, rows_at
+from grape.results.rows import ResultRows, flat, joined, rows_at
 
 EVERY_SUPERSTEP_UP_TO = 200  # later ones are reported a few times a second, and without values
 PAUSE_SECONDS = 0.2
 
 
-class Live(Observer):
+class SuperstepReporter(Observer):
     """Adds an event for each superstep, with a view of the vertices if the graph is drawn, and so has `names`."""
 
     def __init__(self, folder: Path, comm: Communicator, names: list[str]) -> None:
@@ -59,7 +59,7 @@ class Live(Observer):
         coarse = np.where(labels >= 0, np.searchsorted(np.unique(labels[labels >= 0]), labels), -1)
         return [int(coarse[v]) if v >= 0 else -1 for v in self._members(computation.below)]
 
-    def _by_index(self, computation: Computation, columns_of: Callable[[FragmentState], Batch]) -> Batch:
+    def _by_index(self, computation: Computation, columns_of: Callable[[FragmentState], ResultRows]) -> ResultRows:
         """Collective. Empty unless every fragment has the columns."""
         states = [state for state in computation.fragments if state.g.inner]
         mine = [(state.g.index[: state.g.inner].copy(), columns_of(state)) for state in states]
@@ -69,12 +69,12 @@ class Live(Observer):
         return rows_at(joined(list(batches)), np.argsort(np.concatenate(indices)))
 
 
-def _labels(state: FragmentState) -> Batch:
+def _labels(state: FragmentState) -> ResultRows:
     assert state.contraction is not None
     return {"label": Column(state.contraction.labels[: state.g.inner])}
 
 
-def _first_column(state: FragmentState) -> Batch:
+def _first_column(state: FragmentState) -> ResultRows:
     """Some plugins have no table until their end."""
     try:
         return dict([next(iter(flat(table_of(state) or {}).items()))])

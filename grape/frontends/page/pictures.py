@@ -12,7 +12,7 @@ from grape.graph.partition import Partition
 from grape.mpi.communicator import Communicator
 from grape.plugin.column import Column
 from grape.results.answer import Answer
-from grape.results.batches import Batch, flat, row_count, rows_at, with_valid_indices
+from grape.results.rows import ResultRows, flat, row_count, rows_at, with_infinities, with_valid_indices
 from grape.results.tables import EDGE_KEYS, VERTEX_KEYS
 from grape.tools.comparing.drawing import DRAWN_EDGES, Drawing
 
@@ -56,13 +56,13 @@ def view_of(name: str, column: Column, names: list[str]) -> View:
     if column.ids:
         values = [names[v] if v >= 0 else None for v in with_valid_indices(column, len(names)).values.tolist()]
     elif column.values.dtype.kind in "iuf":
-        return {"name": name, "values": _numbers_in(column).tolist(), "are_labels": False}
+        return {"name": name, "values": with_infinities(column).astype(np.float64).tolist(), "are_labels": False}
     else:
         values = [str(value) for value in column.values.tolist()]
     return {"name": name, "values": values, "are_labels": True}
 
 
-def _edge_views(rows: Batch, names: list[str]) -> list[View]:
+def _edge_views(rows: ResultRows, names: list[str]) -> list[View]:
     part = f", in the first {DRAWN_EDGES:,} rows" if row_count(rows) > DRAWN_EDGES else ""
     rows = rows_at(rows, slice(DRAWN_EDGES))
     edges = np.column_stack([rows.pop(key).values for key in EDGE_KEYS])
@@ -76,7 +76,7 @@ def _listing_views(visits: Array, steps: Array, is_directed: bool) -> list[View]
     return [along] * bool(steps.any()) + [{"name": "rows at a vertex", "values": np.where(visits, visits, np.nan)}]
 
 
-def _items(rows: Batch) -> list[dict[str, Any]]:
+def _items(rows: ResultRows) -> list[dict[str, Any]]:
     """A listing's first paths, or else the vertices of each of its first rows."""
     if has_paths(rows):
         label, starts = next(iter(rows)), np.flatnonzero(rows["step"].values == 0)[: MOST_ITEMS + 1].tolist()
@@ -112,7 +112,7 @@ def histogram_of(answer: Answer, comm: Communicator) -> dict[str, Any] | None:
     name, column = list(columns.items())[len(answer.table.keys)]
     if column.ids or column.values.dtype.kind not in "biuf":
         return None
-    values = _numbers_in(column)
+    values = with_infinities(column).astype(np.float64)
     finite = values[np.isfinite(values)]
     low = min(comm.allgather(float(finite.min(initial=math.inf))))
     high = max(comm.allgather(float(finite.max(initial=-math.inf))))
@@ -121,9 +121,3 @@ def histogram_of(answer: Answer, comm: Communicator) -> dict[str, Any] | None:
     bounds = np.linspace(low, high, HISTOGRAM_BARS + 1 if high > low else 2)
     counts = comm.allreduce(np.histogram(finite, bounds)[0])
     return {"column": name, "bounds": bounds, "counts": counts, "not_finite": comm.sum(len(values) - len(finite))}
-
-
-def _numbers_in(column: Column) -> Array:
-    values = column.values.astype(np.float64)
-    values[column.values == column.infinite] = np.inf
-    return values

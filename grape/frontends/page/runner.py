@@ -14,7 +14,7 @@ from typing import Any
 from grape.engine.observers.timeline import Timeline
 from grape.frontends.page.describing import file_preview, plugin_description
 from grape.frontends.page.jobs import RESULT_FILE, Work, add_event
-from grape.frontends.page.live import Live
+from grape.frontends.page.live import SuperstepReporter
 from grape.frontends.page.pictures import drawing_of, fragment_sizes, histogram_of
 from grape.frontends.page.shown_rows import ListingSample, shown_answer
 from grape.graph.facts import Facts
@@ -53,7 +53,7 @@ def run(comm: Communicator, held: object, folder: Path, request: RunRequest) -> 
     drawn = Drawing.fits(graph.facts) and Drawing.of(read_graph(GraphRequest(graph), Timeline(comm)), comm)
     names = drawn.names if drawn else []
 
-    live, sample = Live(folder, comm, names), ListingSample(len(names))
+    live, sample = SuperstepReporter(folder, comm, names), ListingSample(len(names))
     answer = run_job(replace(request, graph=GraphRequest(graph)), timeline, [live])
 
     summary = _summary(answer, request, sample, folder, comm)

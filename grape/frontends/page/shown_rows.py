@@ -10,7 +10,7 @@ import numpy as np
 from grape.display import shown
 from grape.mpi.communicator import Communicator
 from grape.results.answer import Answer
-from grape.results.batches import Batch, flat, joined, python_values, row_count, rows_at, with_valid_ids
+from grape.results.rows import ResultRows, flat, joined, python_values, row_count, rows_at, with_valid_ids
 
 SHOWN_ROWS = 100
 SHOWN_ENTRIES = 3  # of a vector in a cell
@@ -26,22 +26,22 @@ class ListingSample:
 
     def __init__(self, drawn: int) -> None:
         self.visits, self.steps = np.zeros(drawn, np.int64), np.zeros((drawn, drawn), np.int64)
-        self._first: Batch = {}
+        self._first: ResultRows = {}
         self._last_vertex = -1
 
     def tapping(self, answer: Answer) -> Answer:
-        def listing() -> Iterator[Batch]:
+        def listing() -> Iterator[ResultRows]:
             for batch in answer.listing() if answer.listing else ():
                 self._note(with_valid_ids(batch, len(answer.vertex_map)))
                 yield batch
 
         return dataclasses.replace(answer, listing=listing) if answer.listing else answer
 
-    def first_rows(self, count: int, comm: Communicator) -> Batch:
+    def first_rows(self, count: int, comm: Communicator) -> ResultRows:
         """Collective."""
         return rows_at(joined(comm.allgather(rows_at(self._first, slice(count)))), slice(count))
 
-    def _note(self, batch: Batch) -> None:
+    def _note(self, batch: ResultRows) -> None:
         if (room := SAMPLED_ROWS - row_count(self._first)) > 0:
             self._first = joined([self._first, rows_at(batch, np.arange(min(room, row_count(batch))))])
         if not len(self.visits) or not row_count(batch):
@@ -55,11 +55,11 @@ class ListingSample:
             self._last_vertex = vertices[-1]
 
 
-def has_paths(rows: Batch) -> bool:
+def has_paths(rows: ResultRows) -> bool:
     return "step" in rows and "vertex" in rows and rows["vertex"].ids
 
 
-def first_rows(answer: Answer, sample: ListingSample, count: int, comm: Communicator) -> Batch:
+def first_rows(answer: Answer, sample: ListingSample, count: int, comm: Communicator) -> ResultRows:
     """Collective. Those of the download: the listing's, or else the table's."""
     if answer.listing:
         return sample.first_rows(count, comm)
@@ -68,7 +68,7 @@ def first_rows(answer: Answer, sample: ListingSample, count: int, comm: Communic
 
 def shown_answer(answer: Answer, sample: ListingSample, comm: Communicator) -> dict[str, Any]:
     """Collective. A vector stays in one cell."""
-    batch: Batch = {}
+    batch: ResultRows = {}
     for name, column in first_rows(answer, sample, SHOWN_ROWS + 1, comm).items():
         batch |= flat({name: column}) if column.values.dtype.names else {name: column}
     ids = answer.with_rows(batch, None, comm)._ids

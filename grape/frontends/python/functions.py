@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from grape.errors import GrapeError
 from grape.frontends.python import tasks
-from grape.frontends.python.loaded import Holder, LoadedGraph
+from grape.frontends.python.loaded import LoadedGraph, SharedRanks
 from grape.frontends.python.ranks import Ranks, StartedRanks, ranks_for
 from grape.frontends.python.shipping import numbered_vertices, shipped
 from grape.jobs.loading import parameter_values
@@ -91,14 +91,14 @@ def load(graph: Any = None, *, ranks: int | None = None, **options: Any) -> Load
     if isinstance(graph, LoadedGraph):
         raise GrapeError("this graph is loaded already")
     request = GraphRequest.of(graph, **{name: value for name, value in options.items() if value is not None})
-    holder = Holder(ranks_for(ranks))
+    shared = SharedRanks(ranks_for(ranks))
     try:
-        (sent, nodes), held = _as_sent(request, request.reading, holder.ranks), holder.new_graph()
-        facts, fragments = holder.ranks.call(tasks.load, sent, held.key)
+        (sent, nodes), held = _as_sent(request, request.reading, shared.ranks), shared.new_graph()
+        facts, fragments = shared.ranks.call(tasks.load, sent, held.key)
     except BaseException:
-        holder.ranks.close()
+        shared.ranks.close()
         raise
-    return LoadedGraph(holder, held, facts, fragments, nodes)
+    return LoadedGraph(shared, held, facts, fragments, nodes)
 
 
 def compare(

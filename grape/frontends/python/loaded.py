@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from grape.frontends.python.watching import Watchers
 
 
-class Holder:
+class SharedRanks:
     """The ranks that hold a loaded graph and its subgraphs. They end with the last of those."""
 
     def __init__(self, ranks: Ranks) -> None:
@@ -63,10 +63,10 @@ class LoadedGraph:
     """
 
     def __init__(
-        self, holder: Holder, held: tasks.HeldGraph, facts: Facts, fragments: int, nodes: list[Any] | None
+        self, shared: SharedRanks, held: tasks.HeldGraph, facts: Facts, fragments: int, nodes: list[Any] | None
     ) -> None:
         self.facts, self.fragments = facts, fragments
-        self._open: Holder | None = holder
+        self._open: SharedRanks | None = shared
         self._held, self._nodes = held, nodes
         self._watching: Watchers | None = None
 
@@ -103,16 +103,16 @@ class LoadedGraph:
             raise GrapeError("""edges= takes a function of the columns, such as lambda edge: edge["weight"] > 1""")
         listed = vertices if vertices is None or callable(vertices) else listed_vertices(vertices, self._nodes)
         request = GraphRequest.of(self._held, **{name: value for name, value in options.items() if value is not None})
-        holder, selection = self._holder, Selection(listed, edges, largest)
-        held = holder.new_graph()
+        shared, selection = self._shared, Selection(listed, edges, largest)
+        held = shared.new_graph()
         try:
-            made = holder.ranks.call(tasks.subgraph, request, selection, held.key, self._nodes is not None)
+            made = shared.ranks.call(tasks.subgraph, request, selection, held.key, self._nodes is not None)
         except BaseException:
-            holder.release(held)
+            shared.release(held)
             raise
         facts, fragments, numbers = made
         nodes = None if self._nodes is None or numbers is None else [self._nodes[number] for number in numbers]
-        return LoadedGraph(holder, held, facts, fragments, nodes)
+        return LoadedGraph(shared, held, facts, fragments, nodes)
 
     def watch(self, algorithm: Any, *, params: Mapping[str, Any] | None = None, **options: Any) -> "StandingQuery":
         """Run an algorithm, and keep its answer current through every later `update`.
@@ -178,9 +178,9 @@ class LoadedGraph:
         """
         if self._watching:
             self._watching.forget_queries()
-        holder, self._open, self._watching = self._open, None, None
-        if holder:
-            holder.release(self._held)
+        shared, self._open, self._watching = self._open, None, None
+        if shared:
+            shared.release(self._held)
 
     def __enter__(self) -> Self:
         return self
@@ -200,10 +200,10 @@ class LoadedGraph:
 
     @property
     def _ranks(self) -> Ranks:
-        return self._holder.ranks
+        return self._shared.ranks
 
     @property
-    def _holder(self) -> Holder:
+    def _shared(self) -> SharedRanks:
         if self._open is None:
             raise GrapeError("this graph was closed. Load it again")
         return self._open

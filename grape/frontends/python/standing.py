@@ -9,11 +9,11 @@ import numpy as np
 from grape.errors import GrapeError
 from grape.graph.ids import VertexIds
 from grape.graph.values import concatenate, take
-from grape.results.batches import joined, row_count, rows_at, without_old
 from grape.results.result import Result
+from grape.results.rows import joined, row_count, rows_at, without_old
 
 if TYPE_CHECKING:
-    from grape.frontends.python.updating import News
+    from grape.frontends.python.updating import QueryChanges
 
 
 class StandingQuery:
@@ -76,7 +76,7 @@ class StandingQuery:
     def __repr__(self) -> str:
         return f"<StandingQuery {self._stats['algorithm']}, after {len(self._batches):,} batch(es)>"
 
-    def _follow(self, news: "News") -> None:
+    def _follow(self, news: "QueryChanges") -> None:
         self._changes, facts = news.changes, news.changes._facts
         self._batches.append(news.step._asdict())
         self._stats = self._stats | {"vertices": facts.vertices, "edges": facts.edges, "loops": facts.loops}

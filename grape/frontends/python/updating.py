@@ -24,8 +24,8 @@ from grape.plugin.algorithm import Algorithm
 from grape.plugin.traits import Plugin
 from grape.request import GraphRequest, RunRequest
 from grape.results.answer import Answer
-from grape.results.batches import rows_at
 from grape.results.result import Result
+from grape.results.rows import rows_at
 from grape.storage.store import check_store_folder, save_store
 from grape.updates import updating
 from grape.updates.batch import UpdateBatch
@@ -33,7 +33,7 @@ from grape.updates.tables import UpdateReader
 from grape.updates.watched import Step, WatchedQuery
 
 
-class News(NamedTuple):
+class QueryChanges(NamedTuple):
     """What a batch did to one query."""
 
     step: Step
@@ -72,9 +72,9 @@ def unwatch(comm: Communicator, held: Held, graph: Any, number: int) -> None:
 
 def update(
     comm: Communicator, held: Held, graph: Any, batch: UpdateBatch
-) -> tuple[Facts, dict[int, News | GrapeError], str | None]:
+) -> tuple[Facts, dict[int, QueryChanges | GrapeError], str | None]:
     """Also gives the advice to partition again, if it is time."""
-    changing, queries, news = held[graph].changing, held[graph].watched, dict[int, News | GrapeError]()
+    changing, queries, news = held[graph].changing, held[graph].watched, dict[int, QueryChanges | GrapeError]()
     epochs = {number: watched.epoch for number, watched in queries.items()}
     for number, step in updating.update(changing, queries, batch).items():
         if isinstance(step, GrapeError):
@@ -83,7 +83,7 @@ def update(
         watched, as_result = queries[number], held[graph, number]
         changes_suffice = step.incremental and watched.is_by_vertex and watched.epoch == epochs[number]
         whole = None if changes_suffice else as_result(watched.answer())
-        news[number] = News(step, _changes(watched, as_result), whole)
+        news[number] = QueryChanges(step, _changes(watched, as_result), whole)
     return changing.at_hand.facts, news, changing.drift.advice(changing.at_hand)
 
 

@@ -13,7 +13,7 @@ from grape.kernels.primitives import u64
 BLANKS = 0  # as a separator: any run of spaces and tabs
 TAB, LF, CR, SPACE = ord("\t"), ord("\n"), ord("\r"), ord(" ")
 QUOTE, APOSTROPHE, HASH, BRACE = ord('"'), ord("'"), ord("#"), ord("{")
-PLUS, MINUS, COMMA, DOT, ZERO = ord("+"), ord("-"), ord(","), ord("."), ord("0")
+MINUS, COMMA, DOT, ZERO = ord("-"), ord(","), ord("."), ord("0")
 FINE, OPEN_QUOTE, STRAY_QUOTE, CONTROL = range(4)  # the troubles that stop the cutting of a line
 _POWERS = 10.0 ** np.arange(23)  # exact as floats
 

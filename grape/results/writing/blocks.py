@@ -12,14 +12,14 @@ from grape.mpi.communicator import Communicator
 TURN_BYTES = 2 << 20  # about how much the writing rank takes in at once, however many ranks there are
 
 
-class Cells(NamedTuple):
+class OutputColumn(NamedTuple):
     """One column of a block."""
 
     values: Any  # an Arrow array
     null_is_infinite: bool = False  # integers have no infinity of their own
 
 
-Block: TypeAlias = dict[str, Cells]
+OutputBlock: TypeAlias = dict[str, OutputColumn]
 
 
 def turns(size: int, comm: Communicator) -> Iterator[bool]:

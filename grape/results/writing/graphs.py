@@ -17,8 +17,8 @@ from grape.graph.cells import as_text
 from grape.mpi.communicator import Communicator
 from grape.options import Place
 from grape.results.writing.blocks import (
-    Block,
-    Cells,
+    OutputBlock,
+    OutputColumn,
     bytes_of,
     concatenated,
     gathered_bytes,
@@ -36,7 +36,7 @@ class GraphML:
     between = ""
     tail = "</graph>\n</graphml>\n"
 
-    def head(self, vertex_columns: Block, edge_columns: Block, directed: bool) -> str:
+    def head(self, vertex_columns: OutputBlock, edge_columns: OutputBlock, directed: bool) -> str:
         lines = ['<graphml xmlns="http://graphml.graphdrawing.org/xmlns">']
         for element, columns in (("node", vertex_columns), ("edge", edge_columns)):
             for number, (name, cells) in enumerate(columns.items()):
@@ -45,14 +45,14 @@ class GraphML:
         lines.append(f'<graph edgedefault="{"directed" if directed else "undirected"}">\n')
         return _DECLARATION + "\n".join(lines)
 
-    def vertices(self, ids: Any, columns: Block) -> Any:
+    def vertices(self, ids: Any, columns: OutputBlock) -> Any:
         return concatenated('<node id="', ids, '">', *self._data("node", columns), "</node>\n")
 
-    def edges(self, numbers: Any, sources: Any, targets: Any, columns: Block) -> Any:
+    def edges(self, numbers: Any, sources: Any, targets: Any, columns: OutputBlock) -> Any:
         data = self._data("edge", columns)
         return concatenated('<edge source="', sources, '" target="', targets, '">', *data, "</edge>\n")
 
-    def _data(self, element: str, columns: Block) -> list[Any]:
+    def _data(self, element: str, columns: OutputBlock) -> list[Any]:
         return [
             _unless_missing(f'<data key="{element}{number}">', cells, "</data>")
             for number, cells in enumerate(columns.values())
@@ -65,7 +65,7 @@ class Gexf:
     between = "</nodes>\n<edges>\n"
     tail = "</edges>\n</graph>\n</gexf>\n"
 
-    def head(self, vertex_columns: Block, edge_columns: Block, directed: bool) -> str:
+    def head(self, vertex_columns: OutputBlock, edge_columns: OutputBlock, directed: bool) -> str:
         lines = ['<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">']
         lines.append(f'<graph mode="static" defaultedgetype="{"directed" if directed else "undirected"}">')
         for element, columns in (("node", vertex_columns), ("edge", self._without_weight(edge_columns))):
@@ -75,19 +75,19 @@ class Gexf:
             lines.append("</attributes>")
         return _DECLARATION + "\n".join([*lines, "<nodes>\n"])
 
-    def vertices(self, ids: Any, columns: Block) -> Any:
+    def vertices(self, ids: Any, columns: OutputBlock) -> Any:
         return concatenated('<node id="', ids, '" label="', ids, '">', *self._values(columns), "</node>\n")
 
-    def edges(self, numbers: Any, sources: Any, targets: Any, columns: Block) -> Any:
+    def edges(self, numbers: Any, sources: Any, targets: Any, columns: OutputBlock) -> Any:
         attributes = self._without_weight(columns)
         weight = _unless_missing(' weight="', columns["weight"], '"') if len(attributes) < len(columns) else ""
         start = ('<edge id="', numbers, '" source="', sources, '" target="', targets, '"', weight, ">")
         return concatenated(*start, *self._values(attributes), "</edge>\n")
 
-    def _without_weight(self, columns: Block) -> Block:
+    def _without_weight(self, columns: OutputBlock) -> OutputBlock:
         return {name: cells for name, cells in columns.items() if name != "weight" or not is_number(cells.values)}
 
-    def _values(self, columns: Block) -> list[Any]:
+    def _values(self, columns: OutputBlock) -> list[Any]:
         values = [
             _unless_missing(f'<attvalue for="{number}" value="', cells, '"/>')
             for number, cells in enumerate(columns.values())
@@ -99,7 +99,12 @@ GRAPH_FORMATS: dict[str, GraphML | Gexf] = {".graphml": GraphML(), ".gexf": Gexf
 
 
 def write_graph(
-    place: Place, suffix: str, vertices: Iterator[Block], edges: Iterator[Block], directed: bool, comm: Communicator
+    place: Place,
+    suffix: str,
+    vertices: Iterator[OutputBlock],
+    edges: Iterator[OutputBlock],
+    directed: bool,
+    comm: Communicator,
 ) -> None:
     """The first column of `vertices` has the ids, and the first two of `edges` the ends. Neither is empty."""
     graph_format = GRAPH_FORMATS[suffix]
@@ -133,11 +138,11 @@ def write_graph(
         write(graph_format.tail)
 
 
-def _after(count: int, block: Block) -> Block:
+def _after(count: int, block: OutputBlock) -> OutputBlock:
     return dict(itertools.islice(block.items(), count, None))
 
 
-def _type_name(cells: Cells) -> str:
+def _type_name(cells: OutputColumn) -> str:
     import pyarrow as pa
 
     if pa.types.is_boolean(cells.values.type):
@@ -147,13 +152,13 @@ def _type_name(cells: Cells) -> str:
     return "double" if is_number(cells.values) else "string"
 
 
-def _unless_missing(before: str, cells: Cells, after: str) -> Any:
+def _unless_missing(before: str, cells: OutputColumn, after: str) -> Any:
     import pyarrow.compute as pc
 
     return pc.coalesce(concatenated(before, _text(cells), after), text_scalar(""))
 
 
-def _text(cells: Cells) -> Any:
+def _text(cells: OutputColumn) -> Any:
     import pyarrow.compute as pc
 
     text = cells.values.cast("large_string")

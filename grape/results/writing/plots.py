@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from grape.atomic import atomic_file
-from grape.errors import GrapeError
 from grape.options import Place
+from grape.results.writing.tables import checked_suffix
 
 
 def check_plot(place: Place | None) -> None:
-    if place and Path(place).suffix.lower() not in (".svg", ".png", ".pdf"):
-        raise GrapeError(f"{place}: cannot be written: the name must end in .svg, .png or .pdf")
+    if place:
+        checked_suffix(place, (".svg", ".png", ".pdf"))
 
 
 def write_plot(place: Place, xs: Sequence[float], lines: Mapping[str, Sequence[float]], **axes: object) -> None:

@@ -14,14 +14,14 @@ from grape.atomic import atomic_file
 from grape.errors import GrapeError
 from grape.mpi.communicator import Communicator
 from grape.options import Place
-from grape.results.writing.blocks import Block, gathered_bytes, is_number, turns
+from grape.results.writing.blocks import OutputBlock, gathered_bytes, is_number, turns
 from grape.results.writing.parts import part_of_folder
 from grape.results.writing.text_formats import TEXT_FORMATS, TextFormat
 
 TABLE_SUFFIXES = (*TEXT_FORMATS, ".parquet")
 
 
-def table_format(place: Place, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> str:
+def checked_suffix(place: Place, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> str:
     """The suffix that names the format."""
     suffix = Path(place).suffix.lower()
     if suffix not in suffixes:
@@ -29,7 +29,7 @@ def table_format(place: Place, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> st
     return suffix
 
 
-def write_file(place: Place, suffix: str, blocks: Iterable[Block], comm: Communicator, exact_ids: bool) -> int:
+def write_file(place: Place, suffix: str, blocks: Iterable[OutputBlock], comm: Communicator, exact_ids: bool) -> int:
     """All ranks format their rows, and the first writes them. Gives how many formulas this rank escaped."""
     with atomic_file(place) if comm.rank == 0 else nullcontext() as file:
         if suffix == ".parquet":
@@ -40,13 +40,15 @@ def write_file(place: Place, suffix: str, blocks: Iterable[Block], comm: Communi
         return text_format.escaped_formulas
 
 
-def write_parts(place: Place, suffix: str, blocks: Iterable[Block], comm: Communicator, exact_ids: bool) -> int:
+def write_parts(place: Place, suffix: str, blocks: Iterable[OutputBlock], comm: Communicator, exact_ids: bool) -> int:
     """As `write_file`, but each rank writes its own rows to its own file."""
     with part_of_folder(place, suffix, comm) as path:
         return write_file(path, suffix, blocks, Communicator(), exact_ids)
 
 
-def _write_text(file: IO[bytes] | None, text_format: TextFormat, blocks: Iterator[Block], comm: Communicator) -> None:
+def _write_text(
+    file: IO[bytes] | None, text_format: TextFormat, blocks: Iterator[OutputBlock], comm: Communicator
+) -> None:
     first = list(itertools.islice(blocks, 1))
     if file:
         file.write(text_format.head(list(first[0]) if first else []))
@@ -60,7 +62,7 @@ def _write_text(file: IO[bytes] | None, text_format: TextFormat, blocks: Iterato
         file.write(text_format.tail)
 
 
-def _gathered_tables(blocks: Iterable[Block], comm: Communicator) -> Iterator[Any]:
+def _gathered_tables(blocks: Iterable[OutputBlock], comm: Communicator) -> Iterator[Any]:
     import pyarrow as pa
 
     for block in blocks:

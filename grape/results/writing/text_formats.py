@@ -6,8 +6,8 @@ from grape.arrays import Array
 from grape.graph.cells import text_of
 from grape.loading.spellings import NEEDS_GUARD
 from grape.results.writing.blocks import (
-    Block,
-    Cells,
+    OutputBlock,
+    OutputColumn,
     bytes_of,
     concatenated,
     is_number,
@@ -33,7 +33,7 @@ class TextFormat:
     def head(self, names: list[str]) -> bytes:
         return b""
 
-    def rows(self, block: Block) -> Array:
+    def rows(self, block: OutputBlock) -> Array:
         return bytes_of(concatenated(*self._row({name: self._text(cells) for name, cells in block.items()})))
 
     def _row(self, columns: dict[str, Any]) -> list[Any]:
@@ -50,7 +50,7 @@ class TextFormat:
         """The text of a column of floats of which some are infinite or NaN."""
         return text
 
-    def _text(self, cells: Cells) -> Any:
+    def _text(self, cells: OutputColumn) -> Any:
         import pyarrow as pa
         import pyarrow.compute as pc
 

@@ -8,8 +8,12 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
+from grape.engine.observers.timeline import Timeline
 from grape.errors import GrapeError
+from grape.jobs.binding import as_networkx
+from grape.jobs.loading import read_graph
 from grape.kernels.kernel import Mode, running
+from grape.mpi.communicator import Communicator
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.parameters import REQUIRED, Pattern, parameters_of
 from grape.plugin.partitioner import Partitioner
@@ -19,7 +23,6 @@ from grape.tools.checking import cases
 from grape.tools.checking.algorithms import try_algorithm
 from grape.tools.checking.cases import Case
 from grape.tools.checking.findings import UNFINISHED, CheckFailure, Finding
-from grape.tools.checking.own_graphs import read_own_graph
 from grape.tools.checking.partitioners import configured, try_partitioner
 from grape.tools.checking.reducers import try_reducer
 from grape.tools.checking.reproduction import reproduction
@@ -27,6 +30,7 @@ from grape.tools.checking.request import CheckRequest, Verdict, Watch
 from grape.tools.checking.subject import Subject, find_checked
 
 LARGEST = 24  # vertices
+MOST_OWN_EDGES = 100_000  # or vertices
 MOST_LISTED = 3  # vertices for a parameter that takes several
 SHRINKING_SECONDS = 20  # of the processor, after which the smallest case so far will do
 
@@ -94,7 +98,7 @@ def _cases(subject: Subject, kind: Kind) -> Iterator[Case]:
     if subject.is_acyclic and request.directed is False:
         raise GrapeError(f"{subject.name} declares acyclic=True, so its graphs are directed. Leave out --undirected")
     for own in request.own_graphs:
-        graph = read_own_graph(subject.reading(own, any_choice))
+        graph = _own_graph(subject.reading(own, any_choice))
         if subject.is_acyclic and not nx.is_directed_acyclic_graph(graph):
             flaw = f"has the cycle {nx.find_cycle(graph)}" if graph.is_directed() else "is undirected. Pass --directed"
             raise GrapeError(f"{subject.name} declares acyclic=True, and {graph.name} {flaw}")
@@ -109,6 +113,18 @@ def _cases(subject: Subject, kind: Kind) -> Iterator[Case]:
         if kind is ALGORITHM and declares_repair(subject.plugin):
             batches = cases.random_batches(graph, subject.is_acyclic, generator)
             yield replace(variants[number // 2 % len(variants)], batches=batches)
+
+
+def _own_graph(request: GraphRequest) -> Any:
+    """As NetworkX has it, so that it can be given to an oracle, and shrunk."""
+    graph = read_graph(request, Timeline(Communicator()))
+    facts = graph.facts
+    if max(facts.vertices, facts.edges) > MOST_OWN_EDGES:
+        raise GrapeError(
+            f"{facts.name}: a check takes up to {MOST_OWN_EDGES:,} vertices and edges, and this has {facts.vertices:,} "
+            f"and {facts.edges:,}. `grape compare --algorithm` compares the answers on a graph of any size"
+        )
+    return as_networkx(graph)
 
 
 def _chosen(subject: Subject, graph: Any, generator: random.Random) -> dict[str, Any]:

@@ -68,5 +68,5 @@ def find_checked(wanted: Any) -> type[Plugin] | type[Partitioner]:
     except PluginError:
         raise
     except GrapeError:
-        either: Any = (Plugin, Partitioner)
-        return registry.find("algorithm", name, either)
+        bases: Any = (Plugin, Partitioner)
+        return registry.find("algorithm", name, bases)

@@ -5,7 +5,6 @@ from html import escape
 import matplotlib
 
 from grape.display import html_table
-from grape.graph.facts import Facts
 from grape.tools.comparing import charts
 from grape.tools.comparing.comparison import Comparison, Row
 
@@ -39,7 +38,7 @@ def html_report(comparison: Comparison) -> str:
     facts, rows = comparison.facts, comparison.measured
     partitions = [row for row in rows if "partitioner" in row]
     drawings = charts.drawings(comparison.drawing, partitions) if comparison.drawing else []
-    cells = comparison.cells()
+    cells, read_as = comparison.cells(), "; ".join([facts.format, *facts.notes])
     # On a narrow screen each row is a card, in which a figure stands under its own heading.
     headings = "".join(f"td:nth-child({at}) {{ --heading: '{text}' }}" for at, text in enumerate(cells[0][1:], 2))
     head = [
@@ -49,7 +48,7 @@ def html_report(comparison: Comparison) -> str:
     ]
     body = [
         f"<h1>{'Shuffles' if rows and not partitions else 'Partitioners'} on {escape(facts.name)}</h1>",
-        _definitions([*_reading(facts), ("flags", " ".join(comparison.settings))]),
+        _definitions([("graph", facts.summary), ("read as", read_as), ("flags", " ".join(comparison.settings))]),
         f"<div class=advice>{''.join(f'<p>{escape(line)}</p>' for line in comparison.remarks())}</div>",
         f"<div class=scroll>{html_table(cells)}</div>",
         _definitions(comparison.legend()),
@@ -58,12 +57,6 @@ def html_report(comparison: Comparison) -> str:
         _section("The graph by fragment", "Cut edges are dark.", drawings),
     ]
     return f"<!doctype html><html lang=en>{''.join(head)}{''.join(body)}</html>\n"
-
-
-def _reading(facts: Facts) -> list[tuple[str, str]]:
-    weights = f"weights {facts.lightest:g} to {facts.heaviest:g}" if facts.weighted else "no weights used"
-    counts = f"{facts.vertices:,} vertices, {facts.edges:,} edges, {facts.loops:,} loops, {facts.repeats:,} repeats"
-    return [("graph", f"{counts}, {weights}"), ("read as", "; ".join([facts.format, *facts.notes]))]
 
 
 def _trade_offs(rows: list[Row], partitions: list[Row]) -> list[str]:

@@ -42,7 +42,7 @@ def test_each_format_has_its_spelling(algorithm, name, text):
 
 
 def test_rows_stay_in_order_across_batches(monkeypatch):
-    monkeypatch.setattr("grape.results.batches.BATCH_ROWS", 7)
+    monkeypatch.setattr("grape.results.tables.BATCH_ROWS", 7)
     grape.run("wcc", nx.empty_graph(30), fragments=4, partitioner="hash", output="o.json")
     assert commands.loaded("o.json") == [{"vertex": v, "component": v} for v in range(30)]
 
@@ -93,7 +93,7 @@ def _write_in_small_turns(comm, name):
         return gathered
 
     with (
-        mock.patch("grape.results.batches.BATCH_ROWS", 7),
+        mock.patch("grape.results.tables.BATCH_ROWS", 7),
         mock.patch("grape.results.writing.blocks.TURN_BYTES", 10),
         mock.patch.object(comm, "gatherv", watched),
     ):
