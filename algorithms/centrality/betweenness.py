@@ -17,7 +17,7 @@ import numpy as np
 
 import grape
 
-from ..analytics_arcs import arc_ends
+from ..arcs import arc_ends
 from ..unsigned import u32
 from .multi_source import MultiSource, shorten_distances
 

@@ -13,28 +13,30 @@ import grape
 from .power_iteration import Normalised, has_edges
 
 
-class Hits(Normalised, needs_direction=True, version=1):
+class Hits(Normalised, needs_direction=True, version=2):
     """Good hubs point at good authorities, and good authorities are pointed at by good hubs.
 
     >>> grape.run("hits", nx.DiGraph([("a", "b"), ("a", "c")])).to_dict()["b"]
     {'hub': 0.0, 'authority': 0.5}
     """
 
-    supersteps_per_iteration = 2
-
     def peval(self, g: grape.Fragment) -> None:
         super().peval(g)
         self._hub, self._authority = self._score, np.ones(g.inner)
         self._authority_total = float(g.vertices)
 
+    def iterations_done(self, g: grape.Fragment) -> int:
+        return g.superstep // 2
+
     def step(self, g: grape.Fragment) -> float:
-        if not has_edges(g, self.weighted):
-            return 0.0  # the scores stay equal
-        if g.superstep % 2 == 1:
-            self._score = self._authority
-            return self.multiply(g)
+        g.then(self._score_hubs)
+        self._score = self._authority
+        return self.multiply(g) if has_edges(g, self.weighted) else 0.0  # without any, the scores stay equal
+
+    def _score_hubs(self, g: grape.Fragment) -> None:
         self._score, self._authority_total = self._hub, self.total()
-        return self.multiply(g, backwards=True)
+        self._moved.add(self.multiply(g, backwards=True) if has_edges(g, self.weighted) else 0.0)
+        self.publish(g)
 
     def finish(self, g: grape.Fragment) -> None:
         self._hub /= self.total()

@@ -34,7 +34,7 @@ class Katz(Normalised, version=1):
         self.publish(g)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        iterations = g.superstep - 1
+        iterations = self.iterations_done(g)
         if iterations > 0 and math.isfinite(self._moved.value):
             self._added = [*self._added[-2:], self._moved.value]
         if not self.total() < LARGEST_TOTAL or self._must_diverge(g, iterations):
@@ -42,7 +42,7 @@ class Katz(Normalised, version=1):
         super().inceval(g, changed)
 
     def step(self, g: grape.Fragment) -> float:
-        return multiply(g, self._share, self._score, 0.0, 1.0, self._half_scale, self.weighted, False)
+        return multiply(g, g.sources, self._share, self._score, 0.0, 1.0, self._half_scale, self.weighted, False)
 
     def publish(self, g: grape.Fragment) -> None:
         with np.errstate(over="ignore"):  # inceval reports it

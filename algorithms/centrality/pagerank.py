@@ -2,7 +2,7 @@
 
 The surfer follows an out-edge with the chance `damping`. Otherwise, and always at a sink, it jumps: to any vertex
 evenly, or to those that the user favours. The method is power iteration from equal ranks. Each iteration shrinks the
-error by the damping factor, so it converges whenever that is below 1.
+error by the damping factor, so it converges whenever that is below 1. Each is a superstep and a pass over the edges.
 """
 
 import math
@@ -12,9 +12,7 @@ import numpy as np
 import grape
 
 from .power_iteration import PowerIteration, multiply
-
-# Weights between these can be added up, and a rank divided by their sum, with no overflow and no loss of digits.
-LIGHTEST_ORDINARY, HEAVIEST_ORDINARY = 1e-150, 1e150
+from .surfer import HEAVIEST_ORDINARY, LIGHTEST_ORDINARY, jump_odds
 
 
 @grape.kernel(boundscheck=False, allocates=False)
@@ -57,19 +55,6 @@ def share_out(rank: np.ndarray, portion: np.ndarray, share: np.ndarray) -> float
         share[u] = rank[u] * portion[u]
         on_sinks += rank[u] if portion[u] == 0 else 0.0
     return on_sinks
-
-
-def jump_odds(g: grape.Fragment, named: list[grape.Vertex] | None, column: str | None) -> tuple[np.ndarray, np.ndarray]:
-    """The inner vertices that a jump may land on, and the odds of each."""
-    if column is None:
-        found = np.unique(np.concatenate([g.find(vertex) for vertex in named or ()]))
-        favoured = found[found < g.inner]
-        return favoured, np.ones(len(favoured))
-    odds = g.column(column)[: g.inner]
-    if odds.dtype.hasobject or not np.all(odds >= 0):
-        raise grape.GrapeError(f"the column {column!r} needs a number of zero or more at every vertex")
-    favoured = np.flatnonzero(odds)
-    return favoured, odds[favoured].astype(np.float64)
 
 
 class PageRank(PowerIteration, version=1):
@@ -154,4 +139,4 @@ class PageRank(PowerIteration, version=1):
     def _follow_edges(self, g: grape.Fragment, base: float) -> float:
         if self._extreme_vertices.value:
             return multiply_in_units(g, self._share, self._unit, self._rank, base, self.damping)
-        return multiply(g, self._share, self._rank, 0.0, base, self.damping, self.weighted, False)
+        return multiply(g, g.sources, self._share, self._rank, 0.0, base, self.damping, self.weighted, False)

@@ -17,12 +17,11 @@ import numpy as np
 import grape
 
 from ..unsigned import u32
-from .pagerank import HEAVIEST_ORDINARY, jump_odds
+from .surfer import HEAVIEST_ORDINARY, jump_odds
 
 SWEEP_FROM_SHARE = 4  # once the active vertices have an edge for each so many local ones, they are not listed
 MARGIN = 1.1  # the scores' sum can shrink, or the graph grow, by this much before old residuals are too large
 MIXING_DEGREE = 4  # a graph with fewer arcs for each vertex is taken to mix slowly
-SCALING, PASSING_ON, ADDING_UP = range(3)
 
 
 @grape.kernel(boundscheck=False, allocates=False, forceinline=True)
@@ -134,9 +133,9 @@ class PageRankRepair(grape.Repair, bounded=True):
             self._favoured, self._odds = jump_odds(g, self.personalize, self.personalize_by)
         self._all_odds.add(self._odds.sum())
         self._sunk.add(self._score[self._totals == 0].sum())
-        self._phase, self._loosest, self._odds_scale = SCALING, 0.0, 1.0
+        self._odds_scale = 1.0
         self._give_up_on_extremes(g)
-        g.again()
+        g.then(self._scale)
 
     def repair(self, g: grape.Fragment, edits: grape.Edits) -> None:
         if len(edits.vertices) and self.personalize_by is not None:
@@ -148,14 +147,12 @@ class PageRankRepair(grape.Repair, bounded=True):
         state = self._score, self._residual, self._totals, self.damping
         follow_edits(g, *state, edits.removed, added, self._active, self._is_added)
         self._active.add_all(edits.vertices)
-        self._phase, self._sweeps = PASSING_ON, False
+        self._sweeps = False
         g.report(self._active.vertices())
         g.again()
+        g.converge(self.inceval, then=self._add_up)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if self._phase == SCALING:
-            self._scale(g)
-            return
         if g.superstep > self.max_iterations:
             self.spend(g, math.inf)
         self._active.add_all(changed)
@@ -178,16 +175,15 @@ class PageRankRepair(grape.Repair, bounded=True):
         if count or is_everywhere:
             g.again()
 
-    def next_phase(self, g: grape.Fragment) -> bool:
+    def _add_up(self, g: grape.Fragment) -> None:
+        self._total.add(self._score[: g.inner].sum())
         g.report(self._vertices[:0])
-        if self._phase == PASSING_ON:
-            self._phase = ADDING_UP
-            self._total.add(self._score[: g.inner].sum())
-            return True
-        if self._loosest <= self._allowed_residual(g):
-            return False
-        self._sweep(g)
-        return True
+        g.then(self._check_threshold)
+
+    def _check_threshold(self, g: grape.Fragment) -> None:
+        g.report(self._vertices[:0])
+        if self._loosest > self._allowed_residual(g):
+            self._sweep(g)
 
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray]:
         return {"rank": self._score[: g.inner] / self._total.value}
@@ -215,8 +211,9 @@ class PageRankRepair(grape.Repair, bounded=True):
 
     def _sweep(self, g: grape.Fragment) -> None:
         """Have every vertex looked at. `_loosest` is the highest threshold by which a residual has been left since."""
-        self._phase, self._sweeps, self._loosest = PASSING_ON, True, 0.0
+        self._sweeps, self._loosest = True, 0.0
         g.again()
+        g.converge(self.inceval, then=self._add_up)
 
     def _allowed_residual(self, g: grape.Fragment) -> float:
         """For a vertex, and again for each of its edges."""

@@ -1,12 +1,12 @@
 """Power iteration, on which `pagerank`, `katz`, `eigenvector` and `hits` stand.
 
-Each superstep multiplies a vector of scores by the adjacency matrix. An owner publishes the share of its score that
-goes down each edge, the exchange brings it to the vertex's copies, and every inner vertex adds up the shares on its
-edges. The run ends when an iteration moves the scores by less than a tolerance. Each algorithm says why it will.
+Each superstep multiplies a vector of scores by the adjacency matrix, in one pass over the edges. An owner publishes the
+share of its score that goes down each edge, the exchange brings it to the vertex's copies, and every inner vertex adds
+up the shares on its edges. The run ends when an iteration moves the scores by less than a tolerance. Each algorithm
+says why it will.
 """
 
 import math
-from typing import ClassVar
 
 import numpy as np
 
@@ -18,54 +18,24 @@ AHEAD = 128  # a share is fetched from memory this many edges before it is neede
 FETCH_FROM_DEGREE = 5  # that halves the time on a large graph with hubs, and adds a tenth on a road network
 
 
-def multiply(
-    g: grape.Fragment, share: np.ndarray, score: np.ndarray, keep: float, base: float, factor: float,
-    weighted: bool, backwards: bool,
-) -> float:  # fmt: skip
-    """Set each score to keep * score + base + factor * (the shares on its in-edges, or backwards on its out-edges).
-
-    Gives how far the scores moved, in all.
-    """
-    all_neighbors = g.targets if backwards else g.sources
-    if len(all_neighbors) >= FETCH_FROM_DEGREE * g.inner:
-        return multiply_fetching_ahead(g, all_neighbors, share, score, keep, base, factor, weighted, backwards)
-    return multiply_plainly(g, share, score, keep, base, factor, weighted, backwards)
-
-
 @grape.kernel(boundscheck=False, fastmath={"reassoc"}, allocates=False)
-def multiply_plainly(
-    g: grape.Fragment, share: np.ndarray, score: np.ndarray, keep: float, base: float, factor: float,
-    weighted: bool, backwards: bool,
-) -> float:  # fmt: skip
-    moved = 0.0
-    for v in range(g.inner):
-        neighbors = g.neighbors(v) if backwards else g.in_neighbors(v)
-        received = 0.0
-        if weighted:
-            for u, weight in zip(neighbors, g.weights(v) if backwards else g.in_weights(v)):
-                received += share[u] * weight
-        else:
-            for u in neighbors:
-                received += share[u]
-        new = keep * score[v] + base + factor * received
-        moved += abs(new - score[v])
-        score[v] = new
-    return moved
-
-
-@grape.kernel(boundscheck=False, allocates=False)
-def multiply_fetching_ahead(
+def multiply(
     g: grape.Fragment, all_neighbors: np.ndarray, share: np.ndarray, score: np.ndarray, keep: float, base: float,
     factor: float, weighted: bool, backwards: bool,
 ) -> float:  # fmt: skip
-    """It is a kernel of its own, since a branch between the two loops slows the plain one by a tenth."""
+    """Set each score to keep * score + base + factor * (the shares on its in-edges, or backwards on its out-edges).
+
+    `all_neighbors` is `g.sources`, or backwards `g.targets`. Gives how far the scores moved, in all.
+    """
     moved, ahead, last = 0.0, AHEAD, len(all_neighbors) - 1
+    fetches = len(all_neighbors) >= FETCH_FROM_DEGREE * g.inner
     for v in range(g.inner):
         neighbors = g.neighbors(v) if backwards else g.in_neighbors(v)
         weights = g.weights(v) if backwards else g.in_weights(v)
         received = 0.0
         for at, u in enumerate(neighbors):
-            grape.prefetch(share, all_neighbors[u64(min(ahead + at, last))])
+            if fetches:
+                grape.prefetch(share, all_neighbors[u64(min(ahead + at, last))])
             received += share[u] * weights[u64(at)] if weighted else share[u]
         ahead += len(neighbors)
         new = keep * score[v] + base + factor * received
@@ -83,8 +53,6 @@ class PowerIteration(
     tolerance: float = grape.parameter(1e-10, "stop when the scores move by less than this share in all", low=1e-15)
     max_iterations: int = grape.parameter(100_000, "give up if the tolerance is not met after this many", low=1)
     weighted: bool = grape.parameter(False, "count each edge by its weight")
-
-    supersteps_per_iteration: ClassVar[int] = 1
 
     _share = grape.Variable(np.float64, 0, grape.OWNER)
     _moved = grape.Aggregate(np.float64)
@@ -108,6 +76,9 @@ class PowerIteration(
     def finish(self, g: grape.Fragment) -> None:
         """Called in the last superstep."""
 
+    def iterations_done(self, g: grape.Fragment) -> int:
+        return g.superstep - 1
+
     def uses_weights(self) -> bool:
         return self.weighted
 
@@ -116,8 +87,7 @@ class PowerIteration(
             raise grape.GrapeError(f"--weighted needs weights of zero or more, and {graph.name} has a negative one")
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        iterations, steps_into_next = divmod(g.superstep - 1, self.supersteps_per_iteration)
-        if steps_into_next == 0 and self._is_over(iterations):
+        if self._is_over(self.iterations_done(g)):
             self.finish(g)
             g.stop()
         else:
@@ -168,7 +138,8 @@ class Normalised(PowerIteration):
     def multiply(self, g: grape.Fragment, keep: float = 0.0, backwards: bool = False) -> float:
         """Multiply the published scores, scaled to a sum of 1, and mix in the share `keep` of the present ones."""
         factor = (1 - keep) * self._half_scale / self.total()
-        return multiply(g, self._share, self._score, keep, 0.0, factor, self.weighted, backwards)
+        all_neighbors = g.targets if backwards else g.sources
+        return multiply(g, all_neighbors, self._share, self._score, keep, 0.0, factor, self.weighted, backwards)
 
     def advice(self) -> str:
         return "The graph's two largest eigenvalues are nearly equal. Raise --tolerance or --max-iterations"

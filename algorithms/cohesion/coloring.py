@@ -12,7 +12,7 @@ import numpy as np
 
 import grape
 
-from ..reverse import reverse
+from ..arcs import reverse
 
 NO_COLOR = -1
 

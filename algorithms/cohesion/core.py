@@ -3,6 +3,7 @@
 A vertex's estimate starts at its degree, and falls to the largest h such that h neighbours have an
 estimate of h or more. Estimates never fall below the core numbers, and stop only there. Each vertex
 counts the neighbours that support its estimate, so it is looked at again only when too few are left.
+Each look costs the vertex's edges, and a fall that crosses a border takes a superstep.
 """
 
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 import grape
 
-from ..reverse import reverse
+from ..arcs import reverse
 
 
 class State(NamedTuple):
@@ -66,24 +67,23 @@ def settle(g: grape.Fragment, core: np.ndarray, changed: np.ndarray, state: Stat
     return lowered[:count]
 
 
-class Core(grape.Algorithm, edges="undirected", weights="ignored", bounded=True, version=1):
+class Core(grape.Algorithm, edges="undirected", weights="ignored", bounded=True, version=2):
     """Each vertex's core number."""
 
     core = grape.Variable(np.int32, 0, grape.OWNER)
 
     def peval(self, g: grape.Fragment) -> None:
         self.core[: g.inner] = np.diff(g.offsets[: g.inner + 1])
-        g.again()
+        g.then(self._start)
+
+    def _start(self, g: grape.Fragment) -> None:
+        support, queue, bins, lowered = np.zeros((4, g.size + 1), np.int32)
+        self._state = State(self.core.copy(), support, *reverse(g, np.arange(g.size) >= g.inner), queue, bins, lowered)
+        queue[: g.inner] = np.argsort(self.core[: g.inner], kind="stable")
+        g.report(settle(g, self.core, queue[:0], self._state, g.inner))
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        queued = 0
-        if g.superstep == 1:
-            support, queue, bins, lowered = np.zeros((4, g.size + 1), np.int32)
-            edges = reverse(g, np.arange(g.size) >= g.inner)
-            self._state = State(self.core.copy(), support, *edges, queue, bins, lowered)
-            queue[: g.inner] = np.argsort(self.core[: g.inner], kind="stable")
-            changed, queued = changed[:0], g.inner
-        g.report(settle(g, self.core, changed, self._state, queued))
+        g.report(settle(g, self.core, changed, self._state, 0))
 
     def repairer(self) -> type[grape.Repair] | None:
         from .core_repair import CoreRepair

@@ -19,12 +19,12 @@ import numpy as np
 
 import grape
 
+from ..arcs import NO_VERTICES
 from ..unsigned import u32
 
 LEVEL_BITS = 40  # a place has the level in these, and the core number above them
 MOST_SLIDES = 4  # within its shell and in one round. Vertices of a new core would pass each other for ever
 RAISED = -1
-NO_VERTICES = np.empty(0, np.int32)
 
 
 class Counts(NamedTuple):
@@ -196,38 +196,37 @@ class CoreRepair(grape.Repair, edges="undirected", loops=True, weights="ignored"
         self._scratch = np.empty(g.size + 2, np.int64)
         self._slides = np.zeros(g.size, np.int8)  # in this round, or RAISED
         self._counts = Counts(np.zeros(g.size, np.int64), *np.zeros((2, g.size), np.int32))
-        self._is_counted = self._is_raising = False
-        g.again()
+        g.then(self._count)
+
+    def _count(self, g: grape.Fragment) -> None:
+        self._counts.known[:] = self._place
+        count_all(g, self._counts, self._weak)
+        self._start_lowering(g)
 
     def repair(self, g: grape.Fragment, edits: grape.Edits) -> None:
         self._slides[self._moved.vertices()] = 0
         self._moved.clear()
         self._counts.known[edits.copies] = self._place[edits.copies]
         follow_edits(g, self._counts, edits.removed[:2], edits.added[:2], self._overloaded, self._weak)
-        self._is_raising = True
-        self._raise(g, NO_VERTICES)
-
-    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if not self._is_counted:
-            self._counts.known[:], self._is_counted = self._place, True
-            count_all(g, self._counts, self._weak)
-            self._lower(g, NO_VERTICES)
-        elif self._is_raising:
-            self._raise(g, changed)
-        else:
-            self._lower(g, changed)
+        self._start_raising(g)
 
     def next_phase(self, g: grape.Fragment) -> bool:
-        self._is_raising = not self._is_raising
-        if not self._is_raising:
-            has_work = len(self._weak) > 0
-            self._lower(g, NO_VERTICES)
-            return has_work
+        """The phases take turns, until one finds no work on any fragment."""
+        return self._start_lowering(g) if self._is_raising else self._start_raising(g)
+
+    def _start_raising(self, g: grape.Fragment) -> bool:
         moved = self._moved.vertices()
         self._slides[moved] = 0
         self._overloaded.add_all(moved[self._counts.later[moved] > self._counts.known[moved] >> LEVEL_BITS])
-        has_work = len(self._overloaded) > 0
+        self._is_raising, has_work = True, len(self._overloaded) > 0
         self._raise(g, NO_VERTICES)
+        g.converge(self._raise)
+        return has_work
+
+    def _start_lowering(self, g: grape.Fragment) -> bool:
+        self._is_raising, has_work = False, len(self._weak) > 0
+        self._lower(g, NO_VERTICES)
+        g.converge(self._lower)
         return has_work
 
     def altered(self, g: grape.Fragment) -> np.ndarray:

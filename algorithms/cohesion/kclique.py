@@ -2,7 +2,8 @@
 
 A clique is found by the fragment of its lowest vertex u, in the order of `orientation`. The edges among
 u's upward list go into a bit matrix, in which a depth-first search picks the other k - 1 vertices.
-Inner vertices are taken in runs whose fetched lists fit a batch.
+Inner vertices are taken in runs whose fetched lists fit a batch, a superstep each. A vertex with d edges upward costs
+up to d ** (k - 1) / 64 steps.
 """
 
 import numpy as np
@@ -18,10 +19,11 @@ ONE = np.uint64(1)
 @grape.kernel(boundscheck=False, forceinline=True)
 def bits_in(x: np.uint64) -> int:
     """The number of set bits. LLVM turns this into one instruction."""
-    x -= (x >> ONE) & u64(0x5555555555555555)
-    x = (x & u64(0x3333333333333333)) + ((x >> u64(2)) & u64(0x3333333333333333))
-    x = (x + (x >> u64(4))) & u64(0x0F0F0F0F0F0F0F0F)
-    return int(np.int64((x * u64(0x0101010101010101)) >> u64(56)))
+    count = 0
+    while x:
+        x &= x - ONE
+        count += 1
+    return count
 
 
 @grape.kernel(boundscheck=False, forceinline=True)
@@ -125,7 +127,7 @@ def plan(edges: Oriented, first: int, k: int, most: int, cost: np.ndarray, wante
     return len(cost)
 
 
-class KClique(Orienting, version=2):
+class KClique(Orienting, version=3):
     """The number of cliques of k vertices, in all and at each vertex."""
 
     k: int = grape.parameter(4, "how many vertices a clique has", low=2, high=10_000)

@@ -1,7 +1,7 @@
 """The local clustering coefficient, as LDBC Graphalytics defines it.
 
 For a vertex with d distinct in- and out-neighbours, it is the number of arcs among them over d(d - 1).
-Each triangle is found as in `triangles`, and gives each corner the arcs of the opposite side.
+Each triangle is found as in `triangles`, at its cost, and gives each corner the arcs of the opposite side.
 """
 
 import numpy as np
@@ -51,7 +51,7 @@ def coefficients(g: grape.Fragment, count: np.ndarray, out: np.ndarray) -> None:
         out[u] = (1 if g.directed else 2) * count[u] / (d * (d - 1))
 
 
-class Lcc(Triangles, version=2):
+class Lcc(Triangles, version=3):
     """Each vertex's local clustering coefficient."""
 
     def close(self, g: grape.Fragment, middles: np.ndarray, lists: UpwardLists) -> None:

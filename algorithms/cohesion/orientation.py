@@ -11,6 +11,7 @@ import numpy as np
 
 import grape
 
+from ..arcs import degree_of
 from ..indices import indices_are_narrow
 from ..unsigned import u32, u64
 
@@ -124,8 +125,6 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
     _narrow_lists = grape.Lists(np.int32)
     _wide_lists = grape.Lists(np.int64)
     _count = grape.Variable(np.int64, 0, grape.SUM)
-    _is_oriented = False
-    _is_waiting = False  # for a batch of lists
 
     def first_batch(self, g: grape.Fragment) -> None:
         """Count what needs no other fragment's lists, and call `fetch`."""
@@ -138,17 +137,9 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
     def peval(self, g: grape.Fragment) -> None:
         degrees(g, self._degree)
         self._ends.add(self._degree.sum())
-        g.again()
+        g.then(self.start)
 
-    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if not self._is_oriented:
-            self._orient(g)
-            self.first_batch(g)
-        elif self._is_waiting:
-            self._is_waiting = False
-            self.next_batch(g)
-
-    def _orient(self, g: grape.Fragment) -> None:
+    def start(self, g: grape.Fragment) -> None:
         self._order = by_falling_degree(self._degree, g.index)
         self._position = np.empty(g.size, np.int32)
         self._position[self._order] = np.arange(g.size, dtype=np.int32)
@@ -162,7 +153,7 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
         fill_edges(g, self._position, self._edges, found, down_starts.copy())
         self._offer_lists(g)
         self._tally = np.zeros(g.size, np.int64)  # by position
-        self._is_oriented = True
+        self.first_batch(g)
 
     def _offer_lists(self, g: grape.Fragment) -> None:
         """Only a vertex that another fragment has a copy of can be asked for."""
@@ -183,11 +174,11 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
         return np.minimum(degree, self._ends.value // np.maximum(degree, 1))
 
     def fetch(self, g: grape.Fragment, positions: np.ndarray) -> None:
-        """Ask for these vertices' lists, or with none left, hand in the counts."""
+        """Ask for these vertices' lists for `next_batch`, or with none left, hand in the counts."""
         self._batch = positions
-        self._is_waiting = len(positions) > 0
-        if self._is_waiting:
+        if len(positions):
             self._lists(g).fetch(g.index[self._order[positions]])
+            g.then(self.next_batch)
         else:
             self._count[:] += self._tally[self._position]
 
@@ -204,7 +195,7 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
 @grape.kernel(boundscheck=False)
 def degrees(g: grape.Fragment, degree: np.ndarray) -> None:
     for u in range(g.inner):
-        degree[u] = min(len(g.neighbors(u)) + (len(g.in_neighbors(u)) if g.directed else 0), 2**31 - 1)
+        degree[u] = min(degree_of(g, u), 2**31 - 1)
 
 
 def by_falling_degree(degree: np.ndarray, index: np.ndarray) -> np.ndarray:

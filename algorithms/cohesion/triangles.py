@@ -3,6 +3,7 @@
 A triangle u < v < w, in the order of `orientation`, is found by u's fragment: it marks v's upward list,
 and scans the part of u's list that is above v. Only the lists of outer v are fetched, each once.
 An undirected graph of low degrees is not worth orienting, and takes the method of `neighbor_pairs`.
+It takes a step for each wedge upward, of which m edges have at most m ** 1.5, and a superstep for each batch of lists.
 """
 
 import numpy as np
@@ -60,26 +61,26 @@ def sum_of_cubes(degree: np.ndarray) -> float:
     return total
 
 
-class Triangles(Orienting, version=2):
+class Triangles(Orienting, version=3):
     """The number of triangles, in all and at each vertex."""
 
     _pair_work = grape.Aggregate(np.float64)  # bounds the steps of trying all pairs of neighbours
     _asked_pairs = grape.Messages(np.int64, shape=2)
-    _has_tried_pairs = False
 
     def peval(self, g: grape.Fragment) -> None:
         super().peval(g)
         self._pair_work.add(sum_of_cubes(self._degree))
 
-    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
+    def start(self, g: grape.Fragment) -> None:
         if g.directed or self._pair_work.value > PAIRS_UP_TO_DEGREE**2 * self._ends.value:
-            super().inceval(g, changed)
-        elif not self._has_tried_pairs:
+            super().start(g)
+        else:
             corners = g.index[close_pairs(g, self._count)]
             self._asked_pairs.send(corners[:, 0], corners[:, 1:])
-            self._has_tried_pairs = True
-        else:
-            close_asked_pairs(g, *self._asked_pairs.received, self._count)
+            g.converge(self._close_asked_pairs)
+
+    def _close_asked_pairs(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        close_asked_pairs(g, *self._asked_pairs.received, self._count)
 
     def close(self, g: grape.Fragment, middles: np.ndarray, lists: UpwardLists) -> None:
         close_wedges(self._edges, middles, lists, np.zeros(g.size + 1, np.uint32), self._tally)

@@ -9,11 +9,11 @@ import numpy as np
 
 import grape
 
+from ..arcs import NO_VERTICES
 from ..unsigned import u32
 
 KEPT, ADDED, REMOVED = 1, 2, 3  # an edge's state, in the two low bits of an item, below the index of its far end
 ITEMS = 32  # in a message: the edited edge, and then some of the sender's edges, filled up with zeros
-NO_VERTICES = np.empty(0, np.int32)
 
 Edited = tuple[np.ndarray, np.ndarray, np.ndarray]  # sources in order, targets and states
 

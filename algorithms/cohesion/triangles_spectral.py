@@ -6,7 +6,7 @@ fragment holds its rows of the Lanczos vectors. A step takes three supersteps: m
 orthogonalise twice against all earlier vectors, with the inner products as aggregates.
 
 `sketch` averages z' A^3 z over seeded vectors of random signs. That is unbiased on any graph, and
-its standard error says how little or much that is worth.
+its standard error says how little or much that is worth. Each product by A is a pass over the edges.
 """
 
 from typing import Any, Literal
@@ -17,7 +17,6 @@ import grape
 
 LANES = 8  # probes at a time
 BREAKDOWN = 1e-8  # a Lanczos vector this short adds nothing, and a random one takes its place
-MULTIPLY, PROJECT, NORMALISE = range(3)
 
 
 @grape.kernel(boundscheck=False, fastmath=True)
@@ -47,7 +46,7 @@ class SpectralTriangles(
     weights="ignored",
     tolerance=1e-4,
     bounded=True,
-    version=1,
+    version=2,
     note="the result is an estimate: `triangles` gives the exact count",
 ):
     """An estimate of the number of triangles, from the top eigenvalues or from a sketch."""
@@ -75,57 +74,60 @@ class SpectralTriangles(
         self._size = self._restarts = 0
         self._restart(g)
 
-    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if self.method == "sketch":
-            product = np.empty((g.inner, LANES))
-            multiply_lanes(g, self._sketch, product)
-            self._estimates += np.einsum("ul,ul->l", product, self._sketch[: g.inner]).tolist()
-            self._probe(g)
-        elif self._stage == MULTIPLY:
-            multiply(g, self._vector, self._work)
-            self._project(g, PROJECT)
-        else:
-            products, last = self._products.value, self._size - 1
-            self._work -= products[: self._size] @ self._basis[: self._size]
-            if not self._fresh:
-                self._matrix[last, last] += products[last]
-            if self._stage == PROJECT:
-                self._project(g, NORMALISE)
-            else:
-                self._extend(g, np.sqrt(max(products[-1] - np.square(products[:-1]).sum(), 0)))
-
     def _restart(self, g: grape.Fragment) -> None:
         self._restarts += 1
         self._work, self._fresh = grape.uniform(g.seed + self._restarts, g.index[: g.inner]) - 0.5, True
-        self._project(g, PROJECT)
+        self._add_products(g)
+        g.then(self._orthogonalise)
 
-    def _project(self, g: grape.Fragment, stage: int) -> None:
-        products = np.zeros(self._most_steps() + 1)
-        products[: self._size], products[-1] = self._basis[: self._size] @ self._work, self._work @ self._work
-        self._products.add(products)
-        self._stage = stage
-        g.report(np.empty(0, np.int32))
-        g.again()
+    def _multiply(self, g: grape.Fragment) -> None:
+        multiply(g, self._vector, self._work)
+        self._add_products(g)
+        g.then(self._orthogonalise)
 
-    def _extend(self, g: grape.Fragment, norm: float) -> None:
+    def _orthogonalise(self, g: grape.Fragment) -> None:
+        self._take_out_basis()
+        self._add_products(g)
+        g.then(self._extend)
+
+    def _extend(self, g: grape.Fragment) -> None:
+        self._take_out_basis()
+        products = self._products.value
+        norm = np.sqrt(max(products[-1] - np.square(products[:-1]).sum(), 0))
         if self._size == len(self._basis):
-            g.stop()
-        elif norm < BREAKDOWN:
+            return
+        if norm < BREAKDOWN:
             self._restart(g)
         else:
             self._matrix[self._size, self._size - 1] = 0 if self._fresh else norm
             self._vector[: g.inner] = self._basis[self._size] = self._work / norm
-            self._size, self._stage, self._fresh = self._size + 1, MULTIPLY, False
-            g.again()
+            self._size, self._fresh = self._size + 1, False
+            g.then(self._multiply)
+
+    def _add_products(self, g: grape.Fragment) -> None:
+        products = np.zeros(self._most_steps() + 1)
+        products[: self._size], products[-1] = self._basis[: self._size] @ self._work, self._work @ self._work
+        self._products.add(products)
+        g.report(np.empty(0, np.int32))
+
+    def _take_out_basis(self) -> None:
+        products, last = self._products.value, self._size - 1
+        self._work -= products[: self._size] @ self._basis[: self._size]
+        if not self._fresh:
+            self._matrix[last, last] += products[last]
 
     def _probe(self, g: grape.Fragment) -> None:
         """z' A^3 z is y' A y for y = A z. Any fragment can work out z, so only y is exchanged."""
-        if len(self._estimates) >= self.probes:
-            g.stop()
-            return
         keys = (len(self._estimates) + np.arange(LANES)) * g.vertices + g.index[:, None]
         multiply_lanes(g, np.where(grape.uniform(g.seed, keys) < 0.5, -1.0, 1.0), self._sketch)
-        g.again()
+        g.then(self._read_probes)
+
+    def _read_probes(self, g: grape.Fragment) -> None:
+        product = np.empty((g.inner, LANES))
+        multiply_lanes(g, self._sketch, product)
+        self._estimates += np.einsum("ul,ul->l", product, self._sketch[: g.inner]).tolist()
+        if len(self._estimates) < self.probes:
+            self._probe(g)
 
     def partial(self, g: grape.Fragment) -> list[float] | None:
         return self._estimates[: self.probes] if self.method == "sketch" else None

@@ -7,32 +7,23 @@ from the support of the two other edges of each triangle that it still had. Ever
 An edge's *home* is its end of higher degree, which finds the triangles by fetching the other end's shorter list. None
 is stored, and a round takes a bounded batch of edges. A round is three supersteps: homes mark the edges that leave and
 tell the other ends, they fetch the lists with those marks, and they tell the homes of the edges that lose a triangle.
+An edge costs two passes over its shorter list, one to count and one when it leaves.
 """
 
-import enum
 from typing import NamedTuple
 
 import numpy as np
 
 import grape
 
-from ..analytics_arcs import arc_ends, bisect
+from ..arcs import NO_VERTICES, arc_ends, bisect
 
 BATCH_EDGES = 1 << 16
 BATCH_ITEMS = 1 << 21  # of the lists that a batch of edges needs
+NO_SUPPORT = np.iinfo(np.int32).max  # the least of none
 
 # An entry in a vertex's list is a neighbour's index times STATUSES, plus the edge's status.
 LIVE, LEAVING, GONE, STATUSES = 0, 1, 2, 4
-
-
-class Stage(enum.Enum):
-    """What the next superstep does."""
-
-    COUNT = enum.auto()
-    RAISE_LEVEL = enum.auto()
-    MARK = enum.auto()
-    FETCH = enum.auto()
-    BREAK_TRIANGLES = enum.auto()
 
 
 class Arcs(NamedTuple):
@@ -127,7 +118,7 @@ def weaken(support: np.ndarray, losers: np.ndarray, level: int, stack: np.ndarra
     return height
 
 
-class Truss(grape.Algorithm, edges="undirected", weights="ignored", bounded=True, version=1):
+class Truss(grape.Algorithm, edges="undirected", weights="ignored", bounded=True, version=2):
     """Each edge's truss number. The result is the largest.
 
     >>> grape.run("truss", nx.Graph([(1, 2), (2, 3), (1, 3), (3, 4)])).to_dict()
@@ -136,48 +127,77 @@ class Truss(grape.Algorithm, edges="undirected", weights="ignored", bounded=True
 
     _degree = grape.Variable(np.int32, 0, grape.OWNER)
     _least_support = grape.Aggregate(np.int32, merge=grape.MIN)
+    _peeled = grape.Aggregate(np.int64)  # how many edges the round takes
     _lists = grape.Lists(np.int64)
     _edges = grape.Messages(np.int64)  # names an edge to one of its ends, by the index of the other
-    _remaining: np.ndarray  # the arcs at home that were live when the level last rose
     _stack: np.ndarray  # its first `_height` are the arcs that wait to be counted, or peeled
     _height: int
-    _is_busy: bool
 
     def peval(self, g: grape.Fragment) -> None:
         self._degree[: g.inner] = np.diff(g.offsets[: g.inner + 1])
-        self._stage = Stage.COUNT
-        g.again()
+        g.then(self._start)
 
-    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        g.report(changed[:0])
-        if g.superstep == 1:
-            self._start(g)
-        elif self._stage is Stage.COUNT:
-            self._count(g)
-        elif self._stage is Stage.RAISE_LEVEL:
-            self._level = self._least_support.value
-            self._push(self._remaining[self._arcs.support[self._remaining] == self._level])
-            self._mark(g)
-        elif self._stage is Stage.MARK:
-            self._arcs.entries[self._leaving] += GONE - LEAVING
-            self._height = weaken(self._arcs.support, self._received(g), self._level, self._stack, self._height)
-            self._mark(g)
-        elif self._stage is Stage.FETCH:
-            self._fetch(g)
-        else:
-            self._break_triangles(g)
-        if self._is_busy:
-            g.again()
+    def _start(self, g: grape.Fragment) -> None:
+        self._arcs = Arcs(g.index[g.targets] * STATUSES + LIVE, g.targets, np.zeros(len(g.targets), np.int32))
+        self._lists.offer(g.offsets, self._arcs.entries)  # the marks are made in place, so later fetches see them
+        self._remaining = np.flatnonzero(self._at_home(g))  # the arcs at home that were live when the level last rose
+        self._stack = np.empty_like(self._remaining)
+        self._push(self._remaining[np.argsort(g.targets[self._remaining])])  # so that a batch's edges share lists
+        self._ask_for_lists(g, self._pop())
+        g.converge(self._count, then=self._find_level)
 
-    def next_phase(self, g: grape.Fragment) -> bool:
+    def _count(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        count_triangles(g, self._arcs, self._batch, *self._lists.fetched)
+        self._ask_for_lists(g, self._pop())
+
+    def _find_level(self, g: grape.Fragment) -> None:
         """Nothing is left to peel at this level, so go on to the least support that remains."""
         self._remaining = self._remaining[self._arcs.entries[self._remaining] % STATUSES == LIVE]
-        self._stage = Stage.RAISE_LEVEL
-        g.report(np.empty(0, np.int32))
-        if len(self._remaining):
-            self._least_support.add(self._arcs.support[self._remaining].min())
-            g.again()
-        return len(self._remaining) > 0
+        self._least_support.add(self._arcs.support[self._remaining].min(initial=NO_SUPPORT))
+        g.report(NO_VERTICES)
+        g.then(self._raise_level)
+
+    def _raise_level(self, g: grape.Fragment) -> None:
+        self._level = self._least_support.value
+        if self._level != NO_SUPPORT:
+            self._push(self._remaining[self._arcs.support[self._remaining] == self._level])
+            self._mark(g)
+
+    def _mark(self, g: grape.Fragment) -> None:
+        arcs = self._pop()
+        supports = self._arcs.support[arcs]
+        self._arcs.support[arcs] = self._level
+        self._arcs.entries[arcs[supports == 0]] += GONE - LIVE  # no triangle needs to hear of these
+        self._leaving, self._triangles = arcs[supports > 0], int(supports.sum())
+        self._arcs.entries[self._leaving] += LEAVING - LIVE
+        homes = g.offsets.searchsorted(self._leaving, "right") - 1
+        self._edges.send(g.index[self._arcs.far[self._leaving]], g.index[homes])
+        self._peeled.add(len(arcs))
+        g.report(NO_VERTICES)
+        g.then(self._fetch)
+
+    def _fetch(self, g: grape.Fragment) -> None:
+        if not self._peeled.value:
+            self._find_level(g)
+            return
+        self._ask_for_lists(g, self._leaving)
+        told = self._received(g)
+        self._arcs.entries[told] += LEAVING - LIVE
+        self._leaving = np.concatenate((self._leaving, told))
+        g.then(self._break_triangles)
+
+    def _break_triangles(self, g: grape.Fragment) -> None:
+        if len(self._batch.arcs):
+            losers = np.empty((2, 2 * self._triangles), np.int64)
+            count = break_triangles(g, self._degree, self._arcs, self._batch, *self._lists.fetched, losers)
+            self._edges.send(losers[0, :count], losers[1, :count])
+        g.report(NO_VERTICES)
+        g.then(self._weaken)
+
+    def _weaken(self, g: grape.Fragment) -> None:
+        self._arcs.entries[self._leaving] += GONE - LEAVING
+        self._height = weaken(self._arcs.support, self._received(g), self._level, self._stack, self._height)
+        self._mark(g)
 
     def partial(self, g: grape.Fragment) -> int:
         return int(self._arcs.support.max()) + 2 if len(self._arcs.support) else 0
@@ -190,15 +210,6 @@ class Truss(grape.Algorithm, edges="undirected", weights="ignored", bounded=True
         ends = [side[at_home] for side in arc_ends(g)]
         return {"source": np.minimum(*ends), "target": np.maximum(*ends), "truss": self._arcs.support[at_home] + 2}
 
-    def _start(self, g: grape.Fragment) -> None:
-        far = g.targets
-        self._arcs = Arcs(g.index[far] * STATUSES + LIVE, far, np.zeros(len(far), np.int32))
-        self._lists.offer(g.offsets, self._arcs.entries)  # the marks are made in place, so later fetches see them
-        self._remaining = np.flatnonzero(self._at_home(g))
-        self._stack = np.empty_like(self._remaining)
-        self._push(self._remaining[np.argsort(far[self._remaining])])  # so that a batch's edges share their lists
-        self._ask_for_lists(g, self._pop())
-
     def _at_home(self, g: grape.Fragment) -> np.ndarray:
         """For each arc, whether it leaves its edge's home."""
         near, far = np.repeat(np.arange(g.inner, dtype=np.int32), self._degree[: g.inner]), self._arcs.far
@@ -209,49 +220,19 @@ class Truss(grape.Algorithm, edges="undirected", weights="ignored", bounded=True
         self._stack[: len(arcs)], self._height = arcs, len(arcs)
 
     def _pop(self) -> np.ndarray:
-        """A batch of arcs from the top of the stack. While a fragment has one, it keeps all fragments going."""
+        """A batch of arcs from the top of the stack."""
         top = self._stack[max(self._height - BATCH_EDGES, 0) : self._height][::-1]
         items = self._degree[self._arcs.far[top]].cumsum(dtype=np.int64)
         arcs = top[: items.searchsorted(BATCH_ITEMS) + 1].copy()
         self._height -= len(arcs)
-        self._is_busy = len(arcs) > 0
         return arcs
 
     def _ask_for_lists(self, g: grape.Fragment, arcs: np.ndarray) -> None:
         vertices, lists = np.unique(self._arcs.far[arcs], return_inverse=True)
         self._batch = Batch(arcs, g.offsets.searchsorted(arcs, "right") - 1, lists)
+        g.report(NO_VERTICES)
         if len(arcs):
             self._lists.fetch(g.index[vertices])
 
     def _received(self, g: grape.Fragment) -> np.ndarray:
         return find_arcs(g, self._arcs.entries, *self._edges.received)
-
-    def _count(self, g: grape.Fragment) -> None:
-        if len(self._batch.arcs):
-            count_triangles(g, self._arcs, self._batch, *self._lists.fetched)
-            self._ask_for_lists(g, self._pop())
-
-    def _mark(self, g: grape.Fragment) -> None:
-        arcs = self._pop()
-        supports = self._arcs.support[arcs]
-        self._arcs.support[arcs] = self._level
-        self._arcs.entries[arcs[supports == 0]] += GONE - LIVE  # no triangle needs to hear of these
-        self._leaving, self._triangles = arcs[supports > 0], int(supports.sum())
-        self._arcs.entries[self._leaving] += LEAVING - LIVE
-        homes = g.offsets.searchsorted(self._leaving, "right") - 1
-        self._edges.send(g.index[self._arcs.far[self._leaving]], g.index[homes])
-        self._stage = Stage.FETCH
-
-    def _fetch(self, g: grape.Fragment) -> None:
-        self._ask_for_lists(g, self._leaving)
-        told = self._received(g)
-        self._arcs.entries[told] += LEAVING - LIVE
-        self._leaving = np.concatenate((self._leaving, told))
-        self._stage = Stage.BREAK_TRIANGLES
-
-    def _break_triangles(self, g: grape.Fragment) -> None:
-        if len(self._batch.arcs):
-            losers = np.empty((2, 2 * self._triangles), np.int64)
-            count = break_triangles(g, self._degree, self._arcs, self._batch, *self._lists.fetched, losers)
-            self._edges.send(losers[0, :count], losers[1, :count])
-        self._stage = Stage.MARK

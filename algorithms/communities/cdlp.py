@@ -1,7 +1,8 @@
 """Communities by label propagation, as LDBC Graphalytics defines it.
 
 In each iteration, all vertices at once take the most frequent label among their neighbours, and the
-smallest of those on a tie. A neighbour in both directions counts twice. It ends after the given number.
+smallest of those on a tie. A neighbour in both directions counts twice. It ends after the given number,
+each of which takes a superstep and a pass over the edges.
 """
 
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 
 import grape
 
+from ..arcs import degree_of
 from ..indices import indices_are_narrow
 from ..unsigned import u32, u64
 
@@ -34,16 +36,11 @@ class Tally(NamedTuple):
     used: np.ndarray  # the slots that are not free
 
 
-@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
-def degree(g: grape.Fragment, u: int) -> int:
-    return len(g.neighbors(u)) + (len(g.in_neighbors(u)) if g.directed else 0)
-
-
 @grape.kernel(boundscheck=False, allocates=False)
 def largest_degree(g: grape.Fragment) -> int:
     largest = 0
     for u in range(g.inner):
-        largest = max(largest, degree(g, u))
+        largest = max(largest, degree_of(g, u))
     return largest
 
 
@@ -95,10 +92,10 @@ def winner_of_few(neighbors: np.ndarray, label: np.ndarray) -> int:
 @grape.kernel(boundscheck=False, allocates=False)
 def vote(g: grape.Fragment, label: np.ndarray, new_label: np.ndarray, tally: Tally) -> None:
     for u in range(g.inner):
-        if not g.directed and 0 < degree(g, u) <= FEW_NEIGHBORS:
+        if not g.directed and 0 < degree_of(g, u) <= FEW_NEIGHBORS:
             new_label[u] = winner_of_few(g.neighbors(u), label)
             continue
-        slots = slots_for(min(degree(g, u), g.size)) if tally.is_hashed else 0
+        slots = slots_for(min(degree_of(g, u), g.size)) if tally.is_hashed else 0
         used = add_votes(g.neighbors(u), label, tally, slots, 0)
         if g.directed:
             used = add_votes(g.in_neighbors(u), label, tally, slots, used)
@@ -130,7 +127,9 @@ class Cdlp(grape.Algorithm, edges="both", weights="ignored", bounded=True, versi
     _wide_label = grape.Variable(np.int64, -1, grape.OWNER)
 
     def peval(self, g: grape.Fragment) -> None:
-        self._start(g, g.index)
+        self._labels(g)[:] = g.index
+        self._new_label = np.empty(g.inner, self._labels(g).dtype)
+        self._tally = empty_tally(g, self._new_label.dtype)
         self._stop_or_go_on(g)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
@@ -143,11 +142,6 @@ class Cdlp(grape.Algorithm, edges="both", weights="ignored", bounded=True, versi
 
     def _labels(self, g: grape.Fragment) -> np.ndarray:
         return self._narrow_label if indices_are_narrow(g) else self._wide_label
-
-    def _start(self, g: grape.Fragment, labels: np.ndarray) -> None:
-        self._labels(g)[:] = labels
-        self._new_label = np.empty(g.inner, self._labels(g).dtype)
-        self._tally = empty_tally(g, self._new_label.dtype)
 
     def _stop_or_go_on(self, g: grape.Fragment) -> None:
         if g.superstep < self.iterations:

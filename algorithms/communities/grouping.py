@@ -10,9 +10,8 @@ import numpy as np
 
 import grape
 
-from ..stepwise import Step, Stepwise
-
 CLAIM = np.dtype([("key", np.int64), ("index", np.int64)])
+Claimants = tuple[np.ndarray, np.ndarray]  # inner vertices, and for each the one that claims its key here
 
 
 def keys_of(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -26,36 +25,16 @@ def keys_of(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values.view(np.int64), ~np.isnan(values)
 
 
-class Grouping(Stepwise):
-    _claims = grape.Messages(CLAIM)
-    _verdicts = grape.Messages(np.int64)
-    _group = grape.Variable(np.int64, -1, grape.OWNER)
+def claims_of(g: grape.Fragment, vertices: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, Claimants]:
+    """The meeting places and claims for the keys of these inner vertices, and who claims for each of them."""
+    vertices = vertices[np.argsort(g.index[vertices])]
+    distinct, firsts, places = np.unique(keys[vertices], return_index=True, return_inverse=True)
+    claims = np.empty(len(distinct), CLAIM)
+    claims["key"], claims["index"] = distinct, g.index[vertices[firsts]]
+    return (grape.uniform(0, distinct) * g.vertices).astype(np.int64), claims, (vertices, vertices[firsts][places])
 
-    def group_by(self, g: grape.Fragment, vertices: np.ndarray, keys: np.ndarray, step: Step) -> None:
-        """Group these inner vertices by their keys, and leave the others alone.
 
-        `step` finds in `self._group` the smallest index in each local vertex's group.
-        """
-        by_index = np.argsort(g.index[vertices])
-        vertices = vertices[by_index]
-        distinct, firsts, places = np.unique(keys[by_index], return_index=True, return_inverse=True)
-        claims = np.empty(len(distinct), CLAIM)
-        claims["key"], claims["index"] = distinct, g.index[vertices[firsts]]
-        self._claims.send((grape.uniform(0, distinct) * g.vertices).astype(np.int64), claims)
-        self._grouping = vertices, vertices[firsts][places], step.__name__
-        self.then(g, self._settle_claims)
-
-    def _settle_claims(self, g: grape.Fragment) -> None:
-        _, claims = self._claims.received  # those with one key arrive together, the smallest index first
-        _, firsts, places = np.unique(claims["key"], return_index=True, return_inverse=True)
-        self._verdicts.send(claims["index"], claims["index"][firsts][places])
-        self.then(g, self._join_groups)
-
-    def _join_groups(self, g: grape.Fragment) -> None:
-        vertices, their_claimants, step = self._grouping
-        del self._grouping
-        claimants, smallest = self._verdicts.received
-        self._group[: g.inner] = g.index[: g.inner]
-        self._group[claimants] = smallest
-        self._group[vertices] = self._group[their_claimants]
-        self.then(g, getattr(self, step))
+def verdicts_on(claims: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each claimant, and the smallest with its key. Claims with one key arrive together, the smallest index first."""
+    _, firsts, places = np.unique(claims["key"], return_index=True, return_inverse=True)
+    return claims["index"], claims["index"][firsts][places]

@@ -7,7 +7,7 @@ which at least halves the number of trees that have one.
 A tree without a border vertex has all its edges in one fragment, so PEval grows those alone. Each tree
 that is left is named by a vertex, its root. In a round, fragments send their lightest edge for each tree
 to its root, which adopts the tree at the other end as its parent. Pointer jumping then finds the new
-roots, in a logarithmic number of supersteps.
+roots, in a logarithmic number of supersteps. A round costs a pass over the edges that still join two trees.
 """
 
 import math
@@ -18,7 +18,6 @@ import numpy as np
 
 import grape
 
-from ..stepwise import Stepwise
 from ..unsigned import u32
 from .union_find import find, link
 
@@ -98,10 +97,11 @@ def exact_sum(values: np.ndarray) -> Fraction:
     return total
 
 
-class Msf(Stepwise, repeats="min", edges="undirected", weights="narrow", bounded=True, version=1):
+class Msf(grape.Algorithm, repeats="min", edges="undirected", weights="narrow", bounded=True, version=2):
     """The edges of a minimum spanning forest, their number and their weight."""
 
     _candidates = grape.Messages(CANDIDATE, merge=lighter)
+    _values = grape.Lists(np.int64)  # each inner vertex offers its parent
     _unfinished = grape.Aggregate(np.int64)  # trees with an edge, or in pointer jumping the pointers that moved
 
     def peval(self, g: grape.Fragment) -> None:
@@ -113,7 +113,7 @@ class Msf(Stepwise, repeats="min", edges="undirected", weights="narrow", bounded
         self._root = np.full(g.size, NONE)  # each tree's root, as an index
         self._root[g.border] = g.index[g.border]
         self._parent = g.index[: g.inner].copy()
-        self.offer(g, self._parent)
+        self._values.offer(np.arange(g.inner + 1), self._parent)
         self._propose(g, self._grow_inside(g))
 
     def _grow_inside(self, g: grape.Fragment) -> np.ndarray:
@@ -139,17 +139,18 @@ class Msf(Stepwise, repeats="min", edges="undirected", weights="narrow", bounded
         candidates["leads_to"] = self._root[np.where(a == self._growing, b, a)]
         self._candidates.send(self._root[self._growing], candidates)
         self._unfinished.add(len(taken))
-        self.then(g, self._adopt_parents)
+        g.then(self._adopt_parents)
 
     def _adopt_parents(self, g: grape.Fragment) -> None:
         if self._unfinished.value:
             self._children, self._chosen = self._candidates.received
             self._parent[self._children] = self._chosen["leads_to"]
-            self.ask(g, self._parent[self._children], self._break_pairs)
+            self._values.fetch(self._parent[self._children])
+            g.then(self._break_pairs)
 
     def _break_pairs(self, g: grape.Fragment) -> None:
         """Two trees that chose the same edge are each other's parent. The smaller stays a root, without the edge."""
-        own, parent, grandparent = g.index[self._children], self._parent[self._children], self.answers
+        own, parent, grandparent = g.index[self._children], self._parent[self._children], self._values.fetched[1]
         is_paired = grandparent == own
         stays_root = is_paired & (own < parent)
         self._forest.append(Edges(*(self._chosen[field][~stays_root] for field in Edges._fields)))
@@ -157,21 +158,24 @@ class Msf(Stepwise, repeats="min", edges="undirected", weights="narrow", bounded
         self._jump_again(g, self._children[~is_paired])
 
     def _jump(self, g: grape.Fragment) -> None:
-        moved = self.answers != self._parent[self._children]
-        self._parent[self._children] = self.answers
+        grandparent = self._values.fetched[1]
+        moved = grandparent != self._parent[self._children]
+        self._parent[self._children] = grandparent
         self._jump_again(g, self._children[moved])
 
     def _jump_again(self, g: grape.Fragment, children: np.ndarray) -> None:
         if self._unfinished.value:
             self._children = children
             self._unfinished.add(len(children))
-            self.ask(g, self._parent[children], self._jump)
+            self._values.fetch(self._parent[children])
+            g.then(self._jump)
         else:
-            self.ask(g, self._root[self._growing], self._merge_trees)
+            self._values.fetch(self._root[self._growing])
+            g.then(self._merge_trees)
 
     def _merge_trees(self, g: grape.Fragment) -> None:
         renumbered = np.zeros(max(len(self._root), 1), np.int32)  # a tree with no edge here needs no number of its own
-        self._root, renumbered[self._growing] = np.unique(self.answers, return_inverse=True)
+        self._root, renumbered[self._growing] = np.unique(self._values.fetched[1], return_inverse=True)
         self._tree = renumbered.take(self._tree)
         self._propose(g, self._find_lightest())
 

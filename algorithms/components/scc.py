@@ -11,8 +11,11 @@ enough vertices then gives a smaller graph, on which the plugin starts over:
    A vertex that gets the same key both ways lies on a cycle with that key's vertex, and is merged into it.
 
 If none does, the keys spread to a fixpoint. Those with the same key both ways are then whole components, and
-among them is that of the least key. No component has two vertices whose keys differ, so arcs between such
-vertices are dropped, and the rest spread their keys anew until no vertex is left.
+among them is that of the least key. No component has two vertices whose keys differ, so that divides the rest into
+regions, in which keys spread anew until no vertex is left.
+
+A level costs a few passes over its arcs, and is smaller than the one below by an eighth or more. Spreading to a
+fixpoint takes a superstep for each border on a key's way.
 """
 
 from typing import Any, NamedTuple
@@ -21,10 +24,11 @@ import numpy as np
 
 import grape
 
-from ..stepwise import Stepwise
+from ..arcs import reverse
+from ..levels import arcs_between, fragments_for
 from ..unsigned import u32
 
-CLOSED = -1  # the label of a vertex whose component is known
+CLOSED = -1  # the group of a vertex whose component is known
 UNSEEN, DONE = 0, np.iinfo(np.int32).max
 WORTH_CONTRACTING = 1 / 8  # the share of the vertices that a contraction must remove
 PROBING_SUPERSTEPS = 8
@@ -78,35 +82,20 @@ def tarjan(g: grape.Fragment, starts: np.ndarray, are_entries: bool, search: Sea
 
 
 @grape.kernel(boundscheck=False, allocates=False)
-def list_arcs(g: grape.Fragment, label: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> int:
-    """The arcs between open vertices, without loops."""
-    count = 0
-    for u in range(g.inner):
-        for v in g.neighbors(u):
-            if label[u] != CLOSED and label[v] != CLOSED and u != v:
-                sources[count], targets[count] = u, v
-                count += 1
-    return count
+def flood(
+    offsets: np.ndarray, rows: np.ndarray, region: np.ndarray, key: np.ndarray, seeds: np.ndarray, lowered: np.ndarray
+) -> int:
+    """Spread the seeds' keys in their regions, and list the vertices that take one.
 
-
-@grape.kernel(boundscheck=False, allocates=False)
-def sort_by_tail(tails: np.ndarray, heads: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> None:
-    """Fill each tail's row from its end, so that `offsets` goes from the rows' ends to their starts."""
-    for tail, head in zip(tails, heads):
-        offsets[tail] -= 1
-        rows[offsets[tail]] = head
-
-
-@grape.kernel(boundscheck=False, allocates=False)
-def flood(offsets: np.ndarray, rows: np.ndarray, key: np.ndarray, seeds: np.ndarray, lowered: np.ndarray) -> int:
-    """Spread the seeds' keys, and list the vertices that take one. The least go first, so none is lowered twice."""
+    The least go first, so none is lowered twice.
+    """
     count = 0
     for seed in seeds:
         u, head = seed, count
         while True:
-            for at in range(offsets[u], offsets[u + 1]):
-                if key[u] < key[rows[at]]:
-                    key[rows[at]], lowered[count] = key[u], rows[at]
+            for v in rows[offsets[u] : offsets[u + 1]]:
+                if key[u] < key[u32(v)] and region[u] == region[u32(v)]:
+                    key[v], lowered[count] = key[u], v
                     count += 1
             if head == count:
                 break
@@ -115,148 +104,141 @@ def flood(offsets: np.ndarray, rows: np.ndarray, key: np.ndarray, seeds: np.ndar
     return count
 
 
-def adjacency(tails: np.ndarray, heads: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    offsets, rows = np.cumsum(np.bincount(tails, minlength=size + 1)), np.empty_like(heads)
-    sort_by_tail(tails, heads, offsets, rows)
-    return offsets, rows
-
-
-class Scc(Stepwise, needs_direction=True, multigraph=True, weights="ignored", bounded=True, version=1):
+class Scc(grape.Algorithm, needs_direction=True, multigraph=True, weights="ignored", bounded=True, version=2):
     """Each vertex's strongly connected component, named by its smallest id."""
 
-    _label = grape.Variable(np.int64, CLOSED, grape.OWNER)  # the vertex that an open vertex is merged into
+    _group = grape.Variable(np.int64, CLOSED, grape.OWNER)  # the vertex that an open vertex is merged into
     _forward = grape.Variable(np.int64, merge=grape.MIN)  # the least key that reaches a vertex
     _backward = grape.Variable(np.int64, merge=grape.MIN)  # the least key that a vertex reaches
-    _is_entered = grape.Variable(np.bool_, False, grape.OR, one_way=True)  # from the component of its label
-    _count = grape.Aggregate(np.int64)  # the vertices that a contraction would remove, or that are left to flood
-    _way = "pieces"  # or "bypasses", "cycles" or "fixpoint"
+    _is_entered = grape.Variable(np.bool_, False, grape.OR, one_way=True)  # from the component of its group
+    _count = grape.Aggregate(np.int64)  # of vertices to remove or to flood, or of the arcs above
+    _members = grape.Messages(np.int64, merge=grape.MIN)
+    _names = grape.Lists(np.int64)
 
     def peval(self, g: grape.Fragment) -> None:
         low, is_open = np.full(g.size, UNSEEN, np.int32), np.zeros(g.size, np.bool_)
         low[g.inner :], is_open[g.inner :] = DONE, True
         stack, path, cursor = np.empty((3, g.inner), np.int32)
-        self._component = np.empty(g.inner, np.int64)
-        search = Search(low, stack, path, cursor, self._component, is_open)
+        self._components = np.empty(g.inner, np.int64)
+        search = Search(low, stack, path, cursor, self._components, is_open)
         tarjan(g, g.border[g.border < g.inner], True, search)
         tarjan(g, np.arange(g.inner, dtype=np.int32), False, search)
         self._open = np.flatnonzero(is_open[: g.inner])
-        self._label[self._open] = self._component[self._open]
-        self._count.add(g.inner - np.count_nonzero(self._component[self._open] == g.index[self._open]))
-        self.then(g, self._try_pieces)
+        self._group[self._open] = self._components[self._open]
+        self._count.add(g.inner - np.count_nonzero(self._components[self._open] == g.index[self._open]))
+        g.then(self._try_pieces)
 
     def _try_pieces(self, g: grape.Fragment) -> None:
-        if self._count.value == g.vertices or self._contracts(g, self._label):
+        if self._count.value == g.vertices or self._contracts(g, "pieces", self._group):
             return
-        sources, targets = np.empty((2, g.offsets[g.inner]), np.int32)
-        count = list_arcs(g, self._label, sources, targets)
-        self._sources, self._targets = sources[:count], targets[:count]
+        sources, targets = self._open_arcs(g)
         # Only heads merge, and only into tails, so no vertex is bypassed together with a neighbour.
         is_heads = grape.uniform(g.seed + g.level, g.index) < 0.5
-        is_single = np.bincount(self._sources, minlength=g.size) == 1
-        bypasses = is_single[self._sources] & is_heads[self._sources] & ~is_heads[self._targets]
-        self._label[self._open] = g.index[self._open]
-        self._label[self._sources[bypasses]] = g.index[self._targets[bypasses]]
-        self._count.add(np.count_nonzero(bypasses))
-        self._way = "bypasses"
-        self.then(g, self._try_bypasses)
+        is_single = np.bincount(sources, minlength=g.size) == 1
+        bypasses = np.flatnonzero((is_single & is_heads)[sources] & ~is_heads[targets])
+        self._group[self._open] = g.index[self._open]
+        self._group[sources[bypasses]] = g.index[targets[bypasses]]
+        self._count.add(len(bypasses))
+        g.then(self._try_bypasses)
 
     def _try_bypasses(self, g: grape.Fragment) -> None:
-        if self._contracts(g, self._label):
+        if self._contracts(g, "bypasses", self._group):
             return
         # A key is random, and its remainder by the number of vertices is its vertex's index.
         draws = grape.uniform(g.seed + g.level, g.index) * (2**62 // g.vertices)
         self._key = draws.astype(np.int64) * g.vertices + g.index
-        self._lowered = np.empty(g.size, np.int32)
-        self._way, self._probes_left = "cycles", PROBING_SUPERSTEPS
-        self._start_flood(g, np.flatnonzero(self._label != CLOSED))
-        self.then(g, self._probe)
+        self._against, self._lowered = reverse(g, self._group != CLOSED), np.empty(g.size, np.int32)
+        self._start_flood(g, self._group != CLOSED)
+        self._probes_left = PROBING_SUPERSTEPS
+        g.then(self._probe)
 
     def _probe(self, g: grape.Fragment) -> None:
         self._probes_left -= 1
         if self._probes_left:
-            self.then(g, self._probe)
+            g.then(self._probe)
         else:
             self._merged = np.where(self._forward == self._backward, self._forward % g.vertices, g.index)
-            self._merged[self._label == CLOSED] = CLOSED
+            self._merged[self._group == CLOSED] = CLOSED
             self._count.add(np.count_nonzero(self._merged[self._open] != g.index[self._open]))
-            self.then(g, self._try_cycles)
+            g.then(self._try_cycles)
         self._flood(g)
 
     def _try_cycles(self, g: grape.Fragment) -> None:
-        if not self._contracts(g, self._merged):
-            self._way = "fixpoint"
+        if not self._contracts(g, "cycles", self._merged):
             self._count.add(len(self._open))
             self._flood(g)
+            g.converge(self._flood, then=self._divide)
 
-    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if self._way == "fixpoint":
-            self._flood(g)
+    def _divide(self, g: grape.Fragment) -> None:
+        """A component's vertices have the same two keys, and so lie in one region. Region 0 has those that are done."""
+        if self._count.value:
+            self._start_flood(g, self._forward - self._backward)
+            self._count.add(len(self._restarted))
+            g.converge(self._flood, then=self._divide)
         else:
-            super().inceval(g, changed)
-
-    def next_phase(self, g: grape.Fragment) -> bool:
-        if self._way != "fixpoint":
-            return False
-        if not self._count.value:
-            self._way = "cycles"
             self._name(g, self._forward[self._open] % g.vertices)
-            return True
-        forward, backward, u, v = self._forward, self._backward, self._sources, self._targets
-        kept = (forward[u] != backward[u]) & (forward[u] == forward[v]) & (backward[u] == backward[v])
-        self._sources, self._targets = u[kept], v[kept]
-        left = np.flatnonzero(forward != backward)
-        self._count.add(len(left))
-        self._start_flood(g, left)
-        return True
 
-    def _start_flood(self, g: grape.Fragment, vertices: np.ndarray) -> None:
-        self._along = adjacency(self._sources, self._targets, g.size)
-        self._against = adjacency(self._targets, self._sources, g.size)
-        self._forward[vertices] = self._backward[vertices] = self._key[vertices]
-        self._restarted = vertices.astype(np.int32)
+    def _start_flood(self, g: grape.Fragment, region: np.ndarray) -> None:
+        self._region, self._restarted = np.asarray(region, np.int64), np.flatnonzero(region).astype(np.int32)
+        self._forward[self._restarted] = self._backward[self._restarted] = self._key[self._restarted]
         g.again()
 
-    def _flood(self, g: grape.Fragment) -> None:
+    def _flood(self, g: grape.Fragment, changed: np.ndarray | None = None) -> None:
         restarted, self._restarted = self._restarted, self._restarted[:0]
-        for (offsets, rows), key in ((self._along, self._forward), (self._against, self._backward)):
+        for arcs, key in (((g.offsets, g.targets), self._forward), (self._against, self._backward)):
             seeds = np.concatenate((restarted, g.changed(key)))
-            count = flood(offsets, rows, key, seeds[np.argsort(key[seeds])], self._lowered)
+            count = flood(*arcs, self._region, key, seeds[np.argsort(key[seeds])], self._lowered)
             g.report(self._lowered[:count])
 
-    def _contracts(self, g: grape.Fragment, labels: np.ndarray) -> bool:
+    def _open_arcs(self, g: grape.Fragment) -> tuple[np.ndarray, np.ndarray]:
+        """The arcs between open vertices, without loops."""
+        sources, is_open = np.repeat(np.arange(g.size, dtype=np.int32), np.diff(g.offsets)), self._group != CLOSED
+        kept = is_open[sources] & is_open[g.targets] & (sources != g.targets)
+        return sources[kept], g.targets[kept]
+
+    def _contracts(self, g: grape.Fragment, way: str, labels: np.ndarray) -> bool:
         """Go on with the graph of these labels, if the count says that it is smaller by enough."""
         if self._count.value < WORTH_CONTRACTING * g.vertices:
             return False
-        self._merged = labels
-        self.measure_contraction(g, labels)
-        self.then(g, self._contract)
+        self._way, self._merged = way, labels
+        self._count.add(arcs_between(g, labels))
+        g.then(self._contract)
         return True
 
     def _contract(self, g: grape.Fragment) -> None:
-        g.contract(self._merged, loops=False, fragments=self.fragments_above)
+        g.contract(self._merged, loops=False, fragments=fragments_for(self._count.value))
 
     def expand(self, g: grape.Fragment, above: Any) -> None:
+        """Pieces were labelled by their smallest indices, so their components have the right names already."""
         component = above["component"]
-        if self._way == "pieces":  # each was labelled by its smallest index, so the names are right
-            self._component[self._open] = component[self._open]
-        elif self._way == "cycles":
+        self._components[self._open] = component[self._open]
+        if self._way == "cycles":
             self._name(g, component[self._open])
-        else:
-            self._is_entered[self._targets[component[self._sources] == component[self._targets]]] = True
-            self._component[self._open] = component[self._open]
-            self.then(g, self._place_bypassed)
+        elif self._way == "bypasses":
+            sources, targets = self._open_arcs(g)
+            self._is_entered[targets[component[sources] == component[targets]]] = True
+            g.then(self._place_bypassed)
 
     def _place_bypassed(self, g: grape.Fragment) -> None:
         own = g.index[self._open]
-        is_alone = (self._label[self._open] != own) & ~self._is_entered[self._open]
-        self._name(g, np.where(is_alone, own, self._component[self._open]))
+        is_alone = (self._group[self._open] != own) & ~self._is_entered[self._open]
+        self._name(g, np.where(is_alone, own, self._components[self._open]))
 
     def _name(self, g: grape.Fragment, components: np.ndarray) -> None:
-        """Name the open vertices' components, which any index stands for so far, by their smallest."""
-        self.find_smallest(g, components, g.index[self._open], np.full(g.inner, g.vertices), self._take_names)
+        """Any index stands for an open vertex's component so far. That index's owner finds the smallest member."""
+        self._components[self._open] = components
+        self._members.send(components, g.index[self._open])
+        g.then(self._offer_names)
+
+    def _offer_names(self, g: grape.Fragment) -> None:
+        names, (named, smallest) = np.empty(g.inner, np.int64), self._members.received
+        names[named] = smallest
+        self._names.offer(np.arange(g.inner + 1), names)
+        self._names.fetch(self._components[self._open])
+        g.then(self._take_names)
 
     def _take_names(self, g: grape.Fragment) -> None:
-        self._component[self._open] = self.answers
+        self._components[self._open] = self._names.fetched[1]
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
-        return {"component": grape.Column(self._component, ids=True)}
+        return {"component": grape.Column(self._components, ids=True)}

@@ -8,17 +8,19 @@ That takes a superstep for each border that a label must cross. If the first few
 also take the shortcuts of "FastSV: A Distributed-Memory Connected Component Algorithm with Fast
 Convergence". A label names a vertex of the same component, so a piece may take that vertex's label, and
 when its own label falls it may tell the vertex that the old one named. The distance that a label has
-come then doubles with each superstep, so a path takes a logarithmic number.
+come then doubles with each superstep, so a path takes a logarithmic number. The work is one pass over the edges,
+and one over the border in each superstep.
 """
 
 import numpy as np
 
 import grape
 
+from ..levels import has_lasted
 from ..unsigned import u32
 from .union_find import find, link
 
-SHORTCUTS_FROM = 8  # the superstep: each costs a pass over the fragment, and a good partition is done before
+SHORTCUTS_FROM = 7  # the superstep: each costs a pass over the fragment, and a good partition is done before
 
 
 @grape.kernel(boundscheck=False, allocates=False)
@@ -58,47 +60,46 @@ def look_up(piece: np.ndarray, label: np.ndarray, components: np.ndarray) -> Non
         components[v] = label[u32(piece[v])]
 
 
-class Wcc(grape.Algorithm, multigraph=True, weights="ignored", bounded=True, version=2):
+class Wcc(grape.Algorithm, multigraph=True, weights="ignored", bounded=True, version=3):
     """Each vertex's weakly connected component, named by its smallest id."""
 
     _label = grape.Variable(np.int64, merge=grape.MIN)  # kept up to date on the border and at the roots only
     _fallen = grape.Aggregate(np.int64)  # how many labels fell in the last superstep
     _offered = grape.Lists(np.int64)
     _told = grape.Messages(np.int64, merge=grape.MIN)
-    _roots: np.ndarray | None = None  # of the pieces that reach the border, once shortcuts have begun
 
     def peval(self, g: grape.Fragment) -> None:
-        self._piece = np.empty(g.size, np.int32)
+        self._piece, self._components = np.empty(g.size, np.int32), np.empty(g.inner, np.int64)
         unite(g, self._piece, self._label)
         spread(g.border, self._piece, self._label)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         lower(changed, self._label[changed], self._piece, self._label)
-        if g.superstep >= SHORTCUTS_FROM:
-            fallen = len(changed)
-            if self._fallen.value:  # then some fragment called g.again(), so all take this step
-                fallen += self._take_shortcuts(g)
-            self._fallen.add(fallen)
-            if fallen:
-                g.again()
         spread(g.border, self._piece, self._label)
-
-    def _take_shortcuts(self, g: grape.Fragment) -> int:
-        """Take what the last superstep's shortcuts brought, and start the next. Gives how many labels fell."""
-        if self._roots is None:
-            self._roots = np.unique(self._piece[g.border])
+        if has_lasted(g, SHORTCUTS_FROM):
+            self._roots = np.unique(self._piece[g.border])  # of the pieces that reach the border
             self._last_labels = self._label[self._roots]
-            self._components = np.empty(g.inner, np.int64)
             self._offered.offer(np.arange(g.inner + 1), self._components)
+            self._fallen.add(1)
+            g.then(self._take_shortcuts)
+
+    def _take_shortcuts(self, g: grape.Fragment) -> None:
+        """Take what the last superstep's shortcuts brought, and start the next."""
+        if not self._fallen.value:
+            return
+        changed = g.changed(self._label)
+        lower(changed, self._label[changed], self._piece, self._label)
         lower(*self._told.received, self._piece, self._label)
         lower(self._roots, self._offered.fetched[1], self._piece, self._label)
+        spread(g.border, self._piece, self._label)
         labels = self._label[self._roots]
         fell = labels < self._last_labels
         self._told.send(self._last_labels[fell], labels[fell])
         look_up(self._piece, self._label, self._components)
         self._offered.fetch(labels)
         self._last_labels = labels
-        return int(np.count_nonzero(fell))
+        self._fallen.add(np.count_nonzero(fell))
+        g.then(self._take_shortcuts)
 
     def repairer(self) -> type[grape.Repair] | None:
         from ..paths.path_repairs import WccRepair
@@ -106,6 +107,5 @@ class Wcc(grape.Algorithm, multigraph=True, weights="ignored", bounded=True, ver
         return WccRepair
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
-        components = np.empty(g.inner, np.int64) if self._roots is None else self._components
-        look_up(self._piece, self._label, components)
-        return {"component": grape.Column(components, ids=True)}
+        look_up(self._piece, self._label, self._components)
+        return {"component": grape.Column(self._components, ids=True)}

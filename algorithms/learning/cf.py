@@ -7,7 +7,7 @@ A rating is predicted as mean + user bias + item bias + user factors . item fact
 In an epoch each fragment makes one pass over its ratings, on its own copy of the vectors. The owner
 of a vertex then moves it by the average of the fragments' updates, weighted by their numbers of
 ratings: their sum would overshoot. The result therefore depends on the partition, though the
-held-out tenth of the ratings does not.
+held-out tenth of the ratings does not. An epoch takes two supersteps.
 """
 
 import numpy as np
@@ -59,7 +59,7 @@ class CollaborativeFiltering(
     weights="narrow",
     partition_dependent=True,
     bounded=True,
-    version=1,
+    version=2,
 ):
     """Latent factors and biases of users and items, from ratings."""
 
@@ -87,42 +87,43 @@ class CollaborativeFiltering(
         self._uses = np.stack([np.bincount(ends, minlength=g.size) for ends in self._pairs[self._train].T], axis=1)
         self._moments.add((len(self._train), self._values[self._train].sum()))
         self._update[:, :, -1] = self._uses
-        g.again()
-
-    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        count, total = self._moments.value
-        if g.superstep == 1:
-            self._mean = total / max(count, 1)
-            self._values -= self._mean
-            self._spread.add(np.square(self._values[self._train]).sum())
-            self._start(g)
-        elif g.superstep % 2:
-            update = self._update[: g.inner]
-            self._vectors[: g.inner] += update[:, :, :-1] / np.maximum(update[:, :, -1:], 1)
-            update[:] = 0
-        else:
-            if g.superstep == 2:
-                self._scale = np.sqrt(self._spread.value / max(count, 1)) or 1.0
-                self._values /= self._scale
-            self._learn(g, g.superstep // 2 - 1)
-        if g.superstep > 2 * self.epochs:
-            g.stop()
-        g.again()
+        g.then(self._start)
 
     def _start(self, g: grape.Fragment) -> None:
         """Seeded small factors, and none for a role in which a vertex has no rating."""
+        count, total = self._moments.value
+        self._mean, self._epoch = total / max(count, 1), 0
+        self._values -= self._mean
+        self._spread.add(np.square(self._values[self._train]).sum())
         keys = g.index[: g.inner, None] * 2 * self.factors + np.arange(2 * self.factors)
         noise = 2 * grape.uniform(g.seed + 1, keys).reshape(g.inner, 2, self.factors) - 1
         self._vectors[: g.inner, :, 1:] = INITIAL_SPREAD * noise * (self._update[: g.inner, :, -1:] > 0)
         self._update[: g.inner] = 0
+        g.then(self._scale_ratings)
 
-    def _learn(self, g: grape.Fragment, epoch: int) -> None:
+    def _scale_ratings(self, g: grape.Fragment) -> None:
+        self._scale = np.sqrt(self._spread.value / max(self._moments.value[0], 1)) or 1.0
+        self._values /= self._scale
+        self._learn(g)
+
+    def _learn(self, g: grape.Fragment) -> None:
         vectors = self._vectors.copy()
-        order = np.random.default_rng([g.seed, g.number, epoch]).permutation(self._train)
-        rate = self.rate * (1 - 0.8 * epoch / self.epochs)
+        order = np.random.default_rng([g.seed, g.number, self._epoch]).permutation(self._train)
+        rate = self.rate * (1 - 0.8 * self._epoch / self.epochs)
         sweep(vectors, self._pairs, self._values, order, rate, self.penalty)
         self._update[:, :, :-1] = (vectors - self._vectors) * self._uses[:, :, None]
         self._update[:, :, -1] = self._uses
+        g.then(self._average)
+
+    def _average(self, g: grape.Fragment) -> None:
+        update = self._update[: g.inner]
+        self._vectors[: g.inner] += update[:, :, :-1] / np.maximum(update[:, :, -1:], 1)
+        update[:] = 0
+        self._epoch += 1
+        if self._epoch < self.epochs:
+            g.then(self._learn)
+        else:
+            g.stop()
 
     def partial(self, g: grape.Fragment) -> np.ndarray:
         parts = (self._train, self._test)

@@ -8,6 +8,7 @@ pairs of edges. The way back is proposed with its exact odds, and any other edge
 other biases, so on average one in max(q, 1 / q) proposals is accepted, or more. A walker is a message that moves to the
 owner of its vertex. If neither t nor x is inner, it goes to x on trial, and is sent back if x turns it down. It carries
 its own random state, so its path does not depend on the partition. The fragment where it began keeps the path.
+A step costs a search in a row or two, and a superstep where it crosses a border.
 """
 
 from collections.abc import Iterator

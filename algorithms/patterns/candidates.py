@@ -2,9 +2,11 @@
 
 At first each vertex is a candidate for every pattern vertex with its label. A pair (p, u) falls when
 some out-neighbour of p has no candidate left among u's out-neighbours. Each pair keeps those counts,
-so IncEval touches only the edges into the pairs that fell. Pairs only fall, so the loop ends.
+so IncEval touches only the edges into the pairs that fell. Pairs only fall, so the loop ends, and an edge
+costs two steps for each of the pattern's vertices.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -12,7 +14,9 @@ import numpy as np
 
 import grape
 
-from ..reverse import reverse
+from ..arcs import reverse
+
+BATCH_VERTICES = 1 << 16  # of a listing
 
 
 class State(NamedTuple):
@@ -126,3 +130,17 @@ def comparable(label: Any, column: np.ndarray) -> Any:
         return float(label) if isinstance(label, str) else label
     except ValueError:
         return np.nan
+
+
+def count_of_pairs(sizes: np.ndarray) -> int:
+    """A simulation is empty unless each of the pattern's vertices has a pair."""
+    return int(sizes.sum()) if sizes.all() else 0
+
+
+def listed_pairs(g: grape.Fragment, pattern: Any, pairs: np.ndarray) -> Iterator[dict[str, np.ndarray | grape.Column]]:
+    are_numbers = all(type(p) is int for p in pattern)
+    names = np.array([p if are_numbers else str(p) for p in pattern])
+    # There is always a batch, so that an empty listing still has its columns.
+    for begin in range(0, len(pairs) + 1, BATCH_VERTICES):
+        vertices, positions = np.nonzero(pairs[begin : begin + BATCH_VERTICES])
+        yield {"pattern": names[positions], "vertex": grape.Column(g.index[begin + vertices], ids=True)}

@@ -1,22 +1,19 @@
 """Graph simulation: the largest set of pairs (p, v) with equal labels in which every out-neighbour of p
 is paired with some out-neighbour of v. It is empty if some pattern vertex has no pair.
 
-`candidates` has the method.
+`candidates` has the method and its cost.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 import grape
 
-from .candidates import Candidates
-
-BATCH_VERTICES = 1 << 16
+from .candidates import Candidates, count_of_pairs, listed_pairs
 
 
-class Simulation(Candidates, version=1):
+class Simulation(Candidates, version=2):
     """The pairs of a pattern's largest simulation in the graph. The result is their number.
 
     >>> grape.run("simulation", nx.DiGraph([(1, 2), (2, 3)]), pattern=nx.DiGraph([("a", "b")])).value
@@ -24,17 +21,16 @@ class Simulation(Candidates, version=1):
     """
 
     _sizes = grape.Aggregate(np.int64, shape=lambda self: len(self.pattern))
-    _counted = False
 
-    def next_phase(self, g: grape.Fragment) -> bool:
-        if self._counted:
-            return False
+    def peval(self, g: grape.Fragment) -> None:
+        super().peval(g)
+        g.converge(self.inceval, then=self._count)
+
+    def _count(self, g: grape.Fragment) -> None:
         self._sizes.add(self._pairs[: g.inner].sum(axis=0))
-        self._counted = True
-        return True
 
     def assemble(self, partials: list[None]) -> int:
-        return int(self._sizes.value.sum()) if self._sizes.value.all() else 0
+        return count_of_pairs(self._sizes.value)
 
     def listing(self, g: grape.Fragment) -> Iterator[dict[str, np.ndarray | grape.Column]]:
         return listed_pairs(g, self.pattern, self._pairs[: g.inner if self._sizes.value.all() else 0])
@@ -43,12 +39,3 @@ class Simulation(Candidates, version=1):
         from .simulation_repair import SimulationRepair
 
         return SimulationRepair
-
-
-def listed_pairs(g: grape.Fragment, pattern: Any, pairs: np.ndarray) -> Iterator[dict[str, np.ndarray | grape.Column]]:
-    are_numbers = all(type(p) is int for p in pattern)
-    names = np.array([p if are_numbers else str(p) for p in pattern])
-    # There is always a batch, so that an empty listing still has its columns.
-    for begin in range(0, len(pairs) + 1, BATCH_VERTICES):
-        vertices, positions = np.nonzero(pairs[begin : begin + BATCH_VERTICES])
-        yield {"pattern": names[positions], "vertex": grape.Column(g.index[begin + vertices], ids=True)}

@@ -4,31 +4,30 @@
    its in-neighbours. All that may come back are taken back, so the pairs include the new simulation.
 2. Prune. The revived pairs and the sources of removed edges are in doubt. A pair without support falls, which puts its
    in-neighbours in doubt. Pairs only fall, so this ends, at the largest simulation.
+
+Both cost the edges of the vertices whose pairs come back or are in doubt.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import networkx as nx
 import numpy as np
 
 import grape
 
-from .candidates import matching_labels
-from .simulation import listed_pairs
+from ..arcs import NO_VERTICES
+from .candidates import count_of_pairs, listed_pairs, matching_labels
 
 MISMATCHED, FALLEN, HOLDS = range(3)  # a pair's state. The first has two different labels
-REVIVING, PRUNING, COUNTING = range(3)
-NO_VERTICES = np.empty(0, np.int32)
 
 
 @grape.kernel(boundscheck=False, allocates=False)
-def revive_by(pairs: np.ndarray, arcs: np.ndarray, u: int, v: int, sizes: np.ndarray) -> bool:
-    """Take back the pairs of u that an edge to v could support. Says whether there were any."""
+def revive_by(pairs: np.ndarray, arcs: np.ndarray, u: int, v: int, least: int, sizes: np.ndarray) -> bool:
+    """Take back the pairs of u that v's pairs from the state `least` up could support. Says whether there were any."""
     revived = False
     for p in range(len(arcs)):
         for q in range(len(arcs)):
-            if pairs[u, p] == FALLEN and arcs[p, q] and pairs[v, q] == HOLDS:
+            if pairs[u, p] == FALLEN and arcs[p, q] and pairs[v, q] >= least:
                 pairs[u, p], revived = HOLDS, True
                 sizes[p] += 1
     return revived
@@ -44,7 +43,7 @@ def revive(
     for v in queue:  # it grows as it is read
         scanned += len(g.in_neighbors(v))
         for u in g.in_neighbors(v):
-            if u < g.inner and revive_by(pairs, arcs, u, v, sizes):
+            if u < g.inner and revive_by(pairs, arcs, u, v, HOLDS, sizes):
                 queue.append(u)
                 doubted.add(u)
     return np.array(queue, np.int32), scanned
@@ -55,14 +54,7 @@ def revive_sources(
     g: grape.Fragment, pairs: np.ndarray, arcs: np.ndarray, sizes: np.ndarray, sources: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
     """Take back every pair that an added edge could help to support, even if its other end has fallen too."""
-    found = list(sources[:0])
-    for u, v in zip(sources, targets):
-        for p in range(len(arcs) if u < g.inner else 0):
-            for q in range(len(arcs)):
-                if pairs[u, p] == FALLEN and arcs[p, q] and pairs[v, q] != MISMATCHED:
-                    pairs[u, p] = HOLDS
-                    sizes[p] += 1
-                    found.append(u)
+    found = [u for u, v in zip(sources, targets) if u < g.inner and revive_by(pairs, arcs, u, v, FALLEN, sizes)]
     return np.array(found, np.int32)
 
 
@@ -110,8 +102,8 @@ class SimulationRepair(grape.Repair, weights="ignored", bounded=True):
         holds = variables["_pairs"]
         self._pairs[: g.inner] = np.where(holds, HOLDS, np.where(self._matches[: g.inner], FALLEN, MISMATCHED))
         self._own_sizes = holds.sum(axis=0, dtype=np.int64)
-        self._sizes.add(self._own_sizes)
-        self._doubted, self._phase = grape.Frontier(g.size), COUNTING
+        self._doubted = grape.Frontier(g.size)
+        g.then(self._count)
 
     def repair(self, g: grape.Fragment, edits: grape.Edits) -> None:
         new = edits.vertices
@@ -120,27 +112,29 @@ class SimulationRepair(grape.Repair, weights="ignored", bounded=True):
         state = self._pairs, self._arcs, self._own_sizes
         seeds = np.concatenate((new, revive_sources(g, *state, *edits.added[:2])))
         self._doubted.add_all(np.concatenate((seeds, edits.removed[0])))
-        self._phase = REVIVING
-        self.inceval(g, seeds)
+        self._revive(g, seeds)
+        g.converge(self._revive, then=self._start_pruning)
 
-    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if self._phase != COUNTING:
-            step: Any = revive if self._phase == REVIVING else prune
-            written, scanned = step(g, self._pairs, self._arcs, self._own_sizes, changed, self._doubted)
-            g.report(written)
-            self.spend(g, scanned)
+    def _revive(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        written, scanned = revive(g, self._pairs, self._arcs, self._own_sizes, changed, self._doubted)
+        g.report(written)
+        self.spend(g, scanned)
 
-    def next_phase(self, g: grape.Fragment) -> bool:
-        g.report(NO_VERTICES)
-        if self._phase == COUNTING:
-            return False
-        self._phase += 1
-        self.inceval(g, NO_VERTICES)
+    def _start_pruning(self, g: grape.Fragment) -> None:
+        self._prune(g, NO_VERTICES)
+        g.converge(self._prune, then=self._count)
+
+    def _prune(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        written, scanned = prune(g, self._pairs, self._arcs, self._own_sizes, changed, self._doubted)
+        g.report(written)
+        self.spend(g, scanned)
+
+    def _count(self, g: grape.Fragment) -> None:
         self._sizes.add(self._own_sizes)
-        return True
+        g.report(NO_VERTICES)
 
     def assemble(self, partials: list[None]) -> int:
-        return int(self._sizes.value.sum()) if self._sizes.value.all() else 0
+        return count_of_pairs(self._sizes.value)
 
     def listing(self, g: grape.Fragment) -> Iterator[dict[str, np.ndarray | grape.Column]]:
         return listed_pairs(g, self.pattern, self._pairs[: g.inner if self._sizes.value.all() else 0] == HOLDS)

@@ -9,7 +9,6 @@ cut into ranges of indices whose lists fit a batch. A *block* is one range for e
 exactly one block. A fragment holds one block's lists at a time, and ends when it has been through all blocks.
 """
 
-import enum
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ import numpy as np
 
 import grape
 
-from ..analytics_arcs import bisect
+from ..arcs import bisect
 from .candidates import Candidates
 
 BATCH_ITEMS = 1 << 20  # fetched for one position, or a quarter of the fragment's own lists if that is more
@@ -26,12 +25,6 @@ BATCH_CELLS = 1 << 20  # of the listing
 INDEX_BITS = 43  # an item of a list has an index in these, and a pattern edge's number in the 20 above
 NO_LIMIT = 1 << INDEX_BITS
 NO_VERTICES = np.empty(0, np.int64)
-
-
-class Stage(enum.Enum):
-    PRUNING = enum.auto()
-    SIZING = enum.auto()
-    SEARCHING = enum.auto()
 
 
 class Plan(NamedTuple):
@@ -274,7 +267,7 @@ class Blocks:
             )
 
 
-class Subgraph(Candidates, edges="both", version=2):
+class Subgraph(Candidates, edges="both", version=3):
     """The matches of a pattern in the graph, symmetric ones counted separately.
 
     >>> grape.run("subgraph", nx.complete_graph(4), pattern=nx.cycle_graph(3)).value
@@ -284,29 +277,32 @@ class Subgraph(Candidates, edges="both", version=2):
     _sizes = grape.Aggregate(np.int64, shape=lambda self: len(self.pattern))
     _lengths = grape.Lists(np.int64)
     _lists = grape.Lists(np.int64)
-    _stage = Stage.PRUNING
 
-    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if self._stage is not Stage.SEARCHING:
-            super().inceval(g, changed)
-        elif self._blocks.is_waiting:
-            self._blocks.take()
-            self._count_block(g)
+    def peval(self, g: grape.Fragment) -> None:
+        super().peval(g)
+        g.converge(self.inceval, then=self._count_candidates)
 
-    def next_phase(self, g: grape.Fragment) -> bool:
-        if self._stage is Stage.PRUNING:
-            has_loop = np.zeros(g.inner, np.bool_)
-            mark_loops(g, has_loop)
-            self._pairs[: g.inner] &= has_loop[:, None] | ~self._arcs.diagonal()
-            self._sizes.add(self._pairs[: g.inner].sum(axis=0))
-            self._stage = Stage.SIZING
-            return True
-        if self._stage is Stage.SIZING:
-            self._offer_lists(g)
-            self._stage, self._count, self._blocks = Stage.SEARCHING, 0, self._first_block(g)
-            self._count_block(g)
-            return True
-        return False
+    def _count_candidates(self, g: grape.Fragment) -> None:
+        has_loop = np.zeros(g.inner, np.bool_)
+        mark_loops(g, has_loop)
+        self._pairs[: g.inner] &= has_loop[:, None] | ~self._arcs.diagonal()
+        self._sizes.add(self._pairs[: g.inner].sum(axis=0))
+        g.converge(self.inceval, then=self._start_search)
+
+    def _start_search(self, g: grape.Fragment) -> None:
+        self._offer_lists(g)
+        self._count, self._blocks = 0, self._first_block(g)
+        self._count_block(g)
+        g.converge(self._take_lists)
+
+    def _take_lists(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        self._blocks.take()
+        self._count_block(g)
+
+    def _count_block(self, g: grape.Fragment) -> None:
+        if not self._blocks.is_waiting:
+            self._count += sum(found for found, _ in self._blocks.matches(rows=0))
+        g.report(NO_VERTICES)
 
     def partial(self, g: grape.Fragment) -> int:
         return self._count
@@ -359,8 +355,3 @@ class Subgraph(Candidates, edges="both", version=2):
     def _first_block(self, g: grape.Fragment) -> Blocks:
         roots = np.sort(g.index[: g.inner][self._pairs[: g.inner, self._order[0]]])
         return Blocks(self._plan, self._own, roots, self._lengths, self._lists)
-
-    def _count_block(self, g: grape.Fragment) -> None:
-        if not self._blocks.is_waiting:
-            self._count += sum(found for found, _ in self._blocks.matches(rows=0))
-        g.report(np.empty(0, np.int32))

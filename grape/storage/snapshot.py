@@ -21,6 +21,7 @@ from grape.engine.worker import Worker
 from grape.errors import GrapeError
 from grape.mpi.communicator import Communicator
 from grape.plugin.algorithm import defines
+from grape.plugin.state import declared
 from grape.storage import pickling
 from grape.storage.migrations import built_ins, checkpoint_1
 from grape.storage.sealed import NewerVersion, file_checksum, read_sealed, write_sealed
@@ -89,7 +90,7 @@ class Snapshot:
         self._restore_counts(computation)
         computation.status = self._status(computation.level)
         for worker in computation.workers:
-            self._restore_fragments(worker, pickling.load_plugin)
+            self._restore_fragments(worker)
 
     def upgrade(self, computation: Computation) -> bool:
         """Hand the first level's state to a later version of its plugin, as a superstep.
@@ -113,7 +114,7 @@ class Snapshot:
 
     def _upgrade_built_in(self, worker: Worker, upgrade: built_ins.Upgrade, status: Status) -> None:
         if upgrade.is_restored:
-            self._restore_fragments(worker, lambda file, state: pickling.load_outdated(file, state, None))
+            self._restore_fragments(worker, is_outdated=True)
         calls = []
         for state in worker.fragments:
             if upgrade.is_restored:
@@ -134,10 +135,15 @@ class Snapshot:
         for worker in computation.workers:
             worker.superstep = self.levels[computation.level]["superstep"]
 
-    def _restore_fragments(self, worker: Worker, load: Callable[..., Any]) -> None:
+    def _restore_fragments(self, worker: Worker, is_outdated: bool = False) -> None:
+        """An outdated plugin gets what is saved of the declarations that it still has."""
         for state in worker.fragments:
+            load = functools.partial(pickling.load_outdated, variables=None) if is_outdated else pickling.load_plugin
             saved = self._load_pickle(state, load)
             arrays = self._load_arrays(state, lambda: saved)  # noqa: B023
+            if is_outdated:
+                names = declared(type(state.plugin))
+                arrays = {key: array for key, array in arrays.items() if key.partition("/")[2] in names}
             pickling.restore_plugin(saved, state)
             restore_arrays(arrays, worker, state)
         finish_restoring(worker)

@@ -33,7 +33,7 @@ def without_direction(graph):
 @given(graph=graphs(most=24), cut=cuts, resolution=st.sampled_from([1, 0, 2.5]))
 def test_the_result_describes_the_communities_and_no_partition_changes_them(name, graph, cut, resolution):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("grape_algorithms.stepwise.FEW_ARCS", -1)
+        patch.setattr("grape_algorithms.levels.FEW_ARCS", -1)
         result = grape.run(name, graph, resolution=resolution, **cut)
     alone = grape.run(name, graph, resolution=resolution, seed=cut["seed"])
     assert (result.to_dict(), result.value) == (alone.to_dict(), alone.value)

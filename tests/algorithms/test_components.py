@@ -44,7 +44,7 @@ def test_wcc_with_shortcuts_from_the_start_is_networkx_s(graph, cut):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"stepwise.FEW_ARCS": -1, "components.scc.PROBING_SUPERSTEPS": 2}, {"components.scc.WORTH_CONTRACTING": 2}],
+    [{}, {"levels.FEW_ARCS": -1, "components.scc.PROBING_SUPERSTEPS": 2}, {"components.scc.WORTH_CONTRACTING": 2}],
     ids=["as it is", "distributed at every level", "never contracted"],
 )
 @given(graph=graphs(most=24), cut=cuts)
@@ -67,7 +67,7 @@ def test_scc_is_networkx_s(settings, graph, cut):
     ids=["cycle", "path", "chain of cycles", "grid"],
 )
 def test_scc_takes_few_supersteps_on_long_graphs(graph, most, monkeypatch):
-    monkeypatch.setattr("grape_algorithms.stepwise.FEW_ARCS", 100)
+    monkeypatch.setattr("grape_algorithms.levels.FEW_ARCS", 100)
     result = grape.run("scc", graph, **SPREAD)
     assert result.to_dict() == named_by_smallest(nx.strongly_connected_components(graph))
     assert result.stats["supersteps"] <= most

@@ -95,7 +95,8 @@ def test_wide_indices_give_the_same_answers(algorithm, monkeypatch):
 def test_cdlp_tells_apart_labels_that_agree_in_their_low_halves(monkeypatch):
     class Shifted(Cdlp):
         def peval(self, g):
-            self._start(g, g.index << 32)
+            super().peval(g)
+            self._wide_label = g.index << 32
             g.again()
 
         def table(self, g):

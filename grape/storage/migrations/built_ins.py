@@ -87,7 +87,8 @@ def _betweenness(plugin: Any, g: Fragment, saved: Saved) -> None:
 
 @_upgrades(1, "Cdlp")
 def _cdlp(plugin: Any, g: Fragment, saved: Saved) -> None:
-    plugin._start(g, saved.variables["_label"].view(np.int32))
+    plugin.peval(g)
+    plugin._labels(g)[:] = saved.variables["_label"].view(np.int32)
     if not saved.status.stop:
         plugin.inceval(g, saved.changed)
 
@@ -96,7 +97,113 @@ def _cdlp(plugin: Any, g: Fragment, saved: Saved) -> None:
 def _wcc(plugin: Any, g: Fragment, saved: Saved) -> None:
     """Its labels had 32 bits, and those of the roots were in an array of their own."""
     piece = plugin._piece = saved.attributes["_piece"]
+    plugin._components = np.empty(g.inner, np.int64)
     plugin._label[piece] = saved.attributes["_smallest"][piece]
     if len(saved.changed):
         np.minimum.at(plugin._label, piece[saved.changed], saved.variables["_label"].view(np.int32)[saved.changed])
     plugin._label[g.border] = plugin._label[piece[g.border]]
+
+
+@_upgrades(2, "Wcc", restored=True)
+def _wcc_2(plugin: Any, g: Fragment, saved: Saved) -> None:
+    """Shortcuts that were on their way are dropped, and begin anew."""
+    plugin._components = np.empty(g.inner, np.int64)
+    plugin._offered.fetched = np.zeros(1, np.int64), np.empty(0, np.int64)
+    plugin.inceval(g, saved.changed)
+
+
+@_upgrades(1, "Core", restored=True)
+def _core(plugin: Any, g: Fragment, saved: Saved) -> None:
+    if g.superstep == 1:
+        plugin._start(g)
+    else:
+        plugin.inceval(g, saved.changed)
+
+
+@_upgrades(1, "Simulation", restored=True)
+def _simulation(plugin: Any, g: Fragment, saved: Saved) -> None:
+    plugin.inceval(g, saved.changed)
+    g.converge(plugin.inceval, then=plugin._count)
+
+
+@_upgrades(1, "Hits", restored=True)
+def _hits(plugin: Any, g: Fragment, saved: Saved) -> None:
+    if saved.status.stop:
+        g.stop()
+    elif g.superstep % 2:
+        plugin.inceval(g, saved.changed)
+    else:
+        plugin._score_hubs(g)
+
+
+@_upgrades(1, "CollaborativeFiltering", restored=True)
+def _cf(plugin: Any, g: Fragment, saved: Saved) -> None:
+    plugin._epoch = g.superstep // 2 - 1
+    if g.superstep <= 2:
+        (plugin._start if g.superstep == 1 else plugin._scale_ratings)(g)
+    elif not saved.status.stop:
+        (plugin._average if g.superstep % 2 else plugin._learn)(g)
+
+
+@_upgrades(1, "SpectralTriangles", restored=True)
+def _spectral(plugin: Any, g: Fragment, saved: Saved) -> None:
+    lanczos = plugin._multiply, plugin._orthogonalise, plugin._extend
+    if not saved.status.stop:
+        (plugin._read_probes if plugin.method == "sketch" else lanczos[saved.attributes.pop("_stage")])(g)
+
+
+@_upgrades(2, "Triangles", "Lcc", "KClique", restored=True)
+def _triangles(plugin: Any, g: Fragment, saved: Saved) -> None:
+    if g.superstep == 1:
+        plugin.start(g)
+    elif saved.attributes.get("_has_tried_pairs"):
+        plugin._close_asked_pairs(g, saved.changed)
+    elif saved.attributes["_is_waiting"]:
+        plugin.next_batch(g)
+    if g.superstep > 1:
+        g.converge(plugin.inceval)
+
+
+@_upgrades(1, "Truss", restored=True)
+def _truss(plugin: Any, g: Fragment, saved: Saved) -> None:
+    """Its stage was a member of an enum that counted from 1."""
+    [stage] = saved.attributes.pop("_stage").items
+    plugin._peeled.value = 1  # at worst, that makes one round without any edge
+    if g.superstep == 1:
+        plugin._start(g)
+    elif stage == 1:
+        plugin._count(g, saved.changed)
+        g.converge(plugin._count, then=plugin._find_level)
+    else:
+        (plugin._raise_level, plugin._weaken, plugin._fetch, plugin._break_triangles)[stage - 2](g)
+
+
+@_upgrades(2, "Subgraph", restored=True)
+def _subgraph(plugin: Any, g: Fragment, saved: Saved) -> None:
+    if "_blocks" not in saved.attributes:
+        saved.attributes.pop("_stage", None)
+        plugin.inceval(g, saved.changed)
+        g.converge(plugin.inceval, then=plugin._count_candidates)
+        return
+    del saved.attributes["_stage"]
+    if plugin._blocks.is_waiting:
+        plugin._take_lists(g, saved.changed)
+    g.converge(plugin._take_lists)
+
+
+@_upgrades(1, "Msf", "Louvain", "Leiden", restored=True)
+def _named_step(plugin: Any, g: Fragment, saved: Saved) -> None:
+    """These kept the name of their next step themselves, and lists from before if they had asked for none."""
+    old = saved.attributes
+    if not old.pop("_has_asked", True):
+        plugin._values.fetched = np.zeros(1, np.int64), np.empty(0, np.int64)
+    if "_grouping" in old:
+        plugin._grouping = old["_grouping"][:2]
+    if old.pop("_after_moves", None) == "_contract_parts" and "_slots" not in old:
+        plugin._is_refining = False
+    old.pop("_finding", None)
+    step = "_contract" if saved.status.contract else old.pop("_next_step")
+    if step:
+        getattr(plugin, step)(g)
+    else:
+        g.stop()
