@@ -133,7 +133,7 @@ class PageRankRepair(grape.Repair, bounded=True):
             self._favoured, self._odds = jump_odds(g, self.personalize, self.personalize_by)
         self._all_odds.add(self._odds.sum())
         self._sunk.add(self._score[self._totals == 0].sum())
-        self._odds_scale = 1.0
+        self._loosest, self._odds_scale = 0.0, 1.0
         self._give_up_on_extremes(g)
         g.then(self._scale)
 
