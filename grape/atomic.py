@@ -5,24 +5,33 @@ import os
 import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
+from grape.address import Address
 from grape.errors import GrapeError
 from grape.options import Place
+from grape.places import path_of
+
+AnyLocation = TypeVar("AnyLocation", Path, Address)
 
 # How cluster file systems and containers say that they lack an operation. Cray DVS gives 524, ENOTSUPP.
 _UNSUPPORTED = {errno.EINVAL, errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM, 524}
 
 
+def atomic_file(place: Place) -> AbstractContextManager[IO[bytes]]:
+    path = path_of(place)
+    return path.writer() if isinstance(path, Address) else _local_file(path)
+
+
 @contextmanager
-def atomic_file(place: Place) -> Iterator[IO[bytes]]:
+def _local_file(place: Path) -> Iterator[IO[bytes]]:
     """The data has no name until it is complete. Where the file system cannot do that, it has a hidden one.
 
     A file that is replaced passes on its permissions.
     """
-    path = Path(place).resolve()
+    path = place.resolve()
     draft = draft_beside(path)
     try:
         try:
@@ -44,7 +53,7 @@ def atomic_file(place: Place) -> Iterator[IO[bytes]]:
             draft.unlink()
 
 
-def draft_beside(path: Path) -> Path:
+def draft_beside(path: AnyLocation) -> AnyLocation:
     """A new hidden name on the same file system."""
     return path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.draft")
 

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, TypeAlias, TypeVar
 
 from grape.errors import GrapeError, unknown
+from grape.places import local_path, named
 
 T = TypeVar("T")
 Place: TypeAlias = str | os.PathLike[str]
@@ -63,7 +64,14 @@ def flag_of(name: str) -> str:
 
 def from_keywords(group: type[T], keywords: Mapping[str, Any], **others: Any) -> T:
     """One group of options, from all that a door was given. Only the doors call this."""
-    return group(**{name: keywords[name] for name in declared_options(group) if name in keywords}, **others)
+    given = {}
+    for name, declared in declared_options(group).items():
+        if name in keywords:
+            is_place = (declared.metavar or "").startswith(("FILE", "DIR"))
+            given[name] = named(keywords[name]) if is_place else keywords[name]
+            if declared.metavar == "DIR" and given[name] is not None:
+                local_path(given[name], flag_of(name))
+    return group(**given, **others)
 
 
 def check_options(options: Any) -> None:

@@ -14,6 +14,7 @@ from grape.options import (
     declared_options,
     from_keywords,
 )
+from grape.places import named
 
 if TYPE_CHECKING:
     from grape.plugin.traits import Plugin
@@ -35,7 +36,10 @@ class GraphRequest:
     def of(cls, source: Any = None, /, **options: Any) -> Self:
         _check_names(options, GRAPH_OPTIONS)
         return cls(
-            source, from_keywords(ReadOptions, options), from_keywords(PartitionOptions, options), frozenset(options)
+            named(source),
+            from_keywords(ReadOptions, options),
+            from_keywords(PartitionOptions, options),
+            frozenset(options),
         )
 
     def for_plugin(self, plugin: "type[Plugin]", values: Mapping[str, Any]) -> Self:

@@ -19,6 +19,7 @@ from grape.loading.schema import Schema
 from grape.loading.sources import source_of
 from grape.mpi.communicator import Communicator
 from grape.options import PartitionOptions, declared_options
+from grape.places import path_of
 from grape.plugin.parameters import bound
 from grape.plugin.traits import Plugin
 from grape.request import CompareRequest, GraphRequest, RunRequest
@@ -31,7 +32,7 @@ def input_files(request: GraphRequest) -> list[Any]:
     """All that loading may read, with the graph first. No output may replace one of these."""
     vertices = request.reading.vertices
     if vertices is None and isinstance(request.source, str | os.PathLike):
-        vertices = vertices_beside(Path(request.source))
+        vertices = vertices_beside(path_of(request.source))
     return [request.source, vertices, request.partitioning.partitioner]
 
 

@@ -1,7 +1,6 @@
 """A stream of k-hop queries on one partitioned graph."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from grape.jobs.loading import input_files, load_fragments
 from grape.loading.building.views import viewed
 from grape.mpi.communicator import Communicator, Meter
 from grape.options import QueryOptions
+from grape.places import path_of
 from grape.plugin.column import Column
 from grape.request import GraphRequest
 from grape.results.output import write_rows
@@ -42,7 +42,7 @@ def query_job(graph: GraphRequest, options: QueryOptions, timeline: Timeline) ->
     _check_options(graph, options, comm)
     ledger = Ledger(options.replication, options.seed)
     with timeline.stage("load"):
-        queries = read_queries(Path(options.queries))
+        queries = read_queries(path_of(options.queries))
     partition = viewed(load_fragments(graph.without_edge_data(), timeline).partition, View("min"), timeline.comm)
     facts, vertex_map = partition.facts, partition.vertex_map
     with timeline.stage("partition"):

@@ -18,6 +18,7 @@ from grape.jobs.resident import ResidentGraph
 from grape.loading.text.files import parts_of
 from grape.mpi.communicator import Communicator
 from grape.options import Place
+from grape.places import local_path, path_of
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.column import Column
 from grape.plugin.traits import Plugin
@@ -48,9 +49,11 @@ def check_stream(plugin: type[Plugin], request: RunRequest, comm: Communicator) 
     if isinstance(request.graph.source, ResidentGraph):
         raise GrapeError("updates= would change a loaded graph behind its back. Use its watch and update")
     if comm.rank == 0 and not is_stream(options.updates):
-        parts_of(Path(options.updates))
+        parts_of(path_of(options.updates))
     if options.changes:
         checked_suffix(options.changes, (".csv",))
+        if request.running.checkpoint or is_stream(options.updates):
+            local_path(options.changes, "a file of changes that grows batch by batch")
     if options.save:
         check_store_folder(Path(options.save))
 

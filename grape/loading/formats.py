@@ -6,7 +6,6 @@ import pkgutil
 import re
 import sys
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from grape.errors import GrapeError
@@ -20,6 +19,7 @@ from grape.loading.shipment import Shipment
 from grape.loading.source import Source
 from grape.loading.text import files
 from grape.mpi.communicator import Communicator
+from grape.places import Location, path_of
 
 _START_BYTES = 1 << 16
 
@@ -66,7 +66,7 @@ def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
     """`graph` is a path, a NetworkX graph, a SciPy sparse matrix, an edge table, a Shipment or a Source. Collective."""
     vertices = options.vertices
     if vertices is None and isinstance(graph, str | os.PathLike):
-        vertices = vertices_beside(Path(graph))
+        vertices = vertices_beside(path_of(graph))
     description = None
     if isinstance(graph, Source):
         source = graph
@@ -85,7 +85,7 @@ def describe(graph: Any, options: ReadOptions, comm: Communicator) -> Descriptio
     # These follow from the algorithm, which must not change how an input is understood.
     options = replace(options, unweighted=False, edge_columns=None, negative_weights=True)
     if isinstance(graph, str | os.PathLike):
-        return _describe_file(Path(graph), options, comm)
+        return _describe_file(path_of(graph), options, comm)
     # A library that was never imported cannot have made the object.
     if "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph):
         return objects.describe_networkx(graph, str(graph.name or "the NetworkX graph"), options)
@@ -101,18 +101,19 @@ def describe(graph: Any, options: ReadOptions, comm: Communicator) -> Descriptio
     )
 
 
-def vertices_beside(path: Path) -> Path | None:
+def vertices_beside(path: Location) -> Location | None:
     """The file NAME.v that LDBC's layout has beside NAME.e."""
     plain = files.uncompressed_name(path)
     if plain.suffix.lower() != ".e":
         return None
     names = (f"{plain.stem}.{v}{packed}" for packed in ("", *files.COMPRESSIONS) for v in "vV")
-    return next(filter(Path.is_file, map(path.with_name, names)), None)
+    return next((beside for name in names if (beside := path.with_name(name)).is_file()), None)
 
 
-def _describe_file(path: Path, options: ReadOptions, comm: Communicator) -> Description:
-    parts = files.parts_of(path)
-    name = options.format or format_of(parts[0])
+def _describe_file(path: Location, options: ReadOptions, comm: Communicator) -> Description:
+    is_delta = files.is_delta_table(path)
+    parts = [path] if is_delta else files.parts_of(path)
+    name = "parquet" if is_delta else options.format or format_of(parts[0])
     reader = READERS[name]
     if len(parts) > 1 and not reader.has_parts:
         raise GrapeError(f"{path}: the {name} format cannot come in parts. Name one file")
@@ -121,7 +122,7 @@ def _describe_file(path: Path, options: ReadOptions, comm: Communicator) -> Desc
     return description
 
 
-def format_of(path: Path) -> str:
+def format_of(path: Location) -> str:
     extension = files.uncompressed_name(path).suffix.lower()
     named = next((name for name, known in READERS.items() if extension in known.extensions), "edges")
     start = files.first_bytes(path, _START_BYTES).removeprefix(codecs.BOM_UTF8)

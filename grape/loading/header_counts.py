@@ -1,18 +1,18 @@
 """The numbers of vertices and edges that a file's header states."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from grape.errors import GrapeError
 from grape.limits import check_share
 from grape.loading.text import files
+from grape.places import Location
 
 _BYTES_OF_SHORTEST_EDGE = len("1 2\n")
 
 
 @dataclass
 class HeaderCounts:
-    path: Path
+    path: Location
     offset: int  # of the header's line
     vertices: int
     edges: int
@@ -55,13 +55,13 @@ class HeaderCounts:
 class HeaderLine:
     """The first line of a file that is no comment."""
 
-    path: Path
+    path: Location
     offset: int
     end: int  # the offset of the next line
     words: list[str]
 
     @classmethod
-    def of(cls, path: Path, comments: tuple[str, ...]) -> "HeaderLine":
+    def of(cls, path: Location, comments: tuple[str, ...]) -> "HeaderLine":
         for line in files.lines_of(*files.head(path)):
             if line.text.strip() and not line.text.lstrip().startswith(comments):
                 return cls(path, line.offset, line.end, line.text.split())

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +13,7 @@ from grape.graph.ranges import share_of
 from grape.graph.values import take
 from grape.loading.schema import Schema
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 UNUSED_WEIGHTS = "the graph has weights, which this run does not use"
 
@@ -48,7 +48,7 @@ class Source:
     notes: list[str] = field(default_factory=list)  # how the input was understood
     nodes: list[Any] | None = None  # the Python objects that the ids 0, 1, ... stand for
     guessed_vertex_column: str | None = None  # the list of vertices, if it has several columns and the user named none
-    doubtful_vertex: tuple[Path, str] | None = None  # the first id of a vertex file, if it may be a header
+    doubtful_vertex: tuple[Location, str] | None = None  # the first id of a vertex file, if it may be a header
     may_vary_spelling: bool = False  # whether two ids that look alike may mean one vertex
     comments: int = 0  # comment lines that this rank skipped among the rows
     text_ids: bool = False  # the input types its ids as text, so they stay text even if all look like integers

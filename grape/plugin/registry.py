@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from grape.errors import GrapeError, unknown
 from grape.kernels.kernel import recheck_globals
+from grape.places import local_path
 from grape.plugin.faults import blamed_on_plugin
 
 T = TypeVar("T")
@@ -55,6 +56,7 @@ def find(kind: str, wanted: Any, base: type[T]) -> type[T]:
     recheck_globals()
     found = wanted
     if isinstance(wanted, str | os.PathLike):
+        local_path(wanted, "a plugin")
         in_file = re.fullmatch(r"(.*\.py)(?::(\w+))?", os.fspath(wanted), re.DOTALL)
         found = _from_file(Path(in_file[1]), in_file[2], kind, base) if in_file else registered(kind, str(wanted))
     if not (isinstance(found, type) and issubclass(found, base)):

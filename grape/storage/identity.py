@@ -8,14 +8,16 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from grape.address import Address
 from grape.errors import GrapeError
 from grape.kernels.fingerprint import fingerprint
 from grape.loading.formats import vertices_beside
 from grape.loading.options import ReadOptions
 from grape.loading.sources import is_dataset
-from grape.loading.text.files import parts_of
+from grape.loading.text.files import DELTA_LOG, is_delta_table, parts_of
 from grape.mpi.communicator import Communicator
 from grape.options import DEFAULT_GRAPH, PartitionOptions, UpdateOptions, flag_of
+from grape.places import Location, path_of
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm, defines
 from grape.plugin.parameters import REQUIRED, parameters_of
@@ -155,12 +157,23 @@ def _with_siblings(file: Path, folder: Path, found: set[Path]) -> set[Path]:
 
 
 def _graph_identity(name: str, vertices: Any) -> str | None:
-    path = Path(name)
+    """A file at an address is known by its size and time, since a checksum would have one rank fetch all of it."""
+    path = path_of(name)
     if not path.exists():
         return name if is_dataset(name) else None
-    parts = [path / MANIFEST] if is_store(path) else parts_of(path)
     vertices = vertices or vertices_beside(path)
     size = digest = 0
-    for part in parts + (parts_of(Path(vertices)) if vertices else []):
-        size, digest = size + part.stat().st_size, file_checksum(part, digest)
+    for part in _files_of(path) + (_files_of(path_of(vertices)) if vertices else []):
+        size += part.stat().st_size
+        if isinstance(part, Address):
+            digest = zlib.crc32(f"{part.name} {int(part.stat().st_mtime)}".encode(), digest)
+        else:
+            digest = file_checksum(part, digest)
     return f"{size:,} bytes with checksum {digest:08x}"
+
+
+def _files_of(path: Location) -> list[Location]:
+    """Those that change whenever the graph does."""
+    if is_delta_table(path):
+        return [max((entry for entry in (path / DELTA_LOG).iterdir() if entry.suffix == ".json"), key=str)]
+    return [path / MANIFEST] if isinstance(path, Path) and is_store(path) else parts_of(path)

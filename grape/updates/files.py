@@ -24,6 +24,7 @@ from grape.loading.text.numbers import NumberColumn
 from grape.loading.text.table import rows_of_data
 from grape.mpi.communicator import Communicator
 from grape.options import Place
+from grape.places import Location, path_of
 from grape.updates.batch import BadRow, UpdateBatch, bad_row, joined
 from grape.updates.lines import NumberedRows, arriving_blocks, is_stream, name_of, numbered_rows, origin_of
 from grape.updates.tables import UpdateReader, UpdateRoles
@@ -49,9 +50,9 @@ def file_pieces(place: Place, reader: UpdateReader, action: int | None = None) -
     """`action` is as for `UpdateReader.rows`."""
     if reader.has_nodes:
         raise GrapeError("a file cannot name the nodes of this NetworkX graph. Use grape.load, and update with tuples")
-    parts = [Path(place)] if is_stream(place) else files.parts_of(Path(place))
+    parts = [path_of(place)] if is_stream(place) else files.parts_of(path_of(place))
     if not is_stream(place) and format_of(parts[0]) == "parquet":
-        table = ParquetFiles(Path(place))
+        table = ParquetFiles(path_of(place), Communicator())
         yield from table_pieces(table, reader, reader.roles(sample_of(table)), action, origin_of(place, ", row %d"), 1)
     else:
         for part in parts:
@@ -83,7 +84,7 @@ def _batches(pieces: Iterator[LabelledRows], place: Place) -> Iterator[UpdateBat
     def ended() -> Iterator[UpdateBatch]:
         if pending:
             batch = joined(pending)
-            batch.label = label or (str(len(past) + 1) if streams else Path(place).absolute().name)
+            batch.label = label or (str(len(past) + 1) if streams else Path(name_of(place)).absolute().name)
             past.add(batch.label)
             pending.clear()
             yield batch
@@ -119,7 +120,7 @@ def _piece(
     return LabelledRows(reader.rows(block, roles, numbers, origin, action), labels)
 
 
-def _text_pieces(path: Path, reader: UpdateReader, action: int | None) -> Iterator[LabelledRows]:
+def _text_pieces(path: Location, reader: UpdateReader, action: int | None) -> Iterator[LabelledRows]:
     """The layout is told as soon as the header and one row are there, since a pipe's next lines may take long."""
     schema, blocks, head = reader.schema, arriving_blocks(path), b""
     for block in chain(blocks, [b""]):
@@ -163,7 +164,7 @@ def _up_to_a_bad_row(piece_of: Callable[[NumberedRows], LabelledRows], rows: Num
         raise
 
 
-def _layout(path: Path, head: bytes, reader: UpdateReader) -> Layout:
+def _layout(path: Location, head: bytes, reader: UpdateReader) -> Layout:
     """The graph's separator holds if all the first lines have it."""
     schema = reader.schema
     lines = [line for line in re.split(rb"[\r\n]+", head, maxsplit=TITLE_ROWS)[:TITLE_ROWS] if line[:1] not in b"#%"]
@@ -175,7 +176,7 @@ def _layout(path: Path, head: bytes, reader: UpdateReader) -> Layout:
     return layout
 
 
-def _fits_without_header(path: Path, layout: Layout, reader: UpdateReader) -> bool:
+def _fits_without_header(path: Location, layout: Layout, reader: UpdateReader) -> bool:
     schema = reader.schema
     if not layout.sample or not (is_stream(path) or (schema.format or format_of(path)) in ("edges", "csv")):
         return False

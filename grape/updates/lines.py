@@ -15,16 +15,18 @@ from grape.errors import GrapeError
 from grape.loading.text import files, tokens
 from grape.loading.text.rows import MAX_FIELD_BYTES, TROUBLES, Dialect, Rows, split
 from grape.options import STANDARD_INPUT, Place
+from grape.places import Location, named, path_of
 from grape.updates.batch import bad_row
 
 
 def is_stream(place: Place) -> bool:
     """Whether its batches may still be on their way."""
-    return os.fspath(place) == STANDARD_INPUT or Path(place).is_fifo()
+    path = path_of(place)
+    return os.fspath(place) == STANDARD_INPUT or (isinstance(path, Path) and path.is_fifo())
 
 
 def name_of(place: Place) -> str:
-    return "standard input" if os.fspath(place) == STANDARD_INPUT else os.fspath(place)
+    return "standard input" if os.fspath(place) == STANDARD_INPUT else str(named(os.fspath(place)))
 
 
 def origin_of(place: Place, rest: str) -> str:
@@ -46,7 +48,7 @@ class NumberedRows(Rows):
 
 def arriving_blocks(place: Place) -> Iterator[bytes]:
     """Whole lines of UTF-8, as many as are there."""
-    for block in _piped(place) if is_stream(place) else (block for _, block in files.blocks(Path(place))):
+    for block in _piped(place) if is_stream(place) else (block for _, block in files.blocks(path_of(place))):
         try:
             block.decode()
         except UnicodeDecodeError:
@@ -54,7 +56,7 @@ def arriving_blocks(place: Place) -> Iterator[bytes]:
         yield block.removeprefix(codecs.BOM_UTF8)
 
 
-def numbered_rows(path: Path, blocks: Iterator[bytes], start: int, dialect: Dialect) -> Iterator[NumberedRows]:
+def numbered_rows(path: Location, blocks: Iterator[bytes], start: int, dialect: Dialect) -> Iterator[NumberedRows]:
     """The rows from offset `start` of the first block on. An empty line is a row without fields."""
     line, carried = 1, b""  # the start of a row whose quoted field goes on in the next block
     for block in blocks:

@@ -131,7 +131,7 @@ def test_a_column_that_only_later_parts_have_is_kept():
     assert "0.parquet, row 1" in refusal("g")
 
 
-def test_a_delta_table_is_not_read_as_its_files():
-    Path("g/_delta_log").mkdir(parents=True)
-    pq.write_table(pa.table({"source": [1], "target": [2]}), "g/0.parquet")
-    assert "Delta" in refusal("g")
+def test_a_hudi_table_is_not_read_as_its_files():
+    Path("g/.hoodie").mkdir(parents=True)
+    pq.write_table(pa.table({"source": [1], "target": [2]}), "g/part-0.parquet")
+    assert "Hudi" in refusal("g")

@@ -6,7 +6,6 @@ are elsewhere, each once. Every query is then a local breadth-first search.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from grape.graph.vertex_map import VertexMap
 from grape.kernels.kernel import compiled
 from grape.loading.text.records import Records, coded, runs_of
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 MAX_HOPS = 2**31 - 2
 
@@ -39,7 +39,7 @@ class Queries:
         return np.concatenate([np.empty(0, np.int64), *found])
 
 
-def read_queries(path: Path) -> Queries:
+def read_queries(path: Location) -> Queries:
     records, pieces, hops, windows = Records(path, ["source", "hops", "window"], optional=1), [], [], []
     for rows in records:
         pieces.append((rows, rows.ids(records.columns["source"], "source")))

@@ -1,7 +1,6 @@
 """Replaying a trace of requests under each strategy."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from grape.extensions.replication.ledger import Ledger
 from grape.extensions.replication.strategies import Window
 from grape.loading.text.records import Records, coded, runs_of
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 COLUMNS = ["window", "partition", "partition_bytes", "result_bytes"]
 
@@ -28,7 +28,7 @@ class Trace:
         ]
 
 
-def read_trace(path: Path) -> Trace:
+def read_trace(path: Location) -> Trace:
     records = Records(path, COLUMNS)
     numbers = {name: records.numbers(name, negative=False) for name in COLUMNS[2:] if name in records.columns}
     read: dict[str, list[Any]] = {name: [] for name in COLUMNS}

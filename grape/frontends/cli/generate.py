@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from grape.loading.building.graph import Graph
 from grape.loading.sources import is_dataset
 from grape.mpi.communicator import Communicator
 from grape.mpi.world import world
+from grape.places import path_of
 from grape.plugin import registry
 from grape.results.output import edge_rows, write_rows
 from grape.results.rows import ResultRows
@@ -27,7 +27,7 @@ _TABLE_FORMAT_OF = {".csv": ".csv", ".parquet": ".parquet", ".txt": ".txt", ".e"
 
 
 def generate_command(arguments: argparse.Namespace) -> None:
-    request, timeline, path = flags.graph_request(arguments), Timeline(world()), Path(arguments.output)
+    request, timeline, path = flags.graph_request(arguments), Timeline(world()), path_of(arguments.output)
     comm = timeline.comm
     if not is_dataset(arguments.graph):
         raise unknown("dataset", arguments.graph.partition(":")[0], registry.names("dataset"))

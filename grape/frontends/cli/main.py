@@ -16,6 +16,7 @@ from grape.frontends.cli.commands import COMMANDS
 from grape.frontends.cli.launching import ranks_to_start, run_supervised
 from grape.mpi.launcher import in_mpi_job, is_first_rank, launch, leave_job
 from grape.mpi.signals import ERROR_PREFIX, refusing_early_exit, reporting_crashes
+from grape.places import without_secrets
 
 _ABOUT = ("-h", "--help", "help", "--version")
 _ONE_PROCESS_COMMANDS = ("list", "new", "check", "replicate", "ui")
@@ -58,7 +59,7 @@ def execute(words: list[str]) -> int:
     except (GrapeError, MemoryError, OSError) as error:
         if is_first_rank():
             cause = "out of memory. Use more ranks, on more machines" if isinstance(error, MemoryError) else error
-            print(f"{ERROR_PREFIX}{cause}", file=sys.stderr, flush=True)
+            print(f"{ERROR_PREFIX}{without_secrets(str(cause))}", file=sys.stderr, flush=True)
         return int(getattr(error, "status", 1))
 
 

@@ -10,6 +10,7 @@ from grape.graph.partition import Partition
 from grape.jobs.loading import input_files, read_and_cut
 from grape.mpi.communicator import Communicator
 from grape.mpi.world import world
+from grape.places import local_path, named
 from grape.plugin.column import Column
 from grape.results.output import write_rows
 from grape.results.tables import every_vertex
@@ -26,12 +27,12 @@ _QUALITY = (
 
 def partition_command(arguments: argparse.Namespace) -> None:
     request, timeline = flags.graph_request(arguments), Timeline(world())
-    comm, store, assignment = timeline.comm, arguments.output, arguments.assignment
+    comm, store, assignment = timeline.comm, named(arguments.output), named(arguments.assignment)
     if assignment:
         checked_suffix(assignment)
     check_writable([assignment], input_files(request), comm)
     if store:
-        check_store_folder(Path(store))
+        check_store_folder(local_path(store, "a store"))
 
     written = []
     with showing_progress(timeline):

@@ -3,7 +3,6 @@
 import argparse
 import shlex
 from importlib import resources
-from pathlib import Path
 from typing import Any
 
 from grape.display import aligned
@@ -11,6 +10,7 @@ from grape.errors import GrapeError
 from grape.frontends.cli import flags
 from grape.loading.sources import usage
 from grape.options import from_keywords
+from grape.places import local_path
 from grape.plugin import registry
 from grape.tools.checking.request import CheckRequest
 
@@ -48,7 +48,7 @@ def _listed(kind: str, name: str, plugin: Any) -> tuple[str, str]:
 
 
 def new_command(arguments: argparse.Namespace) -> None:
-    path = Path(arguments.file)
+    path = local_path(arguments.file, "a plugin")
     if path.suffix != ".py":
         raise GrapeError(f"{path}: a plugin's name must end in .py")
     scaffold = resources.files("grape.tools.scaffolds").joinpath(f"{arguments.kind}.py").read_text("utf-8")

@@ -2,7 +2,6 @@
 
 import argparse
 import math
-from pathlib import Path
 
 from grape.display import aligned
 from grape.errors import GrapeError, PluginError
@@ -10,6 +9,7 @@ from grape.extensions.replication.ledger import check_factor
 from grape.extensions.replication.replay import Trace, read_trace, replay
 from grape.frontends.cli import text
 from grape.mpi.communicator import Communicator
+from grape.places import path_of
 from grape.plugin import registry
 from grape.results.writing.destinations import check_writable
 from grape.results.writing.json_values import write_json
@@ -24,7 +24,7 @@ def replicate_command(arguments: argparse.Namespace) -> None:
     check_plot(arguments.plot)
     check_writable([arguments.plot, arguments.json], [arguments.trace], Communicator())
 
-    trace = read_trace(Path(arguments.trace))
+    trace = read_trace(path_of(arguments.trace))
     windows = trace.priced(arguments.factor)
     costs, skipped = {}, []
     for name in dict.fromkeys([*_BASELINES, *(chosen or sorted(registry.names("strategy")))]):

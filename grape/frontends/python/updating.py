@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from grape.jobs.resident import ResidentGraph
 from grape.jobs.run import complete_stats
 from grape.mpi.communicator import Communicator
 from grape.options import Place
+from grape.places import local_path
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.traits import Plugin
@@ -90,8 +90,9 @@ def update(
 def save(comm: Communicator, held: Held, graph: Any, folder: Place) -> None:
     if held[graph].partition.vertex_map.nodes is not None:
         raise GrapeError("a store names vertices by integers or by text, and this graph's are other objects")
-    check_store_folder(Path(folder))
-    save_store(held[graph].partition, Path(folder), comm, held[graph].schema)
+    path = local_path(folder, "a store")
+    check_store_folder(path)
+    save_store(held[graph].partition, path, comm, held[graph].schema)
 
 
 def _changes(watched: WatchedQuery, as_result: Callable[[Answer], Result]) -> Result:

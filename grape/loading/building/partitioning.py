@@ -21,6 +21,7 @@ from grape.loading.building.graph import Graph
 from grape.loading.building.views import simple_block
 from grape.mpi.communicator import Communicator
 from grape.options import PartitionOptions
+from grape.places import local_path, named
 from grape.plugin import registry
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.parameters import instance_of
@@ -44,7 +45,8 @@ def find_partitioner(wanted: Any) -> Partitioner | Path:
         return partitioner
     given: dict[str, str] = {}
     if isinstance(wanted, str | os.PathLike):
-        text = os.fspath(wanted)
+        text = named(os.fspath(wanted))
+        local_path(text, "an assignment or a partitioner")
         wanted, given = name_and_parameters(text)
         is_plugin = wanted.lower() in registry.names("partitioner") or wanted.endswith(".py") or ".py:" in wanted
         if not is_plugin and (Path(text).exists() or Path(wanted).suffix):

@@ -1,10 +1,10 @@
 """Files that cannot be read as a graph, known by how they start, whatever their name."""
 
 import re
-from pathlib import Path
 
 from grape.errors import GrapeError
 from grape.loading.text import files
+from grape.places import Location
 
 _DOWNLOAD_AGAIN = "Download the file itself again"
 _EXPORT = "Export its edges as CSV or GraphML"
@@ -42,7 +42,7 @@ _UNREAD_BY_EXTENSION = dict.fromkeys((".zip", ".xz", ".7z", ".tar", ".tgz"), "Un
 _UNREAD_BY_EXTENSION |= dict.fromkeys((".xlsx", ".xls", ".ods"), "Save it as CSV")
 
 
-def refuse_if_no_graph(path: Path, start: bytes) -> None:
+def refuse_if_no_graph(path: Location, start: bytes) -> None:
     """`start` is the file's first bytes."""
     for pattern, what, fix in _BY_START:
         if re.match(pattern, start):

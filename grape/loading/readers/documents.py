@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from grape.loading.options import ReadOptions
 from grape.loading.text.layout import SAMPLE_ROWS
 from grape.loading.text.table import find_column
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 MAX_ATTRIBUTES = 4096  # of a graph's nodes, and of its edges. Each becomes a column with a place for all of them
 CHANGES_OVER_TIME = "the graph changes over time, and is read with every vertex and edge that it ever has"
@@ -59,7 +59,7 @@ def check_attribute_count(count: int) -> None:
 
 
 def describe_document(
-    path: Path, format: str, parse: Callable[[Path], Document], options: ReadOptions, comm: Communicator
+    path: Location, format: str, parse: Callable[[Location], Document], options: ReadOptions, comm: Communicator
 ) -> Description:
     whole = without_graph = None
     if comm.rank == 0:
@@ -70,7 +70,7 @@ def describe_document(
     return whole or shared
 
 
-def _parsed(path: Path, format: str, parse: Callable[[Path], Document]) -> Document:
+def _parsed(path: Location, format: str, parse: Callable[[Location], Document]) -> Document:
     try:
         document = parse(path)
         if max(map(len, document.nodes), default=0) > MAX_NAME_LENGTH:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from grape.errors import GrapeError
@@ -13,6 +12,7 @@ from grape.loading.options import ReadOptions
 from grape.loading.readers.documents import Document, check_attribute_count, describe_document
 from grape.loading.text import files
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 MAX_DEPTH = 100  # of subgraphs in subgraphs
 _TOKEN = re.compile(
@@ -46,7 +46,7 @@ class _Subgraph:
     defaults: dict[str, Attributes]  # what it sets itself for a "node" and for an "edge"
 
 
-def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     return describe_document(path, "DOT", lambda file: _Parser(file).graph(), options, comm)
 
 
@@ -82,7 +82,7 @@ def _end_of_html(text: str, begin: int) -> int | None:
 class _Parser:
     """Each method reads what it is named for, from the next token on."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Location) -> None:
         self._path, self._text = path, files.text(path)
         self._tokens = _tokens(self._text)
         self._next = next(self._tokens)

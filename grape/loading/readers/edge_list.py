@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from grape.errors import GrapeError, unknown
 from grape.graph.cells import is_among
@@ -23,6 +22,7 @@ from grape.loading.text.layout import SEPARATORS, Layout, detect
 from grape.loading.text.numbers import NumberColumn
 from grape.loading.text.table import table_rows
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 _FEWEST_COUNTED = 4  # with fewer edges, a first row gives their number by chance
 _DICTIONARY_COLUMN = 2  # where NetworkX writes an edge's attributes
@@ -31,7 +31,7 @@ _DICTIONARY_ITEM = r"""['"]([^'"]{0,100})['"]:\s*(?:np\.\w+\()?([^,)}]*)"""
 
 @dataclass(kw_only=True)
 class EdgeList(TableDescription):
-    parts: list[Path]
+    parts: list[Location]
     layout: Layout
     decimal: str | None  # the weights' decimal mark, if the user said
     weight_key: str = "weight"  # where the weight's column holds dictionaries
@@ -95,7 +95,7 @@ class EdgeList(TableDescription):
         return bool((mentions & ~repeats).any())
 
 
-def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     parts, layout = _first_rows(path, options)
     separator = SEPARATORS.get(layout.dialect.separator, repr(chr(layout.dialect.separator)))
     description = EdgeList(
@@ -122,7 +122,7 @@ def describe(path: Path, options: ReadOptions, comm: Communicator) -> Descriptio
     return description
 
 
-def _first_rows(path: Path, options: ReadOptions) -> tuple[list[Path], Layout]:
+def _first_rows(path: Location, options: ReadOptions) -> tuple[list[Location], Layout]:
     """The parts from the first one that has a row of data, and its layout."""
     flags = (options.source_column, options.target_column)
     flagged = {name.casefold() for name in flags if name and not name.isdecimal()}
@@ -182,7 +182,7 @@ def _counted_edges(layout: Layout) -> int | None:
     return int(first[-1])
 
 
-def _refuse_other_layouts(path: Path, layout: Layout) -> None:
+def _refuse_other_layouts(path: Location, layout: Layout) -> None:
     lists = "If each line has a vertex and then its neighbours, pass --format adjlist"
     firsts = layout.column(0)
     if layout.width < 2:
@@ -239,7 +239,7 @@ def _describe_snap_comments(description: EdgeList) -> None:
             description.counts = HeaderCounts(description.parts[0], comment.offset, vertices, edges, exact=False)
 
 
-def _direction_in_properties(path: Path) -> bool | None:
+def _direction_in_properties(path: Location) -> bool | None:
     """What NAME.properties beside NAME.e says, in LDBC's layout."""
     plain = files.uncompressed_name(path)
     if plain.suffix.lower() != ".e" or not plain.with_suffix(".properties").is_file():

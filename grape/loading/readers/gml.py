@@ -1,22 +1,22 @@
 """GML, read by NetworkX. A vertex's id is its label, if all have distinct ones."""
 
 import re
-from pathlib import Path
 
 from grape.loading.description import Description
 from grape.loading.options import ReadOptions
 from grape.loading.readers.documents import Document, describe_document
 from grape.loading.text import files
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 _STRING_OR_MANTISSA = r'"[^"]*"|(?<=\s)([-+]?\d+)(?=[eE][-+]?\d)'
 
 
-def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     return describe_document(path, "GML", _parsed, options, comm)
 
 
-def _parsed(path: Path) -> Document:
+def _parsed(path: Location) -> Document:
     import networkx as nx
 
     text = _text(files.content(path))

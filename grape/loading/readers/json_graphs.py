@@ -4,7 +4,6 @@ NetworkX's converters need the very keys that it writes, and take a graph that d
 """
 
 import json
-from pathlib import Path
 from typing import Any
 
 from grape.errors import GrapeError
@@ -14,17 +13,18 @@ from grape.loading.options import ReadOptions
 from grape.loading.readers.documents import Document, describe_document
 from grape.loading.text import files
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 _NESTED = ("data", "attributes", "metadata")  # where Cytoscape and others keep a node's or an edge's fields
 _GRAPHOLOGY_TYPES = ("directed", "undirected", "mixed")  # in a mixed graph, an edge is directed unless it says
 _Record = dict[str, Any]
 
 
-def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     return describe_document(path, "JSON", lambda file: _parsed(file, options), options, comm)
 
 
-def _parsed(path: Path, options: ReadOptions) -> Document:
+def _parsed(path: Location, options: ReadOptions) -> Document:
     content = json.loads(files.text(path))
     top = content if isinstance(content, dict) else {"elements": content}
     top, directed = _graph_and_direction(top)
@@ -69,7 +69,7 @@ def _own_direction(edge: _Record) -> bool | None:
     return not edge.pop("undirected") if isinstance(edge.get("undirected"), bool) else None
 
 
-def _records(path: Path, top: _Record) -> tuple[list[_Record], list[_Record]]:
+def _records(path: Location, top: _Record) -> tuple[list[_Record], list[_Record]]:
     """The nodes and the edges, each as one flat dictionary."""
     elements = top.get("elements", top)
     if isinstance(elements, list) and all(isinstance(item, dict) for item in elements):
@@ -108,7 +108,7 @@ def _from_list(edge: Any) -> _Record:
     return dict(zip(("source", "target", "weight"), edge, strict=False))
 
 
-def _end_keys(path: Path, edges: list[_Record], options: ReadOptions) -> tuple[str, str]:
+def _end_keys(path: Location, edges: list[_Record], options: ReadOptions) -> tuple[str, str]:
     if options.source_column and options.target_column:
         return options.source_column, options.target_column
     keys = list(edges[0]) if edges else ["source", "target"]

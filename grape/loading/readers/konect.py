@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from grape.loading.header_counts import HeaderCounts
 from grape.loading.source import VertexBatch
 from grape.loading.text.files import Line
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 from grape.random import mix
 
 _LARGEST_ID = 2**63 - 1
@@ -37,7 +37,7 @@ class KonectHeader:
             description.prefixes = ("left", "right")
 
 
-def header_of(path: Path, comments: list[Line]) -> KonectHeader | None:
+def header_of(path: Location, comments: list[Line]) -> KonectHeader | None:
     """From `% asym posweighted`, and then perhaps `% EDGES SOURCES TARGETS`."""
     kinds = re.match(r"%\s*(sym|asym|bip)\s+(\w+)", comments[0].text) if comments else None
     if not kinds:

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,9 @@ from grape.limits import check_share
 from grape.loading.blocks import ArrayBlock, numbered_faults
 from grape.loading.description import Blocks, Description, Roles
 from grape.loading.options import ReadOptions
+from grape.loading.text import files
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 
 @dataclass(kw_only=True)
@@ -53,7 +54,7 @@ def describe_matrix(matrix: Any, options: ReadOptions, name: str = "the matrix")
     )
 
 
-def describe_npz(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe_npz(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     """The first rank reads all of the file."""
     whole = without_entries = None
     if comm.rank == 0:
@@ -66,13 +67,14 @@ def describe_npz(path: Path, options: ReadOptions, comm: Communicator) -> Descri
     return whole or shared
 
 
-def _loaded(path: Path) -> Any:
+def _loaded(path: Location) -> Any:
     import zipfile
 
     import scipy.sparse
 
     try:
-        matrix = scipy.sparse.load_npz(path)
+        with files.stored(path) as file:
+            matrix = scipy.sparse.load_npz(file)
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)  # SciPy's compiled code trusts the indices
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:

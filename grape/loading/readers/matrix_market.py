@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 from grape.loading.blocks import TextBlock
 from grape.loading.description import Blocks, Description, Roles
@@ -12,6 +11,7 @@ from grape.loading.text import files
 from grape.loading.text.numbers import NumberColumn
 from grape.loading.text.rows import Dialect, scan
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 # What each word of the banner may be, after %%MatrixMarket.
 _SUPPORTED = (
@@ -38,7 +38,7 @@ class MatrixMarket(Description):
         self.counts.check_edges(comm.sum(entries))
 
 
-def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     field, symmetry = _banner(path)
     header = HeaderLine.of(path, ("%",))
     height, width, entries = header.numbers(header.words, 3, "ROWS COLUMNS ENTRIES")
@@ -63,7 +63,7 @@ def describe(path: Path, options: ReadOptions, comm: Communicator) -> Descriptio
     )
 
 
-def _banner(path: Path) -> tuple[str, str]:
+def _banner(path: Location) -> tuple[str, str]:
     """The field and the symmetry."""
     banner = HeaderLine.of(path, ())
     title, *kinds = (word.lower() for word in banner.words)

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from grape.loading.text import files
 from grape.loading.text.numbers import NumberColumn
 from grape.loading.text.rows import Dialect, Rows, scan
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 from grape.random import mix
 
 _MAX_VERTEX_WEIGHTS = 1000
@@ -99,7 +99,7 @@ class Metis(Description):
         return files.fault(self.counts.path, lines.offset + int(lines.begins[sources[row] - first]), cause)
 
 
-def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     header = HeaderLine.of(path, ("%",))
     defaults = {2: ["0", "1"], 3: ["1"]}.get(len(header.words), [])
     numbers = header.numbers(header.words + defaults, 4, "VERTICES EDGES [CODE [WEIGHTS]]")

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -25,6 +24,7 @@ from grape.loading.text.files import Line
 from grape.loading.text.layout import SAMPLE_ROWS
 from grape.loading.text.rows import Dialect, Rows, scan_blocks, well_formed
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 _INTERACTION = 2  # the column of the table of edges that has SIF's second field
 _INTERACTIONS = "(interaction|relation(ship)?|edge|predicate)?(type)?"  # what a header calls that field
@@ -34,7 +34,7 @@ _ONLY_IDS = "neighbours must be ids, with one kind of separator. Write weights a
 
 @dataclass(kw_only=True)
 class NeighborLists(Description):
-    parts: list[Path]
+    parts: list[Location]
     start: int  # the offset of the first list
     dialect: Dialect
     first_neighbor: int  # its field, from 0
@@ -57,13 +57,13 @@ class NeighborLists(Description):
             yield VertexBatch(self.of_kind(vertices, side=0))
             yield ArrayBlock(edges, partial(_fault, rows, row_of), rows.comments)
 
-    def rows_of(self, path: Path, offset: int, lines: bytes) -> Rows:
+    def rows_of(self, path: Location, offset: int, lines: bytes) -> Rows:
         if self.has_colons:
             lines = re.sub(rb":(?=\s)", bytes([self.dialect.separator or tokens.SPACE]), lines)
         return well_formed(path, offset, lines, self.dialect)
 
 
-def describe_adjacency_list(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe_adjacency_list(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     parts = files.parts_of(path)
     lines = _first_lines(parts[0])
     numbered = len(lines) > 1 and all(re.fullmatch(r"[-\d\s,;:\"]+", line.text) for line in lines[1:])
@@ -88,7 +88,7 @@ def describe_adjacency_list(path: Path, options: ReadOptions, comm: Communicator
     return description
 
 
-def describe_sif(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe_sif(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     """Tabs separate the fields if the file has any, and blanks otherwise. SIF has no header, but people add one."""
     parts = files.parts_of(path)
     lines = _first_lines(parts[0])
@@ -109,7 +109,7 @@ def describe_sif(path: Path, options: ReadOptions, comm: Communicator) -> Descri
     return description
 
 
-def _first_lines(path: Path) -> list[Line]:
+def _first_lines(path: Location) -> list[Line]:
     lines = files.lines_of(*files.head(path))
     return list(islice((line for line in lines if line.text.lstrip()[:1] not in "#%"), SAMPLE_ROWS))
 

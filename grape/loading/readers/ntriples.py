@@ -6,7 +6,6 @@ RDFLib makes Python objects for every triple, so Arrow's regular expressions cut
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from grape.loading.source import VertexBatch
 from grape.loading.text import files, tokens
 from grape.loading.text.rows import scan_blocks
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 _NODE = r'<[^>\s]+>|_:[^\s<"]*[^\s<".]'
 _LITERAL = r'"(?:[^"\\]|\\.)*"(?:@[\w-]+|\^\^<[^>]*>)?'
@@ -30,7 +30,7 @@ _LINE = rf"^\x{{FEFF}}?\s*(?:{_TRIPLE})?\s*(?:#.*)?\s*$"
 
 @dataclass(kw_only=True)
 class NTriples(Description):
-    parts: list[Path]
+    parts: list[Location]
 
     def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
         import pyarrow.compute as pc
@@ -48,7 +48,7 @@ class NTriples(Description):
             yield ArrayBlock({0: subjects, 1: objects, 2: predicates}, fault).where(is_arc)
 
 
-def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     return NTriples(
         name=str(path),
         format="N-Triples",
@@ -60,5 +60,5 @@ def describe(path: Path, options: ReadOptions, comm: Communicator) -> Descriptio
     )
 
 
-def _fault(path: Path, offsets: Array, line: int, cause: str) -> GrapeError:
+def _fault(path: Location, offsets: Array, line: int, cause: str) -> GrapeError:
     return files.fault(path, int(offsets[line]), cause)

@@ -5,7 +5,6 @@ line for every vertex, merges vertices that share a label, and passes over *Arcs
 """
 
 import re
-from pathlib import Path
 
 from grape.limits import check_share
 from grape.loading.description import Description
@@ -13,6 +12,7 @@ from grape.loading.options import ReadOptions
 from grape.loading.readers.documents import CHANGES_OVER_TIME, Document, describe_document
 from grape.loading.text import files
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 _IS_DIRECTED = {"*arcs": True, "*arcslist": True, "*matrix": True, "*edges": False, "*edgeslist": False}
 _ABOUT_VERTICES = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")  # these are passed over
@@ -20,11 +20,11 @@ _INTERVALS = r"\[[-\d,*\s]*\]"  # when a vertex or an edge exists, as in [1-5,7-
 _WORD = rf'"[^"]*"|{_INTERVALS}|\S+'
 
 
-def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     return describe_document(path, "Pajek", _parsed, options, comm)
 
 
-def _parsed(path: Path) -> Document:
+def _parsed(path: Location) -> Document:
     parser = _Parser(str(path))
     for number, line in enumerate(re.split(r"\r\n|\n|\r", files.text(path)), 1):
         if line.strip() and not line.lstrip().startswith("%"):

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from grape.loading.text import files
 from grape.loading.text.numbers import NumberColumn
 from grape.loading.text.rows import Dialect, Rows, scan
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 
 @dataclass(kw_only=True)
@@ -56,7 +56,7 @@ class TaggedLines(Description):
         return rows.starting_with(form[0]) & (rows.widths >= width if self.may_be_wider else rows.widths == width)
 
 
-def describe_dimacs(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe_dimacs(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     """`p sp` is a directed graph of the shortest paths challenge, and `p edge` an undirected one for colouring."""
     header, form = HeaderLine.of(path, ("c", "C")), "p sp|edge VERTICES EDGES"
     problem = " ".join(header.words[:2]).lower()
@@ -82,7 +82,7 @@ def describe_dimacs(path: Path, options: ReadOptions, comm: Communicator) -> Des
     )
 
 
-def describe_tve(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe_tve(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     header, form = HeaderLine.of(path, ("#", "%")), "t VERTICES EDGES"
     if header.words[0].lower() != "t":
         raise header.unlike(form)
@@ -102,6 +102,6 @@ def describe_tve(path: Path, options: ReadOptions, comm: Communicator) -> Descri
     )
 
 
-def _first_edge_has_a_weight(path: Path) -> bool:
+def _first_edge_has_a_weight(path: Location) -> bool:
     lines = (line.text.lower().split() for line in files.lines_of(*files.head(path)))
     return next((len(words) > 3 for words in lines if words[:1] == ["e"]), False)

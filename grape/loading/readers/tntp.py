@@ -5,7 +5,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 from grape.errors import GrapeError
 from grape.loading.blocks import TextBlock
@@ -20,6 +19,7 @@ from grape.loading.text.layout import SAMPLE_ROWS, column_of
 from grape.loading.text.numbers import NumberColumn
 from grape.loading.text.rows import Dialect, scan_blocks, well_formed
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 _STANDARD_NAMES = "init_node term_node capacity length free_flow_time b power speed toll link_type"
 _SOURCES, _TARGETS = "(init|tail|from)(node)?", "(term|head|to)(node)?"
@@ -50,7 +50,7 @@ class Tntp(TableDescription):
             yield from self.numbered_vertices((nodes, nodes), comm)
 
 
-def describe(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     lines = (line for line in files.lines_of(*files.head(path)) if line.text.strip())
     metadata: dict[str, int] = {}
     comment, links, links_offset = "", [], 0

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from grape.errors import GrapeError
@@ -28,6 +27,7 @@ from grape.loading.text.layout import detect
 from grape.loading.text.numbers import NumberColumn
 from grape.loading.text.table import find_column, table_rows
 from grape.mpi.communicator import Communicator
+from grape.places import Location, path_of
 
 _RESULT_IDS = "vertex"  # the first column of a result
 
@@ -41,16 +41,13 @@ def add_vertices(
     if columnar.is_table(vertices):
         listed = _typed(source, columnar.TableInMemory(columnar.as_arrow(vertices), "the vertex table"), column, comm)
     elif isinstance(vertices, str | os.PathLike):
-        path = Path(vertices)
-        parts = files.parts_of(path)
-        start = files.first_bytes(parts[0], 1024)
-        refuse_if_no_graph(parts[0], start)
-        if start.startswith(b"PAR1"):
+        path = path_of(vertices)
+        if files.is_delta_table(path) or _is_parquet(files.parts_of(path)[0]):
             from grape.loading.readers.parquet import ParquetFiles
 
-            listed = _typed(source, ParquetFiles(path), column, comm)
+            listed = _typed(source, ParquetFiles(path, comm), column, comm)
         else:
-            listed = _text(source, path, parts, column, comm)
+            listed = _text(source, path, files.parts_of(path), column, comm)
     else:
         raise GrapeError(f"cannot read vertices from a {type(vertices).__name__}. Pass a path or a table")
     data = ", ".join(listed.data_columns)
@@ -58,6 +55,12 @@ def add_vertices(
     if data and column is None:
         source.guessed_vertex_column = listed.where
     source.batches = chain(listed.batches(edges), source.batches)
+
+
+def _is_parquet(path: Location) -> bool:
+    start = files.first_bytes(path, 1024)
+    refuse_if_no_graph(path, start)
+    return start.startswith(b"PAR1")
 
 
 @dataclass
@@ -117,7 +120,9 @@ def _typed(source: Source, table: columnar.TypedTable, flagged: str | None, comm
     return _VertexList(table.name, sample.names, id_column, columnar.blocks_of(table, range(len(sample.columns)), comm))
 
 
-def _text(source: Source, path: Path, parts: list[Path], flagged: str | None, comm: Communicator) -> _VertexList:
+def _text(
+    source: Source, path: Location, parts: list[Location], flagged: str | None, comm: Communicator
+) -> _VertexList:
     """Without a header the second column is `label`, and later ones are `column3`, `column4`, ..."""
 
     def is_header(cells: list[str]) -> bool:

@@ -5,7 +5,6 @@ overwrite each other, and lose the edges inside a node.
 """
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -15,6 +14,7 @@ from grape.loading.options import ReadOptions
 from grape.loading.readers.documents import CHANGES_OVER_TIME, Document, check_attribute_count, describe_document
 from grape.loading.text import files
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _IS_DIRECTED = {"directed": True, "undirected": False, "mutual": False}
@@ -48,15 +48,15 @@ class _Attribute(NamedTuple):
         return float(text) if self.type in ("float", "double") else text
 
 
-def describe_graphml(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe_graphml(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     return describe_document(path, "GraphML", _graphml, options, comm)
 
 
-def describe_gexf(path: Path, options: ReadOptions, comm: Communicator) -> Description:
+def describe_gexf(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     return describe_document(path, "GEXF", _gexf, options, comm)
 
 
-def _graphml(path: Path) -> Document:
+def _graphml(path: Location) -> Document:
     root, top = _root_and_graph(path)
     if root.find(".//hyperedge") is not None:
         raise ValueError("hyperedges are not read. Save each as a node with an edge to each of its ends")
@@ -90,7 +90,7 @@ def _graphml_data(element: Element, keys: dict[str, _Attribute]) -> dict[str, An
     return values
 
 
-def _gexf(path: Path) -> Document:
+def _gexf(path: Location) -> Document:
     graph = _root_and_graph(path)[1]
     of_nodes, of_edges = (
         _declared(graph.iterfind(f"attributes[@class='{kind}']/attribute"), "title", "type")
@@ -126,7 +126,7 @@ def _gexf_values(element: Element, declared: dict[str, _Attribute]) -> dict[str,
     return {name: " then ".join(map(str, had)) if len(had) > 1 else next(iter(had)) for name, had in values.items()}
 
 
-def _root_and_graph(path: Path) -> tuple[Element, Element]:
+def _root_and_graph(path: Location) -> tuple[Element, Element]:
     """The file's root and its one graph. The format's own tags lose their namespace, which differs by version."""
     root = ElementTree.fromstring(files.content(path).lstrip(b" \t\r\n"))
     namespace = root.tag[: root.tag.find("}") + 1]

@@ -1,18 +1,21 @@
 """Files as bytes: folders of parts, compression, blocks of whole lines, and pointing at a line."""
 
 import codecs
+import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import IO, NamedTuple
 
+from grape.address import Address
 from grape.errors import GrapeError
+from grape.places import UNFINISHED, Location
 
 BLOCK_BYTES = 1 << 20  # small enough to stay in the processor's cache between passes
 MAX_LINE_BYTES = 1 << 30
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
-_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
+DELTA_LOG = "_delta_log"
+_TABLE_LOGS = {DELTA_LOG: "Delta", ".hoodie": "Hudi"}
 _QUOTED_CHARACTERS = 80  # of a line, in a message
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 
@@ -23,15 +26,19 @@ class Line(NamedTuple):
     text: str
 
 
-def is_compressed(path: Path) -> bool:
+def is_compressed(path: Location) -> bool:
     return path.suffix.lower() in COMPRESSIONS
 
 
-def uncompressed_name(path: Path) -> Path:
+def uncompressed_name(path: Location) -> Location:
     return path.with_suffix("") if is_compressed(path) else path
 
 
-def parts_of(path: Path) -> list[Path]:
+def is_delta_table(path: Location) -> bool:
+    return path.is_dir() and (path / DELTA_LOG).is_dir()
+
+
+def parts_of(path: Location) -> list[Location]:
     """The file itself, or a folder's files without the markers and checksums that Spark adds."""
     if not path.exists():
         raise GrapeError(f"{path}: no such file or folder. Check the path, which every rank must see")
@@ -46,6 +53,11 @@ def parts_of(path: Path) -> list[Path]:
                 "Export the table as Parquet, or load it in Python and pass it to grape.run"
             )
     parts = _files_under(path)
+    names = {part.name for part in parts}
+    if UNFINISHED in names:
+        raise GrapeError(f"{path}: the run that writes this folder has not finished. Wait for it, or run it again")
+    if isinstance(path, Address) and "grape-store.json" in names:
+        raise GrapeError(f"{path}: a store cannot be at an address. Copy it to a file system that all ranks see")
     if not parts:
         raise GrapeError(f"{path}: the folder has no part files")
     kinds = {uncompressed_name(part).suffix.lower().rstrip("0123456789") for part in parts}
@@ -54,10 +66,10 @@ def parts_of(path: Path) -> list[Path]:
     return [part for part in parts if part.stat().st_size] or parts[:1]
 
 
-def _files_under(folder: Path) -> list[Path]:
+def _files_under(folder: Location) -> list[Location]:
     """A folder's entries, and those of the folders in it that Hive names `column=value`."""
-    found = []
-    for entry in sorted(folder.iterdir()):
+    found: list[Location] = []
+    for entry in sorted(list[Location](folder.iterdir()), key=lambda entry: entry.name):
         if "=" in entry.name and entry.is_dir():
             found += _files_under(entry)
         elif not entry.name.startswith(("_", ".")):
@@ -65,48 +77,59 @@ def _files_under(folder: Path) -> list[Path]:
     return found
 
 
-def first_bytes(path: Path, count: int) -> bytes:
+def first_bytes(path: Location, count: int) -> bytes:
     """The start of a file as it is stored, compressed or not."""
-    with _read_faults(path), path.open("rb") as file:
+    with _read_faults(path), stored(path) as file:
         return file.read(count)
 
 
-def content(path: Path) -> bytes:
+def content(path: Location) -> bytes:
     """All of a file, for the formats that cannot be read in pieces."""
     with opened(path) as file:
         return file.read()
 
 
-def text(path: Path) -> str:
+def text(path: Location) -> str:
     """All of a text file, without its byte order mark."""
     return decoded(path, 0, content(path)).removeprefix("\ufeff")
 
 
+def stored(path: Location, ahead_to: float = 0) -> IO[bytes]:
+    """The file's bytes as they are stored. A download may fetch them before they are read, up to that offset."""
+    return path.reader(ahead_to) if isinstance(path, Address) else path.open("rb")
+
+
+def for_arrow(path: Location, ahead_to: float = 0) -> AbstractContextManager[str | IO[bytes]]:
+    """The same, as Arrow takes it. It reads a local file faster by itself."""
+    return stored(path, ahead_to) if isinstance(path, Address) else nullcontext(str(path))
+
+
 @contextmanager
-def opened(path: Path) -> Iterator[IO[bytes]]:
-    """The file's bytes, decompressed if its name says so."""
+def opened(path: Location, end: int | None = None) -> Iterator[IO[bytes]]:
+    """The file's bytes, decompressed if its name says so. Nothing from `end` on is going to be read."""
     with _read_faults(path):
         if is_compressed(path):
             import pyarrow as pa
 
-            stream = pa.input_stream(str(path), compression=COMPRESSIONS[path.suffix.lower()])
+            compression = COMPRESSIONS[path.suffix.lower()]
+            with for_arrow(path, math.inf) as packed, pa.input_stream(packed, compression) as stream:
+                yield stream
         else:
-            stream = path.open("rb")
-        with stream:
-            yield stream
+            with stored(path, end or math.inf) as stream:
+                yield stream
 
 
 @contextmanager
-def _read_faults(path: Path) -> Iterator[None]:
+def _read_faults(path: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise GrapeError(f"{path}: cannot be read: {error.strerror or error}") from None
 
 
-def blocks(path: Path, begin: int = 0, end: int | None = None) -> Iterator[tuple[int, bytes]]:
+def blocks(path: Location, begin: int = 0, end: int | None = None) -> Iterator[tuple[int, bytes]]:
     """The bytes from one line's start to another's, as (offset, whole lines)."""
-    with opened(path) as file:
+    with opened(path, end) as file:
         if is_compressed(path):
             file.read(begin)
         else:
@@ -127,7 +150,7 @@ def blocks(path: Path, begin: int = 0, end: int | None = None) -> Iterator[tuple
             yield offset, last + b"\n"
 
 
-def line_start(path: Path, offset: int) -> int:
+def line_start(path: Location, offset: int) -> int:
     """The first start of a line at or after `offset`, which is above 0."""
     with opened(path) as file:
         file.seek(offset - 1)
@@ -138,7 +161,7 @@ def line_start(path: Path, offset: int) -> int:
     return offset - 1
 
 
-def decoded(path: Path, offset: int, block: bytes) -> str:
+def decoded(path: Location, offset: int, block: bytes) -> str:
     """Text is UTF-8, and anything else is refused."""
     try:
         return block.decode()
@@ -146,7 +169,7 @@ def decoded(path: Path, offset: int, block: bytes) -> str:
         raise fault(path, offset + error.start, "this is not UTF-8 text. Save the file as UTF-8") from None
 
 
-def head(path: Path) -> tuple[int, bytes]:
+def head(path: Location) -> tuple[int, bytes]:
     """The first lines of a text file, as (offset, lines), past any byte order mark."""
     block = next((lines for offset, lines in blocks(path)), b"")
     if b"\0" in block:
@@ -164,7 +187,7 @@ def lines_of(offset: int, block: bytes) -> Iterator[Line]:
         begin = end.end()
 
 
-def fault(path: Path, offset: int, cause: str) -> GrapeError:
+def fault(path: Location, offset: int, cause: str) -> GrapeError:
     """An error that numbers and quotes the line at `offset`. Lines are counted only now."""
     if not path.is_file():  # a pipe cannot be read again
         return GrapeError(f"{path}: {cause}")
@@ -179,7 +202,7 @@ def fault(path: Path, offset: int, cause: str) -> GrapeError:
     return line_fault(path, number, line.decode(errors="replace").lstrip("\ufeff"), cause)
 
 
-def line_fault(path: Path, number: int, line: str, cause: str) -> GrapeError:
+def line_fault(path: Location, number: int, line: str, cause: str) -> GrapeError:
     """An error that quotes the line of this number, counting from 1."""
     if len(line) > _QUOTED_CHARACTERS:
         line = line[:_QUOTED_CHARACTERS] + "..."

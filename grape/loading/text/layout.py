@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice, takewhile
-from pathlib import Path
 from typing import NamedTuple
 
 from grape.errors import GrapeError
@@ -17,6 +16,7 @@ from grape.loading.text import files, rows, tokens
 from grape.loading.text.files import Line
 from grape.loading.text.numbers import SPACERS
 from grape.loading.text.rows import Dialect
+from grape.places import Location
 
 SAMPLE_ROWS = 200
 NAME_LENGTH = 100  # how much of a column's name is searched for a meaning
@@ -74,7 +74,9 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int = 2, mark: str | None = None) -> Layout:
+def detect(
+    path: Location, is_header: IsHeader, header: bool | None, narrowest: int = 2, mark: str | None = None
+) -> Layout:
     """The layout of a file whose rows have at least `narrowest` fields.
 
     `is_header` knows the well-known names, and `header` and the separator's `mark` are what the user said, if anything.
@@ -83,7 +85,13 @@ def detect(path: Path, is_header: IsHeader, header: bool | None, narrowest: int 
 
 
 def detect_in(
-    path: Path, offset: int, block: bytes, is_header: IsHeader, header: bool | None, narrowest: int, mark: str | None
+    path: Location,
+    offset: int,
+    block: bytes,
+    is_header: IsHeader,
+    header: bool | None,
+    narrowest: int,
+    mark: str | None,
 ) -> Layout:
     """As `detect`, from the first lines, which start at `offset`."""
     start, comments, separator = offset + len(block), [], None
@@ -144,7 +152,7 @@ def _looks_like_a_row(separator: int, below: list[_Row], is_header: IsHeader) ->
 
 
 def _commented_names(
-    path: Path, comments: list[Line], separator: int, width: int, is_header: IsHeader, header: bool | None
+    path: Location, comments: list[Line], separator: int, width: int, is_header: IsHeader, header: bool | None
 ) -> list[str] | None:
     """A header behind a comment mark, as SNAP and NumPy write it."""
     for comment in reversed(comments[-TITLE_ROWS:]):
@@ -159,7 +167,7 @@ def _commented_names(
     return None
 
 
-def _sample(path: Path, start: int, block: bytes, dialect: Dialect) -> tuple[list[_Row], int]:
+def _sample(path: Location, start: int, block: bytes, dialect: Dialect) -> tuple[list[_Row], int]:
     """The first rows, and where the block stops being well formed."""
     split = rows.split(path, start, block, dialect)
     found = split.rows
@@ -177,7 +185,7 @@ def _sample(path: Path, start: int, block: bytes, dialect: Dialect) -> tuple[lis
     return list(islice(kept, SAMPLE_ROWS)), start + split.used
 
 
-def _separator(path: Path, block: bytes, is_header: IsHeader, narrowest: int) -> int:
+def _separator(path: Location, block: bytes, is_header: IsHeader, narrowest: int) -> int:
     """The separator that gives a well-known header. Else the one that cuts most lines, and those most evenly."""
 
     def cut(separator: int) -> list[_Row]:
@@ -260,7 +268,7 @@ def _is_only_in_numbers(mark: str, by_blanks: list[list[str]]) -> bool:
 
 
 def _heading(
-    path: Path, sample: list[_Row], is_header: IsHeader, header: bool | None, narrowest: int
+    path: Location, sample: list[_Row], is_header: IsHeader, header: bool | None, narrowest: int
 ) -> tuple[int, list[str] | None]:
     """How many rows are a title, and the next one if it is a header."""
     table = [row.cells for row in sample]
@@ -300,7 +308,7 @@ def _has_row_names(sample: list[_Row], width: int) -> bool:
 
 
 def _known_header(
-    path: Path, sample: list[_Row], is_header: IsHeader, header: bool | None, ids: int, width: int, numbered: bool
+    path: Location, sample: list[_Row], is_header: IsHeader, header: bool | None, ids: int, width: int, numbered: bool
 ) -> int | None:
     """The row with well-known names, unless these are ids, as in the edges `u v 3` and `v1 v2`."""
     table, below_data = [row.cells for row in sample], False

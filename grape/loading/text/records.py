@@ -1,7 +1,6 @@
 """Small tables with known columns, such as queries and traces, read as tolerantly as graphs."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
@@ -13,12 +12,13 @@ from grape.loading.text.numbers import NumberColumn
 from grape.loading.text.rows import Rows
 from grape.loading.text.table import find_column, table_rows
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 
 class Records:
     """Every rank reads all of the file. Without a header, the columns are `names` in order."""
 
-    def __init__(self, path: Path, names: list[str], optional: int = 0) -> None:
+    def __init__(self, path: Location, names: list[str], optional: int = 0) -> None:
         """The last `optional` names may be absent."""
         self._parts = files.parts_of(path)
         wanted = {plain_name(name) for name in names}

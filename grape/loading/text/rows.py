@@ -4,7 +4,6 @@ import codecs
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from grape.graph.cells import Ids, arrow_text, parse_integers
 from grape.graph.ranges import share_of
 from grape.loading.text import files, tokens
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 MAX_FIELD_BYTES = 1 << 24
 TROUBLES = {
@@ -34,7 +34,7 @@ class Dialect(NamedTuple):
 class Rows:
     """Some consecutive rows of one file."""
 
-    path: Path
+    path: Location
     offset: int
     data: Array  # the bytes of the block, which starts at `offset`
     spans: Array  # the (begin, end) of each field in `data`
@@ -123,7 +123,7 @@ class Split(NamedTuple):
     trouble: int  # what stopped them there, or `tokens.FINE`
 
 
-def split(path: Path, offset: int, block: bytes, dialect: Dialect) -> Split:
+def split(path: Location, offset: int, block: bytes, dialect: Dialect) -> Split:
     """The rows of a block of whole lines, up to the first line that is not well formed."""
     data = np.frombuffer(block, np.uint8)
     is_comment = np.zeros(256, np.bool_)
@@ -133,7 +133,7 @@ def split(path: Path, offset: int, block: bytes, dialect: Dialect) -> Split:
     return Split(Rows(path, offset, data, spans, rows[:, :count].copy(), comments), used, trouble)
 
 
-def well_formed(path: Path, offset: int, block: bytes, dialect: Dialect) -> Rows:
+def well_formed(path: Location, offset: int, block: bytes, dialect: Dialect) -> Rows:
     """The rows of a block in which no field goes on beyond it."""
     rows, used, trouble = split(path, offset, block, dialect)
     if trouble:
@@ -144,14 +144,14 @@ def well_formed(path: Path, offset: int, block: bytes, dialect: Dialect) -> Rows
 class _Stretch(NamedTuple):
     """Of the blocks between two offsets, every `stride`th, starting with block number `phase`."""
 
-    path: Path
+    path: Location
     begin: int
     end: int | None
     stride: int = 1
     phase: int = 0
 
 
-def scan(parts: list[Path], start: int, dialect: Dialect, comm: Communicator) -> Iterator[Rows]:
+def scan(parts: list[Location], start: int, dialect: Dialect, comm: Communicator) -> Iterator[Rows]:
     """This rank's rows of the files, from offset `start` of the first one."""
     for path, begin, end, stride, phase in _stretches(parts, start, dialect, comm):
         carried = b""  # the start of a row whose quoted field goes on in the next block
@@ -174,7 +174,7 @@ def scan(parts: list[Path], start: int, dialect: Dialect, comm: Communicator) ->
             raise files.fault(path, begin, TROUBLES[tokens.OPEN_QUOTE])
 
 
-def scan_blocks(parts: list[Path], start: int, comm: Communicator) -> Iterator[tuple[Path, int, bytes]]:
+def scan_blocks(parts: list[Location], start: int, comm: Communicator) -> Iterator[tuple[Location, int, bytes]]:
     """This rank's blocks of whole lines as (file, offset, bytes), for a format in which each line stands alone."""
     for path, begin, end, stride, phase in _stretches(parts, start, Dialect(), comm):
         for offset, block in islice(files.blocks(path, begin, end), phase, None, stride):
@@ -183,7 +183,7 @@ def scan_blocks(parts: list[Path], start: int, comm: Communicator) -> Iterator[t
             yield path, offset, block
 
 
-def _stretches(parts: list[Path], start: int, dialect: Dialect, comm: Communicator) -> list[_Stretch]:
+def _stretches(parts: list[Location], start: int, dialect: Dialect, comm: Communicator) -> list[_Stretch]:
     whole = [_Stretch(path, start if path is parts[0] else 0, None) for path in parts]
     if comm.size == 1:
         return whole

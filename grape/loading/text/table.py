@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -14,12 +13,13 @@ from grape.loading.text import tokens
 from grape.loading.text.layout import Layout, is_number, plain_name
 from grape.loading.text.rows import Rows, scan
 from grape.mpi.communicator import Communicator
+from grape.places import Location
 
 AnyRows = TypeVar("AnyRows", bound=Rows)
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|\(\d+( rows?.*)?", re.IGNORECASE)
 
 
-def table_rows(parts: list[Path], layout: Layout, comm: Communicator) -> Iterator[Rows]:
+def table_rows(parts: list[Location], layout: Layout, comm: Communicator) -> Iterator[Rows]:
     """This rank's rows of data."""
     for rows in scan(parts, layout.start, layout.dialect, comm):
         yield rows_of_data(rows, layout, opens_part=rows.path != parts[0] and rows.offset <= len(codecs.BOM_UTF8))

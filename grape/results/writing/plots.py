@@ -1,10 +1,10 @@
 """Line charts as image files, by Matplotlib."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from grape.atomic import atomic_file
 from grape.options import Place
+from grape.places import path_of
 from grape.results.writing.tables import checked_suffix
 
 
@@ -25,4 +25,4 @@ def write_plot(place: Place, xs: Sequence[float], lines: Mapping[str, Sequence[f
     chart.grid(alpha=0.3)
     chart.legend()
     with atomic_file(place) as file:
-        figure.savefig(file, format=Path(place).suffix[1:].lower(), dpi=150)
+        figure.savefig(file, format=path_of(place).suffix[1:].lower(), dpi=150)

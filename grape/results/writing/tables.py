@@ -7,13 +7,13 @@ blocks, and within each round of blocks in the order of the ranks.
 import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from pathlib import Path
 from typing import IO, Any
 
 from grape.atomic import atomic_file
 from grape.errors import GrapeError
 from grape.mpi.communicator import Communicator
 from grape.options import Place
+from grape.places import path_of
 from grape.results.writing.blocks import OutputBlock, gathered_bytes, is_number, turns
 from grape.results.writing.parts import part_of_folder
 from grape.results.writing.text_formats import TEXT_FORMATS, TextFormat
@@ -23,9 +23,9 @@ TABLE_SUFFIXES = (*TEXT_FORMATS, ".parquet")
 
 def checked_suffix(place: Place, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> str:
     """The suffix that names the format."""
-    suffix = Path(place).suffix.lower()
+    suffix = path_of(place).suffix.lower()
     if suffix not in suffixes:
-        raise GrapeError(f"{place}: cannot be written: the name must end in {', '.join(suffixes)}")
+        raise GrapeError(f"{path_of(place)}: cannot be written: the name must end in {', '.join(suffixes)}")
     return suffix
 
 
