@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grape.arrays import Array
+from grape.arrays import Array, stable_sort
 from grape.errors import GrapeError
 from grape.graph.routing import Route
 from grape.graph.vertex_map import VertexMap
@@ -64,7 +64,7 @@ def vertex_table(
         return None
     indices = rows["vertex"].values
     if np.any(indices[1:] < indices[:-1]):
-        rows = rows_at(rows, np.argsort(indices))
+        rows = rows_at(rows, stable_sort(indices)[1])
     return ResultTable(VERTEX_KEYS, vertex_map.count, vertex_map.positions_of(rows["vertex"].values), rows)
 
 
