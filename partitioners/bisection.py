@@ -15,11 +15,13 @@ import grape
 
 COARSEST = 64  # vertices
 STALLED = 0.9  # coarsening also ends at a level that keeps this share of the vertices
-STARTS = 8
-TRIES = 3  # of each bisection, with other pairs. On road networks that lowers the cut by a fifth
-TRIES_UP_TO_FRAGMENTS = 16
+STARTS = 6
+MOST_TRIES = 3  # of each bisection, with other pairs. On road networks that lowers the cut by a fifth
+EFFORT = 200_000  # there are as many tries as go through so many arcs in all
+FRAGMENT_ARCS = 1000  # one more bisection takes as long as so many arcs
 PASSES = 4
-PATIENCE = 64  # moves in a row that bring nothing, after which a pass ends
+PATIENCE = 16  # a pass ends after so many moves in a row that bring nothing, and one more for as many vertices
+DEEPEST = 8  # bisections in a row. Further fragments are runs of `positions`, so that thousands take no longer
 Array = NDArray[Any]
 
 
@@ -39,29 +41,33 @@ class Halves(NamedTuple):
 
 def bisected(graph: WeightedGraph, fragments: int, capacity: int, seed: int) -> Array:
     """Each vertex's fragment. They are within the capacity unless the vertices are too heavy for that."""
-    seeds = range(seed, seed + (TRIES if fragments <= TRIES_UP_TO_FRAGMENTS else 1))
+    tries = min(max(EFFORT // (len(graph.targets) + FRAGMENT_ARCS * fragments), 1), MOST_TRIES)
 
-    def divided(part: WeightedGraph, count: int) -> Array:
+    def divided(part: WeightedGraph, count: int, depth: int) -> Array:
         owner = np.zeros(len(part.weights), np.int32)
         if count == 1 or len(owner) < 2:
             return owner
         total, first = int(part.weights.sum()), count // 2
+        if depth == DEEPEST:
+            order = np.argsort(positions(part, seed))
+            owner[order] = (np.cumsum(part.weights[order]) - part.weights[order] // 2) * count // (total + 1)
+            return owner
         # The room that the capacity leaves is shared among the bisections that are still to come.
         slack = max(capacity * count - total, 0) * first // count // (count - 1).bit_length()
-        side = best_of(halved(part, total * first // count, slack, each) for each in seeds).side
+        side = best_of(halved(part, total * first // count, slack, seed + turn) for turn in range(tries)).side
         for half, its_count in enumerate((first, count - first)):
             members = side == half
             if members.any():
                 its_graph = contracted(part, np.where(members, np.cumsum(members) - 1, -1))
-                owner[members] = half * first + divided(its_graph, its_count)
+                owner[members] = half * first + divided(its_graph, its_count, depth + 1)
         return owner
 
-    return divided(graph, int(fragments))
+    return divided(graph, int(fragments), 0)
 
 
 def positions(graph: WeightedGraph, seed: int) -> Array:
     """Each vertex's place in an order that keeps the vertices of every coarser vertex together."""
-    group, places = coarser(graph, seed), np.arange(len(graph.weights))
+    group, places = coarser(graph, 2, seed), np.arange(len(graph.weights))
     if group is not None:
         places[np.argsort(positions(contracted(graph, group), seed)[group], kind="stable")] = places.copy()
     return places
@@ -69,7 +75,7 @@ def positions(graph: WeightedGraph, seed: int) -> Array:
 
 def halved(graph: WeightedGraph, goal: int, slack: int, seed: int) -> Halves:
     """Side 0 is to weigh `goal`, give or take `slack`."""
-    group, size = coarser(graph, seed), len(graph.weights)
+    group, size = coarser(graph, COARSEST, seed), len(graph.weights)
     if group is None:
         sides = [(np.arange(size) != start).astype(np.int64) for start in range(0, size, -(-size // STARTS))]
     else:
@@ -82,13 +88,13 @@ def best_of(candidates: Iterable[Halves]) -> Halves:
     return min(candidates, key=lambda halves: halves.flaws)
 
 
-def coarser(graph: WeightedGraph, seed: int) -> Array | None:
+def coarser(graph: WeightedGraph, coarsest: int, seed: int) -> Array | None:
     """Each vertex's number on the next level, if there is to be one. Light vertices tend to choose first."""
     size = len(graph.weights)
-    if size <= COARSEST:
+    if size <= coarsest:
         return None
     turns = np.argsort((graph.weights + 1) * (1 + grape.uniform(seed, np.arange(size))))
-    group = paired(graph, 2 * int(graph.weights.sum()) // COARSEST, turns)
+    group = paired(graph, 2 * int(graph.weights.sum()) // coarsest, turns)
     return group if group.max() < STALLED * size else None
 
 
@@ -162,7 +168,7 @@ def refine(graph: WeightedGraph, side: Array, goal: int, slack: int) -> tuple[in
         for heap in heaps:
             heapq.heapify(heap)
         has_moved, moves, kept = np.zeros(len(side), np.bool_), 0, 0
-        while moves < kept + PATIENCE and len(heaps[int(excess <= 0)]):
+        while moves < kept + PATIENCE + len(side) // PATIENCE and len(heaps[int(excess <= 0)]):
             loss, u = heapq.heappop(heaps[int(excess <= 0)])
             if has_moved[u] or loss != -gain[u]:
                 continue

@@ -1,131 +1,55 @@
-"""Small connected regions that cover a graph which is spread over the ranks, and the graph of those regions.
+"""Fragments made of small regions, with local numbers that keep each region together.
 
-All regions grow breadth first from their seeds at once, a level in each exchange. A vertex that several reach in the
-same level joins the first of them, so the outcome does not depend on the ranks. Each arc is looked at once.
-
-What no seed reaches are small components. Each agrees on a label, by which they are packed into further regions.
+The regions grow on all ranks (`growing`). Their graph has a bounded size, so every rank cuts and orders all of it
+(`bisection`). The cost is about one breadth-first search, and on roads and meshes the cut is 1 to 2 times METIS's.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import grape
 
-from .bisection import WeightedGraph
+from .balancing import within_capacity
+from .bisection import bisected, positions
+from .growing import Cover, graph_of_regions, grown_regions
+from .range import Range
 
+SEEDS_A_ROOT = 16  # for the square root of the number of vertices, so that small graphs get fine regions
+MOST_SEEDS = 1 << 14
+SEEDS_A_FRAGMENT = 32  # at least, so that whole regions can balance the fragments
+DEGREE_CLASSES = 16
 Array = NDArray[Any]
 
-# A vertex's *mark* is its level, its label, and a last bit that is set unless it is in the frontier. The least wins.
-LEVEL = 1 << 32
-LABELS = 1 << 30
-UNREACHED = np.iinfo(np.int64).max
-MOST_PAIRS = 1 << 18  # of neighbouring regions, unless there are so many regions that each has under 16
-AHEAD = 16  # what a vertex needs is fetched from memory so many vertices before
+
+class Regions(grape.Partitioner):
+    """Regions grown breadth first, in compact fragments. Quick, and good on roads, meshes and web crawls."""
+
+    distributed = True
+    _order: Array | None = None
+
+    def assign(self, g: grape.Unpartitioned) -> NDArray[np.int32]:
+        seeds = max(min(SEEDS_A_ROOT * math.isqrt(g.vertices), MOST_SEEDS), SEEDS_A_FRAGMENT * g.fragments)
+        cover = grown_regions(g, min(seeds, -(-g.vertices // 2)))
+        graph = graph_of_regions(g, cover)
+        if graph is None:
+            self.note = "range"
+            return Range().assign(g)
+        self._order = order_keys(cover, positions(graph, g.seed), g.own_degrees)
+        return within_capacity(bisected(graph, g.fragments, g.capacity, g.seed)[cover.region], g)
+
+    def local_order(self, g: grape.Unpartitioned) -> Array | None:
+        return self._order
 
 
-class Regions(NamedTuple):
-    count: int
-    region: Array  # of each own vertex
-    level: Array  # its hops from the region's seed
-    contacts: Array  # for some of the edges between regions, lower * count + higher. Each edge is on one rank
+def order_keys(cover: Cover, places: Array, degrees: Array) -> Array:
+    """By the region's place, then by degree, and then by level.
 
-
-def grown_regions(g: grape.Unpartitioned, seeds: int) -> Regions:
-    """There is a seed in each of so many equal runs of indices."""
-    runs = np.arange(seeds + 1) * g.vertices // seeds
-    chosen = runs[:-1] + (grape.uniform(g.seed, np.arange(seeds)) * np.diff(runs)).astype(np.int64)
-    own = np.flatnonzero((g.first <= chosen) & (chosen < g.last))
-    marks = np.full(g.last - g.first, UNREACHED)
-    contacts = spread(g, marks, chosen[own] - g.first, own, LEVEL)
-
-    left = np.flatnonzero(marks == UNREACHED)
-    packs = -(-int(g.total(len(left))) * seeds // g.vertices)
-    spread(g, marks, left, (grape.uniform(g.seed, g.first + left) * LABELS).astype(np.int64), 0)
-    region = marks.astype(np.int32) >> 1
-    region[left] = seeds + region[left] % max(packs, 1)
-    return Regions(seeds + packs, region, (marks >> 32).astype(np.int32), contacts)
-
-
-def graph_of_regions(g: grape.Unpartitioned, regions: Regions) -> WeightedGraph | None:
-    """The same on every rank, or None if the regions are so entangled that it would be large."""
-    pairs, edges = np.unique(regions.contacts, return_counts=True)
-    ranks = len(g.join(np.zeros(1)))
-    counts = np.bincount((pairs >> 32) * ranks // regions.count, minlength=ranks)
-    arrived, _ = g.exchange(np.column_stack([pairs, edges]), counts)
-    pairs, which = np.unique(arrived[:, 0], return_inverse=True)
-    if g.total(len(pairs)) > max(MOST_PAIRS, 16 * regions.count):
-        return None
-    pairs, edges = g.join(pairs), g.join(np.bincount(which, arrived[:, 1]).astype(np.int64))
-    lower, higher = pairs >> 32, pairs & (LEVEL - 1)
-    sources, targets = np.concatenate([higher, lower]), np.concatenate([lower, higher])
-    order = np.argsort(sources, kind="stable")
-    offsets = sources[order].searchsorted(np.arange(regions.count + 1))
-    weights = g.total(np.bincount(regions.region, g.own_weights, regions.count).astype(np.int64))
-    return WeightedGraph(offsets, targets[order], np.tile(edges, 2)[order], weights)
-
-
-def spread(g: grape.Unpartitioned, marks: Array, sources: Array, labels: Array, step: int) -> Array:
-    """Pass the sources' labels along the edges until no mark falls. Each hop adds `step` to a mark."""
-    starts = np.append(g.join(np.array([g.first])), g.vertices)
-    marks[sources] = labels << 1
-    frontier, base, contacts = sources.astype(np.int32), 0, [np.empty(0, np.int64)]
-    while g.total(len(frontier)):
-        offers, _ = g.exchange(*offers_by_rank(g.offsets, g.targets, frontier, marks, starts))
-        frontier, found = accept(offers, marks, base, step)
-        contacts.append(found.copy())
-        base += step
-    return np.concatenate(contacts)
-
-
-@grape.kernel(boundscheck=False)
-def offers_by_rank(offsets: Array, targets: Array, frontier: Array, marks: Array, starts: Array) -> tuple[Array, Array]:
-    """For each arc of the frontier, its target's row and its source's label, grouped by the target's rank."""
-    last, total = len(frontier) - 1, 0
-    begins, ends = np.empty(len(frontier), np.int64), np.empty(len(frontier), np.int64)
-    for at, u in enumerate(frontier):
-        grape.prefetch(offsets, frontier[min(at + AHEAD, last)])
-        begins[at], ends[at] = offsets[u], offsets[u + 1]
-        total += ends[at] - begins[at]
-    far, labels, count = np.empty(total, np.int64), np.empty(total, np.int32), 0
-    for at, u in enumerate(frontier):
-        grape.prefetch(targets, begins[min(at + AHEAD, last)])
-        grape.prefetch(marks, frontier[min(at + AHEAD, last)])
-        label = np.int32(marks[u]) & ~1
-        marks[u] |= 1
-        for arc in range(begins[at], ends[at]):
-            far[count], labels[count] = targets[arc], label
-            count += 1
-    ranks, left = np.zeros(total, np.int32), len(starts) - 1
-    while left > 1:
-        half = left // 2
-        for i in range(total):
-            ranks[i] += half * (starts[ranks[i] + half] <= far[i])
-        left -= half
-    counts = np.zeros(len(starts) - 1, np.int64)
-    for rank in ranks:
-        counts[rank] += 1
-    cursors, offers = np.cumsum(counts) - counts, np.empty(total, np.int64)
-    for i, rank in enumerate(ranks):
-        offers[cursors[rank]] = (far[i] - starts[rank]) << 32 | labels[i]
-        cursors[rank] += 1
-    return offers, counts
-
-
-@grape.kernel(boundscheck=False)
-def accept(offers: Array, marks: Array, base: int, step: int) -> tuple[Array, Array]:
-    frontier, contacts = np.empty(len(offers), np.int32), np.empty(len(offers), np.int64)
-    reached = touched = 0
-    for at, offer in enumerate(offers):
-        grape.prefetch(marks, offers[min(at + 2 * AHEAD, len(offers) - 1)] >> 32)
-        v, label = np.uint32(offer >> 32), offer & (LEVEL - 1)
-        held, sender = marks[v], base + label
-        falls = sender + step + 1 < held
-        marks[v] = sender + step if falls else held
-        frontier[np.uint64(reached)] = v
-        reached += falls & held
-        theirs = held & (LEVEL - 2)
-        contacts[np.uint64(touched)] = min(label, theirs) << 31 | max(label, theirs) >> 1
-        touched += (held < sender) & (theirs != label) & (step > 0)
-    return frontier[:reached], contacts[:touched]
+    Where rows of one length follow each other, the processor predicts the end of a loop over a row. That takes a
+    third off `pagerank` on a road network.
+    """
+    levels = (2**31 - 1) // (cover.size * DEGREE_CLASSES)
+    keys = places.astype(np.int32)[cover.region] * DEGREE_CLASSES + np.minimum(degrees, DEGREE_CLASSES - 1)
+    return keys * levels + np.minimum(cover.level, levels - 1)

@@ -1,4 +1,4 @@
-"""What a glance at a graph tells: whether its ids follow its edges, whether it has hubs, and whether it is like a map.
+"""What a glance at a graph tells: whether its ids follow its edges, whether it has hubs, and how fast its balls grow.
 
 Nothing here makes the graph's undirected rows, and every rank gets the same answer on any number of ranks.
 """
@@ -38,7 +38,7 @@ def has_hubs(g: grape.Unpartitioned) -> bool:
 def leaving_share(g: grape.Unpartitioned, vertices: Array) -> float:
     """Grow balls around a few of these vertices, and give the share of the balls' arcs that lead out of them.
 
-    It is under a third on roads and meshes, and from a half up on a random graph with 4 or more arcs a vertex.
+    It is under 0.15 on roads and meshes, and about (d - 2) / d on a random graph of degree d.
     """
     offsets, targets = g.raw_rows
     ball = surface = np.unique(vertices[len(vertices) // (2 * BALLS) :: -(-len(vertices) // BALLS)])

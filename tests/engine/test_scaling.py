@@ -52,7 +52,7 @@ class Tally(Observer):
 def usual_superstep(ranks):
     def task(comm):
         tally = Tally()
-        run_job(RunRequest.of(Quiet, "road:140"), Timeline(comm), [tally])
+        run_job(RunRequest.of(Quiet, "road:140", partitioner="range"), Timeline(comm), [tally])
         # The least, since the progress line adds a reduction now and then.
         return min((after - before for before, after in pairwise(tally.readings[2:])), key=Counter.total)
 

@@ -100,9 +100,22 @@ def test_no_imbalance_is_met_even_where_whole_regions_cannot(fragments):
     assert np.bincount(owner).max() == -(-len(MESH) // fragments)
 
 
+def test_fragments_past_the_last_bisection_are_still_compact():
+    with mock.patch("grape_partitioners.bisection.DEEPEST", 1):
+        assert cut_of(shuffled(MESH), assigned(shuffled(MESH), fragments=8)[1]) < MESH.size() / 6
+
+
+def test_regions_can_be_asked_for_where_there_are_hubs():
+    graph = shuffled(STARS)
+    regions, auto = (
+        cut_of(graph, assigned(graph, 2, fragments=4, partitioner=name)[1]) for name in ("regions", "auto")
+    )
+    assert regions < auto / 10
+
+
 def test_entangled_regions_are_given_up_before_any_rank_gets_their_graph():
     graph = nx.gnm_random_graph(1000, 12_000, seed=1)
-    with mock.patch("grape_partitioners.auto.MOST_LEAVING", 1), mock.patch("grape_partitioners.regions.MOST_PAIRS", 0):
+    with mock.patch("grape_partitioners.auto.MOST_LEAVING", 1), mock.patch("grape_partitioners.growing.MOST_PAIRS", 0):
         assert assigned(graph, 2, fragments=2) == (
             "auto (range)",
             *assigned(graph, partitioner="range", fragments=2)[1:],

@@ -20,7 +20,7 @@ from grape.mpi.in_process import run_in_process
 from grape.options import PartitionOptions
 from grape.request import GraphRequest
 
-NAMES = ["auto", "hash", "range", "ldg", "fennel", "labelprop", "metis", "kahip"]
+NAMES = ["hash", "range", "regions", "ldg", "fennel", "labelprop", "metis", "kahip"]
 MESH = nx.convert_node_labels_to_integers(nx.grid_2d_graph(40, 40))
 SHUFFLED = nx.relabel_nodes(MESH, dict(enumerate(np.random.default_rng(1).permutation(1600).tolist())))
 
@@ -134,9 +134,7 @@ def test_the_balance_is_kept_and_ranks_make_no_difference(name, balance, imbalan
     owner, weights = owners(graph, **options), [1 + graph.degree[v] * (balance == "edges") for v in graph]
     assert np.bincount(owner, weights).max() <= (1 + imbalance) * sum(weights) / 6
     assert owners(graph, 3, **options).tolist() == owner.tolist()
-    assert (
-        name in ("auto", "range") or not imbalance or owners(graph, **options | {"seed": 5}).tolist() != owner.tolist()
-    )
+    assert name == "range" or not imbalance or owners(graph, **options | {"seed": 5}).tolist() != owner.tolist()
 
 
 @pytest.mark.parametrize(

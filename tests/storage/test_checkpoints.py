@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest import mock
 
 import commands
 import networkx as nx
@@ -143,6 +144,18 @@ def test_version_2_resumes_on_a_table_whose_header_it_did_not_heed(header):
     result = grape.run("pagerank", path, iterations=6, fragments=3, checkpoint="saved", resume=True)
     assert result.stats["resumed_from"] == 4
     assert result.to_dict() == pytest.approx(grape.run("pagerank", nx.path_graph(41), iterations=6).to_dict())
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_version_2_resumes_on_a_graph_in_memory_that_the_default_cuts_otherwise(loaded):
+    shutil.copytree(KEPT.with_name("in-memory-version-2"), "saved")
+    path = pa.table([list(range(40)), list(range(1, 41))], ["source", "target"])
+    with mock.patch.multiple("grape_partitioners.auto", FEWEST_TO_CUT=0, BAND=0, MOST_LEAVING=1):
+        graph = grape.load(path, fragments=3, directed=False) if loaded else path
+        fresh = grape.run("pagerank", graph, iterations=6, fragments=3)
+        result = grape.run("pagerank", graph, iterations=6, fragments=3, checkpoint="saved", resume=True)
+    assert fresh.stats["partitioner"] == "auto (regions)" and result.stats["resumed_from"] == 4
+    assert result.to_dict() == pytest.approx(fresh.to_dict())
 
 
 def test_two_are_kept_and_a_damaged_newest_falls_back_to_the_one_before(capsys):

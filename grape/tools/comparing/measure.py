@@ -59,7 +59,7 @@ def _for_shuffles(request: CompareRequest, comm: Communicator) -> CompareRequest
 
 
 def _for_partitioners(request: CompareRequest, comm: Communicator) -> CompareRequest:
-    """The request, checked and with its defaults."""
+    """The request, checked and with its defaults. `auto` is left out, since it only repeats another's row."""
     if request.replicas:
         raise GrapeError("--replicas goes with --shuffles")
     if not request.fragments and comm.size == 1:
@@ -67,7 +67,7 @@ def _for_partitioners(request: CompareRequest, comm: Communicator) -> CompareReq
     if request.parameters and request.algorithm is None:
         name = next(iter(request.parameters))
         raise GrapeError(f"{name!r} is no option, and there is no algorithm whose parameter it could be")
-    every = sorted(registry.names("partitioner"))
+    every = sorted(registry.names("partitioner").keys() - {"auto"})
     return replace(request, partitioners=request.partitioners or tuple(every))
 
 
