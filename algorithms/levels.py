@@ -1,4 +1,4 @@
-"""When a run goes on in another way, and where a contracted graph is finished."""
+"""Whether a contracted graph is spread over the fragments, or finished on one."""
 
 import numpy as np
 
@@ -22,10 +22,3 @@ def arcs_between(g: grape.Fragment, labels: np.ndarray) -> int:
 def fragments_for(arcs: int) -> int | None:
     """What to pass to `g.contract`: 1 if the contracted graph is too small to be worth its supersteps."""
     return 1 if arcs <= FEW_ARCS else None
-
-
-def has_lasted(g: grape.Fragment, supersteps: int) -> bool:
-    """For an IncEval. If the run gets past so many supersteps, this holds on all fragments at once."""
-    if g.superstep == supersteps:
-        g.again()
-    return g.superstep > supersteps

@@ -1,13 +1,14 @@
 """Strongly connected components, each named by its smallest id.
 
-PEval runs Tarjan's algorithm on the fragment. A piece that it finds is a whole component unless it can be
-reached from another fragment and leads to one. The others are open. The first of these ways that removes
-enough vertices then gives a smaller graph, on which the plugin starts over:
+Without direction they are those of `wcc`. With it, PEval runs Tarjan's algorithm on the fragment. A piece that it finds
+is a whole component unless it can be reached from another fragment and leads to one. The others are open. The first of
+these ways that removes enough vertices then gives a smaller graph, on which the plugin starts over:
 
 1. Contract the open pieces, and leave the rest out. With a good partition, little remains.
 2. Bypass vertices with a single out-arc, by merging them into its target. This shortens long paths and cycles.
    Afterwards such a vertex is in its target's component if an arc comes to it from there, and else alone.
-3. Spread each vertex's random key along the arcs and against them for a few supersteps, keeping the least.
+3. Trim the vertices that have no open in-arc or no open out-arc, and so lie on no cycle, for as long as that is quick.
+4. Spread each vertex's random key along the arcs and against them for a few supersteps, keeping the least.
    A vertex that gets the same key both ways lies on a cycle with that key's vertex, and is merged into it.
 
 If none does, the keys spread to a fixpoint. Those with the same key both ways are then whole components, and
@@ -27,11 +28,13 @@ import grape
 from ..arcs import reverse
 from ..levels import arcs_between, fragments_for
 from ..unsigned import u32
+from .wcc import Wcc
 
 CLOSED = -1  # the group of a vertex whose component is known
 UNSEEN, DONE = 0, np.iinfo(np.int32).max
 WORTH_CONTRACTING = 1 / 8  # the share of the vertices that a contraction must remove
 PROBING_SUPERSTEPS = 8
+TRIMS_A_SUPERSTEP = 16  # trimming ends when it falls below this average. On a path, bypasses are quicker
 
 
 class Search(NamedTuple):
@@ -82,6 +85,40 @@ def tarjan(g: grape.Fragment, starts: np.ndarray, are_entries: bool, search: Sea
 
 
 @grape.kernel(boundscheck=False, allocates=False)
+def trim(
+    g: grape.Fragment, news: np.ndarray, group: np.ndarray, arcs_in: np.ndarray, arcs_out: np.ndarray,
+    starts: np.ndarray, sources: np.ndarray, closed: np.ndarray, touched: grape.Frontier,
+) -> int:  # fmt: skip
+    """Close the inner vertices that lack open arcs on one side, and count them. `touched` gets all that was written.
+
+    `news` has inner vertices to look at, and outer ones that were closed. (starts, sources) are the in-arcs.
+    """
+    touched.clear()
+    count = done = inner = 0
+    for v in news:
+        if v >= g.inner or (group[v] != CLOSED and not (arcs_in[v] and arcs_out[v])):
+            group[v], closed[count] = CLOSED, v
+            count += 1
+    while done < count:
+        v, done = closed[done], done + 1
+        inner += v < g.inner
+        touched.add(v)
+        for w in g.neighbors(v):
+            if group[w] != CLOSED:
+                arcs_in[w] -= 1
+                touched.add(w)
+                if w < g.inner and not arcs_in[w]:
+                    group[w], closed[count] = CLOSED, w
+                    count += 1
+        for u in sources[starts[v] : starts[v + 1]]:
+            arcs_out[u] -= 1
+            if group[u] != CLOSED and not arcs_out[u]:
+                group[u], closed[count] = CLOSED, u
+                count += 1
+    return inner
+
+
+@grape.kernel(boundscheck=False, allocates=False)
 def flood(
     offsets: np.ndarray, rows: np.ndarray, region: np.ndarray, key: np.ndarray, seeds: np.ndarray, lowered: np.ndarray
 ) -> int:
@@ -104,18 +141,22 @@ def flood(
     return count
 
 
-class Scc(grape.Algorithm, needs_direction=True, multigraph=True, weights="ignored", bounded=True, version=2):
+class Scc(Wcc, needs_direction=True, version=2):
     """Each vertex's strongly connected component, named by its smallest id."""
 
     _group = grape.Variable(np.int64, CLOSED, grape.OWNER)  # the vertex that an open vertex is merged into
     _forward = grape.Variable(np.int64, merge=grape.MIN)  # the least key that reaches a vertex
     _backward = grape.Variable(np.int64, merge=grape.MIN)  # the least key that a vertex reaches
     _is_entered = grape.Variable(np.bool_, False, grape.OR, one_way=True)  # from the component of its group
+    _arcs_in = grape.Variable(np.int32, 0, grape.SUM)  # from open vertices
     _count = grape.Aggregate(np.int64)  # of vertices to remove or to flood, or of the arcs above
     _members = grape.Messages(np.int64, merge=grape.MIN)
     _names = grape.Lists(np.int64)
 
     def peval(self, g: grape.Fragment) -> None:
+        if not g.directed:
+            super().peval(g)
+            return
         low, is_open = np.full(g.size, UNSEEN, np.int32), np.zeros(g.size, np.bool_)
         low[g.inner :], is_open[g.inner :] = DONE, True
         stack, path, cursor = np.empty((3, g.inner), np.int32)
@@ -134,20 +175,46 @@ class Scc(grape.Algorithm, needs_direction=True, multigraph=True, weights="ignor
         sources, targets = self._open_arcs(g)
         # Only heads merge, and only into tails, so no vertex is bypassed together with a neighbour.
         is_heads = grape.uniform(g.seed + g.level, g.index) < 0.5
-        is_single = np.bincount(sources, minlength=g.size) == 1
-        bypasses = np.flatnonzero((is_single & is_heads)[sources] & ~is_heads[targets])
+        arcs_out = np.bincount(sources, minlength=g.size)
+        bypasses = np.flatnonzero(((arcs_out == 1) & is_heads)[sources] & ~is_heads[targets])
         self._group[self._open] = g.index[self._open]
         self._group[sources[bypasses]] = g.index[targets[bypasses]]
         self._count.add(len(bypasses))
+        self._arcs_out, self._arcs_in = arcs_out, np.bincount(targets, minlength=g.size)
         g.then(self._try_bypasses)
 
     def _try_bypasses(self, g: grape.Fragment) -> None:
         if self._contracts(g, "bypasses", self._group):
             return
+        self._against, self._written = reverse(g, self._group != CLOSED), np.empty(g.size, np.int32)
+        self._touched = grape.Frontier(g.size)
+        self._group[self._open], self._credit = g.index[self._open], TRIMS_A_SUPERSTEP**2
+        self._count.add(self._trim_from(g, self._open.astype(np.int32)))
+        g.then(self._trim)
+
+    def _trim(self, g: grape.Fragment) -> None:
+        self._credit += self._count.value - TRIMS_A_SUPERSTEP
+        if self._count.value and self._credit > 0:
+            owners, copies = g.changed(self._arcs_in), g.changed(self._group)
+            news = np.concatenate((owners[owners < g.inner], copies[self._group[copies] == CLOSED]))
+            self._count.add(self._trim_from(g, news))
+            g.report(self._touched.vertices())
+            g.then(self._trim)
+        else:
+            self._open = np.flatnonzero(self._group[: g.inner] != CLOSED)
+            self._count.add(g.inner - len(self._open))
+            g.then(self._try_rest)
+
+    def _trim_from(self, g: grape.Fragment, vertices: np.ndarray) -> int:
+        counts = self._arcs_in, self._arcs_out
+        return trim(g, vertices, self._group, *counts, *self._against, self._written, self._touched)
+
+    def _try_rest(self, g: grape.Fragment) -> None:
+        if self._count.value == g.vertices or self._contracts(g, "pieces", self._group):
+            return
         # A key is random, and its remainder by the number of vertices is its vertex's index.
         draws = grape.uniform(g.seed + g.level, g.index) * (2**62 // g.vertices)
         self._key = draws.astype(np.int64) * g.vertices + g.index
-        self._against, self._lowered = reverse(g, self._group != CLOSED), np.empty(g.size, np.int32)
         self._start_flood(g, self._group != CLOSED)
         self._probes_left = PROBING_SUPERSTEPS
         g.then(self._probe)
@@ -187,8 +254,8 @@ class Scc(grape.Algorithm, needs_direction=True, multigraph=True, weights="ignor
         restarted, self._restarted = self._restarted, self._restarted[:0]
         for arcs, key in (((g.offsets, g.targets), self._forward), (self._against, self._backward)):
             seeds = np.concatenate((restarted, g.changed(key)))
-            count = flood(*arcs, self._region, key, seeds[np.argsort(key[seeds])], self._lowered)
-            g.report(self._lowered[:count])
+            count = flood(*arcs, self._region, key, seeds[np.argsort(key[seeds])], self._written)
+            g.report(self._written[:count])
 
     def _open_arcs(self, g: grape.Fragment) -> tuple[np.ndarray, np.ndarray]:
         """The arcs between open vertices, without loops."""
@@ -241,4 +308,4 @@ class Scc(grape.Algorithm, needs_direction=True, multigraph=True, weights="ignor
         self._components[self._open] = self._names.fetched[1]
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
-        return {"component": grape.Column(self._components, ids=True)}
+        return {"component": grape.Column(self._components, ids=True)} if g.directed else super().table(g)

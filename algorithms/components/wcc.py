@@ -16,7 +16,6 @@ import numpy as np
 
 import grape
 
-from ..levels import has_lasted
 from ..unsigned import u32
 from .union_find import find, link
 
@@ -76,7 +75,9 @@ class Wcc(grape.Algorithm, multigraph=True, weights="ignored", bounded=True, ver
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         lower(changed, self._label[changed], self._piece, self._label)
         spread(g.border, self._piece, self._label)
-        if has_lasted(g, SHORTCUTS_FROM):
+        if g.superstep == SHORTCUTS_FROM:
+            g.again()  # so that all fragments begin them together
+        elif g.superstep > SHORTCUTS_FROM:
             self._roots = np.unique(self._piece[g.border])  # of the pieces that reach the border
             self._last_labels = self._label[self._roots]
             self._offered.offer(np.arange(g.inner + 1), self._components)

@@ -89,8 +89,12 @@ class Candidates(grape.Algorithm, weights="ignored", bounded=True):
             raise grape.GrapeError(f"the pattern has no column {self.label!r}. Pass --label {min(columns)}")
 
     def peval(self, g: grape.Fragment) -> None:
-        self._pairs[:] = matching_labels(g, self.pattern, self.label)
+        self._arcs = nx.to_numpy_array(self.pattern, dtype=np.bool_, weight=None)
+        self._pairs[:] = self.eligible_pairs(g)
         self.prune(g)
+
+    def eligible_pairs(self, g: grape.Fragment) -> np.ndarray:
+        return matching_labels(g, self.pattern, self.label)
 
     def prune(self, g: grape.Fragment) -> None:
         """Count from the pairs as they stand, and drop all that this fragment can see to be unsupported."""
@@ -98,7 +102,6 @@ class Candidates(grape.Algorithm, weights="ignored", bounded=True):
         counted, kept = pairs.copy(), np.asarray(pairs.any(axis=1))
         row_of = np.where(kept[: g.inner], kept[: g.inner].cumsum() - 1, -1)
         counts = np.zeros((np.count_nonzero(row_of >= 0), len(self.pattern)), np.int32)
-        self._arcs = nx.to_numpy_array(self.pattern, dtype=np.bool_, weight=None)
         self._state = State(self._arcs, counted, row_of, counts, *reverse(g, kept))
         count_up(g, pairs, self._state)
         withdraw(pairs, np.flatnonzero(kept).astype(np.int32), self._state)

@@ -1,8 +1,9 @@
 """Subgraph isomorphism: the injective maps of a pattern that keep labels and edges, induced or not.
 
-First `candidates` prunes by label and simulation. The pattern's vertices are then put in an order, and each candidate
-lists its candidate neighbours for each pattern edge to a later *position* in that order. A match belongs to the
-fragment that owns the image of the first position, which finds it by backtracking over the lists.
+First `candidates` prunes by label, degree and simulation. The pattern's vertices are then put in an order, and each
+candidate lists its candidate neighbours for each pattern edge to a later *position* in that order. A match belongs to
+the fragment that owns the image of the first position, which finds it by backtracking over the lists. That costs a step
+for each match of the first few positions. Of symmetric matches one is counted, by the conditions of `symmetry`.
 
 The lists of other fragments are fetched in batches, as in a block nested-loop join. A position's possible images are
 cut into ranges of indices whose lists fit a batch. A *block* is one range for each position, and every match lies in
@@ -18,7 +19,8 @@ import numpy as np
 import grape
 
 from ..arcs import bisect
-from .candidates import Candidates
+from .candidates import Candidates, labels_of
+from .symmetry import symmetry_conditions
 
 BATCH_ITEMS = 1 << 20  # fetched for one position, or a quarter of the fragment's own lists if that is more
 BATCH_CELLS = 1 << 20  # of the listing
@@ -72,10 +74,13 @@ def make_lists(
 
 
 @grape.kernel(boundscheck=False, allocates=False)
-def mark_loops(g: grape.Fragment, has_loop: np.ndarray) -> None:
-    for u in range(g.inner):
-        for v in g.neighbors(u):
-            has_loop[u] |= v == u
+def drop_unfit(g: grape.Fragment, arcs: np.ndarray, pairs: np.ndarray) -> None:
+    """Drop the inner vertices' pairs that lack the degrees or the loop of their pattern vertex."""
+    for p in range(len(arcs)):
+        out_degree, in_degree = arcs[p].sum(), arcs[:, p].sum()
+        for u in range(g.inner):
+            has_degrees = len(g.neighbors(u)) >= out_degree and len(g.in_neighbors(u)) >= in_degree
+            pairs[u, p] = pairs[u, p] and has_degrees and (not arcs[p, p] or u in g.neighbors(u))
 
 
 @grape.kernel(boundscheck=False, allocates=False)
@@ -114,10 +119,11 @@ def fits(items: np.ndarray, plan: Plan, cursor: Cursor, position: int, v: int, f
 
 @grape.kernel(boundscheck=False, allocates=False)
 def backtrack(
-    held: Held, plan: Plan, roots: np.ndarray, cursor: Cursor, position: int, out: np.ndarray
+    held: Held, plan: Plan, is_less: np.ndarray, roots: np.ndarray, cursor: Cursor, position: int, out: np.ndarray
 ) -> tuple[int, int]:
     """Count a block's matches, or if `out` has rows, write them until those are full.
 
+    `is_less[i, j]` says that position i must have a smaller image than j.
     Gives the number found, and the position to go on from, which is -1 at the end of the block.
     """
     low, high, image, following, last, begin, end = cursor
@@ -139,8 +145,12 @@ def backtrack(
             position += 1
             edge = narrowest_edge(plan, cursor, position)
             parent = plan.earlier[edge]
+            least, limit = low[position], high[position]
+            for earlier in range(position):
+                least = max(least, image[earlier] + 1) if is_less[earlier, position] else least
+                limit = min(limit, image[earlier]) if is_less[position, earlier] else limit
             following[position], last[position] = neighbors_along(
-                held.items, begin[parent], end[parent], edge, low[position], high[position]
+                held.items, begin[parent], end[parent], edge, least, limit
             )
             continue
         if len(out):
@@ -201,7 +211,7 @@ class Blocks:
             self._hold(ranges.fetched, *self._lists.fetched)
             self._descend()
 
-    def matches(self, rows: int) -> Iterator[tuple[int, np.ndarray]]:
+    def matches(self, is_less: np.ndarray, rows: int) -> Iterator[tuple[int, np.ndarray]]:
         """Yield the block's matches as (count, an array of `rows` rows that begins with them), then leave the block."""
         size, roots = len(self._plan.first_edges) - 1, self._positions[0].images
         cursor, position = Cursor(*np.zeros((len(Cursor._fields), size), np.int64)), 0
@@ -210,7 +220,7 @@ class Blocks:
             cursor.low[at], cursor.high[at] = ranges.low, ranges.high
         while position >= 0:
             out = np.empty((rows, size), np.int64)
-            found, position = backtrack(self._held, self._plan, roots, cursor, position, out)
+            found, position = backtrack(self._held, self._plan, is_less, roots, cursor, position, out)
             yield found, out
         self._leave_block()
 
@@ -268,11 +278,15 @@ class Blocks:
 
 
 class Subgraph(Candidates, edges="both", version=3):
-    """The matches of a pattern in the graph, symmetric ones counted separately.
+    """The matches of a pattern in the graph. Symmetric ones count separately, or with `once` as one.
 
     >>> grape.run("subgraph", nx.complete_graph(4), pattern=nx.cycle_graph(3)).value
     24
+    >>> grape.run("subgraph", nx.complete_graph(4), pattern=nx.cycle_graph(3), once=True).value
+    4
     """
+
+    once: bool = grape.parameter(False, "of matches that differ only by a symmetry of the pattern, take the least")
 
     _sizes = grape.Aggregate(np.int64, shape=lambda self: len(self.pattern))
     _lengths = grape.Lists(np.int64)
@@ -282,15 +296,19 @@ class Subgraph(Candidates, edges="both", version=3):
         super().peval(g)
         g.converge(self.inceval, then=self._count_candidates)
 
+    def eligible_pairs(self, g: grape.Fragment) -> np.ndarray:
+        pairs = super().eligible_pairs(g)
+        drop_unfit(g, self._arcs, pairs)
+        return pairs
+
     def _count_candidates(self, g: grape.Fragment) -> None:
-        has_loop = np.zeros(g.inner, np.bool_)
-        mark_loops(g, has_loop)
-        self._pairs[: g.inner] &= has_loop[:, None] | ~self._arcs.diagonal()
         self._sizes.add(self._pairs[: g.inner].sum(axis=0))
-        g.converge(self.inceval, then=self._start_search)
+        g.then(self._start_search)
 
     def _start_search(self, g: grape.Fragment) -> None:
         self._offer_lists(g)
+        is_less, self._symmetries = symmetry_conditions(self._arcs, labels_of(self.pattern, self.label))
+        self._is_less = is_less[np.ix_(self._order, self._order)]
         self._count, self._blocks = 0, self._first_block(g)
         self._count_block(g)
         g.converge(self._take_lists)
@@ -301,14 +319,14 @@ class Subgraph(Candidates, edges="both", version=3):
 
     def _count_block(self, g: grape.Fragment) -> None:
         if not self._blocks.is_waiting:
-            self._count += sum(found for found, _ in self._blocks.matches(rows=0))
+            self._count += sum(found for found, _ in self._blocks.matches(self._is_less, rows=0))
         g.report(NO_VERTICES)
 
     def partial(self, g: grape.Fragment) -> int:
         return self._count
 
     def assemble(self, partials: list[int]) -> int:
-        return sum(partials)
+        return sum(partials) * (1 if self.once else self._symmetries)
 
     def listing(self, g: grape.Fragment) -> Iterator[dict[str, grape.Column]]:
         """The matches were counted and not kept, so this goes through the blocks once more."""
@@ -323,7 +341,7 @@ class Subgraph(Candidates, edges="both", version=3):
                 yield columns(np.empty((0, len(positions)), np.int64))  # the fetch is served before this resumes
                 blocks.take()
             else:
-                for found, out in blocks.matches(BATCH_CELLS // len(positions)):
+                for found, out in blocks.matches(self._is_less & self.once, BATCH_CELLS // len(positions)):
                     yield columns(out[:found])
 
     def _choose_order(self) -> np.ndarray:

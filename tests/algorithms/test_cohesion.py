@@ -43,6 +43,14 @@ def test_colors_are_those_of_greedy_by_largest_degree(graph, cut):
     assert (result.to_dict(), result.value) == (expected, len(set(expected.values())))
 
 
+@pytest.mark.parametrize("few_arcs", [1 << 16, -1], ids=["gathered", "spread"])
+def test_a_scattered_chain_is_cut_again_and_takes_few_supersteps(few_arcs, monkeypatch):
+    monkeypatch.setattr("grape_algorithms.levels.FEW_ARCS", few_arcs)
+    graph = nx.convert_node_labels_to_integers(nx.triangular_lattice_graph(2, 1000))
+    result = grape.run("coloring", graph, fragments=4, partitioner="hash")
+    assert result.to_dict() == greedy_colors(graph) and result.stats["supersteps"] < 60
+
+
 @pytest.mark.parametrize(("algorithm", "oracle"), [("truss", trusses), ("coloring", greedy_colors)])
 def test_real_ranks_agree_with_networkx(algorithm, oracle):
     assert commands.run_on(2, algorithm, CLUSTERED, fragments=3, partitioner="hash").to_dict() == oracle(CLUSTERED)

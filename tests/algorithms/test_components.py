@@ -47,7 +47,7 @@ def test_wcc_with_shortcuts_from_the_start_is_networkx_s(graph, cut):
     [{}, {"levels.FEW_ARCS": -1, "components.scc.PROBING_SUPERSTEPS": 2}, {"components.scc.WORTH_CONTRACTING": 2}],
     ids=["as it is", "distributed at every level", "never contracted"],
 )
-@given(graph=graphs(most=24), cut=cuts)
+@given(graph=graphs(most=24) | graphs(directed=True, most=24), cut=cuts)
 def test_scc_is_networkx_s(settings, graph, cut):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in settings.items():
@@ -71,6 +71,14 @@ def test_scc_takes_few_supersteps_on_long_graphs(graph, most, monkeypatch):
     result = grape.run("scc", graph, **SPREAD)
     assert result.to_dict() == named_by_smallest(nx.strongly_connected_components(graph))
     assert result.stats["supersteps"] <= most
+
+
+def test_scc_trims_an_acyclic_grid_and_keeps_the_cycles_in_it():
+    graph = nx.DiGraph(sorted(map(sorted, street_grid(40).edges)))
+    graph.add_edges_from([(821, 780), (3, 3)])
+    result = grape.run("scc", shuffled(graph), **SPREAD)
+    assert result.to_dict() == named_by_smallest(nx.strongly_connected_components(shuffled(graph)))
+    assert result.stats["supersteps"] <= 60
 
 
 def test_components_on_real_ranks():

@@ -33,6 +33,37 @@ def test_subgraph_lists_each_of_networkx_s_monomorphisms_once(pair, cut):
     assert sorted(result.to_pandas().itertuples(index=False, name=None)) == expected
 
 
+def least_of_each_occurrence(graph, pattern):
+    """Symmetric matches of a pattern without labels are those that cover the same edges."""
+    matcher = nx.isomorphism.DiGraphMatcher if graph.is_directed() else nx.isomorphism.GraphMatcher
+    edge, least = tuple if graph.is_directed() else frozenset, {}
+    for found in matcher(graph, pattern).subgraph_monomorphisms_iter():
+        match = tuple(sorted(found, key=found.get))
+        covered = frozenset(edge((match[p], match[q])) for p, q in pattern.edges)
+        least[covered] = min(match, least.get(covered, match))
+    return sorted(least.values())
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [nx.cycle_graph(4), nx.path_graph(4), nx.star_graph(3), nx.diamond_graph(), nx.cycle_graph(4, nx.DiGraph)],
+    ids=["cycle", "path", "star", "diamond", "directed cycle"],
+)
+def test_once_lists_the_least_of_symmetric_matches(pattern):
+    graph = nx.gnm_random_graph(12, 34, seed=1, directed=pattern.is_directed())
+    expected = least_of_each_occurrence(graph, pattern)
+    result = grape.run("subgraph", graph, pattern=pattern, once=True, listing=True, fragments=3, partitioner="hash")
+    assert result.value == len(expected) > 0
+    assert sorted(result.to_pandas().itertuples(index=False, name=None)) == expected
+
+
+def test_a_symmetry_must_keep_the_labels():
+    graph, pattern = nx.complete_graph(6), nx.cycle_graph(4)
+    nx.set_node_attributes(graph, {v: v % 2 for v in graph}, "label")
+    nx.set_node_attributes(pattern, {p: p % 2 for p in pattern}, "label")
+    assert [grape.run("subgraph", graph, pattern=pattern, once=once).value for once in (True, False)] == [9, 36]
+
+
 @given(pair=graph_and_pattern(), cut=cuts)
 def test_simulation_is_the_largest_by_definition(pair, cut):
     graph, pattern = pair
@@ -65,9 +96,9 @@ def test_small_batches_of_lists_give_the_same_matches(pattern, monkeypatch):
 def test_a_fragment_holds_a_bounded_share_of_the_lists(monkeypatch):
     graph, held, search = nx.gnm_random_graph(200, 2000, seed=1), [], subgraph.Blocks.matches
 
-    def measured(blocks, rows):
+    def measured(blocks, *arguments, **settings):
         held.append(len(blocks._held.items))
-        return search(blocks, rows)
+        return search(blocks, *arguments, **settings)
 
     monkeypatch.setattr(subgraph.Blocks, "matches", measured)
     monkeypatch.setattr(subgraph, "BATCH_ITEMS", 1)
@@ -131,13 +162,16 @@ def test_cf_recovers_planted_tastes_and_its_factors_give_its_error(directed, fra
     assert result.value["train_rmse"] <= np.sqrt(np.mean(np.square(errors))) <= result.value["test_rmse"]
 
 
-def test_subgraph_does_not_try_every_pair_of_a_hub_s_neighbors(monkeypatch):
-    leaves, tried = 200, []
+@pytest.mark.parametrize(
+    ("graph", "sides", "matches"), [(nx.windmill_graph(100, 3), 3, 600), (nx.star_graph(200), 4, 0)]
+)
+def test_subgraph_does_not_try_every_pair_of_a_hub_s_neighbors(graph, sides, matches, monkeypatch):
+    tried = []
 
     def counting(*arguments, fits=subgraph.fits):
         tried.append(1)
         return fits(*arguments)
 
     monkeypatch.setattr(subgraph, "fits", counting)
-    assert grape.run("subgraph", nx.star_graph(leaves), pattern=nx.cycle_graph(3), fragments=2, debug=True).value == 0
-    assert len(tried) < 10 * leaves
+    assert grape.run("subgraph", graph, pattern=nx.cycle_graph(sides), fragments=2, debug=True).value == matches
+    assert len(tried) < 10 * len(graph)

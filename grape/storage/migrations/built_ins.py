@@ -120,6 +120,13 @@ def _core(plugin: Any, g: Fragment, saved: Saved) -> None:
         plugin.inceval(g, saved.changed)
 
 
+@_upgrades(1, "Coloring", restored=True)
+def _coloring(plugin: Any, g: Fragment, saved: Saved) -> None:
+    """PEval keeps the colours that there are."""
+    saved.attributes.pop("_state", None)
+    plugin.peval(g)
+
+
 @_upgrades(1, "Simulation", restored=True)
 def _simulation(plugin: Any, g: Fragment, saved: Saved) -> None:
     plugin.inceval(g, saved.changed)
@@ -180,12 +187,14 @@ def _truss(plugin: Any, g: Fragment, saved: Saved) -> None:
 
 @_upgrades(2, "Subgraph", restored=True)
 def _subgraph(plugin: Any, g: Fragment, saved: Saved) -> None:
+    """It looked at loops after pruning, and counted symmetric matches one by one."""
+    saved.attributes.pop("_stage", None)
     if "_blocks" not in saved.attributes:
-        saved.attributes.pop("_stage", None)
-        plugin.inceval(g, saved.changed)
+        plugin._pairs[: g.inner] &= plugin.eligible_pairs(g)[: g.inner]
+        plugin.prune(g)
         g.converge(plugin.inceval, then=plugin._count_candidates)
         return
-    del saved.attributes["_stage"]
+    plugin._is_less, plugin._symmetries = np.zeros_like(plugin._arcs), 1
     if plugin._blocks.is_waiting:
         plugin._take_lists(g, saved.changed)
     g.converge(plugin._take_lists)

@@ -277,10 +277,14 @@ def _fits(graph: Any, v: Any, pattern: Any, p: Any, label: str) -> bool:
 
 
 @oracle_of("subgraph")
-def subgraph(graph: Any, answer: OracleAnswer, pattern: Any, label: str) -> Any:
+def subgraph(graph: Any, answer: OracleAnswer, pattern: Any, label: str, once: bool) -> Any:
     matcher = nx.isomorphism.DiGraphMatcher if graph.is_directed() else nx.isomorphism.GraphMatcher
     maps = matcher(graph, pattern).subgraph_monomorphisms_iter()
     matches = [tuple(sorted(m, key=m.get)) for m in maps if all(_fits(graph, v, pattern, m[v], label) for v in m)]
+    if once:
+        symmetries = list(matcher(pattern, pattern, lambda a, b: a.get(label) == b.get(label)).isomorphisms_iter())
+        place = {p: at for at, p in enumerate(sorted(pattern))}
+        matches = list({min(tuple(m[place[s[p]]] for p in place) for s in symmetries) for m in matches})
     assert Counter(answer.listing) == Counter(matches)
     return len(matches)
 
