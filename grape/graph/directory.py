@@ -7,6 +7,8 @@ import numpy as np
 from grape.arrays import Array, stable_sort, starts_of
 from grape.graph.ranges import Ranges, batches
 from grape.graph.routing import Route
+from grape.kernels.kernel import compiled
+from grape.kernels.primitives import prefetch
 from grape.mpi.communicator import Communicator
 
 SKEWED = 16  # a graph whose largest degree is this many times the mean has hubs
@@ -88,22 +90,28 @@ def number_vertices(owners: Array, keys: Array | None, holder: Array, comm: Comm
     if keys is not None:
         is_first[1:] |= keys[1:] != keys[:-1]
     begins = np.flatnonzero(is_first)
-    runs = np.zeros((len(begins), 3), np.int32)
+    runs = np.zeros((len(begins), 3), np.int32)  # fragment, length, key
     runs[:, 0], runs[:, 1] = owners[begins], np.diff(begins, append=len(owners))
     if keys is not None:
         runs[:, 2] = keys[begins]
     route = Route(holder[runs[:, 0]], comm)
-    firsts = route.reply(_first_numbers(*route.send(runs).T))
+    arrived = np.require(route.send(runs), requirements=["C", "W"])  # in the order of their ids
+    firsts = route.reply(_first_numbers(arrived, stable_sort(arrived[:, 2].astype(np.int64))[1], len(holder)))
     addresses = np.repeat(pack(runs[:, 0], firsts) - begins, runs[:, 1])
     for batch in batches(len(owners)):
         addresses[batch] += np.arange(batch.start, batch.stop)
     return addresses
 
 
-def _first_numbers(fragments: Array, lengths: Array, keys: Array) -> Array:
-    """The local number of each run's first vertex. The runs are in the order of their ids."""
-    _, order = stable_sort(fragments.astype(np.int64) * (int(keys.max(initial=0)) + 1) + keys)
-    fragments, before = fragments[order], starts_of(lengths[order])[:-1]
-    firsts = np.empty(len(order), np.int32)
-    firsts[order] = before - before[starts_of(np.bincount(fragments))[fragments]]
+@compiled
+def _first_numbers(runs: Array, order: Array, fragments: int) -> Array:
+    """The local number of each run's first vertex, if the runs are numbered in this order."""
+    firsts, taken = np.empty(len(runs), np.int32), np.zeros(fragments, np.int32)
+    for at, run in enumerate(order):
+        soon = order[min(at + 16, len(order) - 1)]
+        prefetch(runs, soon * runs.shape[1])
+        prefetch(firsts, soon)
+        fragment, length = runs[run, 0], runs[run, 1]
+        firsts[run] = taken[fragment]
+        taken[fragment] += length
     return firsts
