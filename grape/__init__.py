@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from grape.plugin.reducer import Edges, Reducer, Vertices
     from grape.plugin.repair import Edits, Repair
     from grape.plugin.room import require_memory
-    from grape.plugin.state import Aggregate, Lists, Messages, Variable
+    from grape.plugin.state import Aggregate, Lists, Messages, Queue, Variable, Waiting
     from grape.random import uniform
     from grape.results.result import Result
 
@@ -53,15 +53,15 @@ _HOMES = {
     "plugin.partitioner": "Partitioner Unpartitioned",
     "plugin.reducer": "Edges Reducer Vertices",
     "plugin.merges": "MAX MIN OR OWNER SUM",
-    "plugin.state": "Aggregate Lists Messages Variable",
+    "plugin.state": "Aggregate Lists Messages Queue Variable Waiting",
     "extensions.replication.strategies": "Strategy",
 }
 __all__ = [
     "MAX", "MIN", "OR", "OWNER", "SUM", "Aggregate", "Algorithm", "BucketQueue", "Column", "Edges", "Edits", "Facts",
     "Fragment", "Frontier", "Generated", "GrapeError", "GrapeWarning", "Lists", "LoadedGraph", "Messages",
-    "NoConvergence", "Partitioner", "Pattern", "PluginError", "Reducer", "Repair", "Result", "StandingQuery",
-    "Strategy", "Unpartitioned", "Variable", "Vertex", "Vertices", "check", "compare", "kernel", "load", "parameter",
-    "prefetch", "require_memory", "run", "uniform",
+    "NoConvergence", "Partitioner", "Pattern", "PluginError", "Queue", "Reducer", "Repair", "Result",
+    "StandingQuery", "Strategy", "Unpartitioned", "Variable", "Vertex", "Vertices", "Waiting", "check", "compare",
+    "kernel", "load", "parameter", "prefetch", "require_memory", "run", "uniform",
 ]  # fmt: skip
 
 

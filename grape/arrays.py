@@ -50,3 +50,9 @@ def narrowest(values: Array) -> Array:
             if narrow is values or np.array_equal(narrow, values):
                 return narrow
     return values.astype(np.float64, copy=False)
+
+
+def read_only(array: Array) -> Array:
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -5,7 +5,7 @@ cheaper for each unreached vertex to look through its in-edges, and stop at the 
 from the frontier. All fragments decide from the same totals, so they agree on the direction.
 
 A search that is still going after many levels is on a graph of large diameter. Its frontiers are too
-small to be worth an exchange each, so it goes on as `sssp` does, in bands of several levels.
+small to be worth an exchange each, so it goes on as `sssp` does, on the engine's queue.
 """
 
 import numpy as np
@@ -13,13 +13,12 @@ import numpy as np
 import grape
 
 from ..unsigned import u32
-from .routes import Routes
-from .sssp import BandedSearch
+from .path_repairs import BfsRepair
+from .routes import UNREACHED, Routes
 
-UNREACHED = np.iinfo(np.int32).max
 PULL_FROM_SHARE = 15  # pull once the frontier has 1/15 of the edges that are left, as Beamer et al. measured
 PULL_COST = 4  # a vertex that must be looked at costs about as much as this many edges
-BANDS_FROM_LEVEL = 32
+QUEUE_FROM_LEVEL = 32
 
 
 @grape.kernel(boundscheck=False, allocates=False)
@@ -62,86 +61,34 @@ def edges_of(g: grape.Fragment, vertices: np.ndarray) -> float:
 
 
 @grape.kernel(boundscheck=False, allocates=False)
-def search_levels(
-    g: grape.Fragment,
-    hops: np.ndarray,
-    seeds: np.ndarray,
-    waiting: grape.BucketQueue,
-    lowered: grape.Frontier,
-    found: np.ndarray,
-    limit: float,
-    budget: int,
-) -> tuple[int, float, float, bool]:
-    """The `search` of `sssp`, for edges of length 1.
-
-    Levels come in order, so `found` is a plain queue, which takes each vertex at most once. Only the seeds, and the
-    level at which the search stops, pay for `waiting` in a bucket queue.
-    """
-    waiting.push_all(seeds)
+def search(
+    g: grape.Fragment, hops: np.ndarray, seeds: np.ndarray, queue: grape.Waiting, lowered: grape.Frontier
+) -> None:
+    """The `search` of `sssp`, for edges of length 1."""
+    queue.push_all(seeds)
     lowered.clear()
-    begin = end = work = repeats = level = 0
-    while begin < end or waiting:
-        level = level + 1 if begin < end else int(waiting.least())
-        if level > limit or work > budget:
-            break
-        while waiting.least() <= level:
-            for u in waiting.pop():
-                found[end] = u
-                end += hops[u] == level  # or else this call has found a shorter way to it
-        level_end = end
-        for at in range(begin, level_end):
-            prefetch_ahead(g, found, at, level_end)
-            u = found[u32(at)]
-            if u >= g.inner:
-                lowered.add(u)
-                continue
-            work += 1 + len(g.neighbors(u))
-            for v in g.neighbors(u):  # no processor predicts which neighbours are new, so nothing here branches
-                held = hops[v]
-                hops[v], found[u32(end)] = min(held, level + 1), v
-                end += held > level + 1
-                repeats += (held > level + 1) & (held != UNREACHED)
-        begin = level_end
-    for u in found[begin:end]:
-        if u < g.inner:
-            waiting.push(u)
-        else:
-            lowered.add(u)
-    nearest = waiting.least()
-    for v in lowered.vertices():
-        nearest = min(nearest, hops[v])
-    return work, work * repeats / max(end, 1), nearest, len(waiting) > 0
+    while queue:
+        u = queue.pop()
+        level = hops[u32(u)] + 1
+        for v in g.neighbors(u):
+            if level < hops[v]:
+                hops[v] = level
+                if v < g.inner:
+                    queue.push(v)
+                else:
+                    lowered.add(v)
 
 
-@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
-def prefetch_ahead(g: grape.Fragment, found: np.ndarray, at: int, end: int) -> None:
-    """A level's vertices are scattered in memory. Fetch a later one's offset, and a sooner one's edges."""
-    later, sooner = found[u32(min(at + 16, end - 1))], found[u32(min(at + 8, end - 1))]
-    grape.prefetch(g.offsets, later)
-    grape.prefetch(g.neighbors(sooner), 0)
-
-
-class BandedLevels(BandedSearch):
-    """One fragment's search, which goes on by a band of levels in each superstep."""
-
-    def __init__(self, g: grape.Fragment, hops: np.ndarray) -> None:
-        super().__init__(g, hops, bucket_width=1.0)
-        self._found = np.empty(g.size + 1, np.int32)
-
-    def _search(self, g: grape.Fragment, seeds: np.ndarray, limit: float) -> tuple[int, float, float, bool]:
-        return search_levels(g, self._distance, seeds, self._queue, self._lowered, self._found, limit, self._budget)
-
-
-class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=2):
+class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
     """Hops from the nearest source, and on request predecessors or a path."""
 
     hops = grape.Variable(np.int32, UNREACHED, grape.MIN)
     _edges = grape.Aggregate(np.int64)
     _frontier_edges = grape.Aggregate(np.float64)
 
-    _banded_hops = grape.Variable(np.int32, UNREACHED, grape.MIN, one_way=True)  # bands never pull from a copy
-    _nearest = grape.Aggregate(np.float64, merge=grape.MIN)
-    _bands: BandedLevels | None = None
+    _deep_hops = grape.Variable(np.int32, UNREACHED, grape.MIN, one_way=True)  # the queue never pulls from a copy
+    _queue = grape.Queue(_deep_hops)
+    _lowered: grape.Frontier | None = None  # once the search is on the queue
 
     def peval(self, g: grape.Fragment) -> None:
         self._found = np.empty(g.size, np.int32)
@@ -152,15 +99,16 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=2):
         self._frontier_edges.add(edges_of(g, self._frontier))
         g.report(self._frontier)
         g.again()
+        self.link_afterwards(g)
 
-    def measure(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if self._bands is not None:
-            self._nearest.add(self._bands.advance(g, changed, self._nearest.value))
-        elif g.superstep < BANDS_FROM_LEVEL:
+    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        if self._lowered is not None:
+            search(g, self._deep_hops, changed, self._queue, self._lowered)
+            g.report(self._lowered.vertices())
+        elif g.superstep < QUEUE_FROM_LEVEL:
             self._next_level(g, changed)
         else:
-            frontier = np.concatenate((self._frontier, changed))
-            self._start_bands(g, self.hops[: g.inner], frontier[frontier < g.inner], g.superstep - 1.0)
+            self.go_deep(g, self.hops[: g.inner], np.concatenate((self._frontier, changed)))
 
     def _next_level(self, g: grape.Fragment, changed: np.ndarray) -> None:
         level, frontier_edges = g.superstep, self._frontier_edges.value
@@ -176,17 +124,14 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=2):
         if count:
             g.again()
 
-    def _start_bands(self, g: grape.Fragment, hops: np.ndarray, seeds: np.ndarray, nearest: float) -> None:
-        self._banded_hops[: g.inner] = hops
-        self._bands = BandedLevels(g, self._banded_hops)
-        self._nearest.add(self._bands.advance(g, seeds, nearest))
+    def go_deep(self, g: grape.Fragment, hops: np.ndarray, seeds: np.ndarray) -> None:
+        self._deep_hops[: g.inner], self._lowered = hops, grape.Frontier(g.size)
+        self.inceval(g, seeds)
 
     def lengths(self) -> np.ndarray:
-        return self.hops if self._bands is None else self._banded_hops
+        return self.hops if self._lowered is None else self._deep_hops
 
     def repairer(self) -> type[grape.Repair] | None:
-        from .path_repairs import BfsRepair
-
         return BfsRepair if self.gives_only_lengths() else None
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:

@@ -1,10 +1,9 @@
 """Shortest paths from one source, by the textbook's Dijkstra.
 
-PEval and IncEval are one search with different seeds: the source, or the border vertices that another
-fragment found a shorter way to. Distances only fall, so the loop ends, and at the true distances.
+PEval and IncEval are one search with different seeds: the source, or the border vertices that another fragment found a
+shorter way to. The engine's queue keeps all fragments at about the same distance. Distances only fall, so the loop
+ends, and at the true distances. It scans each edge about once.
 """
-
-import heapq
 
 import numpy as np
 
@@ -12,18 +11,13 @@ import grape
 
 
 @grape.kernel
-def search(g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray) -> None:
-    heap = [(distance[u], u) for u in seeds]
-    heapq.heapify(heap)
-    while heap:
-        reached, u = heapq.heappop(heap)
-        if reached > distance[u]:
-            continue
+def search(g: grape.Fragment, distance: np.ndarray, queue: grape.Waiting) -> None:
+    while queue:
+        u = queue.pop()
         for v, weight in zip(g.neighbors(u), g.weights(u)):
-            if reached + weight < distance[v]:
-                distance[v] = reached + weight
-                if v < g.inner:  # an outer vertex's edges are its owner's to follow
-                    heapq.heappush(heap, (distance[v], v))
+            if distance[u] + weight < distance[v]:
+                distance[v] = distance[u] + weight
+                queue.push(v)
 
 
 @grape.kernel
@@ -36,14 +30,16 @@ class Dijkstra(grape.Algorithm, repeats="min", multigraph=True, negative_weights
 
     source: grape.Vertex
     distance = grape.Variable(np.float64, initial=np.inf, merge=grape.MIN, one_way=True, along=further)
+    queue = grape.Queue(distance)
 
     def peval(self, g: grape.Fragment) -> None:
         seeds = g.find(self.source)
         self.distance[seeds] = 0
-        search(g, self.distance, seeds)
+        self.inceval(g, seeds)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        search(g, self.distance, changed)
+        self.queue.push_all(changed)
+        search(g, self.distance, self.queue)
 
     def alone(self, g: grape.Fragment, vertices: np.ndarray) -> np.ndarray:
         """With `along`, this lets the engine repair the distances when the graph changes."""

@@ -4,8 +4,8 @@ import numpy as np
 
 import grape
 
-from .bfs import UNREACHED
 from .dijkstra import further
+from .routes import UNREACHED
 
 
 @grape.kernel(boundscheck=False)

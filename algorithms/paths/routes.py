@@ -15,7 +15,7 @@ import grape
 LINK = np.dtype([("length", np.float64), ("edges", np.int64), ("predecessor", np.int64)])
 NO_PATH = np.iinfo(np.int64).max
 NO_VERTICES = np.empty(0, np.int32)
-MEASURING, LINKING, WALKING = range(3)
+UNREACHED = np.iinfo(np.int32).max  # hops
 
 
 @grape.kernel(boundscheck=False)
@@ -53,14 +53,9 @@ class Routes(grape.Algorithm, repeats="min", multigraph=True):
 
     _link = grape.Variable(LINK, (np.inf, NO_PATH, -1), better, one_way=True, idempotent=True)
     _walker = grape.Aggregate(np.int64, -1, grape.MAX)  # the vertex at which the walk from the target goes on
-    _phase = MEASURING
 
     def lengths(self) -> np.ndarray:
         """The variable with each vertex's length so far."""
-        raise NotImplementedError
-
-    def measure(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        """IncEval of the first phase."""
         raise NotImplementedError
 
     def validate(self, graph: grape.Facts) -> None:
@@ -74,27 +69,27 @@ class Routes(grape.Algorithm, repeats="min", multigraph=True):
         found = np.unique(np.concatenate([g.find(source) for source in self.sources or [self.source]]))
         return found[found < g.inner]
 
-    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if self._phase == MEASURING:
-            self.measure(g, changed)
-        elif self._phase == LINKING:
-            g.report(link_up(g, self.lengths(), self._link, changed))
-        else:
-            self._walk(g, g.local(np.array([self._walker.value])))
+    def link_afterwards(self, g: grape.Fragment) -> None:
+        """For PEval to call. The subclass's IncEval measures the lengths."""
+        if not self.gives_only_lengths():
+            g.converge(self.inceval, then=self._link_sources)
 
-    def next_phase(self, g: grape.Fragment) -> bool:
-        self._phase += 1
-        g.report(NO_VERTICES)
-        if self._phase == LINKING and not self.gives_only_lengths():
-            seeds = self.inner_sources(g)
-            self._link[seeds] = (0, 0, -1)
-            g.report(link_up(g, self.lengths(), self._link, seeds))
-            return True
-        if self._phase == WALKING and self.target is not None:
-            self._steps: list[tuple[int, int, float]] = []
-            self._walk(g, g.find(self.target))
-            return True
-        return False
+    def _link_sources(self, g: grape.Fragment) -> None:
+        seeds = self.inner_sources(g)
+        self._link[seeds] = (0, 0, -1)
+        self._link_up(g, seeds)
+        g.converge(self._link_up, then=None if self.target is None else self._leave_target)
+
+    def _link_up(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        g.report(link_up(g, self.lengths(), self._link, changed))
+
+    def _leave_target(self, g: grape.Fragment) -> None:
+        self._steps: list[tuple[int, int, float]] = []
+        self._walk(g, g.find(self.target))
+        g.converge(self._walk_on)
+
+    def _walk_on(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        self._walk(g, g.local(np.array([self._walker.value])))
 
     def _walk(self, g: grape.Fragment, at: np.ndarray) -> None:
         """Follow the links from the local vertex in `at`, if it has one, for as long as they stay in this fragment."""

@@ -120,7 +120,7 @@ def _listing(computation: Computation) -> Iterator[ResultRows]:
             return
         for channel, is_pending in zip(lists, pending, strict=True):
             if is_pending:
-                channel.deliver([channel], shuffle)
+                shuffle.carry_out(channel.deliver())
         yield joined(batches)
 
 

@@ -1,17 +1,17 @@
 """A plugin at work on one partitioned graph, and what a superstep of it consists of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from grape.engine.exchange import deliver, exchange_borders
 from grape.engine.query import Query
-from grape.engine.shuffles.plain import Shuffle
-from grape.engine.shuffles.replicated import ReplicatedShuffle
+from grape.engine.shuffles.plain import Rounds, Shuffle
 from grape.engine.status import Reduction, Status
 from grape.engine.worker import Worker
 from grape.graph.bundle import Bundle, bundle_of
 from grape.graph.partition import Partition
 from grape.mpi.communicator import Communicator
-from grape.options import DEFAULT_REPLICAS, RunOptions
+from grape.options import RunOptions
 
 
 class Observer:
@@ -45,33 +45,29 @@ class Computation:
         self.below = below
         self.level: int = below.level + 1 if below else 0
         self.status: Status | None = None  # of the latest superstep
-        self.shuffle = _shuffle(bundle_of(partition, comm), options, comm)
-        self.workers = [Worker(query, bundle, partition, self.level) for bundle in self.shuffle.bundles]
-        self.worker = self.workers[0]  # of this rank's own fragments. The others are replicas of other ranks'
+        self.notes: list[str] = []
+        self._make_workers(bundle_of(partition, comm))
         self.fragments = self.worker.fragments
-        aggregates = [list(worker.channels.aggregates.values()) for worker in self.workers]
-        self._reduction = Reduction(aggregates, len(observers) + len(self.worker.channels.remote), comm)
+        channels = self.worker.channels
+        self._reduction = Reduction(channels.reduced, len(observers) + len(channels.remote), comm)
         for observer in observers:
             observer.start(self)
 
     def __del__(self) -> None:
-        for worker in getattr(self, "workers", ()):
-            worker.release()
+        if hasattr(self, "fragments"):
+            self.on_each_worker(Worker.release)
 
     def peval(self) -> Status:
-        for worker in self.workers:
-            worker.peval()
+        self.on_each_worker(Worker.peval)
         return self.finish_superstep()
 
     def inceval(self, everywhere: bool) -> Status:
-        for worker in self.workers:
-            worker.inceval(everywhere)
+        self.on_each_worker(Worker.inceval, everywhere)
         return self.finish_superstep()
 
     def next_phase(self) -> Status:
         """If no fragment starts a new phase, the run is over, and that was no superstep."""
-        for worker in self.workers:
-            worker.next_phase()
+        self.on_each_worker(Worker.next_phase)
         status, due = self.query.traffic.counting(self.comm, self._exchange)
         if not (status.new_phase or status.contract):
             return Status(stop=True)
@@ -81,28 +77,38 @@ class Computation:
         """What follows the plugin's calls."""
         return self._count_superstep(*self.query.traffic.counting(self.comm, self._exchange))
 
+    def on_each_worker(self, action: Callable[..., None], *arguments: Any) -> None:
+        """There is one, unless the shuffle is coded."""
+        action(self.worker, *arguments)
+
+    def _make_workers(self, bundle: Bundle) -> None:
+        self.shuffle = Shuffle(bundle, self.comm)
+        self.worker = Worker(self.query, bundle, self.partition, self.level)
+
+    def _carry_out(self, rounds: Callable[..., Rounds[None]], *arguments: Any) -> None:
+        self.shuffle.carry_out(rounds(self.worker, *arguments))
+
+    def _reduce(self, conditions: list[bool]) -> tuple[Status, list[bool]]:
+        return self._reduction.run(self.worker.status, conditions)
+
     def _exchange(self) -> tuple[Status, list[bool]]:
         """Gives the status of all ranks, and whether each observer is due."""
-        own, observers = self.worker, self.observers
-        exchange_borders(self.workers, self.shuffle)
-        pending = [channel.is_pending for channel in own.channels.remote.values()]
-        own.status.news = len(own.changed) > 0 or any(pending)
-        status, conditions = self._reduction.run(own.status, [observer.is_due() for observer in observers] + pending)
-        if pending:
-            deliver(self.workers, conditions[len(observers) :], self.shuffle)
-        return status, conditions[: len(observers)]
+        worker, conditions = self.worker, []
+        self._carry_out(exchange_borders)
+        for observer in self.observers:
+            conditions.append(observer.is_due())
+        for channel in worker.channels.remote.values():
+            conditions.append(channel.is_pending)
+            worker.status.news |= conditions[-1]
+        status, conditions = self._reduce(conditions)
+        if worker.channels.remote:
+            self._carry_out(deliver, conditions[len(self.observers) :])
+        return status, conditions
 
     def _count_superstep(self, status: Status, due: list[bool]) -> Status:
         self.status = status
         self.query.superstep += 1
-        for worker in self.workers:
-            worker.superstep += 1
-        for observer, is_due in zip(self.observers, due, strict=True):
+        self.on_each_worker(Worker.count_superstep)
+        for observer, is_due in zip(self.observers, due, strict=False):
             observer.after_superstep(self, is_due)
         return status
-
-
-def _shuffle(bundle: Bundle, options: RunOptions, comm: Communicator) -> Shuffle:
-    if options.shuffle == "plain":
-        return Shuffle(bundle, comm)
-    return ReplicatedShuffle(bundle, comm, options.replicas or DEFAULT_REPLICAS, xor=options.shuffle == "coded")

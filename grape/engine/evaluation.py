@@ -11,13 +11,14 @@ from grape.engine.fixpoint import conclude, fixpoint
 from grape.engine.observers.limit import Limit, default_limit
 from grape.engine.observers.timeline import ActiveVertices, Profile, Timeline
 from grape.engine.query import Query
+from grape.engine.replicas import ReplicatedComputation
 from grape.graph.bundle import Bundle, bundle_of
 from grape.graph.partition import Partition
 from grape.kernels.kernel import Kernel, Mode, recheck_globals
 from grape.options import RunOptions
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.faults import blamed_on_plugin
-from grape.plugin.fragment import weight_type
+from grape.plugin.fragment import prepare_weights, weight_type
 from grape.results.answer import Answer
 
 _loaded = WeakKeyDictionary[type, set[object]]()  # for each plugin, the weight types and modes whose kernels are there
@@ -29,15 +30,18 @@ def evaluate(
     """Run a plugin to its fixpoint, and assemble its answer. A repair can take over from the finished computation."""
     comm = timeline.comm
     with timeline.stage("partition"):
-        stored = bundle_of(partition, comm)
+        seen = query.view_of(partition, comm)
+        prepare_weights(seen, query.needs)
+        bundle = bundle_of(seen, comm)
     with timeline.stage("compile"):
-        _load_kernels(query, stored, partition)
+        _load_kernels(query, bundle, seen)
         recheck_globals()  # PEval may set one before it calls a kernel
     with timeline.stage("evaluate"):
         observers = [*limits(query.plugin, options, partition), *observers, ActiveVertices(timeline)]
         if options.profile:
             observers.append(Profile(timeline))
-        computation = Computation(query, query.view_of(partition, comm), options, observers, comm)
+        kind = Computation if options.shuffle == "plain" else ReplicatedComputation
+        computation = kind(query, seen, options, observers, comm)
         fixpoint(computation)
         conclude(computation)
         results = partial_results(computation)
@@ -45,7 +49,7 @@ def evaluate(
         answer = assemble(computation, results, partition.facts)
     answer.stats = {"fragments": partition.count, "partitioner": partition.partitioner, "supersteps": query.superstep}
     answer.stats["bytes_sent"], answer.stats["bytes_delivered"] = query.traffic.totals(comm)
-    answer.notes = list(computation.shuffle.notes)
+    answer.notes = list(computation.notes)
     return answer, computation
 
 

@@ -13,7 +13,7 @@ from grape.errors import GrapeError
 from grape.graph.bundle import Bundle
 from grape.graph.partition import Partition
 from grape.plugin.contraction import Contraction
-from grape.plugin.fragment import Fragment
+from grape.plugin.fragment import Fragment, out_rows
 from grape.plugin.narrowing import CheckedArray
 from grape.plugin.parameters import instance_of
 from grape.plugin.state import PARTS, Declaration
@@ -32,17 +32,19 @@ class BundleState:
 
 
 class Parts(dict[str, Any]):
-    """A fragment's part of each channel, by name. A variable is made when it is first asked for."""
+    """A fragment's part of each channel, by name. A variable or a queue is made when it is first asked for."""
 
-    def __init__(self, worker: BundleState, place: int, vertices: slice) -> None:
-        channels = worker.channels
-        self._variables, self._vertices = channels.variables, vertices
+    def __init__(self, channels: Channels, place: int, vertices: slice, g: Fragment) -> None:
+        self._channels, self._place, self._vertices, self._g = channels, place, vertices, g
         self.update(channels.aggregates)
         self.update({name: channel.parts[place] for name, channel in channels.remote.items()})
 
-    def __missing__(self, name: str) -> Array:
-        values = self[name] = CheckedArray.of(self._variables[name].values[self._vertices], name)
-        return values
+    def __missing__(self, name: str) -> Any:
+        if name in self._channels.queues:
+            self[name] = self._channels.queues[name].part(self._place, self._g)
+        else:
+            self[name] = CheckedArray.of(self._channels.variables[name].values[self._vertices], name)
+        return self[name]
 
 
 class FragmentState:
@@ -55,12 +57,19 @@ class FragmentState:
         self.seed, self.level = query.seed, worker.level
         self.reported: Array | None = None  # by the latest call
         self.contraction: Contraction | None = None  # from when it is asked for until `expand`
-        self.parts = Parts(worker, place, slice(self.begin, self.end))
         self.g = Fragment(self.arrays, partition, query.needs, self)
+        self.parts = Parts(worker.channels, place, slice(self.begin, self.end), self.g)
         self.plugin = instance_of(query.plugin, {**query.parameters, PARTS: self.parts})
         for name, value in vars(self.plugin).items():
             if isinstance(value, Declaration):
                 raise GrapeError(f"{name}: declare a {type(value).__name__} in the class body, and not in __init__")
+
+    def refresh(self) -> None:
+        """Catch up with the arrays, which an update may have edited."""
+        self.g._refresh()
+        for channel in self._worker.channels.queues.values():
+            if self.place in channel.parts:
+                channel.parts[self.place].follow(self.g.inner, *out_rows(self.g))
 
     def share_of(self, vertices: Array) -> Array:
         """This fragment's share of some sorted vertices of the bundle, as local ones."""

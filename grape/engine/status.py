@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from itertools import accumulate
+from itertools import accumulate, compress
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ _MOST_DIMENSIONS = 8
 class Status:
     """What a superstep came to: first on one worker, and after the reduction on any."""
 
-    news: bool = False  # the exchange altered a value, or there are messages or lists to deliver
+    news: bool = False  # the exchange altered a value, a vertex waits, or there are messages or lists to deliver
     again: bool = False  # a fragment called g.again(), or has named a step for the next superstep
     stop: bool = False  # a fragment called g.stop()
     new_phase: bool = False  # a fragment took a step at the fixpoint, or its next_phase returned True
@@ -31,56 +32,49 @@ class Reduction:
     """Its bytes are a flag each for the status, for the caller's own conditions and for each long aggregate, and then
     the short aggregates. A long one takes a further reduction, in the supersteps in which something was added to it."""
 
-    def __init__(self, replicas: Sequence[Sequence[AggregateChannel]], conditions: int, comm: Communicator) -> None:
-        """`replicas` has the aggregates of each bundle that this rank evaluates, its own first."""
+    def __init__(self, channels: Sequence[Any], conditions: int, comm: Communicator) -> None:
+        """`channels` has the queues, which are always short, and then the aggregates."""
         self._comm, self._conditions = comm, slice(_STATUS_FLAGS, _STATUS_FLAGS + conditions)
-        self._short: list[Sequence[AggregateChannel]] = []
-        self._long: list[Sequence[AggregateChannel]] = []
-        room = SHORT_REDUCTION_BYTES - self._conditions.stop - len(replicas[0])
-        for channels in zip(*replicas, strict=True):
-            if channels[0].aggregate.shape is not None and channels[0].size <= room:
-                self._short.append(channels)
-                room -= channels[0].size
+        short, self._long = [], list[AggregateChannel]()
+        room = SHORT_REDUCTION_BYTES - self._conditions.stop - len(channels)
+        for channel in channels:
+            if isinstance(channel, AggregateChannel) and (channel.aggregate.shape is None or channel.size > room):
+                self._long.append(channel)
             else:
-                self._long.append(channels)
+                short.append(channel)
+                room -= channel.size
         self._flags = self._conditions.stop + len(self._long)
-        starts = list(accumulate((channels[0].size for channels in self._short), initial=self._flags))
-        self._spans = list(map(slice, starts, starts[1:]))
+        starts = list(accumulate((channel.size for channel in short), initial=self._flags))
+        self._short = list(zip(short, map(slice, starts, starts[1:]), strict=True))
 
     def run(self, mine: Status, conditions: list[bool]) -> tuple[Status, list[bool]]:
         """The status of all ranks, and for each condition whether it holds on any."""
         flags = [mine.news, mine.again, mine.stop, mine.new_phase, mine.contract, mine.awaits_fixpoint, *conditions]
-        for channels in self._long:
-            flags.append(channels[0].added is not None)
+        for channel in self._long:
+            flags.append(channel.added is not None)
         data = bytes(flags)
-        for channels in self._short:
-            data += channels[0].contribution()
+        for channel, _ in self._short:
+            data += channel.contribution()
         total = self._comm.allreduce_bytes(data, self._combine)
-        flags = list(map(bool, total[: self._flags]))
-        for channels, span in zip(self._short, self._spans, strict=True):
-            for channel in channels:
-                channel.accept(total[span])
-        for channels, was_added in zip(self._long, flags[self._conditions.stop :], strict=True):
-            if was_added:
-                self._reduce_long(channels)
+        flags = memoryview(total)[: self._flags].cast("?").tolist()  # type: ignore[assignment]
+        for channel, span in self._short:
+            channel.accept(total[span])
+        if self._long:
+            for channel in compress(self._long, flags[self._conditions.stop :]):
+                self._reduce_long(channel)
         return Status(*flags[:_STATUS_FLAGS]), flags[self._conditions]
 
     def _combine(self, left: bytes, right: bytes) -> bytes:
         either = int.from_bytes(left[: self._flags]) | int.from_bytes(right[: self._flags])
         total = either.to_bytes(self._flags)
-        for channels, span in zip(self._short, self._spans, strict=True):
-            total += channels[0].combine(left[span], right[span])
+        for channel, span in self._short:
+            total += channel.combine(left[span], right[span])
         return total
 
-    def _reduce_long(self, channels: Sequence[AggregateChannel]) -> None:
-        own = channels[0]
-        if own.aggregate.shape is None:
-            shape = self._agreed_shape(own)
-            for channel in channels:
-                channel.shape = shape
-        total = self._comm.allreduce_bytes(own.contribution(), own.combine)
-        for channel in channels:
-            channel.accept(total)
+    def _reduce_long(self, channel: AggregateChannel) -> None:
+        if channel.aggregate.shape is None:
+            channel.shape = self._agreed_shape(channel)
+        channel.accept(self._comm.allreduce_bytes(channel.contribution(), channel.combine))
 
     def _agreed_shape(self, own: AggregateChannel) -> tuple[int, ...]:
         """A shape travels as its number of dimensions and then their lengths, and as -1 where nothing was added."""

@@ -10,6 +10,7 @@ from grape.arrays import Array
 from grape.engine.channels.variables import NO_VERTICES
 from grape.engine.fragment_state import BundleState, FragmentState
 from grape.engine.query import Query
+from grape.engine.shuffles.plain import neighbors_of
 from grape.engine.status import Status
 from grape.graph.bundle import Bundle
 from grape.graph.partition import Partition
@@ -23,6 +24,7 @@ class Worker(BundleState):
     def __init__(self, query: Query, bundle: Bundle, partition: Partition, level: int) -> None:
         self.written: Array | None = None  # the vertices that the latest calls reported, or None if one did not
         self.changed = NO_VERTICES  # the vertices that the latest exchange altered
+        self.peers = len(neighbors_of(bundle))
         self.wrapper: Wrapper | None = None  # around each call, for checks
         with blamed_on_plugin("starting"):
             super().__init__(query, bundle, partition, level)
@@ -43,11 +45,11 @@ class Worker(BundleState):
         self.call_each("peval", [(state, ()) for state in self.fragments])
 
     def inceval(self, everywhere: bool) -> None:
-        """Call IncEval on every fragment that got news, or on all."""
-        remote, calls = self.channels.remote.values(), []
+        """Call IncEval on every fragment that got news or in which a vertex waits, or on all."""
+        calls = []
         for state in self.fragments:
             changed = state.share_of(self.changed)
-            if everywhere or len(changed) or any(channel.has_news(state.place) for channel in remote):
+            if everywhere or len(changed) or self.channels.has_work(state.place):
                 calls.append((state, (changed,)))
         self.call_each("inceval", calls)
 
@@ -55,6 +57,9 @@ class Worker(BundleState):
         has_step = any(steps.at_fixpoint for steps in self.steps.values())
         started = self.call_each("next_phase", [(state, ()) for state in self.fragments])
         self.status.new_phase = has_step or any(started)
+
+    def count_superstep(self) -> None:
+        self.superstep += 1
 
     def call_each(self, method: str, calls: Sequence[Call]) -> list[Any]:
         """Begin a superstep by calling one of the plugin's methods on some fragments, or the step named in its place.

@@ -43,13 +43,14 @@ class Route:
 
     def reply(self, values: Values) -> Values:
         """Answer each item that has arrived with a value. Gives the answers to this rank's items, in their order."""
-        return take(send(values, self.received, self._comm)[0], self.places())
+        return take(send(values, self.received, self._comm)[0], places_in(self.order))
 
-    def places(self) -> Array:
-        """Where each item stands in `order`."""
-        places = np.empty(len(self.order), np.int64)
-        places[self.order] = np.arange(len(self.order))
-        return places
+
+def places_in(order: Array) -> Array:
+    """Where each item stands in an order of them all."""
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order))
+    return places
 
 
 def grouped(keys: Array, groups: int) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from grape.arrays import Array, starts_of
 from grape.graph import ranges
 from grape.graph.directory import pack, unpack
-from grape.graph.routing import Route
+from grape.graph.routing import grouped, places_in
 from grape.kernels.kernel import compiled
 from grape.kernels.primitives import u64
 from grape.mpi.communicator import Communicator
@@ -115,16 +115,15 @@ class RowRequest:
     3. Pass the replies, joined in the order of the ranks, to `take`.
     """
 
-    def __init__(self, fragments: Array, numbers: Array, holder: Array, comm: Communicator) -> None:
+    def __init__(self, fragments: Array, numbers: Array, holder: Array, ranks: int) -> None:
         """`fragments` and `numbers` locate the vertices, and `holder` has each fragment's rank."""
-        self._route = Route(holder[fragments], comm)
-        self.keys = pack(fragments, numbers)[self._route.order]
-        self.counts = self._route.counts
+        self._order, self.counts = grouped(holder[fragments], ranks)
+        self.keys = pack(fragments, numbers)[self._order]
 
     def take(self, replies: Adjacency) -> Adjacency:
         """The rows, in the order in which they were asked for."""
-        order = self._route.order
-        return replies if np.all(order[1:] > order[:-1]) else picked_rows(replies, self._route.places())
+        order = self._order
+        return replies if np.all(order[1:] > order[:-1]) else picked_rows(replies, places_in(order))
 
     def fetch(self, offered: Mapping[int, Adjacency], like: Adjacency, comm: Communicator) -> Adjacency:
         """All three steps, collectively."""

@@ -1,39 +1,19 @@
-"""The priority queue of delta-stepping.
+"""The priority queue of delta-stepping, for a plugin that keeps the order of its work itself."""
 
-A window of equally wide buckets holds the entries with near keys. Each bucket is a chain of blocks from one pool.
-Entries outside the window wait in a binary heap, so no spread of keys makes the queue slow.
-
-Pushing a vertex again leaves its old entry in place. That entry comes out later, when the vertex no longer waits, and
-is dropped. If such entries use up the room, the queue is filled anew from the waiting vertices, so it never grows.
-"""
-
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
+from grape.kernels.buckets import BLOCK, Buckets
 from grape.kernels.kernel import method
 from grape.kernels.primitives import check_vertex, u32, u64
 from grape.kernels.structs import Struct, record
 
-BUCKETS = 1024
-BLOCK = 32  # entries; a chain of single ones took a cache miss for each
 WAITING, POPPED_BEFORE = 1, 2  # the bits of a vertex's status
-
-_STATE = np.dtype(
-    [
-        ("width", np.float64),
-        ("origin", np.float64),  # the key at which the window starts
-        ("first_bucket", np.int64),  # those before it are empty
-        ("in_window", np.int64),  # entries, the outdated ones included
-        ("in_heap", np.int64),
-        ("waiting", np.int64),  # vertices
-        ("free_block", np.int64),  # the first of a chain of blocks that were given back, or 0
-        ("last_block", np.int64),  # the blocks after it have never been used
-        ("repeats", np.int64),
-    ]
-)
+_STATE = np.dtype([("waiting", np.int64), ("repeats", np.int64)])
 
 
 class BucketQueue(Struct):
@@ -66,11 +46,7 @@ class BucketQueue(Struct):
     _keys: Array
     _status: Array
     _popped: Array
-    _pool: Array  # vertices, in blocks; block 0 is unused, so that position 0 can mean none
-    _ends: Array  # for each bucket, the position after its newest entry
-    _links: Array  # for a block in use, the end of the block before it; for a free one, the next free one
-    _heap_keys: Array
-    _heap_vertices: Array
+    _buckets: Buckets
     _state: Any
 
     def __init__(self, keys: Array, width: float) -> None:
@@ -79,30 +55,19 @@ class BucketQueue(Struct):
         if not 0 < width < np.inf:
             raise GrapeError(f"a BucketQueue needs a positive, finite width, not {width}")
         room = 2 * len(keys) + 1  # so that filling it anew frees half. The system commits only the pages in use
-        blocks = room // BLOCK + BUCKETS + 2
-        self._keys = np.asarray(keys)
-        self._status = np.zeros(len(keys), np.uint8)
-        self._popped = np.empty(len(keys) + 1, np.int32)
-        self._pool = np.empty(blocks * BLOCK, np.int32)
-        self._ends = np.zeros(BUCKETS, np.int64)
-        self._links = np.empty(blocks, np.int64)
-        self._heap_keys, self._heap_vertices = np.empty(room), np.empty(room, np.int32)
+        self._keys, self._status = np.asarray(keys), np.zeros(len(keys), np.uint8)
+        self._popped, self._buckets = np.empty(room + BLOCK, np.int32), Buckets(room, width)
         self._state = record(_STATE)
-        self._state.width = width
 
     def __getstate__(self) -> dict[str, Any]:
-        """A checkpoint keeps the entries, and not the room after them."""
-        blocks, in_heap = self._state.last_block + 1, self._state.in_heap
-        used = {"_pool": blocks * BLOCK, "_links": blocks, "_heap_keys": in_heap, "_heap_vertices": in_heap}
-        used |= {"_status": len(self._status), "_ends": BUCKETS}
-        arrays = {name: getattr(self, name)[:length].copy() for name, length in used.items()}
-        return {"keys": self._keys, "state": self._state, "arrays": arrays}
+        state = SimpleNamespace(width=self._buckets.state.width, repeats=self._state.repeats)
+        return {"keys": self._keys, "state": state, "arrays": {"_status": self._status}}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
+        """The vertices that wait are entered by the first call that needs them, when their keys are back too."""
         BucketQueue.__init__(self, saved["keys"], saved["state"].width)
-        super().__setstate__({"_state": saved["state"]})
-        for name, array in saved["arrays"].items():
-            getattr(self, name)[: len(array)] = array
+        self._status[:] = saved["arrays"]["_status"]
+        self._state.waiting, self._state.repeats = np.count_nonzero(self._status & WAITING), saved["state"].repeats
 
     @method(inline=True)
     def __len__(self) -> int:
@@ -113,10 +78,11 @@ class BucketQueue(Struct):
         """Have a vertex wait with the key that it has now. If it waits already, it moves up."""
         check_vertex(vertex, len(self._status))
         state, status = self._state, self._status[u32(vertex)]
+        has_room = state.waiting <= len(self._buckets) < len(self._popped) - BLOCK
         state.waiting += 1 - (status & WAITING)
         self._status[u32(vertex)] = status | WAITING
-        if state.in_window + state.in_heap < len(self._heap_keys):
-            self._enter(vertex)
+        if has_room:
+            self._buckets.enter(np.float64(self._keys[u32(vertex)]), vertex)
         else:
             self._refill()
 
@@ -130,10 +96,9 @@ class BucketQueue(Struct):
     @method()
     def least(self) -> float:
         """The key at which the next bucket starts, or infinity if no vertex waits. No waiting key is smaller."""
-        state = self._state
-        if not state.waiting:
-            return np.inf
-        return min(self._window_start(), self._heap_keys[0]) if state.in_heap else self._window_start()
+        if self._state.waiting > len(self._buckets):
+            self._refill()
+        return self._buckets.least() if self._state.waiting else np.inf
 
     @method(inline=True, returns_array=True)
     def pop(self) -> Array:
@@ -150,99 +115,20 @@ class BucketQueue(Struct):
 
     @method()
     def _empty_next_bucket(self) -> int:
-        state, start, count = self._state, self.least(), 0
-        if not state.in_window:
-            state.origin = start
-        elif self._window_start() == start:
-            end = self._ends[state.first_bucket]
-            self._ends[state.first_bucket] = 0
-            while end:
-                block = (end - 1) // BLOCK
-                for at in range(block * BLOCK, end):
-                    count = self._hand_out(self._pool[u64(at)], count)
-                state.in_window -= end - block * BLOCK
-                end = self._links[block]
-                self._links[block] = state.free_block
-                state.free_block = block
-        while state.in_heap and (self._heap_keys[0] == start or self._heap_keys[0] < start + state.width):
-            count = self._hand_out(self._pop_heap(), count)
+        self.least()
+        state, count = self._state, 0
+        for vertex in self._popped[: self._buckets.take(self._popped, len(self._popped))]:
+            status = self._status[u32(vertex)]  # whether it still waits cannot be predicted, so nothing here branches
+            state.repeats += status == WAITING | POPPED_BEFORE
+            self._status[u32(vertex)], self._popped[u64(count)] = POPPED_BEFORE, vertex
+            count += int(np.int64(status & WAITING))
         state.waiting -= count
         return count
 
-    @method(inline=True)
-    def _hand_out(self, vertex: int, count: int) -> int:
-        """Put a vertex after the `count` that are popped, if it still waits. Gives their new count."""
-        status = self._status[u32(vertex)]  # whether it waits cannot be predicted, so nothing here branches
-        self._state.repeats += status == WAITING | POPPED_BEFORE
-        self._status[u32(vertex)] = POPPED_BEFORE
-        self._popped[u64(count)] = vertex
-        return count + int(np.int64(status & WAITING))
-
-    @method(inline=True)
-    def _window_start(self) -> float:
-        """The key at which the first bucket with an entry starts."""
-        state = self._state
-        if not state.in_window:
-            return np.inf
-        while not self._ends[u64(state.first_bucket)]:
-            state.first_bucket += 1
-        return state.origin + state.first_bucket * state.width
-
-    @method(inline=True)
-    def _enter(self, vertex: int) -> None:
-        state, key = self._state, np.float64(self._keys[u32(vertex)])
-        place = (key - state.origin) / state.width
-        if not 0 <= place < BUCKETS:
-            self._push_heap(key, vertex)
-            return
-        bucket = u32(place)
-        end = self._ends[bucket]
-        if end % BLOCK == 0:
-            block = state.free_block
-            if block:
-                state.free_block = self._links[block]
-            else:
-                state.last_block += 1
-                block = state.last_block
-            self._links[block] = end
-            end = block * BLOCK
-        self._pool[u64(end)] = vertex
-        self._ends[bucket] = end + 1
-        state.first_bucket = min(state.first_bucket, np.int64(bucket))
-        state.in_window += 1
-
     @method()
     def _refill(self) -> None:
-        state = self._state
-        state.in_window = state.in_heap = state.free_block = state.last_block = 0
-        for bucket in range(BUCKETS):
-            self._ends[bucket] = 0
+        """Enter just the vertices that wait, once outdated entries have used up the room."""
+        self._buckets.clear(self._buckets.state.origin, self._buckets.state.width)
         for vertex in range(len(self._status)):
             if self._status[vertex] & WAITING:
-                self._enter(vertex)
-
-    @method()
-    def _push_heap(self, key: float, vertex: int) -> None:
-        keys, vertices, at = self._heap_keys, self._heap_vertices, self._state.in_heap
-        self._state.in_heap += 1
-        while at and keys[(at - 1) // 2] > key:
-            parent = (at - 1) // 2
-            keys[at], vertices[at] = keys[parent], vertices[parent]
-            at = parent
-        keys[at], vertices[at] = key, vertex
-
-    @method()
-    def _pop_heap(self) -> int:
-        keys, vertices = self._heap_keys, self._heap_vertices
-        self._state.in_heap -= 1
-        top, last, at = vertices[0], self._state.in_heap, 0
-        while 2 * at + 1 < last:
-            child = 2 * at + 1
-            if child + 1 < last and keys[child + 1] < keys[child]:
-                child += 1
-            if keys[child] >= keys[last]:
-                break
-            keys[at], vertices[at] = keys[child], vertices[child]
-            at = child
-        keys[at], vertices[at] = keys[last], vertices[last]
-        return top
+                self._buckets.enter(np.float64(self._keys[vertex]), vertex)

@@ -102,6 +102,8 @@ class Kernel(Definition):
 class Method(Kernel):
     """A kernel whose first argument is a `Struct`."""
 
+    problem = ""  # what a failed check in it means, if not a bad vertex
+
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
@@ -154,7 +156,7 @@ def compiled(function: F, allocates: bool = True) -> F:
     return cast(F, Kernel(function, {} if allocates else {"_nrt": False}, of_engine=True))
 
 
-def method(*, inline: bool = False, returns_array: bool = False) -> Callable[[F], F]:
+def method(*, inline: bool = False, returns_array: bool = False, problem: str = "") -> Callable[[F], F]:
     """A `Struct`'s method. It trusts its own indices, and calls `check_vertex` on each vertex that it is given.
 
     It raises nothing else: see `internals.call_method`.
@@ -162,7 +164,9 @@ def method(*, inline: bool = False, returns_array: bool = False) -> Callable[[F]
     options = {"boundscheck": False, "forceinline": inline, "_nrt": returns_array, "error_model": "numpy"}
 
     def decorate(function: F) -> F:
-        return cast(F, Method(function, options, of_engine=False))
+        made = Method(function, options, of_engine=False)
+        made.problem = problem
+        return cast(F, made)
 
     return decorate
 

@@ -6,7 +6,9 @@ A kernel gets the fields by value. It changes an object only through the arrays 
 import functools
 import inspect
 import operator
-from typing import Any
+import struct
+import sys
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -27,21 +29,28 @@ from grape.kernels.fingerprint import file_digest, fingerprint
 from grape.kernels.kernel import Method
 from grape.kernels.primitives import not_a_vertex
 
+_TYPES: dict[tuple[Any, ...], Any] = {}
+
 
 class Struct:
-    """Its fields are arrays and records. They must not be replaced once a kernel has been given the object."""
+    """Its fields are arrays, records and other structs. They must not be replaced once a kernel has been given it."""
 
     @functools.cached_property
     def _numba_type_(self) -> "StructType":
         owner: type = type(self)
-        names = inspect.get_annotations(owner)
-        return _struct_type(owner, tuple((name, numba.typeof(getattr(self, name))) for name in names))
+        return _struct_type(owner, tuple((name, _type_of(getattr(self, name))) for name in _fields(owner)))
 
     @functools.cached_property
-    def _unboxed(self) -> tuple[Any, ...]:
-        """The fields as a call takes them. A record goes by its address: asking for its buffer takes microseconds."""
-        fields = (getattr(self, name) for name in inspect.get_annotations(type(self)))
-        return tuple(_address(field) if isinstance(field, np.record) else field for field in fields)
+    def _unboxed(self) -> tuple[Any, ...] | bytes:
+        """The fields as a call takes them. A record goes by its address: asking for its buffer takes microseconds.
+
+        Unless a method hands out an array, none needs a count of references, and all go as one copy of their words.
+        """
+        owner: type = type(self)
+        fields = [getattr(self, name) for name in _fields(owner)]
+        if _lends_arrays(owner):
+            return tuple(_address(field) if isinstance(field, np.record) else field for field in fields)
+        return b"".join(map(_words, fields))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.get_annotations(type(self))}
@@ -59,7 +68,37 @@ def record(dtype: np.dtype[Any]) -> Any:
 
 
 def _address(record: Any) -> int:
-    return record.base.ctypes.data
+    return record.base.__array_interface__["data"][0]
+
+
+def _words(field: Any) -> bytes:
+    """A field as Numba lays it out. An array starts with its count of references and its Python object, here none."""
+    if isinstance(field, Struct):
+        return cast(bytes, field._unboxed)
+    if isinstance(field, np.record):
+        return _address(field).to_bytes(8, sys.byteorder)
+    words = (0, 0, field.size, field.itemsize, field.__array_interface__["data"][0], *field.shape, *field.strides)
+    return struct.pack(f"{len(words)}q", *words)
+
+
+def _type_of(field: Any) -> Any:
+    """As `numba.typeof`, which takes ten times as long for the arrays and records that have been seen before."""
+    if isinstance(field, Struct):
+        return field._numba_type_
+    key = type(field), field.dtype, field.ndim, field.flags.c_contiguous, field.flags.writeable
+    if key not in _TYPES:
+        _TYPES[key] = numba.typeof(field)
+    return _TYPES[key]
+
+
+@functools.cache
+def _fields(owner: type) -> tuple[str, ...]:
+    return tuple(inspect.get_annotations(owner))
+
+
+@functools.cache
+def _lends_arrays(owner: type) -> bool:
+    return any(method.options["_nrt"] for method in _methods(owner).values())
 
 
 class StructType(types.Type):
@@ -94,17 +133,22 @@ def _member(name: str) -> str:
 
 @unbox(StructType)
 def _unbox(kind: StructType, instance: Any, c: Any) -> Any:
-    struct = c.context.make_helper(c.builder, kind)
     fields = c.pyapi.object_getattr_string(instance, "_unboxed")
+    if not _lends_arrays(kind.owner):
+        address = c.builder.bitcast(c.pyapi.bytes_as_string(fields), c.context.get_value_type(kind).as_pointer())
+        value = c.builder.load(address)
+        c.pyapi.decref(fields)
+        return NativeValue(value)
+    native = c.context.make_helper(c.builder, kind)
     for at, (name, field_type) in enumerate(kind.fields.items()):
         field = c.pyapi.tuple_getitem(fields, at)
         if isinstance(field_type, types.Record):
             value = c.builder.bitcast(c.pyapi.long_as_voidptr(field), c.context.get_value_type(field_type))
         else:
             value = c.unbox(field_type, field).value
-        setattr(struct, _member(name), value)
+        setattr(native, _member(name), value)
     c.pyapi.decref(fields)
-    return NativeValue(struct._getvalue(), is_error=c.pyapi.c_api_error())
+    return NativeValue(native._getvalue(), is_error=c.pyapi.c_api_error())
 
 
 @internals.attribute_types(StructType)
@@ -134,8 +178,9 @@ def _register_method(name: str) -> None:
 
 def _call(name: str, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     owner = signature.args[0].owner
-    kernel_type, problem = numba.typeof(getattr(owner, name)), not_a_vertex(f"the {owner.__name__}")
-    return internals.call_method(context, builder, kernel_type, signature, arguments, problem)
+    method = getattr(owner, name)
+    problem = method.problem or not_a_vertex(f"the {owner.__name__.removeprefix('Vertex')}")
+    return internals.call_method(context, builder, numba.typeof(method), signature, arguments, problem)
 
 
 @overload(len, jit_options={"forceinline": True}, strict=False)
@@ -145,7 +190,11 @@ def _length(struct: Any) -> Any:
 
 @overload(bool, jit_options={"forceinline": True}, strict=False)
 def _truth(struct: Any) -> Any:
-    return (lambda struct: struct.__len__() > 0) if isinstance(struct, StructType) else None
+    if not isinstance(struct, StructType):
+        return None
+    if "__bool__" in _methods(struct.owner):
+        return lambda struct: struct.__bool__()
+    return lambda struct: struct.__len__() > 0
 
 
 @type_callable(operator.contains)

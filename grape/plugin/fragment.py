@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from grape.arrays import Array
+from grape.arrays import Array, read_only
 from grape.errors import GrapeError, UnclearWeights, unknown
 from grape.graph.editable_rows import EditableRows
 from grape.graph.partition import FragmentArrays, Partition
@@ -314,7 +314,9 @@ class Fragment:
         return fragment_type(None if self._weights_are_unclear else self._dtype)
 
     def _edges(self, rows: Adjacency | EditableRows) -> _Edges:
-        weights = np.ascontiguousarray(rows.data[:, self._weights_at], self._dtype) if self._weighted else self._ones
+        weights = (
+            self._ones if self._weights_at is None else _weights(rows, self._weights_at, self._dtype, self._partition)
+        )
         return _Edges(*map(read_only, (rows.begins, rows.ends, rows.targets, weights)))
 
     def _in_edges(self) -> _Edges:
@@ -346,6 +348,11 @@ def arrays_of(g: Fragment) -> dict[str, Array]:
     return arrays
 
 
+def out_rows(g: Fragment) -> tuple[Array, Array, Array, Array | None]:
+    """The begins, the ends, the targets and any weights of the rows that kernels read."""
+    return *g._out[:3], g._out.weights if g._weighted else None
+
+
 def has_named_steps(g: Fragment) -> bool:
     return g._controls.steps is not None
 
@@ -359,13 +366,25 @@ def edge_weights(g: Fragment) -> Array:
     return g._out.weights if g._weighted else g._ones[:0]
 
 
+def prepare_weights(partition: Partition, needs: Needs) -> None:
+    """Give the weights the type in which the plugin reads them, as the last step of building its fragments."""
+    if (at := needs.weights_at(partition.facts)) is not None:
+        for arrays in partition.fragments:
+            for rows in filter(None, (arrays.out_rows, arrays.in_rows)):
+                _weights(rows, at, weight_type(partition, needs), partition)
+
+
+def _weights(rows: Adjacency | EditableRows, at: int, dtype: np.dtype[Any], partition: Partition) -> Array:
+    """A copy is kept for later runs: making it takes a third of the time of a search."""
+    if isinstance(rows, EditableRows):
+        return np.ascontiguousarray(rows.data[:, at], dtype)
+    key = id(rows.data), at, dtype
+    if key not in partition.derived:
+        partition.derived[key] = rows.data, np.ascontiguousarray(rows.data[:, at], dtype)
+    return partition.derived[key][1]
+
+
 def weight_type(partition: Partition, needs: Needs) -> np.dtype[Any]:
     if needs.traits.weights == "float64":
         return np.dtype(np.float64)
     return np.dtype(np.uint8) if needs.weights_at(partition.facts) is None else partition.empty.dtype
-
-
-def read_only(array: Array) -> Array:
-    view = np.asarray(array).view()
-    view.flags.writeable = False
-    return view

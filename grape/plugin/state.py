@@ -1,4 +1,4 @@
-"""What a plugin declares in its class body for the engine to keep in step: variables, aggregates, messages, lists."""
+"""What a plugin declares in its class body for the engine to keep in step: variables, queues, aggregates and more."""
 
 from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
@@ -97,6 +97,62 @@ class Variable(Declaration[Array]):
         values = self.__get__(instance)
         if value is not values:
             values[...] = exactly(value, self.dtype, self.name)
+
+
+class Waiting(Protocol):
+    """A fragment's view of a `Queue`, for plain Python and kernels."""
+
+    def push(self, vertex: int) -> None:
+        """Have a local vertex wait with the value that it has now. One that waits already moves up.
+
+        An outer vertex does not wait: its value goes to its owner.
+        """
+
+    def push_all(self, vertices: Array) -> None:
+        """Push each of an array of vertices."""
+
+    def __bool__(self) -> bool:
+        """Whether a vertex is due in this superstep, as in `while queue:`."""
+
+    def pop(self) -> int:
+        """Remove a vertex that is due, and among the best."""
+
+
+class Queue(Declaration[Waiting]):
+    """Vertices that wait to be worked on, best first: the least value under `MIN`, and the greatest under `MAX`.
+
+    The engine keeps all fragments at about the same value, so that few do work that another's news would undo. It
+    calls IncEval again, with `changed` perhaps empty, for as long as a vertex waits. The order is not exact, so a
+    vertex whose value gets better after it was popped must be pushed again.
+
+    Args:
+        variable: The plugin's `Variable` of single numbers that sets the order.
+
+    >>> class Hops(grape.Algorithm):
+    ...     hops = grape.Variable(np.int32, merge=grape.MIN)
+    ...     queue = grape.Queue(hops)
+    ...     def peval(self, g):
+    ...         self.hops[g.find(0)] = 0
+    ...         self.inceval(g, g.find(0))
+    ...     def inceval(self, g, changed):
+    ...         self.queue.push_all(changed)
+    ...         while self.queue:
+    ...             u = self.queue.pop()
+    ...             for v in g.neighbors(u):
+    ...                 if self.hops[u] + 1 < self.hops[v]:
+    ...                     self.hops[v] = self.hops[u] + 1
+    ...                     self.queue.push(v)
+    >>> grape.run(Hops, nx.cycle_graph(5), fragments=2).to_dict()
+    {0: 0, 1: 1, 2: 2, 3: 2, 4: 1}
+    """
+
+    def __init__(self, variable: Variable) -> None:
+        if not isinstance(variable, Variable):
+            raise GrapeError("grape.Queue takes a variable of the class, as in queue = grape.Queue(distance)")
+        if variable.merge not in (MIN, MAX) or variable.shape != () or variable.dtype.kind not in "iuf":
+            raise GrapeError("grape.Queue needs a variable of single numbers that merges by grape.MIN or grape.MAX")
+        super().__init__(np.int32, ())
+        self.variable = variable
 
 
 class Total(Protocol):

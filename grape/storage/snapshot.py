@@ -89,8 +89,7 @@ class Snapshot:
         """Put one level back as it was."""
         self._restore_counts(computation)
         computation.status = self._status(computation.level)
-        for worker in computation.workers:
-            self._restore_fragments(worker)
+        computation.on_each_worker(self._restore_fragments)
 
     def upgrade(self, computation: Computation) -> bool:
         """Hand the first level's state to a later version of its plugin, as a superstep.
@@ -103,14 +102,16 @@ class Snapshot:
             computation.query.superstep = self.superstep  # later checkpoints must have later numbers
             return False
         self._restore_counts(computation)
-        for worker in computation.workers:
-            if built_in:
-                self._upgrade_built_in(worker, built_in, status)
-            else:
-                calls = [(state, (self.plugin_version, *self._outdated_state(state))) for state in worker.fragments]
-                worker.call_each("upgrade", calls)
+        if built_in:
+            computation.on_each_worker(self._upgrade_built_in, built_in, status)
+        else:
+            computation.on_each_worker(self._call_upgrade)
         computation.finish_superstep()
         return True
+
+    def _call_upgrade(self, worker: Worker) -> None:
+        calls = [(state, (self.plugin_version, *self._outdated_state(state))) for state in worker.fragments]
+        worker.call_each("upgrade", calls)
 
     def _upgrade_built_in(self, worker: Worker, upgrade: built_ins.Upgrade, status: Status) -> None:
         if upgrade.is_restored:
@@ -132,8 +133,7 @@ class Snapshot:
 
     def _restore_counts(self, computation: Computation) -> None:
         computation.query.superstep = self.superstep
-        for worker in computation.workers:
-            worker.superstep = self.levels[computation.level]["superstep"]
+        computation.on_each_worker(setattr, "superstep", self.levels[computation.level]["superstep"])
 
     def _restore_fragments(self, worker: Worker, is_outdated: bool = False) -> None:
         """An outdated plugin gets what is saved of the declarations that it still has."""

@@ -22,6 +22,8 @@ def engine_arrays(worker: Worker, state: FragmentState) -> dict[str, Array]:
             arrays[f"altered/{name}"] = state.changed(state.parts[name])
     for name, aggregate in worker.channels.aggregates.items():
         arrays[f"aggregates/{name}"] = np.asarray(aggregate.value, aggregate.aggregate.dtype)
+    for name, queue in worker.channels.queues.items():
+        arrays |= {f"queues/{name}/{key}": values for key, values in queue.saved(state.place).items()}
     for name, part in state.parts.items():
         if isinstance(part, FragmentMailbox):
             arrays[f"receivers/{name}"], arrays[f"received/{name}"] = part.received
@@ -43,6 +45,9 @@ def restore_arrays(arrays: Mapping[str, Array], worker: Worker, state: FragmentS
         channel.altered = np.concatenate((channel.altered, arrays[f"altered/{name}"] + np.int32(state.begin)))
     for name, value in group(arrays, "aggregates").items():
         worker.channels.aggregates[name].value = value if value.shape or value.dtype.names else value.item()
+    for name, queue in worker.channels.queues.items():
+        if saved := group(group(arrays, "queues"), name):
+            queue.restore(state.place, saved, state.parts[name] if "status" in saved else None)
     for name, values in group(arrays, "received").items():
         state.parts[name].received = arrays[f"receivers/{name}"], values
     for name, items in group(arrays, "fetched_items").items():

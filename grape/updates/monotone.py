@@ -23,7 +23,7 @@ from grape.plugin.column import Column
 from grape.plugin.fragment import Fragment
 from grape.plugin.merges import MIN, OWNER
 from grape.plugin.repair import Edits, Repair, path_variable
-from grape.plugin.state import Aggregate, Variable, declared
+from grape.plugin.state import Aggregate, Queue, Variable, declared
 from grape.updates.monotone_kernels import drained, kernels_for
 
 NO_VERTICES = np.empty(0, np.int32)
@@ -34,7 +34,8 @@ def with_trimming(plugin: type[Algorithm]) -> type[Repair]:
     """The plugin's parameters, `alone` and result, with `Trimming` in place of its evaluation."""
     variable = path_variable(plugin)
     assert variable is not None
-    if others := declared(plugin).keys() - {variable.name}:
+    queues = [name for name, item in declared(plugin).items() if isinstance(item, Queue)]
+    if others := declared(plugin).keys() - {variable.name, *queues}:
         raise PluginError(f"{variable.name} declares along=, so {plugin.__name__} cannot also declare {min(others)}")
     if not callable(getattr(plugin, "alone", None)):
         raise PluginError(f"{variable.name} declares along=, so {plugin.__name__} must define alone(self, g, vertices)")
@@ -43,6 +44,7 @@ def with_trimming(plugin: type[Algorithm]) -> type[Repair]:
     )
     members: dict[str, Any] = {
         variable.name: None,  # each instance has a view of its records under this name
+        **dict.fromkeys(queues),
         "_paths": (variable,),
         "_path_records": Variable(record, (variable.initial, 0), OWNER),
         "next_phase": Algorithm.next_phase,

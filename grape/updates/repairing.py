@@ -92,7 +92,7 @@ class Repairing:
         calls, needs, facts = [], self.computation.query.needs, self.computation.partition.facts
         needs.check(facts)
         for state, arcs, *vertices in zip(self._states, applied.arcs[self._view], *applied[1:3], strict=True):
-            state.g._refresh()
+            state.refresh()
             renew_allowance(state.plugin, state.g)
             calls.append((state, (Edits(*_removed_and_added(arcs, needs, facts), *vertices),)))
         return self._run("repair", calls)
@@ -110,11 +110,12 @@ class Repairing:
     def _link(self, links: Links) -> None:
         """An exchange that brings the new copies their owners' values."""
         computation, worker = self.computation, self.computation.worker
-        computation.shuffle.neighbors = [neighbors_of(worker.bundle)]
+        computation.shuffle.neighbors = neighbors_of(worker.bundle)
+        worker.peers = len(computation.shuffle.neighbors)
         for channel in worker.channels.variables.values():
             channel.add_links(*links)
         worker.written = worker.bundle.owners.vertices[links.owners]
-        computation.query.traffic.counting(computation.comm, exchange_borders, [worker], computation.shuffle)
+        computation.query.traffic.counting(computation.comm, computation.shuffle.carry_out, exchange_borders(worker))
 
     def _handed_over(self, state: FragmentState, finished: Computation) -> tuple[ResultRows, ResultRows]:
         """A fragment's table and its variables, with the indices that the editable fragments have."""

@@ -129,8 +129,13 @@ class VertexSorter:
         self._summary = np.zeros(groups, np.uint64)  # a bit for each word of those
 
     def distinct(self, vertices: Array) -> Array:
+        if len(vertices) < 2:
+            return vertices
         found = np.empty(len(vertices), np.int32)
         return found[: _distinct(vertices, self._marks, self._summary, found)]
+
+    def load_kernels(self) -> None:
+        self.distinct(np.zeros(2, np.int32))
 
 
 @_lean

@@ -1,17 +1,15 @@
 """Lists that fragments fetch from their owners: requests go out with one shuffle, and replies with the next two."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from grape.arrays import Array, starts_of
 from grape.engine.channels.messages import checked_indices
-from grape.engine.shuffles.plain import Shuffle
+from grape.engine.shuffles.plain import Rounds, Shuffle, numbers_to_all
 from grape.graph.bundle import Bundle
 from grape.graph.partition import FragmentArrays, Partition
 from grape.graph.rows import Adjacency, RowRequest, reply_to
-from grape.mpi.communicator import Communicator
 from grape.plugin.narrowing import exactly
 from grape.plugin.state import Lists
 
@@ -59,20 +57,23 @@ class ListsChannel:
         for part in self.parts:
             part.arrived = False
 
-    @staticmethod
-    def deliver(channels: Sequence["ListsChannel"], shuffle: Shuffle) -> None:
-        """Collective. `channels` has this declaration's channel in each bundle that the rank evaluates."""
-        requests = _requests(channels, shuffle.comm)
-        asked = shuffle.alltoallv([(request.keys, request.counts) for request in requests])
-        lengths, items = [], []
-        for channel, (keys, counts) in zip(channels, asked, strict=True):
-            reply = reply_to(keys, channel._offered(), channel._no_rows)
-            lengths.append((np.diff(reply.offsets).astype(np.uint32), counts))
-            items.append((reply.targets, np.diff(reply.offsets[starts_of(counts)])))
-        arrived = zip(shuffle.alltoallv(lengths), shuffle.alltoallv(items), strict=True)
-        del reply, items
-        for channel, request, ((their_lengths, _), (their_items, _)) in zip(channels, requests, arrived, strict=True):
-            channel._hand_out(request.take(Adjacency.without_data(starts_of(their_lengths), their_items)))
+    def deliver(self) -> Rounds[None]:
+        request = yield from self._request()
+        keys, counts = yield from numbers_to_all(request.keys, request.counts)
+        reply = reply_to(keys, self._offered(), self._no_rows)
+        lengths, _ = yield from numbers_to_all(np.diff(reply.offsets).astype(np.uint32), counts)
+        items, _ = yield from numbers_to_all(reply.targets, np.diff(reply.offsets[starts_of(counts)]))
+        del reply
+        self._hand_out(request.take(Adjacency.without_data(starts_of(lengths), items)))
+
+    def _request(self) -> Rounds[RowRequest]:
+        """The vertex map is asked only for the vertices that their fragment does not have."""
+        wanting = zip(self._bundle.fragments, self.parts, strict=True)
+        located = [_located(fragment, part.wanted) for fragment, part in wanting if part.wanted is not None]
+        indices, owners, numbers = np.concatenate([np.empty((3, 0), np.int64), *located], axis=1)
+        unknown = np.flatnonzero(owners < 0)
+        owners[unknown], numbers[unknown] = yield Shuffle.look_up, (self._partition.locate, indices[unknown])
+        return RowRequest(owners, numbers, self._partition.holder, len(self._bundle.copies.starts) - 1)
 
     def _offered(self) -> dict[int, Adjacency]:
         return {f.number: part.offered for f, part in zip(self._bundle.fragments, self.parts, strict=True)}
@@ -86,25 +87,6 @@ class ListsChannel:
                 part.fetched = offsets - offsets[0], rows.targets[offsets[0] : offsets[-1]]
                 first += len(part.wanted)
                 part.wanted, part.arrived = None, True
-
-
-def _requests(channels: Sequence[ListsChannel], comm: Communicator) -> list[RowRequest]:
-    """One request for each bundle. The vertex map is asked only for the vertices that their fragment does not have."""
-    partition = channels[0]._partition
-    located, counts = [np.empty((3, 0), np.int64)], []
-    for channel in channels:
-        wanting = [(f, part.wanted) for f, part in zip(channel._bundle.fragments, channel.parts, strict=True)]
-        mine = [_located(fragment, wanted) for fragment, wanted in wanting if wanted is not None]
-        located += mine
-        counts.append(sum(some.shape[1] for some in mine))
-    indices, owners, numbers = np.concatenate(located, axis=1)
-    unknown = np.flatnonzero(owners < 0)
-    owners[unknown], numbers[unknown] = partition.locate(indices[unknown], comm)
-    cuts = np.cumsum(counts)[:-1]
-    by_bundle = zip(np.split(owners, cuts), np.split(numbers, cuts), strict=True)
-    return [
-        RowRequest(their_owners, their_numbers, partition.holder, comm) for their_owners, their_numbers in by_bundle
-    ]
 
 
 def _located(fragment: FragmentArrays, indices: Array) -> Array:

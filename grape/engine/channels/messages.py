@@ -1,6 +1,5 @@
 """Messages to any vertices: collected on each fragment, merged, sent to the owners, and handed out in order."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from grape.arrays import Array, stable_sort, starts_of
 from grape.engine.channels.merging import KeyedValues, merged_by_key
 from grape.engine.channels.wire import Reader, Writer, as_words
-from grape.engine.shuffles.plain import Shuffle
+from grape.engine.shuffles.plain import Rounds, Shuffle
 from grape.graph.bundle import Bundle
 from grape.graph.ordering import sort_ties_by_value
 from grape.graph.partition import Partition
@@ -63,23 +62,12 @@ class MessageChannel:
         for mailbox in self.parts:
             mailbox.received = self.nothing
 
-    @staticmethod
-    def deliver(channels: Sequence["MessageChannel"], shuffle: Shuffle) -> None:
-        """Collective. `channels` has this declaration's channel in each bundle that the rank evaluates."""
-        partition = channels[0]._partition
-        waiting = [channel._take_waiting() for channel in channels]
-        outgoing = []
-        all_indices = np.concatenate([indices for indices, _ in waiting])
-        cuts = np.cumsum([len(indices) for indices, _ in waiting])[:-1]
-        all_owners = np.split(partition.owners_of(all_indices, shuffle.comm), cuts)
-        for channel, (indices, values), owners in zip(channels, waiting, all_owners, strict=True):
-            outgoing.append(channel._packed(indices, values, owners, shuffle.comm.size))
-        del waiting, all_indices, all_owners
-        for channel, incoming in zip(channels, shuffle.to_all(outgoing), strict=True):
-            channel._hand_out(incoming)
-
-    def _take_waiting(self) -> tuple[Array, Array]:
-        return self._waiting.take() if self._waiting else (np.empty(0, np.int64), self._no_values)
+    def deliver(self) -> Rounds[None]:
+        indices, values = self._waiting.take() if self._waiting else (np.empty(0, np.int64), self._no_values)
+        owners = yield Shuffle.look_up, (self._partition.owners_of, indices)
+        outgoing = self._packed(indices, values, owners, len(self._bundle.copies.starts) - 1)
+        del indices, values, owners
+        self._hand_out((yield Shuffle.to_all, outgoing))
 
     def _packed(self, indices: Array, values: Array, owners: Array, ranks: int) -> PackedMessages:
         holder = self._partition.holder

@@ -37,6 +37,7 @@ def _cause(computation: Computation) -> str:
             altered = state.changed(state.parts[name]) if channel.in_use else NO_VERTICES
             if len(altered):
                 mine.setdefault(name, f"{name} (at vertex {state.id_of(altered[0])!r})")
+        mine |= {name: name for name, queue in computation.worker.channels.queues.items() if queue.holding}
         for name, remote in computation.worker.channels.remote.items():
             if remote.has_news(state.place):
                 mine[name] = name

@@ -7,13 +7,16 @@ A rank thus lacks only the messages out of that one, which its r partners all ha
 
 import pickle
 import zlib
-from itertools import accumulate
+from contextlib import suppress
+from itertools import accumulate, repeat
+from typing import Any
 
 import numpy as np
 
+from grape.arrays import Array
 from grape.engine.shuffles.codec import Round
 from grape.engine.shuffles.groups import choose_groups
-from grape.engine.shuffles.plain import Shuffle, neighbors_of
+from grape.engine.shuffles.plain import Question, Rounds, Shuffle, for_all_ranks, neighbors_of, of_neighbors
 from grape.errors import GrapeError
 from grape.graph.bundle import Bundle
 from grape.mpi.communicator import Communicator, Multicast, PackedMessages, as_bytes
@@ -30,6 +33,8 @@ def check_replicas(replicas: int, ranks: int) -> None:
 
 
 class ReplicatedShuffle(Shuffle):
+    """A round takes the messages out of each bundle that this rank evaluates, and gives those into each."""
+
     def __init__(self, bundle: Bundle, comm: Communicator, replicas: int, xor: bool) -> None:
         super().__init__(bundle, comm)
         self._xor = xor
@@ -47,14 +52,41 @@ class ReplicatedShuffle(Shuffle):
             rank: [number for number in group if number != self._lacked.get(rank)] for group in groups for rank in group
         }
         self._other_groups = [number for number in range(comm.size) if number not in self._group]
-        self.bundles += self._replicate(bundle)
-        self.neighbors, self._point_to_point = list(map(neighbors_of, self.bundles)), False
-        self.notes.append(f"{replicas} replicas, in groups of ranks {' '.join(map(str, groups))}")
+        self.bundles = [bundle, *self._replicate(bundle)]
+        self._neighbors = list(map(neighbors_of, self.bundles))
+        self.notes = [f"{replicas} replicas, in groups of ranks {' '.join(map(str, groups))}"]
         if len(groups[-1]) <= replicas:
             self.notes.append(f"the leftover group {groups[-1]} has {max(1, len(groups[-1]) - 1)} replica(s)")
 
-    def _alltoall(self, outgoing: list[PackedMessages]) -> list[PackedMessages]:
+    def carry_out_in_step(self, exchanges: list[Rounds[None]]) -> None:
+        """There is one for each bundle, and all have the same rounds."""
+        steps: dict[Any, Any] = {
+            Shuffle.to_all: self._each_to_all,
+            Shuffle.to_neighbors: self._each_to_neighbors,
+            Shuffle.look_up: self._look_up_for_each,
+        }
+        outcomes: list[Any] = [None] * len(exchanges)
+        while True:
+            rounds = []
+            for exchange in exchanges:
+                with suppress(StopIteration):
+                    rounds.append(exchange.send(outcomes.pop(0)))
+            if not rounds:
+                return
+            outcomes = steps[rounds[0][0]]([argument for _, argument in rounds])
+
+    def _look_up_for_each(self, questions: list[Question]) -> list[Array]:
+        indices = [asked for _, asked in questions]
+        answers = np.asarray(self.look_up((questions[0][0], np.concatenate(indices))))
+        return np.split(answers, np.cumsum(list(map(len, indices)))[:-1], axis=-1)
+
+    def _each_to_neighbors(self, outgoing: list[PackedMessages]) -> list[PackedMessages]:
+        incoming = self._each_to_all(list(map(for_all_ranks, outgoing, self._neighbors, repeat(self.comm.size))))
+        return list(map(of_neighbors, incoming, self._neighbors))
+
+    def _each_to_all(self, outgoing: list[PackedMessages]) -> list[PackedMessages]:
         me = self.comm.rank
+        self.message_bytes += len(outgoing[0].data)
         computed = {bundle.number: packed for bundle, packed in zip(self.bundles, outgoing, strict=True)}
         lengths = self._announce(computed)
         # (sender bundle, receiver bundle) -> message. Between groups, a bundle's own rank does the sending.

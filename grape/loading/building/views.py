@@ -175,7 +175,7 @@ def _add_halo(drafts: list[Draft], hops: int, partition: Partition, comm: Commun
         indices = np.concatenate([np.empty(0, np.int64), *wanted])
         if not comm.any(len(indices) > 0):
             break
-        request = RowRequest(*partition.locate(indices, comm), partition.holder, comm)
+        request = RowRequest(*partition.locate(indices, comm), partition.holder, comm.size)
         fetched, begin = request.fetch(offered, like, comm), 0
         for draft, vertices in zip(drafts, wanted, strict=True):
             draft.rows = joined_rows([draft.rows, picked_rows(fetched, begin + np.arange(len(vertices)))])

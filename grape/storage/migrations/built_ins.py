@@ -58,13 +58,17 @@ def _upgrades(version: int, *names: str, restored: bool = False) -> Callable[[Co
 def _sssp(plugin: Any, g: Fragment, saved: Saved) -> None:
     """The saved distances are lengths of real paths, so the search can go on from all of them."""
     plugin.distance[: g.inner] = saved.variables["distance"].view(np.float64)[: g.inner]
-    plugin._start(g, np.flatnonzero(plugin.distance < np.inf).astype(np.int32))
+    plugin.start(g, np.flatnonzero(plugin.distance < np.inf).astype(np.int32))
 
 
 @_upgrades(1, "Bfs")
 def _bfs(plugin: Any, g: Fragment, saved: Saved) -> None:
     hops = saved.variables.get("_banded_hops", saved.variables["hops"]).view(np.int32)[: g.inner]
-    plugin._start_bands(g, hops, np.flatnonzero(hops != np.iinfo(np.int32).max).astype(np.int32), 0.0)
+    plugin.link_afterwards(g)
+    plugin.go_deep(g, hops, np.flatnonzero(hops != np.iinfo(np.int32).max).astype(np.int32))
+
+
+_UPGRADES |= {(name, 2): _UPGRADES[name, 1] for name in ("Sssp", "Bfs")}
 
 
 @_upgrades(1, "Betweenness")

@@ -1,0 +1,135 @@
+"""A `grape.Queue` on a bundle, and the rule by which all ranks set how far the next superstep goes.
+
+A fragment that runs ahead of the others does work that their news will undo, and one that is held back pays for more
+supersteps. So each goes at most a *band* beyond the best key of all fragments. The band narrows when vertices are
+popped again that an earlier superstep had popped, and otherwise widens until fragments use up their *budget* of work.
+That is the same for all, so that none waits long for another.
+"""
+
+import math
+import struct
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from grape.arrays import Array
+from grape.engine.channels.variables import NO_VERTICES, VariableChannel
+from grape.graph.bundle import Bundle
+from grape.graph.partition import Partition
+from grape.plugin.fragment import Fragment, out_rows
+from grape.plugin.merges import MIN
+
+SUPERSTEP_COST = 10_000  # edges that are scanned in the time of an exchange
+COPY_COST = 0.5  # and more for each outer vertex, which the exchange looks at twice
+SAMPLED_ROWS = 1024
+
+
+Progress: TypeAlias = tuple[float, float, int, int, int, int, int]
+"""What some fragments have done in a superstep: the best key that waits or has just arrived, the least width of their
+buckets, the most outer vertices of one, how many hold a waiting vertex, the most work of one, all work, and how much
+of that was redone."""
+
+_NO_PROGRESS = math.inf, math.inf, 0, 0, 0, 0, 0
+_FORMAT = struct.Struct("=ddIIqqq")
+
+
+class QueueChannel:
+    size = _FORMAT.size  # of its part in the reduction
+
+    def __init__(self, variable: VariableChannel, bundle: Bundle, partition: Partition) -> None:
+        self._variable, self._bases = variable, bundle.bases.tolist()
+        self.parts: dict[int, Any] = {}  # by place, once the plugin has asked for them
+        self.holding: set[int] = set()  # the places at which a vertex waits
+        self._progress = _NO_PROGRESS
+        self._is_shared = partition.count > 1
+        # The nearest key, the band and the budget, for the kernels. A band of 0 has not been chosen yet.
+        self.pace = np.array([math.inf, 0.0, 2 * SUPERSTEP_COST] if self._is_shared else [math.inf] * 3)
+        self._pace: Any = self.pace.data  # which is quicker for single numbers
+        self._share = (partition.facts.vertices + partition.facts.edges) / partition.count  # of all work
+
+    def part(self, place: int, g: Fragment) -> Any:
+        from grape.kernels.vertex_queue import VertexQueue
+
+        values, rows = self._variable.values[self._bases[place] : self._bases[place + 1]], out_rows(g)
+        part = self.parts[place] = VertexQueue(values, self._variable.variable.merge is MIN, _width(*rows), self.pace)
+        part.follow(g.inner, *rows)
+        return part
+
+    def end_superstep(self) -> bool:
+        """After the borders' exchange. Says whether a vertex waits."""
+        progress, altered = None, self._variable.altered
+        self.holding.clear()
+        for place, part in self.parts.items():
+            own = part.end_superstep(altered, self._bases[place])
+            progress = _merged(progress, own) if progress else own
+            if own[3]:
+                self.holding.add(place)
+        self._progress = progress or _NO_PROGRESS
+        return bool(self.holding)
+
+    def contribution(self) -> bytes:
+        return _FORMAT.pack(*self._progress)
+
+    def combine(self, left: bytes, right: bytes) -> bytes:
+        return _FORMAT.pack(*_merged(_FORMAT.unpack(left), _FORMAT.unpack(right)))
+
+    def accept(self, total: bytes) -> None:
+        """Set the pace of the next superstep."""
+        nearest, width, copies, holding, busiest, work, redone = _FORMAT.unpack(total)
+        if not self._is_shared or width == math.inf:
+            return
+        pace, cost = self._pace, SUPERSTEP_COST + COPY_COST * copies
+        band, budget = pace[1] or width, pace[2]
+        if redone > cost / 4 + work / 8:
+            band = max(band / (2 if 2 * redone < work else 4), 1e-300)
+        elif work < 0.8 * holding * budget and 16 * redone <= work + cost:
+            band = min(band * (4 if 2 * busiest < cost else 2), 1e300)
+        # With this much work in each, all supersteps together cost as much as waiting one of them for news.
+        enough = max(math.sqrt(cost * self._share), 2 * cost)
+        pace[0], pace[1], pace[2] = nearest, band, min(2 * (busiest + cost), enough)
+
+    def follow(self, own: "QueueChannel") -> None:
+        self.pace[:] = own.pace
+
+    def saved(self, place: int) -> dict[str, Array]:
+        part = self.parts.get(place)
+        return {"pace": self.pace, **(part.saved() if part is not None else {})}
+
+    def restore(self, place: int, saved: Mapping[str, Array], part: Any) -> None:
+        """`part` is the fragment's, if it had one. Its variable must have its values."""
+        self.pace[:] = saved["pace"]
+        if part is not None and part.restore(saved):
+            self.holding.add(place)
+
+    def load_kernels(self) -> None:
+        """Have the kernels compiled or loaded now, so that no superstep waits for that."""
+        from grape.kernels.vertex_queue import VertexQueue
+
+        queue, no_rows = (
+            VertexQueue(np.zeros(0, self._variable.variable.dtype), True, 1.0, self.pace),
+            np.zeros(0, np.int64),
+        )
+        queue.follow(0, no_rows, no_rows, NO_VERTICES, None)
+        queue.push_all(NO_VERTICES)
+        queue.end_superstep(NO_VERTICES, 0)
+
+
+def _merged(one: Progress, other: Progress) -> Progress:
+    nearest, width, copies, holding, busiest, work, redone = one
+    extremes = min(nearest, other[0]), min(width, other[1]), max(copies, other[2])
+    return *extremes, holding + other[3], max(busiest, other[4]), work + other[5], redone + other[6]
+
+
+def _width(begins: Array, ends: Array, targets: Array, weights: Array | None) -> float:
+    """A first width for the buckets: that below which a vertex has about one edge, so that little is redone in one."""
+    if weights is None:
+        return 1.0
+    rows = slice(None, None, len(begins) // SAMPLED_ROWS + 1)
+    degrees = ends[rows] - begins[rows]
+    sample = weights[begins[rows][degrees > 0]]
+    sample = np.sort(sample[(sample > 0) & (sample < np.inf)])
+    if not len(sample):
+        return 1.0
+    reached_degree = np.square(degrees, dtype=np.float64).sum() / degrees.sum()
+    return min(max(float(sample[int(len(sample) * min(0.5, 1 / reached_degree))]), 1e-300), 1e300)
