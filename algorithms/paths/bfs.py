@@ -14,7 +14,7 @@ import grape
 
 from ..unsigned import u32
 from .path_repairs import BfsRepair
-from .routes import UNREACHED, Routes
+from .routes import UNREACHED, Routes, report, room_to_report
 
 PULL_FROM_SHARE = 15  # pull once the frontier has 1/15 of the edges that are left, as Beamer et al. measured
 PULL_COST = 4  # a vertex that must be looked at costs about as much as this many edges
@@ -61,22 +61,20 @@ def edges_of(g: grape.Fragment, vertices: np.ndarray) -> float:
 
 
 @grape.kernel(boundscheck=False, allocates=False)
-def search(
-    g: grape.Fragment, hops: np.ndarray, seeds: np.ndarray, queue: grape.Waiting, lowered: grape.Frontier
-) -> None:
+def search(g: grape.Fragment, hops: np.ndarray, seeds: np.ndarray, queue: grape.Waiting, lowered: np.ndarray) -> int:
     """The `search` of `sssp`, for edges of length 1."""
     queue.push_all(seeds)
-    lowered.clear()
+    count = 0
     while queue:
         u = queue.pop()
         level = hops[u32(u)] + 1
         for v in g.neighbors(u):
             if level < hops[v]:
                 hops[v] = level
-                if v < g.inner:
-                    queue.push(v)
-                else:
-                    lowered.add(v)
+                queue.push(v)
+                lowered[u32(min(count, len(lowered) - 1))] = v
+                count += v >= g.inner
+    return count
 
 
 class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
@@ -88,7 +86,7 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
 
     _deep_hops = grape.Variable(np.int32, UNREACHED, grape.MIN, one_way=True)  # the queue never pulls from a copy
     _queue = grape.Queue(_deep_hops)
-    _lowered: grape.Frontier | None = None  # once the search is on the queue
+    _lowered: np.ndarray | None = None  # once the search is on the queue
 
     def peval(self, g: grape.Fragment) -> None:
         self._found = np.empty(g.size, np.int32)
@@ -103,8 +101,7 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         if self._lowered is not None:
-            search(g, self._deep_hops, changed, self._queue, self._lowered)
-            g.report(self._lowered.vertices())
+            report(g, self._lowered, search(g, self._deep_hops, changed, self._queue, self._lowered))
         elif g.superstep < QUEUE_FROM_LEVEL:
             self._next_level(g, changed)
         else:
@@ -125,7 +122,7 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
             g.again()
 
     def go_deep(self, g: grape.Fragment, hops: np.ndarray, seeds: np.ndarray) -> None:
-        self._deep_hops[: g.inner], self._lowered = hops, grape.Frontier(g.size)
+        self._deep_hops[: g.inner], self._lowered = hops, room_to_report(g)
         self.inceval(g, seeds)
 
     def lengths(self) -> np.ndarray:

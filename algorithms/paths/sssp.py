@@ -11,26 +11,26 @@ import grape
 
 from ..unsigned import u32
 from .path_repairs import SsspRepair
-from .routes import Routes
+from .routes import Routes, report, room_to_report
 
 
 @grape.kernel(boundscheck=False, allocates=False)
 def search(
-    g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray, queue: grape.Waiting, lowered: grape.Frontier
-) -> None:
-    """Leaves in `lowered` the outer vertices that came nearer."""
+    g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray, queue: grape.Waiting, lowered: np.ndarray
+) -> int:
+    """Gives how often an outer vertex came nearer, and lists as many of those as `lowered` holds."""
     queue.push_all(seeds)
-    lowered.clear()
+    count = 0
     while queue:
         u = queue.pop()
         reached = np.float64(distance[u32(u)])
         for v, weight in zip(g.neighbors(u), g.weights(u)):
             if reached + weight < distance[v]:
                 distance[v] = reached + weight
-                if v < g.inner:
-                    queue.push(v)
-                else:
-                    lowered.add(v)
+                queue.push(v)
+                lowered[u32(min(count, len(lowered) - 1))] = v
+                count += v >= g.inner
+    return count
 
 
 class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, version=3):
@@ -45,13 +45,12 @@ class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, versi
         self.start(g, seeds)
 
     def start(self, g: grape.Fragment, seeds: np.ndarray) -> None:
-        self._lowered = grape.Frontier(g.size)
+        self._lowered = room_to_report(g)
         self.link_afterwards(g)
         self.inceval(g, seeds)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        search(g, self.distance, changed, self._queue, self._lowered)
-        g.report(self._lowered.vertices())
+        report(g, self._lowered, search(g, self.distance, changed, self._queue, self._lowered))
 
     def lengths(self) -> np.ndarray:
         return self.distance

@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 
 from grape.engine.channels.variables import NO_VERTICES
-from grape.engine.channels.wire import Reader, Writer
+from grape.engine.channels.wire import Reader
 from grape.engine.shuffles.plain import Rounds, Shuffle
 from grape.engine.worker import Worker
 
 
 def exchange_borders(worker: Worker) -> Rounds[None]:
     """Merge the border values that changed: copies tell their owners, and then owners tell their copies."""
-    channels, written = worker.channels, worker.written
+    channels, written, writer = worker.channels, worker.written, worker.writer
     for channel in channels.variables.values():
         channel.altered = NO_VERTICES
     if channels.to_owners:
-        writer = Writer(worker.peers)
         for channel in channels.to_owners:
             channel.tell_owners(written, writer)
         incoming = yield Shuffle.to_neighbors, writer.messages()
@@ -25,7 +24,6 @@ def exchange_borders(worker: Worker) -> Rounds[None]:
             del reader
         del incoming
     if channels.to_copies:
-        writer = Writer(worker.peers)
         for channel in channels.to_copies:
             channel.tell_copies(written, writer)
         incoming = yield Shuffle.to_neighbors, writer.messages()

@@ -8,6 +8,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.engine.channels.variables import NO_VERTICES
+from grape.engine.channels.wire import Writer
 from grape.engine.fragment_state import BundleState, FragmentState
 from grape.engine.query import Query
 from grape.engine.shuffles.plain import neighbors_of
@@ -24,7 +25,7 @@ class Worker(BundleState):
     def __init__(self, query: Query, bundle: Bundle, partition: Partition, level: int) -> None:
         self.written: Array | None = None  # the vertices that the latest calls reported, or None if one did not
         self.changed = NO_VERTICES  # the vertices that the latest exchange altered
-        self.peers = len(neighbors_of(bundle))
+        self.writer = Writer(len(neighbors_of(bundle)))  # of its messages across the border
         self.wrapper: Wrapper | None = None  # around each call, for checks
         with blamed_on_plugin("starting"):
             super().__init__(query, bundle, partition, level)

@@ -171,6 +171,16 @@ def method(*, inline: bool = False, returns_array: bool = False, problem: str = 
     return decorate
 
 
+def methods_of(owner: type) -> dict[str, Method]:
+    return {name: value for name, value in vars(owner).items() if isinstance(value, Method)}
+
+
+@functools.cache
+def lends_arrays(owner: type) -> bool:
+    """Whether any method of this `Struct` gives an array."""
+    return any(method.options["_nrt"] for method in methods_of(owner).values())
+
+
 def recheck_globals() -> None:
     """Have each of the user's kernels, at its next call, look whether anything that it reads has changed."""
     with suppress(KeyError):

@@ -111,7 +111,7 @@ class VertexQueue(Struct):
     @method(inline=True)
     def __bool__(self) -> bool:
         """Whether a vertex is due in this superstep."""
-        return self.state.at < self.state.in_chunk or self._next_chunk(True)
+        return bool(self.state.at < self.state.in_chunk or self._next_chunk(True))
 
     @method(inline=True, problem="pop from a queue in which no vertex waits")
     def pop(self) -> int:

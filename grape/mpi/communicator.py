@@ -28,8 +28,9 @@ class PackedMessages(NamedTuple):
 
     @classmethod
     def joining(cls, messages: Sequence[Array]) -> "PackedMessages":
-        data = messages[0] if len(messages) == 1 else np.concatenate([np.empty(0, np.uint8), *messages])
-        return cls(data, [0, *accumulate(map(len, messages))])
+        if len(messages) == 1:
+            return cls(messages[0], [0, len(messages[0])])
+        return cls(np.concatenate([np.empty(0, np.uint8), *messages]), [0, *accumulate(map(len, messages))])
 
 
 class Multicast(NamedTuple):

@@ -43,13 +43,16 @@ class MpiCommunicator(Communicator):
         super().__init__()
         self.rank, self.size = comm.Get_rank(), comm.Get_size()
         self._comm, self._mpi, self._crowded = comm, mpi, crowded
-        self._on_other_host = np.array(comm.allgather(os.uname().nodename)) != os.uname().nodename
+        hosts = comm.allgather(os.uname().nodename)
+        self._on_other_hosts = {rank for rank, host in enumerate(hosts) if host != hosts[self.rank]}
+        self._byte, self._any_tag = mpi.BYTE, mpi.ANY_TAG
+        self._wait: Callable[[Any], Any] = self._wait_politely if crowded else mpi.Request.Wait
         self._compressor = Compressor()
         self._status = mpi.Status()
         self._operation = mpi.Op.Create(self._apply_combine, commute=False)
         self._short_type = mpi.BYTE.Create_contiguous(len(_SOUND) + SHORT_REDUCTION_BYTES).Commit()
         self._combine: Combine = max  # of the reduction in progress
-        self._length = 0  # of its data
+        self._data = slice(0)  # where its data stand in the buffer
         self._groups: dict[tuple[int, ...], Any] = {}
         self._error: Exception | None = None  # this rank's, until all ranks know of it
         self._agreed: BaseException | None = None
@@ -107,15 +110,16 @@ class MpiCommunicator(Communicator):
         elif longest:
             sending, room = [outgoing.data, counts, begins[:-1], byte], [incoming.data, lengths, starts[:-1], byte]
             self._wait(self._comm.Ialltoallv(sending, room))
-        self._compressor.note_transfer(int(lengths[self._on_other_host].sum()), time.perf_counter() - began)
+        self._compressor.note_transfer(int(lengths[list(self._on_other_hosts)].sum()), time.perf_counter() - began)
         return incoming
 
     def neighbor_alltoall(self, neighbors: Sequence[int], outgoing: PackedMessages) -> PackedMessages:
-        messages = [outgoing.of(place) for place in range(len(neighbors))]
+        (data, starts), messages = outgoing, []
         sends: list[Any] = []
-        for rank, message in zip(neighbors, messages, strict=True):
+        for place, rank in enumerate(neighbors):
+            messages.append(data[starts[place] : starts[place + 1]])
             if rank != self.rank:
-                sends += self._start_sending(message, rank)
+                self._start_sending(messages[place], rank, sends)
         for place, rank in enumerate(neighbors):
             if rank != self.rank:
                 messages[place] = self._receive(rank)
@@ -166,22 +170,22 @@ class MpiCommunicator(Communicator):
             raise agreed from None
 
     def _allreduce(self, data: bytes, combine: Combine, datatype: Any) -> bytes:
-        self._combine, self._length = combine, len(data)
-        buffer = bytearray((_SOUND + data).ljust(len(_SOUND) + SHORT_REDUCTION_BYTES, b"\0"))
+        self._combine, self._data = combine, slice(len(_SOUND), len(_SOUND) + len(data))
+        buffer = bytearray(_SOUND + data.ljust(SHORT_REDUCTION_BYTES, b"\0"))
         began = time.perf_counter()
         self._wait(self._comm.Iallreduce(self._mpi.IN_PLACE, [buffer, 1, datatype], self._operation))
         self.waited += time.perf_counter() - began
         self._count(len(buffer))
-        if buffer.startswith(_FAILED):
+        if buffer[0]:
             raise self._agree()
-        return bytes(buffer[len(_SOUND) : len(_SOUND) + len(data)])
+        return bytes(buffer)[self._data]
 
     def _apply_combine(self, left: Any, right: Any, datatype: Any) -> None:
         """MPI calls this to merge two ranks' buffers into the right one. An exception here would abort the job."""
-        data = slice(len(_SOUND), len(_SOUND) + self._length)
-        if not (left[0] or right[0]):
+        theirs, ours = bytes(left), bytes(right)
+        if not (theirs[0] or ours[0]):
             try:
-                right[data] = self._combine(bytes(left[data]), bytes(right[data]))
+                right[self._data] = self._combine(theirs[self._data], ours[self._data])
                 return
             except Exception as error:
                 self._error = error
@@ -208,17 +212,15 @@ class MpiCommunicator(Communicator):
         self._agreed = agreed
         return agreed
 
-    def _start_sending(self, message: Array, rank: int) -> list[Any]:
+    def _start_sending(self, message: Array, rank: int, requests: list[Any]) -> None:
         tag = _PLAIN
-        shorter = self._compressor.compressed(message) if self._on_other_host[rank] else None
-        if shorter is not None:
+        if rank in self._on_other_hosts and (shorter := self._compressor.compressed(message)) is not None:
             message, tag = shorter, _COMPRESSED
         self._count(len(message))
-        requests = []
         while len(message) > CHUNK_BYTES:
-            requests.append(self._comm.Isend(message[:CHUNK_BYTES], rank, _CONTINUED))
+            requests.append(self._comm.Isend([message[:CHUNK_BYTES], self._byte], rank, _CONTINUED))
             message = message[CHUNK_BYTES:]
-        return [*requests, self._comm.Isend(message, rank, tag)]
+        requests.append(self._comm.Isend([message, self._byte], rank, tag))
 
     def _receive(self, rank: int) -> Array:
         chunks, tag, status = [], _CONTINUED, self._status
@@ -226,12 +228,12 @@ class MpiCommunicator(Communicator):
             began = time.perf_counter()
             while self._crowded and not self._comm.Iprobe(rank):
                 _pause(began)
-            self._comm.Probe(rank, status=status)
+            self._comm.Probe(rank, self._any_tag, status)
             arrived = time.perf_counter()
             self.waited += arrived - began
-            chunk, tag = np.empty(status.Get_count(), np.uint8), status.Get_tag()
-            self._wait(self._comm.Irecv(chunk, rank, tag))
-            if self._on_other_host[rank]:
+            chunk, tag = np.empty(status.count, np.uint8), status.tag
+            self._wait(self._comm.Irecv([chunk, self._byte], rank, tag))
+            if rank in self._on_other_hosts:
                 self._compressor.note_transfer(len(chunk), time.perf_counter() - arrived)
             chunks.append(chunk)
         message = chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
@@ -264,13 +266,10 @@ class MpiCommunicator(Communicator):
         everyone.Free()
         return group
 
-    def _wait(self, request: Any) -> None:
-        if self._crowded:
-            began = time.perf_counter()
-            while not request.Test():
-                _pause(began)
-        else:
-            request.Wait()
+    def _wait_politely(self, request: Any) -> None:
+        began = time.perf_counter()
+        while not request.Test():
+            _pause(began)
 
     def _count(self, size: int, receivers: int = 1) -> None:
         self.sent += size

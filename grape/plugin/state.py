@@ -100,7 +100,12 @@ class Variable(Declaration[Array]):
 
 
 class Waiting(Protocol):
-    """A fragment's view of a `Queue`, for plain Python and kernels."""
+    """A fragment's view of a `Queue`, for plain Python and kernels.
+
+    >>> @grape.kernel
+    ... def first(queue: grape.Waiting) -> int:
+    ...     return queue.pop() if queue else -1
+    """
 
     def push(self, vertex: int) -> None:
         """Have a local vertex wait with the value that it has now. One that waits already moves up.

@@ -7,6 +7,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.engine.assembly import table_of
+from grape.engine.channels.wire import Writer
 from grape.engine.computation import Computation
 from grape.engine.evaluation import limits
 from grape.engine.exchange import exchange_borders
@@ -111,7 +112,7 @@ class Repairing:
         """An exchange that brings the new copies their owners' values."""
         computation, worker = self.computation, self.computation.worker
         computation.shuffle.neighbors = neighbors_of(worker.bundle)
-        worker.peers = len(computation.shuffle.neighbors)
+        worker.writer = Writer(len(computation.shuffle.neighbors))
         for channel in worker.channels.variables.values():
             channel.add_links(*links)
         worker.written = worker.bundle.owners.vertices[links.owners]

@@ -4,7 +4,6 @@ import commands
 import networkx as nx
 import numpy as np
 import pytest
-from grape_algorithms.paths import bfs, sssp
 from graphs import cuts, graphs
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
 import grape
+from grape.engine.channels import queues
 
 
 def lengths(graph, source, weight="weight"):
@@ -61,19 +61,25 @@ def test_source_is_one_id_whatever_it_holds_and_sources_is_a_list():
         grape.run("sssp", path, sources=[])
 
 
-def test_sssp_does_work_in_proportion_to_a_shuffled_grid_whose_weights_span_twelve_decades(monkeypatch):
-    side, random, scanned = 300, np.random.default_rng(1), []
+@pytest.fixture
+def scanned(monkeypatch):
+    """The vertices and edges that the queue has handed out in each superstep."""
+    work = []
+
+    def counting(channel, total, accept=queues.QueueChannel.accept):
+        work.append(queues._FORMAT.unpack(total)[-2])
+        accept(channel, total)
+
+    monkeypatch.setattr(queues.QueueChannel, "accept", counting)
+    return work
+
+
+def test_sssp_does_work_in_proportion_to_a_shuffled_grid_whose_weights_span_twelve_decades(scanned):
+    side, random = 300, np.random.default_rng(1)
     grid = random.permutation(side * side).reshape(side, side)
     ends = np.r_[grid[:, :-1].ravel(), grid[:-1].ravel()], np.r_[grid[:, 1:].ravel(), grid[1:].ravel()]
     matrix = coo_array((10 ** random.uniform(-6, 6, len(ends[0])), ends), shape=(side * side, side * side)).tocsr()
-
-    def counting(*arguments, search=sssp.search):
-        found = search(*arguments)
-        scanned.append(found[0])
-        return found
-
-    monkeypatch.setattr(sssp, "search", counting)
-    result = grape.run("sssp", matrix, source=0, directed=False, fragments=2)
+    result = grape.run("sssp", matrix, source=0, directed=False, fragments=2, partitioner="range")
     assert list(result.to_dict().values()) == dijkstra(matrix, directed=False, indices=0).tolist()
     one_pass = side * side + 2 * matrix.nnz
     assert sum(scanned) < 8 * one_pass and result.stats["supersteps"] < 4 * side
@@ -90,13 +96,13 @@ def test_sssp_is_exact_for_any_spread_of_weights(spread, fragments):
 
 @pytest.mark.parametrize("partitioner", ["range", "hash"])
 @pytest.mark.parametrize("length", [30, 31, 32, 33, 1500])
-def test_bfs_is_right_where_it_goes_on_in_bands(partitioner, length):
+def test_bfs_is_right_where_it_goes_on_on_the_queue(partitioner, length):
     graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(length, 2))
     result = grape.run("bfs", graph, source=0, target=len(graph) - 1, fragments=3, partitioner=partitioner)
     assert result.to_dict() == lengths(graph, 0, None) and len(result.value["path"]) == length + 1
 
 
-def test_bfs_reports_all_that_it_writes_in_bands():
+def test_bfs_reports_all_that_it_writes_on_the_queue():
     path = commands.write("path.txt", "".join(f"{v} {v + 1}\n" for v in range(50)))
     assert "g.report" not in commands.grape("run", "bfs", path, "--debug", "--fragments", 3, "--partitioner", "hash")
 
@@ -109,19 +115,12 @@ def test_bfs_is_right_on_a_graph_dense_enough_to_pull(directed):
 
 @pytest.mark.parametrize("partitioner", ["range", "hash"])
 @pytest.mark.parametrize("shuffled", [False, True])
-def test_bfs_scans_a_grid_with_holes_about_once(partitioner, shuffled, monkeypatch):
-    side, random, scanned = 150, np.random.default_rng(1), []
+def test_bfs_scans_a_grid_with_holes_about_once(partitioner, shuffled, scanned):
+    side, random = 150, np.random.default_rng(1)
     grid = (random.permutation(side * side) if shuffled else np.arange(side * side)).reshape(side, side)
     ends = np.stack((np.r_[grid[:, :-1].ravel(), grid[:-1].ravel()], np.r_[grid[:, 1:].ravel(), grid[1:].ravel()]))
     ends = ends[:, random.random(ends.shape[1]) < 0.7]
     matrix, source = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(side * side,) * 2), int(grid[70, 70])
-
-    def counting(*arguments, search=bfs.search_levels):
-        found = search(*arguments)
-        scanned.append(found[0])
-        return found
-
-    monkeypatch.setattr(bfs, "search_levels", counting)
     result = grape.run("bfs", matrix, source=source, directed=False, fragments=3, partitioner=partitioner)
     assert list(result.to_dict().values()) == dijkstra(matrix, directed=False, indices=source).tolist()
     assert 0 < sum(scanned) < 3 * (side * side + 2 * matrix.nnz) and result.stats["supersteps"] < 2 * side

@@ -158,13 +158,13 @@ def test_a_rank_that_fails_leaves_no_neighbour_waiting_and_no_message_behind(fai
 def _over_a_slow_link(comm):
     others = [rank for rank in range(comm.size) if rank != comm.rank]
     message = np.arange(1 << 16, dtype=np.uint8)
-    before = comm._on_other_host, comm._compressor, mpi.CHUNK_BYTES, comm.sent
-    comm._on_other_host, comm._compressor, mpi.CHUNK_BYTES = np.ones(comm.size, bool), Compressor(), 100
+    before = comm._on_other_hosts, comm._compressor, mpi.CHUNK_BYTES, comm.sent
+    comm._on_other_hosts, comm._compressor, mpi.CHUNK_BYTES = set(range(comm.size)), Compressor(), 100
     comm._compressor.note_transfer(1 << 20, seconds=1e6)
     try:
         heard = comm.neighbor_alltoall(others, PackedMessages.joining([message] * len(others)))
     finally:
-        comm._on_other_host, comm._compressor, mpi.CHUNK_BYTES = before[:3]
+        comm._on_other_hosts, comm._compressor, mpi.CHUNK_BYTES = before[:3]
     return comm.sent - before[3], comm.allgather(heard.data.tobytes() == message.tobytes() * len(others))
 
 

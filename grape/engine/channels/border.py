@@ -13,44 +13,59 @@ from grape.errors import GrapeError
 from grape.graph.bundle import Side
 from grape.kernels.kernel import compiled
 from grape.kernels.primitives import lowest_bit, u32, u64
+from grape.kernels.structs import Struct, entry_point
 
 SCAN_FROM_SHARE = 4  # looking up a reported vertex costs about as much as scanning this many slots
 _lean = functools.partial(compiled, allocates=False)  # without reference counts a call takes half as long
 
 
-class ShadowedSide:
+class ShadowedSide(Struct):
     """One variable on one side of the border. `values` and `shadow` have a row of words for each vertex and slot."""
 
+    values: Array
+    shadow: Array
+    vertices: Array
+    first: Array
+    next_slot: Array
+    slots: Array  # room for those that have changed
+    listed: Array  # a mark for each slot, and all false between calls
+
     def __init__(self, side: Side, neighbors: list[int], values: Array, shadow: Array) -> None:
-        self.side, self.values, self.shadow = side, values, shadow
+        self.values, self.shadow = values, shadow
+        self.vertices, self.first, self.next_slot = side.vertices, side.first, side.next_slot
         self.bounds = np.append(side.starts[neighbors], side.starts[-1])  # each neighbour's first slot
-        self._slots = np.empty(len(side.vertices) + 1, np.int64)
-        self._listed = np.zeros(len(side.vertices), np.bool_)
+        self.slots = np.empty(len(side.vertices) + 1, np.int64)
+        self.listed = np.zeros(len(side.vertices), np.bool_)
+        self._most_written, self._width = len(side.vertices) // SCAN_FROM_SHARE, values.shape[1]
+        words = np.empty((0, self._width), np.uint64)
+        self._scan, self._look_up = entry_point(_scan, self), entry_point(_look_up, self, side.vertices)
+        self._take = entry_point(_take, self, self.slots, False, words)
+        self._overwrite = entry_point(_overwrite, self, self.slots, words, side.vertices)
 
     def changed_slots(self, written: Array | None) -> Array:
-        """The slots whose value is not their shadow, in order. Only `written` vertices are tried, if it is given."""
-        side = self.side
-        if written is None or SCAN_FROM_SHARE * len(written) > len(side.vertices):
-            return self._slots[: _scan(self.values, self.shadow, side.vertices, self._slots)]
-        count = _look_up(self.values, self.shadow, written, side.first, side.next_slot, self._listed, self._slots)
-        slots = self._slots[:count]
-        slots.sort()
+        """The slots whose value is not their shadow, in order. Only the int32 `written` are tried, if given."""
+        if written is None or len(written) > self._most_written:
+            return self.slots[: self._scan(self)]
+        slots = self.slots[: self._look_up(self, written)]
+        if len(slots) > 1:
+            slots.sort()
         return slots
 
     def take(self, slots: Array, resets: bool) -> Array:
         """The slots' values, as uint64 words. Each becomes its shadow or, with `resets`, goes back to its shadow."""
-        words = np.empty((len(slots), self.values.shape[1]), np.uint64)
-        _take(self.values, self.shadow, self.side.vertices, slots, resets, words)
+        words = np.empty((len(slots), self._width), np.uint64)
+        self._take(self, slots, resets, words)
         return words
 
     def overwrite(self, slots: Array, words: Array) -> Array:
         """Put arrived values in the slots and their shadows. Gives the vertices whose value that alters."""
         altered = np.empty(len(slots), np.int32)
-        return altered[: _overwrite(self.values, self.shadow, self.side.vertices, slots, words, altered)]
+        return altered[: self._overwrite(self, slots, words, altered)]
 
 
 @_lean
-def _scan(values: Array, shadow: Array, vertices: Array, slots: Array) -> int:
+def _scan(side: ShadowedSide) -> int:
+    values, shadow, vertices, slots = side.values, side.shadow, side.vertices, side.slots
     width, found = values.shape[1], 0
     for slot in range(len(vertices)):
         vertex = u32(vertices[slot])
@@ -63,10 +78,8 @@ def _scan(values: Array, shadow: Array, vertices: Array, slots: Array) -> int:
 
 
 @_lean
-def _look_up(
-    values: Array, shadow: Array, written: Array, first: Array, next_slot: Array, listed: Array, slots: Array
-) -> int:
-    """`listed` has a mark for each slot, and is all false between calls."""
+def _look_up(side: ShadowedSide, written: Array) -> int:
+    values, shadow, first, listed, slots = side.values, side.shadow, side.first, side.listed, side.slots
     found = 0
     for vertex in written:
         if not 0 <= vertex < len(first):
@@ -80,14 +93,15 @@ def _look_up(
                 listed[u32(slot)] = True
                 slots[u64(found)] = slot
                 found += 1
-            slot = next_slot[u32(slot)]
+            slot = side.next_slot[u32(slot)]
     for i in range(found):
         listed[u64(slots[i])] = False
     return found
 
 
 @_lean
-def _take(values: Array, shadow: Array, vertices: Array, slots: Array, resets: bool, words: Array) -> None:
+def _take(side: ShadowedSide, slots: Array, resets: bool, words: Array) -> None:
+    values, shadow, vertices = side.values, side.shadow, side.vertices
     if values.shape[1] == 1 and not resets:  # the common case, which the general loop makes twice as slow
         for i in range(len(slots)):
             slot = u64(slots[i])
@@ -105,7 +119,8 @@ def _take(values: Array, shadow: Array, vertices: Array, slots: Array, resets: b
 
 
 @_lean
-def _overwrite(values: Array, shadow: Array, vertices: Array, slots: Array, words: Array, altered: Array) -> int:
+def _overwrite(side: ShadowedSide, slots: Array, words: Array, altered: Array) -> int:
+    values, shadow, vertices = side.values, side.shadow, side.vertices
     width, found = values.shape[1], 0
     for i in range(len(slots)):
         slot = u64(slots[i])

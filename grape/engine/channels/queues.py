@@ -17,6 +17,8 @@ from grape.arrays import Array
 from grape.engine.channels.variables import NO_VERTICES, VariableChannel
 from grape.graph.bundle import Bundle
 from grape.graph.partition import Partition
+from grape.kernels.structs import entry_point
+from grape.kernels.vertex_queue import BAND, BUDGET, NARROWEST, NEAREST, WIDEST, VertexQueue
 from grape.plugin.fragment import Fragment, out_rows
 from grape.plugin.merges import MIN
 
@@ -49,11 +51,10 @@ class QueueChannel:
         self._share = (partition.facts.vertices + partition.facts.edges) / partition.count  # of all work
 
     def part(self, place: int, g: Fragment) -> Any:
-        from grape.kernels.vertex_queue import VertexQueue
-
         values, rows = self._variable.values[self._bases[place] : self._bases[place + 1]], out_rows(g)
         part = self.parts[place] = VertexQueue(values, self._variable.variable.merge is MIN, _width(*rows), self.pace)
         part.follow(g.inner, *rows)
+        self._end_superstep = entry_point(VertexQueue.end_superstep, part, NO_VERTICES, 0)
         return part
 
     def end_superstep(self) -> bool:
@@ -61,7 +62,7 @@ class QueueChannel:
         progress, altered = None, self._variable.altered
         self.holding.clear()
         for place, part in self.parts.items():
-            own = part.end_superstep(altered, self._bases[place])
+            own = self._end_superstep(part, altered, self._bases[place])
             progress = _merged(progress, own) if progress else own
             if own[3]:
                 self.holding.add(place)
@@ -80,14 +81,14 @@ class QueueChannel:
         if not self._is_shared or width == math.inf:
             return
         pace, cost = self._pace, SUPERSTEP_COST + COPY_COST * copies
-        band, budget = pace[1] or width, pace[2]
+        band, budget = pace[BAND] or width, 2 * (busiest + cost)
         if redone > cost / 4 + work / 8:
-            band = max(band / (2 if 2 * redone < work else 4), 1e-300)
-        elif work < 0.8 * holding * budget and 16 * redone <= work + cost:
-            band = min(band * (4 if 2 * busiest < cost else 2), 1e300)
-        # With this much work in each, all supersteps together cost as much as waiting one of them for news.
-        enough = max(math.sqrt(cost * self._share), 2 * cost)
-        pace[0], pace[1], pace[2] = nearest, band, min(2 * (busiest + cost), enough)
+            band = max(band / (2 if 2 * redone < work else 4), NARROWEST)
+        elif work < 0.8 * holding * pace[BUDGET] and 16 * redone <= work + cost:
+            band = min(band * (4 if 2 * busiest < cost else 2), WIDEST)
+        if busiest > cost:  # with more work in each, waiting a superstep for news would cost more than all exchanges
+            budget = min(budget, max(math.sqrt(cost * self._share), 4 * cost))
+        pace[NEAREST], pace[BAND], pace[BUDGET] = nearest, band, budget
 
     def follow(self, own: "QueueChannel") -> None:
         self.pace[:] = own.pace
@@ -104,8 +105,6 @@ class QueueChannel:
 
     def load_kernels(self) -> None:
         """Have the kernels compiled or loaded now, so that no superstep waits for that."""
-        from grape.kernels.vertex_queue import VertexQueue
-
         queue, no_rows = (
             VertexQueue(np.zeros(0, self._variable.variable.dtype), True, 1.0, self.pace),
             np.zeros(0, np.int64),
@@ -116,9 +115,16 @@ class QueueChannel:
 
 
 def _merged(one: Progress, other: Progress) -> Progress:
-    nearest, width, copies, holding, busiest, work, redone = one
-    extremes = min(nearest, other[0]), min(width, other[1]), max(copies, other[2])
-    return *extremes, holding + other[3], max(busiest, other[4]), work + other[5], redone + other[6]
+    """A call of `min` takes as long as all the rest."""
+    return (
+        one[0] if one[0] < other[0] else other[0],
+        one[1] if one[1] < other[1] else other[1],
+        one[2] if one[2] > other[2] else other[2],
+        one[3] + other[3],
+        one[4] if one[4] > other[4] else other[4],
+        one[5] + other[5],
+        one[6] + other[6],
+    )
 
 
 def _width(begins: Array, ends: Array, targets: Array, weights: Array | None) -> float:
@@ -132,4 +138,4 @@ def _width(begins: Array, ends: Array, targets: Array, weights: Array | None) ->
     if not len(sample):
         return 1.0
     reached_degree = np.square(degrees, dtype=np.float64).sum() / degrees.sum()
-    return min(max(float(sample[int(len(sample) * min(0.5, 1 / reached_degree))]), 1e-300), 1e300)
+    return min(max(float(sample[int(len(sample) * min(0.5, 1 / reached_degree))]), NARROWEST), WIDEST)

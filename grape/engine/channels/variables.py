@@ -34,7 +34,7 @@ class VariableChannel:
         self.altered = NO_VERTICES  # by the latest exchange, in no order and perhaps repeated
         self._is_guessed = variable.idempotent is None and not variable.merge.is_built_in and not self.resets
         self._no_words = as_words(self._filled(0, variable.initial))
-        self._width = self._no_words.shape[1]
+        self._width, self._is_narrow = self._no_words.shape[1], self._no_words.dtype != np.uint64
         self._follow_border()
 
     @cached_property
@@ -85,7 +85,9 @@ class VariableChannel:
     def hear_from_copies(self, reader: Reader) -> None:
         slots, words = reader.take(self._tag, self._width, self._first_owners)
         if len(slots):
-            values, words = self.values, words.astype(self._no_words.dtype, copy=False)
+            values = self.values
+            if self._is_narrow:
+                words = words.astype(self._no_words.dtype)
             if self.tells_copies:
                 self._owners.shadow[slots] = words
             vertices = self._bundle.owners.vertices.take(slots)
@@ -120,9 +122,8 @@ class VariableChannel:
         nothing = Side.of(NO_VERTICES, np.zeros(0, np.int64), 0)
         side = ShadowedSide(nothing, [], self._no_words, self._no_words)
         writer, slots = Writer(0), side.changed_slots(None)
-        side.changed_slots(NO_VERTICES)
         writer.add(0, slots, side.take(slots, resets=False), side.bounds)
-        side.overwrite(*Reader(writer.messages()).take(0, self._width, slots))
+        Reader(writer.messages()).take(0, self._width, slots)
         if self.tells_owners:
             values = self._filled(1, self.variable.initial)
             merge_into(values, NO_VERTICES, values[:0], self.variable.merge, self.variable.name)

@@ -35,10 +35,11 @@ def as_words(values: Array) -> Array:
 
 
 class Writer:
-    """Builds a message for each of some peers, section by section."""
+    """Builds a message for each of some peers, section by section, and then begins anew."""
 
     def __init__(self, peers: int) -> None:
         self._words, self._starts = _NO_WORDS, np.zeros(peers + 1, np.int64)  # the starts count bytes
+        self._nothing = PackedMessages(_NO_WORDS.view(np.uint8), [0] * (peers + 1))
 
     def add(self, tag: int, numbers: Array, words: Array, bounds: Array) -> None:
         """Peer p gets the int64 `numbers` from bounds[p] up to bounds[p + 1], and their rows of uint64 `words`."""
@@ -46,7 +47,8 @@ class Writer:
         self._words = out[: _append_sections(tag, numbers, words.ravel(), bounds, self._words, self._starts, out)]
 
     def messages(self) -> PackedMessages:
-        return PackedMessages(self._words.view(np.uint8), self._starts.tolist())
+        words, self._words = self._words, _NO_WORDS
+        return PackedMessages(words.view(np.uint8), self._starts.tolist()) if len(words) else self._nothing
 
 
 class Reader:
@@ -78,7 +80,7 @@ def _append_sections(
     at = position = 0
     for peer in range(len(bounds) - 1):
         begin, starts[peer] = starts[peer], 8 * at
-        for old in range(begin // 8, starts[peer + 1] // 8):
+        for old in range(begin // 8, starts[peer + 1] // 8 if len(earlier) else 0):
             out[u64(at)] = earlier[u64(old)]
             at += 1
         first, previous = position, bounds[peer] - 1
