@@ -5,6 +5,7 @@ import operator
 from typing import Any
 
 import numba
+import numpy as np
 from numba import types
 from numba.extending import (
     NativeValue,
