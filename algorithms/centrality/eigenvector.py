@@ -1,9 +1,10 @@
 """Eigenvector centrality as NetworkX defines it: the dominant left eigenvector of the adjacency matrix, of length 1.
 
-Power iteration from equal scores. Each product shrinks the other eigenvectors' parts by the ratio of their eigenvalue
-to the largest. On a bipartite or periodic graph some of those ratios have a size of 1, and the scores would go round
-for ever. Every second iteration therefore averages the product with the present scores, which cancels those parts.
-The iterations in between leave no score on a vertex that no cycle leads to, so a graph without a cycle is found out.
+Power iteration from equal scores. Each product is a pass over the edges, and shrinks the other eigenvectors' parts by
+the ratio of their eigenvalue to the largest. On a bipartite or periodic graph some of those ratios have a size of 1,
+and the scores would go round for ever. Every second iteration therefore averages the product with the present scores,
+which cancels those parts. The iterations in between leave no score on a vertex that no cycle leads to, so a graph
+without a cycle is found out.
 
 With direction, one part of the graph may lead to another with the same largest eigenvalue, as where an arc joins two
 cycles. The first part's share then drains away only as 1 / k after k iterations, and that of a part j such links from

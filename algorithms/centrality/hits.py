@@ -3,7 +3,7 @@
 An iteration takes two supersteps. A vertex's authority becomes the sum of the hub scores that point at it, and then
 its hub score becomes the sum of the authorities that it points at. That is power iteration on a symmetric matrix with
 no negative eigenvalue, so it converges on every graph. Where the largest eigenvalue is repeated, as in an undirected
-bipartite graph, the answer is the one that equal hub scores lead to.
+bipartite graph, the answer is the one that equal hub scores lead to. Each superstep is a pass over the edges.
 """
 
 import numpy as np

@@ -1,8 +1,8 @@
 """Katz centrality as NetworkX defines it: the walks that end at a vertex, each counting alpha ** length, of length 1.
 
-Iteration k adds the walks of k edges: score = 1 + alpha * (the scores of the in-neighbours). The number of walks grows
-by the adjacency matrix's largest eigenvalue with each edge, so the sum converges just when alpha is below 1 over that
-eigenvalue. Otherwise the run ends with an estimate of the largest alpha that would do.
+Iteration k adds the walks of k edges, in one pass over the edges: score = 1 + alpha * (the in-neighbours' scores). The
+number of walks grows by the adjacency matrix's largest eigenvalue with each edge, so the sum converges just when alpha
+is below 1 over that eigenvalue. Otherwise the run ends with an estimate of the largest alpha that would do.
 """
 
 import math

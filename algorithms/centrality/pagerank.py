@@ -11,6 +11,7 @@ import numpy as np
 
 import grape
 
+from .pagerank_repair import PageRankRepair
 from .power_iteration import PowerIteration, multiply
 from .surfer import HEAVIEST_ORDINARY, LIGHTEST_ORDINARY, jump_odds
 
@@ -126,8 +127,6 @@ class PageRank(PowerIteration, version=1):
         )
 
     def repairer(self) -> type[grape.Repair] | None:
-        from .pagerank_repair import PageRankRepair
-
         return PageRankRepair if self.iterations is None and self.damping < 1 else None
 
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray]:

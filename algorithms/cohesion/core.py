@@ -13,6 +13,7 @@ import numpy as np
 import grape
 
 from ..arcs import reverse
+from .core_repair import CoreRepair
 
 
 class State(NamedTuple):
@@ -86,6 +87,4 @@ class Core(grape.Algorithm, edges="undirected", weights="ignored", bounded=True,
         g.report(settle(g, self.core, changed, self._state, 0))
 
     def repairer(self) -> type[grape.Repair] | None:
-        from .core_repair import CoreRepair
-
         return CoreRepair

@@ -154,9 +154,6 @@ class KClique(Orienting, version=3):
         row_of[batch] = np.arange(len(batch))
         count_from(self._edges, self._first, self._last, self.k, row_of, lists, self._tally)
 
-    def partial(self, g: grape.Fragment) -> int:
-        return int(self._count[: g.inner].sum())
-
     def assemble(self, partials: list[int]) -> int:
         return sum(partials) // self.k
 

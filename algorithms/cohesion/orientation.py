@@ -182,6 +182,9 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
         else:
             self._count[:] += self._tally[self._position]
 
+    def partial(self, g: grape.Fragment) -> int:
+        return int(self._count[: g.inner].sum())
+
     def own_lists(self) -> UpwardLists:
         return UpwardLists(self._edges.starts, self._edges.up, self._edges.mutual)
 

@@ -13,6 +13,7 @@ import grape
 from ..unsigned import u32, u64
 from .neighbor_pairs import close_asked_pairs, close_pairs
 from .orientation import BATCH_ITEMS, Oriented, Orienting, UpwardLists
+from .triangles_repair import TrianglesRepair
 
 # The two methods tie on a regular graph of degree 4 to 6 if its ids are scattered, and 12 if they follow its layout.
 PAIRS_UP_TO_DEGREE = 6
@@ -102,12 +103,7 @@ class Triangles(Orienting, version=3):
         self.fetch(g, batch)
 
     def repairer(self) -> type[grape.Repair] | None:
-        from .triangles_repair import TrianglesRepair
-
         return TrianglesRepair
-
-    def partial(self, g: grape.Fragment) -> int:
-        return int(self._count[: g.inner].sum())
 
     def assemble(self, partials: list[int]) -> int | None:
         return sum(partials) // 3

@@ -3,6 +3,7 @@
 A triangle comes if it has an added edge and no removed one, and goes in the opposite case. For each edited edge, the
 end of lower degree sends its neighbours, former and present, to the other end, which looks for them among its own.
 A triangle with several edited edges is found from each, so counts are kept in sixths, and each find adds its share.
+A batch takes at most three supersteps, and a pass over the edges of each edited edge's ends.
 """
 
 import numpy as np

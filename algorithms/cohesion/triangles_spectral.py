@@ -15,17 +15,10 @@ import numpy as np
 
 import grape
 
+from ..centrality.power_iteration import multiply
+
 LANES = 8  # probes at a time
 BREAKDOWN = 1e-8  # a Lanczos vector this short adds nothing, and a random one takes its place
-
-
-@grape.kernel(boundscheck=False, fastmath=True)
-def multiply(g: grape.Fragment, x: np.ndarray, out: np.ndarray) -> None:
-    for u in range(g.inner):
-        total = 0.0
-        for v in g.neighbors(u):
-            total += x[v]
-        out[u] = total
 
 
 @grape.kernel(boundscheck=False, fastmath=True)
@@ -81,7 +74,7 @@ class SpectralTriangles(
         g.then(self._orthogonalise)
 
     def _multiply(self, g: grape.Fragment) -> None:
-        multiply(g, self._vector, self._work)
+        multiply(g, g.targets, self._vector, self._work, 0.0, 0.0, 1.0, False, True)
         self._add_products(g)
         g.then(self._orthogonalise)
 

@@ -3,7 +3,7 @@
 Each edge (x, z) and each wedge x - v - z sends a message to the key (x, z). A key that got both has as
 many triangles as wedges. Only wedges whose centre has the lowest degree of the three are made, so each
 triangle counts once and a hub makes few. A pass takes the keys whose x falls in one residue class,
-which bounds the memory.
+which bounds the memory. With m edges there are at most m ** 1.5 messages.
 """
 
 from collections.abc import Iterator

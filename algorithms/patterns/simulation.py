@@ -11,6 +11,7 @@ import numpy as np
 import grape
 
 from .candidates import Candidates, count_of_pairs, listed_pairs
+from .simulation_repair import SimulationRepair
 
 
 class Simulation(Candidates, version=2):
@@ -36,6 +37,4 @@ class Simulation(Candidates, version=2):
         return listed_pairs(g, self.pattern, self._pairs[: g.inner if self._sizes.value.all() else 0])
 
     def repairer(self) -> type[grape.Repair] | None:
-        from .simulation_repair import SimulationRepair
-
         return SimulationRepair

@@ -27,6 +27,8 @@ def plugin_description(plugin: type[Plugin]) -> dict[str, Any]:
     listings = {title: _listing(getattr(plugin, name)) for title, name in methods.items()}
     if issubclass(plugin, Algorithm) and plugin.assemble is Algorithm.assemble:
         listings["Assemble"] = [(None, "# None is defined, so the result is the plugin's table.")]
+    if issubclass(plugin, Algorithm) and plugin.inceval is Algorithm.inceval:
+        listings["IncEval"] = [(None, "# None is defined. PEval names the step that follows it: see the whole file.")]
     for kernel in vars(module).values():
         if isinstance(kernel, Kernel):
             listings.setdefault("Kernels", []).extend([*_listing(kernel), (None, "")])
