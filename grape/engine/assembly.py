@@ -13,20 +13,20 @@ from grape.engine.shuffles.plain import Shuffle
 from grape.errors import GrapeError
 from grape.graph.facts import Facts
 from grape.kernels.kernel import Kernel, Mode
-from grape.plugin.algorithm import RESULT_METHODS, defines
+from grape.plugin.algorithm import RESULT_METHODS, Algorithm, defines
 from grape.plugin.column import Column
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.state import Variable, declared
 from grape.results.answer import Answer
 from grape.results.rows import ResultRows, batch_of, joined, vertex_batch_of
-from grape.results.tables import edge_batch_of, edge_table, vertex_table
+from grape.results.tables import KEYED_METHODS, keyed_batch_of, keyed_table, vertex_table
 
 
 class PartialResult(NamedTuple):
     state: FragmentState
     value: Any
     table: ResultRows | None
-    edges: ResultRows | None
+    keyed: ResultRows | None
 
 
 def partial_results(computation: Computation) -> list[PartialResult]:
@@ -34,7 +34,7 @@ def partial_results(computation: Computation) -> list[PartialResult]:
     with blamed_on_plugin("in partial or table"):
         values = _partials(computation)
         return [
-            PartialResult(state, value, table_of(state), _edges_of(state, len(computation.partition.vertex_map)))
+            PartialResult(state, value, table_of(state), _keyed_rows(state, len(computation.partition.vertex_map)))
             for state, value in zip(computation.fragments, values, strict=True)
         ]
 
@@ -54,23 +54,31 @@ def table_of(state: FragmentState) -> ResultRows | None:
     return None if table is None else vertex_batch_of(table, state.g.inner, state.g.size)
 
 
-def _edges_of(state: FragmentState, vertices: int) -> ResultRows | None:
-    table = state.plugin.edge_table(state.g)
-    return None if table is None else edge_batch_of(table, vertices)
+def _keyed_method(plugin: type[Algorithm]) -> str:
+    return next((method for method in KEYED_METHODS if defines(plugin, method)), "")
+
+
+def _keyed_rows(state: FragmentState, vertices: int) -> ResultRows | None:
+    method = _keyed_method(type(state.plugin))
+    table = getattr(state.plugin, method)(state.g) if method else None
+    return None if table is None else keyed_batch_of(table, method, vertices)
 
 
 def assemble(computation: Computation, results: list[PartialResult], facts: Facts) -> Answer:
-    """If the plugin gives rows for edges, they take the place of those for vertices."""
+    """If the plugin gives rows for edges or a selection, they take the place of those for all vertices."""
     comm, plugin, vertex_map = computation.comm, computation.query.plugin, computation.partition.vertex_map
     table = None
-    if defines(plugin, "edge_table"):
-        table = edge_table([result.edges for result in results], vertex_map, comm)
+    if method := _keyed_method(plugin):
+        table = keyed_table([result.keyed for result in results], method, vertex_map, comm)
     if table is None:
         parts = [(result.state.g.index[: result.state.g.inner], result.table) for result in results]
         table = vertex_table(parts, vertex_map, comm)
     value = assembled_value(computation, [result.value for result in results])
     listing = (lambda: _listing(computation)) if defines(plugin, "listing") else None
-    return Answer.of(facts, vertex_map, comm, value, table, listing)
+    answer = Answer.of(facts, vertex_map, comm, value, table, listing)
+    with blamed_on_plugin("in listing_bytes"):
+        answer.listing_bytes = sum(state.plugin.listing_bytes(state.g) for state in computation.fragments)
+    return answer
 
 
 def _partials(computation: Computation) -> list[Any]:

@@ -4,6 +4,7 @@ The coarse graph is loaded and cut as any other is. Its ids are the labels.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,7 +80,7 @@ def contract(fine: Computation) -> Computation | None:
     graph = load_graph(source, ReadOptions(directed=directed, repeats=asked.repeats), comm)
     _add_columns(graph.vertex_map, asked, states, comm)
     graph.facts.vertex_columns = list(graph.vertex_map.columns)
-    partition = partitioned(graph, PartitionOptions("range", asked.fragments or fine.partition.count), comm)
+    partition = partitioned(graph, PartitionOptions(asked.partitioner, asked.fragments or fine.partition.count), comm)
     del graph
     return type(fine)(
         fine.query,
@@ -116,16 +117,16 @@ def _agreed_request(fine: Computation) -> Contraction:
 
     def without_rows(asked: Contraction) -> Contraction:
         summed, named = ({name: values[:0] for name, values in some.items()} for some in (asked.summed, asked.named))
-        return Contraction(_NO_INDICES, None, summed, named, asked.repeats, asked.loops, asked.fragments)
+        return replace(asked, labels=_NO_INDICES, weights=None, summed=summed, named=named)
 
     def settings(asked: Contraction) -> tuple[Any, ...]:
-        return list(asked.summed), list(asked.named), asked.repeats, asked.loops, asked.fragments
+        return list(asked.summed), list(asked.named), asked.repeats, asked.loops, asked.fragments, asked.partitioner
 
     mine = [without_rows(_request(state)) for state in fine.fragments]
     requests = [asked for theirs in fine.comm.allgather(mine) for asked in theirs]
     agreed = requests[0]
     if any(settings(asked) != settings(agreed) for asked in requests):
-        raise GrapeError("g.contract needs the same merge, loops, fragments and names of columns on every fragment")
+        raise GrapeError("g.contract needs the same merge, loops, cut and names of columns on every fragment")
     agreed.summed = {name: np.concatenate([asked.summed[name] for asked in requests]) for name in agreed.summed}
     return agreed
 

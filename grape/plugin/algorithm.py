@@ -10,7 +10,7 @@ from grape.plugin.column import Table
 from grape.plugin.fragment import Fragment, has_named_steps
 from grape.plugin.traits import Plugin
 
-RESULT_METHODS = ("partial", "assemble", "listing", "edge_table")  # those that give a result other than a table
+RESULT_METHODS = ("partial", "assemble", "listing", "edge_table", "selection")  # those that give more than a table
 
 
 class Algorithm(Plugin):
@@ -139,12 +139,20 @@ class Algorithm(Plugin):
         """
         return None
 
+    def selection(self, g: Fragment) -> Table | None:
+        """Rows for some of the vertices: the indices `vertex`, and any further columns. The rest is as for edges."""
+        return None
+
     def listing(self, g: Fragment) -> Iterator[Table]:
         """Yield batches of rows that are not one a vertex, such as matches. Called only if they are wanted.
 
         Lists that were asked for with `fetch` before a `yield` have come when it returns.
         """
         return iter(())
+
+    def listing_bytes(self, g: Fragment) -> int:
+        """The size of this fragment's `listing`, if it is known. One that is to be held, and cannot be, is refused."""
+        return 0
 
 
 def defines(plugin: type[Algorithm], method: str) -> bool:

@@ -22,6 +22,7 @@ class Contraction:
     repeats: str  # how parallel edges are merged: "sum", "min" or "max"
     loops: bool
     fragments: int | None
+    partitioner: str
 
 
 def checked_labels(given: Any, count: int, vertices: int) -> Array:

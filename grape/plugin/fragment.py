@@ -163,6 +163,10 @@ class Fragment:
         """The local vertex with each of these indices, or -1."""
         return self._arrays.local(indices)
 
+    def ids(self, vertices: Array) -> list[Any]:
+        """The ids of these local vertices, as for a message. In a result, `grape.Column` is much quicker."""
+        return self._arrays.ids.objects(self.index[vertices])
+
     def column(self, name: str) -> Array:
         """A column of the vertex file, for each local vertex: integers, floats, times or Python strings."""
         if name not in self.facts.vertex_columns:
@@ -281,6 +285,7 @@ class Fragment:
         columns: Mapping[str, Any] | None = None,
         loops: bool = True,
         fragments: int | None = None,
+        partitioner: str = "range",
     ) -> None:
         """After this superstep, run the plugin on the graph of the labels, and then call its `expand` here.
 
@@ -296,6 +301,7 @@ class Fragment:
                 A `grape.Column(labels, ids=True)` is not added, and comes as indices of the graph above.
             loops: Whether the edges within a label become a loop, in which each counts once, or are dropped.
             fragments: Of the graph above. The default is as many as here, and 1 finishes a small graph in one place.
+            partitioner: The name of the one that cuts the graph above.
         """
         if merge not in _REPEAT_RULES:
             raise ValueError(f"contract merges weights by grape.SUM, MIN or MAX, not by {merge!r}")
@@ -305,7 +311,8 @@ class Fragment:
         summed, named = checked_columns(columns or {}, self.inner, indices)
         labels = checked_labels(labels, self.size, indices)
         weights = None if weights is None else checked_weights(weights, len(self.targets))
-        self._controls.contract(Contraction(labels, weights, summed, named, _REPEAT_RULES[merge], loops, fragments))
+        rule = _REPEAT_RULES[merge]
+        self._controls.contract(Contraction(labels, weights, summed, named, rule, loops, fragments, partitioner))
 
     @cached_property
     def _numba_type_(self) -> Any:

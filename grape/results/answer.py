@@ -11,10 +11,13 @@ from grape.graph.facts import Facts
 from grape.graph.ids import VertexIds
 from grape.graph.vertex_map import VertexMap
 from grape.mpi.communicator import Communicator
+from grape.plugin.room import require_memory
 from grape.results.result import Result
 from grape.results.rows import ResultRows, indices_in, joined, row_count, with_valid_ids
-from grape.results.tables import VERTEX_KEYS, ResultTable
+from grape.results.tables import ResultTable
 from grape.results.values import resolved, with_valid_columns
+
+LISTING_COPIES = 3  # that a rank holds at once while it joins and gathers the batches
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Answer:
     listing: Callable[[], Iterator[ResultRows]] | None = (
         None  # this rank's batches; every rank must take all of its own
     )
+    listing_bytes: int = 0  # of those batches, if the plugin knows
     stats: dict[str, Any] = field(default_factory=dict)  # each stage of the job adds its own
     notes: list[str] = field(default_factory=list)  # on the run; those on the graph are in `facts`
 
@@ -55,13 +59,15 @@ class Answer:
         table = self.table.gathered(comm, root) if self.table else None
         listed = None
         if listing and self.listing:
+            _require_room(comm.sum(self.listing_bytes))
             mine = joined(list(self.listing()))
             listed = joined(comm.allgather(mine) if root is None else comm.gather(mine, root=root))
-        is_by_vertex = self.table is not None and self.table.keys == VERTEX_KEYS
+        is_by_vertex = self.table is not None and self.table.has_every_vertex
         names_every_vertex = root is None and is_by_vertex and row_count(table or {}) == self.vertex_map.count
         return self.with_rows(table, listed, comm, self.vertex_map.gathered(comm) if names_every_vertex else None)
 
     def own_rows(self, comm: Communicator, listing: bool = False) -> Result:
+        _require_room(self.listing_bytes if listing else 0)
         listed = joined(list(self.listing())) if listing and self.listing else None
         return self.with_rows(self.table.own if self.table else None, listed, comm)
 
@@ -75,3 +81,8 @@ class Answer:
             ids = self.vertex_map.subset(np.concatenate([self.named_by_value, named_by_rows]), comm)
         keys, notes = self.table.keys if self.table else (), self.facts.notes + self.notes
         return Result(self.stats, notes, self.facts, ids, self.raw_value, keys, table, listing, bool(self.listing))
+
+
+def _require_room(listing_bytes: int) -> None:
+    what = f"holding the listing of {listing_bytes / 1e9:,.1f} GB"
+    require_memory(LISTING_COPIES * listing_bytes, what, "Give output= in place of listing=True to stream it to a file")

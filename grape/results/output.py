@@ -23,8 +23,8 @@ from grape.results.tables import (
     ResultTable,
     agreed_columns,
     converted,
-    edge_table,
     every_vertex,
+    keyed_table,
 )
 from grape.results.writing.blocks import OutputBlock, OutputColumn
 from grape.results.writing.graphs import GRAPH_FORMATS, write_graph
@@ -88,7 +88,7 @@ def write_rows(
 
 def write_answer_on_graph(answer: Answer, partition: Partition, place: Place, comm: Communicator) -> None:
     """Write the graph with the table's columns on its vertices. A table of edges takes the place of its edges."""
-    if answer.table is None:
+    if answer.table is None or not (answer.table.has_every_vertex or answer.table.keys == EDGE_KEYS):
         raise GrapeError(f"{place}: this result has no row for each vertex or edge to put on a graph. Write .csv")
     vertices, edges = answer.table, answer.table
     if answer.table.keys == EDGE_KEYS:
@@ -156,6 +156,6 @@ def _all_edges(partition: Partition, comm: Communicator) -> ResultTable:
     for fragment in partition.fragments:
         indices, (offsets, targets, data) = fragment.indices.astype(np.int64), fragment.rows
         parts.append(edge_rows(np.repeat(indices, np.diff(offsets)), indices[targets], data, partition.facts))
-    table = edge_table(parts, partition.vertex_map, comm, partition.facts.multigraph)
+    table = keyed_table(parts, "edge_table", partition.vertex_map, comm, partition.facts.multigraph)
     assert table is not None  # there is at least one fragment
     return table

@@ -15,6 +15,7 @@ from grape.results.rows import ResultRows, batch_of, joined, row_count, rows_at
 
 BATCH_ROWS = 1 << 16
 VERTEX_KEYS, EDGE_KEYS = ("vertex",), ("source", "target")
+KEYED_METHODS = {"edge_table": EDGE_KEYS, "selection": VERTEX_KEYS}  # a plugin's, whose rows name their vertices
 
 
 @dataclass
@@ -25,6 +26,7 @@ class ResultTable:
     count: int  # of rows on all ranks
     positions: Array  # of this rank's rows in that order, ascending
     own: ResultRows  # this rank's rows, with the same columns and types on every rank
+    has_every_vertex: bool = False
 
     def own_batches(self) -> Iterator[ResultRows]:
         for begin in range(0, max(len(self.positions), 1), BATCH_ROWS):
@@ -65,22 +67,24 @@ def vertex_table(
     indices = rows["vertex"].values
     if np.any(indices[1:] < indices[:-1]):
         rows = rows_at(rows, stable_sort(indices)[1])
-    return ResultTable(VERTEX_KEYS, vertex_map.count, vertex_map.positions_of(rows["vertex"].values), rows)
+    positions = vertex_map.positions_of(rows["vertex"].values)
+    return ResultTable(VERTEX_KEYS, vertex_map.count, positions, rows, has_every_vertex=True)
 
 
 def every_vertex(vertex_map: VertexMap, comm: Communicator) -> ResultTable:
     """A table of just the vertices, each on its home rank."""
     own = vertex_map.ranges.of(comm.rank)
     indices = np.arange(own.start, own.stop)
-    return ResultTable(VERTEX_KEYS, vertex_map.count, indices, {"vertex": Column(indices, ids=True)})
+    return ResultTable(VERTEX_KEYS, vertex_map.count, indices, {"vertex": Column(indices, ids=True)}, True)
 
 
-def edge_batch_of(table: Table, vertices: int) -> ResultRows:
-    """What a plugin's `edge_table` gave, with the ends first."""
+def keyed_batch_of(table: Table, method: str, vertices: int) -> ResultRows:
+    """What one of the `KEYED_METHODS` gave, with the keys first."""
     batch, ends = batch_of(table), {}
-    for key in EDGE_KEYS:
+    for key in KEYED_METHODS[method]:
         if key not in batch:
-            raise ValueError(f"edge_table must give the columns 'source' and 'target', and gave {list(batch)}")
+            wanted = " and ".join(map(repr, KEYED_METHODS[method]))
+            raise ValueError(f"{method} must give {wanted} among its columns, and gave {list(batch)}")
         values = batch.pop(key).values
         are_indices = values.ndim == 1 and values.dtype.kind in "iu" and np.all((values >= 0) & (values < vertices))
         if len(values) and not are_indices:
@@ -89,28 +93,28 @@ def edge_batch_of(table: Table, vertices: int) -> ResultRows:
     return ends | batch
 
 
-def edge_table(
-    parts: list[ResultRows | None], vertex_map: VertexMap, comm: Communicator, multigraph: bool = False
+def keyed_table(
+    parts: list[ResultRows | None], method: str, vertex_map: VertexMap, comm: Communicator, multigraph: bool = False
 ) -> ResultTable | None:
-    """From each fragment's `edge_batch_of`. None if no fragment of any rank has one.
+    """From each fragment's `keyed_batch_of`. None if no fragment of any rank has one.
 
-    Each row moves to the rank whose range of indices has its source, so sorting there orders them all. Rows with the
-    same ends are refused, but for a `multigraph`, where they keep their order.
+    Each row moves to the rank whose range of indices has its first key, so sorting there orders them all. Rows with the
+    same keys are refused, but for a `multigraph`, where they keep their order.
     """
-    rows = joined_as_agreed([batch for batch in parts if batch], "edge_table", comm)
+    keys, rows = KEYED_METHODS[method], joined_as_agreed([batch for batch in parts if batch], method, comm)
     if not rows:
         return None
-    rows = routed(rows, vertex_map.ranges.homes(rows["source"].values), comm)
-    rows = rows_at(rows, np.lexsort((rows["target"].values, rows["source"].values)))
-    sources, targets = rows["source"].values, rows["target"].values
-    repeated = np.flatnonzero((sources[1:] == sources[:-1]) & (targets[1:] == targets[:-1]))[:1]
-    reports = comm.allgather((len(sources), [*sources[repeated], *targets[repeated]]))
-    for _count, ends in reports:
-        if ends and not multigraph:
-            source, target = vertex_map.ids_of(np.array(ends), comm)
-            raise GrapeError(f"edge_table gave the edge {source!r} {target!r} twice. Give each edge on one fragment")
-    sizes = [count for count, _ends in reports]
-    return ResultTable(EDGE_KEYS, sum(sizes), sum(sizes[: comm.rank]) + np.arange(len(sources)), rows)
+    rows = routed(rows, vertex_map.ranges.homes(rows[keys[0]].values), comm)
+    rows = rows_at(rows, np.lexsort([rows[key].values for key in reversed(keys)]))
+    columns = [rows[key].values for key in keys]
+    repeated = np.flatnonzero(np.all([column[1:] == column[:-1] for column in columns], axis=0))[:1]
+    reports = comm.allgather((row_count(rows), np.concatenate([column[repeated] for column in columns])))
+    for _count, indices in reports:
+        if len(indices) and not multigraph:
+            kind, ids = "edge" if keys == EDGE_KEYS else "vertex", " ".join(map(repr, vertex_map.ids_of(indices, comm)))
+            raise GrapeError(f"{method} gave the {kind} {ids} twice. Give each {kind} on one fragment")
+    sizes = [count for count, _indices in reports]
+    return ResultTable(keys, sum(sizes), sum(sizes[: comm.rank]) + np.arange(row_count(rows)), rows)
 
 
 def agreed_columns(mine: list[ResultRows], method: str, comm: Communicator) -> ResultRows:

@@ -14,7 +14,7 @@ from grape.loading.building.localising import local_columns
 from grape.mpi.communicator import Communicator
 from grape.plugin.column import Column
 from grape.results.rows import flat, with_infinities, with_valid_indices
-from grape.results.tables import VERTEX_KEYS, ResultTable
+from grape.results.tables import ResultTable
 
 
 def with_result_columns(partition: Partition, table: ResultTable | None, name: str, comm: Communicator) -> Partition:
@@ -22,7 +22,7 @@ def with_result_columns(partition: Partition, table: ResultTable | None, name: s
 
     A column of the same name is replaced.
     """
-    if table is None or table.keys != VERTEX_KEYS:
+    if table is None or not table.has_every_vertex:
         raise GrapeError("as_column needs a result with a value for each vertex, and this one has none")
     given, added = flat({key: column for key, column in table.own.items() if key not in table.keys}), {}
     homes = partition.vertex_map.ranges

@@ -78,6 +78,7 @@ def _contraction_arrays(contraction: Contraction) -> dict[str, Array]:
         "contraction/merge": np.array(contraction.repeats),
         "contraction/loops": np.array(contraction.loops),
         "contraction/fragments": np.array(contraction.fragments or 0),
+        "contraction/partitioner": np.array(contraction.partitioner),
     }
     if contraction.weights is not None:
         arrays["contraction/weights"] = contraction.weights
@@ -95,4 +96,5 @@ def _contraction(arrays: Mapping[str, Array]) -> Contraction:
         repeats=str(saved["merge"]),
         loops=bool(saved["loops"]),
         fragments=int(saved["fragments"]) or None,
+        partitioner=str(saved.get("partitioner", "range")),
     )

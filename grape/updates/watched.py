@@ -24,7 +24,7 @@ from grape.plugin.repair import declares_repair
 from grape.results.agreement import differs
 from grape.results.answer import Answer
 from grape.results.rows import ResultRows, joined, row_count, without_old
-from grape.results.tables import VERTEX_KEYS, ResultTable, agreed_columns, vertex_table
+from grape.results.tables import ResultTable, agreed_columns, vertex_table
 from grape.results.vertex_columns import with_result_columns
 from grape.updates.changes import RememberedRows, as_they_are, changed_rows, in_order, renumbered
 from grape.updates.editing import Applied
@@ -77,7 +77,7 @@ class WatchedQuery:
         answer = self.answer()
         self._follows_listing = follows_listing and answer.listing is not None
         self._keys = () if self._follows_listing or not answer.table else answer.table.keys
-        self.is_by_vertex = self._keys == VERTEX_KEYS
+        self.is_by_vertex = answer.table is not None and answer.table.has_every_vertex and not self._follows_listing
         self._value = answer.raw_value
         self._by_fragment = defaultdict[int, RememberedRows](RememberedRows)
         self._rows: ResultRows = {}  # where they are not by vertex

@@ -136,3 +136,24 @@ def test_with_no_label_at_all_there_is_nothing_above():
 def test_a_contraction_that_cannot_be_made_is_refused(peval, cause):
     with pytest.raises(grape.GrapeError, match=cause):
         grape.run(type("Mine", (grape.Algorithm,), {"peval": peval}), nx.path_graph(4), fragments=2)
+
+
+@pytest.mark.parametrize("partitioner", ["range", "hash"])
+def test_the_graph_above_is_cut_by_the_named_partitioner(partitioner):
+    class Owners(grape.Algorithm):
+        recuts: bool
+
+        def peval(self, g):
+            self.owner = np.full(g.size, g.number)
+            if self.recuts and g.level == 0:
+                g.contract(g.index, partitioner=partitioner)
+
+        def expand(self, g, above):
+            self.owner = above["owner"]
+
+        def table(self, g):
+            return {"owner": self.owner}
+
+    graph = nx.cycle_graph(30)
+    expected = grape.run(Owners, graph, recuts=False, fragments=3, partitioner=partitioner).to_dict()
+    assert grape.run(Owners, graph, recuts=True, fragments=3, partitioner="ldg").to_dict() == expected

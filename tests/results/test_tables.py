@@ -75,6 +75,50 @@ def test_a_malformed_edge_table_is_refused(columns, cause):
         grape.run(type("Malformed", (Plain,), {"edge_table": lambda self, g: columns}), GRAPH)
 
 
+class Targets(Plain):
+    """The vertices that the smallest points at, which its fragment may not own."""
+
+    def selection(self, g):
+        return {"vertex": np.concatenate([g.index[g.neighbors(u)] for u in g.find("a")] + [g.index[:0]])}
+
+    def partial(self, g):
+        return g.ids(np.arange(g.inner))
+
+
+def test_a_selection_has_rows_for_some_vertices_in_the_order_of_their_ids():
+    graph = nx.DiGraph(["ae", "ab", "bc", "ad"])
+    result = commands.run_on(3, Targets, graph, partitioner="hash", output="o.csv")
+    assert list(result.to_dict()) == ["b", "d", "e"] and commands.rows("o.csv") == [["vertex"], ["b"], ["d"], ["e"]]
+    assert sorted(name for ids in result.value for name in ids) == list("abcde")
+    with pytest.raises(grape.GrapeError, match="no row for each vertex or edge"):
+        grape.run(Targets, graph, output="o.graphml")
+    with pytest.raises(grape.GrapeError, match="a value for each vertex"):
+        grape.run(Targets, grape.load(graph), as_column="chosen")
+
+
+def test_updates_report_the_vertices_that_enter_or_leave_a_selection():
+    commands.write("changes.csv", "batch,action,source,target\n1,add,a,c\n1,remove,a,b\n")
+    result = grape.run(Targets, nx.DiGraph(["ab", "bc", "ad"]), updates="changes.csv", changes="c.csv", fragments=2)
+    assert list(result.to_dict()) == ["c", "d"]
+    assert {"b", "c"} == {cell for row in commands.rows("c.csv") for cell in row} & set("abcd")
+
+
+class Vast(Plain):
+    def listing(self, g):
+        yield {"vertex": g.index[: g.inner]}
+
+    def listing_bytes(self, g):
+        return 10**15
+
+
+@pytest.mark.parametrize("gather", [True, False])
+def test_a_listing_too_large_to_hold_is_refused_with_its_size_and_can_be_written(gather):
+    with pytest.raises(grape.GrapeError, match=r"listing of 2,000,000\.0 GB .* Give output="):
+        grape.run(Vast, GRAPH, fragments=2, listing=True, gather=gather)
+    grape.run(Vast, GRAPH, fragments=2, output="o.csv", gather=gather)
+    assert len(commands.rows("o.csv")) == 1 + len(GRAPH)
+
+
 @pytest.mark.parametrize("length", [1, 100, 101])
 def test_a_column_that_is_not_of_the_local_vertices_is_refused(length):
     plugin = type("Global", (Plain,), {"table": lambda self, g: {"x": np.arange(length)}})

@@ -38,6 +38,9 @@ def drawing_of(
         views = _edge_views(rows, names)
     elif answer.listing:
         views, items = _listing_views(visits, steps, partition.facts.directed), items + _items(rows)
+    elif answer.table and not answer.table.has_every_vertex:
+        is_selected = np.isin(np.arange(len(names)), rows["vertex"].values)
+        views = [{"name": "vertices", "values": np.where(is_selected, "in the result", None), "are_labels": True}]
     else:
         views = [view_of(name, column, names) for name, column in rows.items() if name not in VERTEX_KEYS]
     return {
