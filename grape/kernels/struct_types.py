@@ -2,10 +2,12 @@
 
 import functools
 import operator
+from itertools import takewhile
 from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import (
     NativeValue,
@@ -23,6 +25,7 @@ from grape.kernels.fingerprint import file_digest, fingerprint
 from grape.kernels.kernel import lends_arrays, methods_of
 from grape.kernels.primitives import not_a_vertex
 
+_WORD = ir.IntType(64)
 _TYPES: dict[tuple[Any, ...], Any] = {}
 
 
@@ -46,11 +49,18 @@ class StructType(types.Type):
         super().__init__(f"{owner.__name__}_{code}({fields})")
 
 
+class PackedType(StructType):
+    """That of a struct which lends no array. Its value is the address of its fields, so to pass it costs one word."""
+
+
 @functools.cache
 def struct_type(owner: type, fields: tuple[tuple[str, Any], ...]) -> StructType:
     for name in methods_of(owner):
         _register_method(name)
-    return StructType(owner, fields)
+    return (StructType if lends_arrays(owner) else PackedType)(owner, fields)
+
+
+register_model(PackedType)(models.OpaqueModel)
 
 
 @register_model(StructType)
@@ -67,11 +77,6 @@ def _member(name: str) -> str:
 @unbox(StructType)
 def _unbox(kind: StructType, instance: Any, c: Any) -> Any:
     fields = c.pyapi.object_getattr_string(instance, "_unboxed")
-    if not lends_arrays(kind.owner):
-        address = c.builder.bitcast(c.pyapi.bytes_as_string(fields), c.context.get_value_type(kind).as_pointer())
-        value = c.builder.load(address)
-        c.pyapi.decref(fields)
-        return NativeValue(value)
     native = c.context.make_helper(c.builder, kind)
     for at, (name, field_type) in enumerate(kind.fields.items()):
         field = c.pyapi.tuple_getitem(fields, at)
@@ -82,6 +87,14 @@ def _unbox(kind: StructType, instance: Any, c: Any) -> Any:
         setattr(native, _member(name), value)
     c.pyapi.decref(fields)
     return NativeValue(native._getvalue(), is_error=c.pyapi.c_api_error())
+
+
+@unbox(PackedType)
+def _unbox_packed(kind: PackedType, instance: Any, c: Any) -> Any:
+    fields = c.pyapi.object_getattr_string(instance, "_unboxed")
+    address = c.pyapi.bytes_as_string(fields)
+    c.pyapi.decref(fields)
+    return NativeValue(address)
 
 
 @internals.attribute_types(StructType)
@@ -98,10 +111,39 @@ def _method_signature(kind: StructType, name: str, arguments: tuple[Any, ...]) -
 
 @lower_getattr_generic(StructType)
 def _field(context: Any, builder: Any, kind: StructType, value: Any, name: str) -> Any:
+    if isinstance(kind, PackedType):
+        earlier = takewhile(lambda other: other != name, kind.fields)
+        first = sum(_words_of(kind.fields[other]) for other in earlier)
+        return _packed_field(context, builder, kind.fields[name], builder.gep(value, [_WORD(8 * first)]))
     field = getattr(context.make_helper(builder, kind, value), _member(name))
     if context.enable_nrt:
         context.nrt.incref(builder, kind.fields[name], field)
     return field
+
+
+def _packed_field(context: Any, builder: Any, kind: Any, address: Any) -> Any:
+    """LLVM is told that the words never change, so it takes their loads out of loops."""
+
+    def word(at: int) -> Any:
+        value = builder.load(builder.gep(builder.bitcast(address, _WORD.as_pointer()), [_WORD(at)]))
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return value
+
+    if isinstance(kind, PackedType):
+        return address
+    if isinstance(kind, types.Record):
+        return builder.inttoptr(word(0), context.get_value_type(kind))
+    array, item = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
+    shape, strides = ([word(1 + 2 * axis + half) for axis in range(kind.ndim)] for half in (0, 1))
+    data, size = builder.inttoptr(word(0), item.as_pointer()), _WORD(context.get_abi_sizeof(item))
+    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)
+    return array._getvalue()
+
+
+def _words_of(kind: Any) -> int:
+    if isinstance(kind, PackedType):
+        return sum(map(_words_of, kind.fields.values()))
+    return 1 if isinstance(kind, types.Record) else 1 + 2 * kind.ndim
 
 
 @functools.cache

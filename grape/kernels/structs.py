@@ -8,6 +8,7 @@ import inspect
 import struct
 import sys
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, cast
 
 import numpy as np
@@ -29,7 +30,7 @@ class Struct:
     def _unboxed(self) -> tuple[Any, ...] | bytes:
         """The fields as a call takes them. A record goes by its address: asking for its buffer takes microseconds.
 
-        Unless a method hands out an array, none needs a count of references, and all go as one copy of their words.
+        Unless a method hands out an array, none needs a count of references, and all go as the address of their words.
         """
         owner: type = type(self)
         fields = [getattr(self, name) for name in fields_of(owner)]
@@ -72,12 +73,12 @@ def _address(record: Any) -> int:
 
 
 def _words(field: Any) -> bytes:
-    """A field as Numba lays it out. An array starts with its count of references and its Python object, here none."""
+    """A record's address, or an array's and then the length and the stride of each axis."""
     if isinstance(field, Struct):
         return cast(bytes, field._unboxed)
     if isinstance(field, np.record):
         return _address(field).to_bytes(8, sys.byteorder)
-    words = (0, 0, field.size, field.itemsize, field.__array_interface__["data"][0], *field.shape, *field.strides)
+    words = (field.__array_interface__["data"][0], *chain(*zip(field.shape, field.strides, strict=True)))
     return struct.pack(f"{len(words)}q", *words)
 
 

@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array, read_only
-from grape.kernels.buckets import BLOCK, Buckets
+from grape.kernels.buckets import BLOCK, BUCKETS, Buckets
 from grape.kernels.kernel import method
 from grape.kernels.primitives import check_vertex, prefetch, u32, u64
 from grape.kernels.structs import Struct, record
 
 CHUNK = 8 * BLOCK  # vertices
 NOTED = 1024  # vertices that are pushed before they must enter
-AHEAD = 4  # vertices: a pop fetches the edges of the one so far ahead
-TRIAL_WORK, TRIAL_CHUNKS = 8192, 16  # a width is judged after either
-WORTH_A_CHUNK = 512  # work
+AHEAD = 6  # vertices: a pop fetches the edges of the one so far ahead
+TRIAL_WORK, TRIAL_CHUNKS = 8192, 64  # a width is judged after either
+CHUNK_COST = 16  # the work that takes as long as to begin a chunk
 WIDEST, NARROWEST = 1e300, 1e-300
 NEAREST, BAND, BUDGET = range(3)  # the entries of `pace`
 WAITING = 1  # the lowest bit of a vertex's status. The others say in which superstep it was last popped, or are 0
@@ -216,26 +216,28 @@ class VertexQueue(Struct):
         state, width = self.state, self._buckets.state.width
         if state.trial_work < len(self._buckets):  # laying them out would cost more than has been done
             return
-        if 12 * state.trial_repeats > state.trial_work:
-            self._lay_out(max(width / (2 if 3 * state.trial_repeats < state.trial_work else 16), NARROWEST))
-        elif state.trial_work < WORTH_A_CHUNK * state.trial_chunks and 40 * state.trial_repeats < state.trial_work:
-            if state.waiting > 4 and 2 * width <= min(self._pace[BAND], WIDEST):  # on a path no width helps
-                self._lay_out(2 * width)
+        work, repeats, overhead = state.trial_work, state.trial_repeats, CHUNK_COST * state.trial_chunks
+        if 16 * repeats > work and (repeats > overhead or 4 * repeats > work):
+            self._lay_out(max(width / (2 if 3 * repeats < work else 16), NARROWEST))
+        elif 16 * overhead > work and 4 * repeats < overhead and 12 * repeats < work and self._may_widen(width):
+            self._lay_out(2 * width)
         elif width > self._pace[BAND] > 0:
             self._lay_out(self._pace[BAND])
-        elif 16 * state.trial_heap > state.trial_work:  # the search has left the window
-            self._lay_out(width)
+        elif 16 * state.trial_heap > work or 4 * self._buckets.state.first_bucket > 3 * BUCKETS:
+            self._lay_out(width)  # the search is leaving the window
         state.trial_chunks = state.trial_work = state.trial_repeats = state.trial_heap = 0
+
+    @method(inline=True)
+    def _may_widen(self, width: float) -> bool:
+        return self.state.waiting > 4 and 2 * width <= min(self._pace[BAND], WIDEST)  # on a path no width helps
 
     @method()
     def _lay_out(self, width: float) -> None:
         """Enter each waiting vertex once, in buckets of this width from the best key on."""
         count, best = 0, np.inf
         while len(self._buckets):
-            first = count
-            for vertex in self._spare[
-                first : first + self._buckets.take(self._spare[first:], len(self._spare) - first)
-            ]:
+            rest = self._spare[count:]
+            for vertex in rest[: self._buckets.take(rest, len(rest))]:
                 if self._status[u32(vertex)] & WAITING:
                     self._status[u32(vertex)] -= WAITING
                     self._spare[count], best = vertex, min(best, self._key(vertex))
