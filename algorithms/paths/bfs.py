@@ -4,9 +4,11 @@ A small frontier pushes along its out-edges. When it has a large share of the re
 cheaper for each unreached vertex to look through its in-edges, and stop at the first that comes
 from the frontier. All fragments decide from the same totals, so they agree on the direction.
 
-A search that is still going after many levels is on a graph of large diameter. Its frontiers are too
-small to be worth an exchange each, so it goes on as `sssp` does, on the engine's queue.
+Where frontiers are too small to be worth an exchange each, as on a graph of large diameter, the search goes on by
+several levels in a superstep, as far as the engine's queue lets it. It scans each edge about once.
 """
+
+import heapq
 
 import numpy as np
 
@@ -14,11 +16,13 @@ import grape
 
 from ..unsigned import u32
 from .path_repairs import BfsRepair
-from .routes import UNREACHED, Routes, report, room_to_report
+from .routes import UNREACHED, Routes
 
 PULL_FROM_SHARE = 15  # pull once the frontier has 1/15 of the edges that are left, as Beamer et al. measured
 PULL_COST = 4  # a vertex that must be looked at costs about as much as this many edges
-QUEUE_FROM_LEVEL = 32
+SHALLOW, DEEP = 4, 32  # levels
+THIN = 4000  # edges of a frontier, which are scanned in less time than an exchange takes
+SPARSE = 4  # edges for each vertex
 
 
 @grape.kernel(boundscheck=False, allocates=False)
@@ -60,21 +64,51 @@ def edges_of(g: grape.Fragment, vertices: np.ndarray) -> float:
     return edges * len(vertices) / inner if inner else float(len(vertices))
 
 
-@grape.kernel(boundscheck=False, allocates=False)
-def search(g: grape.Fragment, hops: np.ndarray, seeds: np.ndarray, queue: grape.Waiting, lowered: np.ndarray) -> int:
-    """The `search` of `sssp`, for edges of length 1."""
-    queue.push_all(seeds)
-    count = 0
+@grape.kernel(boundscheck=False)
+def search(g: grape.Fragment, hops: np.ndarray, changed: np.ndarray, queue: grape.Waiting, found: np.ndarray) -> int:
+    """Lists in `found` the vertices that it has reached, and gives their number.
+
+    Levels come in order, so `found` is a plain queue that takes each vertex at most once, at half the cost of the
+    engine's. Only the vertices that the search starts from, and those at which it stops, wait there.
+    """
+    queue.push_all(changed)
+    seeds = [(hops[0], np.int32(0))][:0]
     while queue:
         u = queue.pop()
-        level = hops[u32(u)] + 1
-        for v in g.neighbors(u):
-            if level < hops[v]:
-                hops[v] = level
-                queue.push(v)
-                lowered[u32(min(count, len(lowered) - 1))] = v
-                count += v >= g.inner
-    return count
+        seeds.append((hops[u], np.int32(u)))
+    heapq.heapify(seeds)
+    begin = end = level = work = redone = 0
+    while begin < end or seeds:
+        level = level + 1 if begin < end else seeds[0][0]
+        if end and not queue.reaches(level, work, redone):
+            break
+        while seeds and seeds[0][0] == level:
+            found[end] = u = heapq.heappop(seeds)[1]
+            end += hops[u] == level  # or else this call has found a shorter way to it
+        begin, (end, work, redone) = end, scan_level(g, hops, found, begin, end, level + 1)
+    queue.push_all(found[begin:end])
+    for _, u in seeds:
+        queue.push(u)
+    return end
+
+
+@grape.kernel(boundscheck=False, allocates=False)
+def scan_level(
+    g: grape.Fragment, hops: np.ndarray, found: np.ndarray, begin: int, end: int, level: int
+) -> tuple[int, int, int]:
+    """Add the next level to `found`. Gives its new length, the work, and about how much of that will be redone."""
+    count, work, lowered = end, 0, 0
+    for at in range(begin, end):
+        grape.prefetch(g.offsets, found[u32(min(at + 16, end - 1))])
+        grape.prefetch(g.neighbors(found[u32(min(at + 8, end - 1))]), 0)
+        neighbors = g.neighbors(found[u32(at)])
+        work += 1 + len(neighbors)
+        for v in neighbors:  # no processor predicts which neighbours are new, so nothing here branches
+            held = hops[v]
+            hops[v], found[u32(count)] = min(held, level), v
+            count += held > level
+            lowered += (held > level) & (held != UNREACHED)
+    return count, work, work * lowered // max(end - begin, 1)
 
 
 class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
@@ -84,12 +118,11 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
     _edges = grape.Aggregate(np.int64)
     _frontier_edges = grape.Aggregate(np.float64)
 
-    _deep_hops = grape.Variable(np.int32, UNREACHED, grape.MIN, one_way=True)  # the queue never pulls from a copy
-    _queue = grape.Queue(_deep_hops)
-    _lowered: np.ndarray | None = None  # once the search is on the queue
+    _queue = grape.Queue(hops)
+    _is_on_queue = False
 
     def peval(self, g: grape.Fragment) -> None:
-        self._found = np.empty(g.size, np.int32)
+        self._found = np.empty(g.size + 1, np.int32)
         self._frontier = self.inner_sources(g)
         self._explored_edges = 0.0
         self.hops[self._frontier] = 0
@@ -100,12 +133,20 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
         self.link_afterwards(g)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        if self._lowered is not None:
-            report(g, self._lowered, search(g, self._deep_hops, changed, self._queue, self._lowered))
-        elif g.superstep < QUEUE_FROM_LEVEL:
-            self._next_level(g, changed)
+        if self._is_on_queue:
+            g.report(self._found[: search(g, self.hops, changed, self._queue, self._found)])
+        elif self._is_deep(g):
+            self.go_on_queue(g, np.concatenate((self._frontier, changed)))
         else:
-            self.go_deep(g, self.hops[: g.inner], np.concatenate((self._frontier, changed)))
+            self._next_level(g, changed)
+
+    def _is_deep(self, g: grape.Fragment) -> bool:
+        """Whether no frontier is likely to come that is worth a pull."""
+        edges = self._edges.value
+        is_thin = self._frontier_edges.value < THIN and (
+            edges < SPARSE * g.vertices or 2 * self._explored_edges > edges
+        )
+        return g.superstep >= DEEP or (g.superstep >= SHALLOW and is_thin)
 
     def _next_level(self, g: grape.Fragment, changed: np.ndarray) -> None:
         level, frontier_edges = g.superstep, self._frontier_edges.value
@@ -121,15 +162,15 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
         if count:
             g.again()
 
-    def go_deep(self, g: grape.Fragment, hops: np.ndarray, seeds: np.ndarray) -> None:
-        self._deep_hops[: g.inner], self._lowered = hops, room_to_report(g)
+    def go_on_queue(self, g: grape.Fragment, seeds: np.ndarray) -> None:
+        self._is_on_queue = True
         self.inceval(g, seeds)
 
     def lengths(self) -> np.ndarray:
-        return self.hops if self._lowered is None else self._deep_hops
+        return self.hops
 
     def repairer(self) -> type[grape.Repair] | None:
         return BfsRepair if self.gives_only_lengths() else None
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
-        return {"hops": grape.Column(self.lengths(), infinite=UNREACHED), **self.predecessor_column()}
+        return {"hops": grape.Column(self.hops, infinite=UNREACHED), **self.predecessor_column()}

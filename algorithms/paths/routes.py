@@ -43,16 +43,6 @@ def link_up(g: grape.Fragment, lengths: np.ndarray, links: np.ndarray, seeds: np
     return np.array(offered, np.int32)
 
 
-def room_to_report(g: grape.Fragment) -> np.ndarray:
-    """For the outer vertices that a superstep writes to. More are found as quickly by a pass over the border."""
-    return np.zeros((g.size - g.inner) // 8 + 2, np.int32)
-
-
-def report(g: grape.Fragment, written: np.ndarray, count: int) -> None:
-    if count < len(written):
-        g.report(written[:count])
-
-
 class Routes(grape.Algorithm, repeats="min", multigraph=True):
     """Three phases: a subclass measures the lengths, each vertex finds its link, and a walk follows the links back."""
 

@@ -11,7 +11,7 @@ import grape
 
 from ..unsigned import u32
 from .path_repairs import SsspRepair
-from .routes import Routes, report, room_to_report
+from .routes import Routes
 
 
 @grape.kernel(boundscheck=False, allocates=False)
@@ -45,12 +45,14 @@ class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, versi
         self.start(g, seeds)
 
     def start(self, g: grape.Fragment, seeds: np.ndarray) -> None:
-        self._lowered = room_to_report(g)
+        self._lowered = np.zeros((g.size - g.inner) // 8 + 2, np.int32)
         self.link_afterwards(g)
         self.inceval(g, seeds)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        report(g, self._lowered, search(g, self.distance, changed, self._queue, self._lowered))
+        count = search(g, self.distance, changed, self._queue, self._lowered)
+        if count < len(self._lowered):  # more are found as quickly by a pass over the border
+            g.report(self._lowered[:count])
 
     def lengths(self) -> np.ndarray:
         return self.distance

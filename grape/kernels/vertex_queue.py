@@ -127,6 +127,13 @@ class VertexQueue(Struct):
         return self._chunk[at]
 
     @method()
+    def reaches(self, value: float, work: int, redone: int) -> bool:
+        """Count work that was done outside the queue, and say whether a vertex with this value would be due."""
+        state = self.state
+        state.work, state.redone = state.work + work, state.redone + redone
+        return state.sign * value <= state.horizon and state.work < self._pace[BUDGET]
+
+    @method()
     def end_superstep(self, altered: Array, base: int) -> tuple[float, float, int, int, int, int, int]:
         """Gives its `Progress`. `altered` has vertices of the bundle, in which this fragment's start at `base`."""
         state = self.state

@@ -122,6 +122,11 @@ class Waiting(Protocol):
     def pop(self) -> int:
         """Remove a vertex that is due, and among the best."""
 
+    def reaches(self, value: float, work: int, redone: int) -> bool:
+        """For a kernel that goes on from the popped vertices in an order of its own, as `bfs` does: whether this
+        superstep goes as far as the value. `work` counts the vertices and edges that the kernel has scanned since it
+        last asked, and `redone` about how many of those it had scanned before."""
+
 
 class Queue(Declaration[Waiting]):
     """Vertices that wait to be worked on, best first: the least value under `MIN`, and the greatest under `MAX`.

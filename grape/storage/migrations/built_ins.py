@@ -65,7 +65,9 @@ def _sssp(plugin: Any, g: Fragment, saved: Saved) -> None:
 def _bfs(plugin: Any, g: Fragment, saved: Saved) -> None:
     hops = saved.variables.get("_banded_hops", saved.variables["hops"]).view(np.int32)[: g.inner]
     plugin.link_afterwards(g)
-    plugin.go_deep(g, hops, np.flatnonzero(hops != np.iinfo(np.int32).max).astype(np.int32))
+    plugin.hops[: g.inner], plugin._found = hops, np.empty(g.size + 1, np.int32)
+    plugin.go_on_queue(g, np.flatnonzero(hops != np.iinfo(np.int32).max).astype(np.int32))
+    g.report(g.border)
 
 
 _UPGRADES |= {(name, 2): _UPGRADES[name, 1] for name in ("Sssp", "Bfs")}
