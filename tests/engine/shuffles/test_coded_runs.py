@@ -49,7 +49,7 @@ class Spy:
             elif name == "Ialltoallv":
                 self._tally += sum(arguments[0][1]) - arguments[0][1][rank]
             elif name == "Isend":
-                self._tally += len(arguments[0])
+                self._tally += len(arguments[0][0])
             elif name == "Ibcast" and arguments[1] == rank:
                 self._tally += len(arguments[0][0]) * np.array([1, size - 1])
             else:
