@@ -82,10 +82,13 @@ def search(g: grape.Fragment, hops: np.ndarray, changed: np.ndarray, queue: grap
         level = level + 1 if begin < end else seeds[0][0]
         if end and not queue.reaches(level, work, redone):
             break
+        counted = 0  # by the queue, when it handed out the seeds
         while seeds and seeds[0][0] == level:
             found[end] = u = heapq.heappop(seeds)[1]
-            end += hops[u] == level  # or else this call has found a shorter way to it
+            if hops[u] == level:  # or else this call has found a shorter way to it
+                end, counted = end + 1, counted + 1 + len(g.neighbors(u))
         begin, (end, work, redone) = end, scan_level(g, hops, found, begin, end, level + 1)
+        work -= counted
     queue.push_all(found[begin:end])
     for _, u in seeds:
         queue.push(u)
@@ -102,7 +105,7 @@ def scan_level(
         grape.prefetch(g.offsets, found[u32(min(at + 16, end - 1))])
         grape.prefetch(g.neighbors(found[u32(min(at + 8, end - 1))]), 0)
         neighbors = g.neighbors(found[u32(at)])
-        work += 1 + len(neighbors)
+        work += (found[u32(at)] < g.inner) + len(neighbors)
         for v in neighbors:  # no processor predicts which neighbours are new, so nothing here branches
             held = hops[v]
             hops[v], found[u32(count)] = min(held, level), v
