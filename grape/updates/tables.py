@@ -82,12 +82,12 @@ class UpdateReader:
     def rows(self, block: Block, roles: UpdateRoles, numbers: Array, origin: str, action: int | None) -> UpdateBatch:
         """All rows do `action`. Without one they do what the table says, or else are appended."""
         ends, has_end = self._ends(block, roles)
-        is_edge, weights = has_end.all(axis=1), np.full(len(numbers), np.nan)
+        is_edge, weights = has_end.all(axis=0), np.full(len(numbers), np.nan)
         if roles.weight is not None:
-            is_given = is_edge & ~is_among(block.text(roles.weight), [""])
-            weights[is_given] = block.where(is_given).weights(roles.weight)
+            is_given = is_edge & _is_filled(block, roles.weight)
+            weights[is_given] = (block if is_given.all() else block.where(is_given)).weights(roles.weight)
         actions = _actions(block, roles.action, action, len(numbers))
-        counts = np.where(actions == REMOVE, is_edge, has_end.any(axis=1)).astype(np.int64)
+        counts = np.where(actions == REMOVE, is_edge, has_end.any(axis=0)).astype(np.int64)
         batch = UpdateBatch.of(ends, weights, np.where(is_edge, actions, ADD_VERTEX), origin)
         batch.numbers = numbers
         batch.columns = {name: _as_text(block.cells(column)) for name, column in roles.further.items()}
@@ -150,7 +150,7 @@ class UpdateReader:
         return None if source is None or target is None else (source, target)
 
     def _ends(self, block: Block, roles: UpdateRoles) -> tuple[Array, Array]:
-        """Each row's ends, and which of them it has. A row that lacks one has the other twice."""
+        """Each row's ends, and for each end the rows that have it. A row that lacks one has the other twice."""
         schema, columns = self.schema, (roles.source, roles.target)
         are_integers = not (self.are_text or self.has_nodes)
         form = "whole numbers" if are_integers and not schema.literal_ids else schema.untyped_ids
@@ -167,12 +167,12 @@ class UpdateReader:
             found.append(ids if are_integers else np.array(ids.tolist(), object))
         check.finish(Communicator())
         if not markers:
-            return np.column_stack(found), np.ones((len(found[0]), 2), np.bool_)
+            return np.column_stack(found), np.ones((2, len(found[0])), np.bool_)
         ends = np.zeros((len(has_end[0]), 2), found[0].dtype)
         ends[has_end[0]] = found[0][:, np.newaxis]
         ends[has_end[1], 1] = found[1]
         ends[~has_end[0], 0] = ends[~has_end[0], 1]
-        return ends, np.column_stack(has_end)
+        return ends, np.array(has_end)
 
 
 def _column(names: list[str], wanted: str) -> int | None:
@@ -184,6 +184,11 @@ def _column(names: list[str], wanted: str) -> int | None:
 def _has_words(names: list[str]) -> bool:
     """pandas numbers the columns of a table without a header."""
     return any(name and not name.isdecimal() for name in names)
+
+
+def _is_filled(block: Block, column: int) -> Array:
+    cells = block.cells(column)
+    return ~np.isnan(cells) if isinstance(cells, np.ndarray) else ~is_among(cells, [""])
 
 
 def _actions(block: Block, column: int | None, given: int | None, count: int) -> Array:
