@@ -1,7 +1,9 @@
 import doctest
 import re
 import sys
+import tomllib
 import types
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -10,6 +12,7 @@ from commands import ROOT
 
 import grape
 from grape.plugin import registry
+from grape.plugin.parameters import parameters_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LENIENT = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -30,6 +33,30 @@ def test_the_examples_run_and_print_what_is_shown(page, monkeypatch, capsys):
 
 def test_the_readme_names_every_algorithm():
     assert registry.names("algorithm").keys() <= set(re.findall(r"`([\w-]+)`", (ROOT / "README.md").read_text()))
+
+
+def test_the_readme_lists_the_extras():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    table = (ROOT / "README.md").read_text().partition("| Extra |")[2].partition("\n\n")[0]
+    assert set(re.findall(r"^\| `(\w+)`", table, re.M)) == extras.keys()
+
+
+@pytest.mark.parametrize("name", sorted(registry.names("algorithm")))
+def test_the_algorithms_page_has_every_flag_and_its_default(name):
+    rows = re.findall(r"^\| (`.*?) \|(.*?)\|", (ROOT / "docs/algorithms.md").read_text(), re.M)
+    cells = [flags for names, flags in rows if f"`{name}`" in names]
+    listed = dict(re.findall(r"`(--[\w-]+)[^`]*`(?: (\d(?:[\d.e,-]*\d)?))?", " ".join(cells)))
+    parameters = parameters_of(registry.registered("algorithm", name)).values()
+    assert cells and listed.keys() == {parameter.flag for parameter in parameters}
+    for parameter in parameters:
+        if type(parameter.default) in (int, float):
+            assert float(listed[parameter.flag].replace(",", "")) == parameter.default, parameter.flag
+
+
+def test_the_pages_that_the_source_names_exist():
+    sources = [path.read_text() for path in Path(grape.__file__).parent.rglob("*.py")]
+    named = set(re.findall(r"docs/[\w-]+\.md", "".join(sources)))
+    assert named and all((ROOT / page).exists() for page in named)
 
 
 def test_the_reference_has_every_public_name():
