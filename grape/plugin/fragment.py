@@ -10,6 +10,7 @@ import numpy as np
 
 from grape.arrays import Array, read_only
 from grape.errors import GrapeError, UnclearWeights, unknown
+from grape.graph.columns import TIMES
 from grape.graph.editable_rows import EditableRows
 from grape.graph.partition import FragmentArrays, Partition
 from grape.graph.rows import Adjacency
@@ -85,6 +86,7 @@ class Fragment:
         self._is_symmetric = not self.directed or needs.traits.edges == "undirected"
         self._weights_at = needs.weights_at(partition.facts)
         self._weighted = self._weights_at is not None
+        _require_numbers(partition, needs.weight_column or "")
         self._dtype = weight_type(partition, needs)
         self._ones = np.ones(0, self._dtype)
         self._pools: tuple[object, ...] = ()
@@ -379,6 +381,17 @@ def prepare_weights(partition: Partition, needs: Needs) -> None:
         for arrays in partition.fragments:
             for rows in filter(None, (arrays.out_rows, arrays.in_rows)):
                 _weights(rows, at, weight_type(partition, needs), partition)
+
+
+def _require_numbers(partition: Partition, column: str) -> None:
+    """A column that is held as places in a dictionary cannot stand in for the weights."""
+    if column in partition.edge_columns and partition.edge_columns[column].dictionary is not None:
+        named = f"the column {column!r} of {partition.facts.name}"
+        if partition.edge_columns[column].kind == TIMES:
+            raise GrapeError(f"{named} has a date before 1685 or after 2255. Correct it, or leave it empty")
+        raise GrapeError(
+            f"{named} has text. It needs dates such as 2024-05-31 or 2024-05-31 09:30, or numbers of up to 15 digits"
+        )
 
 
 def _weights(rows: Adjacency | EditableRows, at: int, dtype: np.dtype[Any], partition: Partition) -> Array:

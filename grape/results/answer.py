@@ -18,6 +18,7 @@ from grape.results.tables import ResultTable
 from grape.results.values import resolved, with_valid_columns
 
 LISTING_COPIES = 3  # that a rank holds at once while it joins and gathers the batches
+GROWTH_BETWEEN_CHECKS = 1.25
 
 
 @dataclass
@@ -60,7 +61,8 @@ class Answer:
         listed = None
         if listing and self.listing:
             _require_room(comm.sum(self.listing_bytes))
-            mine = joined(list(self.listing()))
+            mine = _held(self.listing())
+            _require_room(comm.sum(_bytes_of(mine)))
             listed = joined(comm.allgather(mine) if root is None else comm.gather(mine, root=root))
         is_by_vertex = self.table is not None and self.table.has_every_vertex
         names_every_vertex = root is None and is_by_vertex and row_count(table or {}) == self.vertex_map.count
@@ -68,7 +70,7 @@ class Answer:
 
     def own_rows(self, comm: Communicator, listing: bool = False) -> Result:
         _require_room(self.listing_bytes if listing else 0)
-        listed = joined(list(self.listing())) if listing and self.listing else None
+        listed = _held(self.listing()) if listing and self.listing else None
         return self.with_rows(self.table.own if self.table else None, listed, comm)
 
     def with_rows(
@@ -83,6 +85,22 @@ class Answer:
         return Result(self.stats, notes, self.facts, ids, self.raw_value, keys, table, listing, bool(self.listing))
 
 
-def _require_room(listing_bytes: int) -> None:
-    what = f"holding the listing of {listing_bytes / 1e9:,.1f} GB"
+def _held(batches: Iterator[ResultRows]) -> ResultRows:
+    """A listing of unknown size is refused as soon as what there is of it is too much."""
+    held, size, checked = [], 0, 0
+    for batch in batches:
+        held.append(batch)
+        size += _bytes_of(batch)
+        if size > checked * GROWTH_BETWEEN_CHECKS:
+            _require_room(size, "at least ")
+            checked = size
+    return joined(held)
+
+
+def _bytes_of(rows: ResultRows) -> int:
+    return sum(column.values.nbytes for column in rows.values())
+
+
+def _require_room(listing_bytes: int, bound: str = "") -> None:
+    what = f"holding the listing of {bound}{listing_bytes / 1e9:,.1f} GB"
     require_memory(LISTING_COPIES * listing_bytes, what, "Give output= in place of listing=True to stream it to a file")

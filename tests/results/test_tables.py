@@ -119,6 +119,17 @@ def test_a_listing_too_large_to_hold_is_refused_with_its_size_and_can_be_written
     assert len(commands.rows("o.csv")) == 1 + len(GRAPH)
 
 
+def test_a_listing_of_unknown_size_is_refused_once_it_has_outgrown_the_memory(monkeypatch):
+    class Endless(Plain):
+        def listing(self, g):
+            while True:
+                yield {"zero": np.broadcast_to(0, 10**6)}
+
+    monkeypatch.setattr("grape.plugin.room.memory_limit", lambda: 0)
+    with pytest.raises(grape.GrapeError, match=r"listing of at least .* Give output="):
+        grape.run(Endless, GRAPH, listing=True)
+
+
 @pytest.mark.parametrize("length", [1, 100, 101])
 def test_a_column_that_is_not_of_the_local_vertices_is_refused(length):
     plugin = type("Global", (Plain,), {"table": lambda self, g: {"x": np.arange(length)}})
