@@ -39,8 +39,9 @@ def drawing_of(
     elif answer.listing:
         views, items = _listing_views(visits, steps, partition.facts.directed), items + _items(rows)
     elif answer.table and not answer.table.has_every_vertex:
-        is_selected = np.isin(np.arange(len(names)), rows["vertex"].values)
-        views = [{"name": "vertices", "values": np.where(is_selected, "in the result", None), "are_labels": True}]
+        values = np.full(len(names), None)
+        values[rows["vertex"].values] = "in the result"
+        views = [{"name": "vertices", "values": values, "are_labels": True}]
     else:
         views = [view_of(name, column, names) for name, column in rows.items() if name not in VERTEX_KEYS]
     return {
@@ -84,8 +85,12 @@ def _items(rows: ResultRows) -> list[dict[str, Any]]:
     if has_paths(rows):
         label, starts = next(iter(rows)), np.flatnonzero(rows["step"].values == 0)[: MOST_ITEMS + 1].tolist()
         ends = [row_count(rows)] * (len(starts) <= MOST_ITEMS and row_count(rows) < SAMPLED_ROWS)
+        vertices, closing = rows["vertex"].values, int(label == "cycle")
         return [
-            {"name": f"{label} {rows[label].values[start]}", "path": rows["vertex"].values[start:end]}
+            {
+                "name": f"{label} {rows[label].values[start]}",
+                "path": np.resize(vertices[start:end], end - start + closing),
+            }
             for start, end in itertools.pairwise(starts + ends)
         ]
     matches = zip(*(column.values[:MOST_ITEMS] for column in rows.values() if column.ids), strict=True)

@@ -21,7 +21,7 @@ class ListingSample:
     """What is seen of a listing as it is written, since it may be too large to keep and too slow to make twice.
 
     On a graph of `drawn` vertices, it also counts the rows that name each vertex, and each step of a path. A listing
-    has paths if it has the columns `step` and `vertex`.
+    has paths if it has the columns `step` and `vertex`. If it has `cycle` too, each leads back to its start.
     """
 
     def __init__(self, drawn: int) -> None:
@@ -53,6 +53,8 @@ class ListingSample:
             vertices, goes_on = batch["vertex"].values, batch["step"].values > 0
             np.add.at(self.steps, (np.r_[self._last_vertex, vertices[:-1]][goes_on], vertices[goes_on]), 1)
             self._last_vertex = vertices[-1]
+            if "cycle" in batch and not goes_on[0]:
+                np.add.at(self.steps, (vertices[np.roll(~goes_on, -1)], vertices[~goes_on]), 1)
 
 
 def has_paths(rows: ResultRows) -> bool:

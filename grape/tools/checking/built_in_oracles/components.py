@@ -29,3 +29,28 @@ def msf(graph: Any, answer: OracleAnswer) -> Any:
             forest[u, v] = weight
     assert answer.value == {"weight": math.fsum(forest.values()), "edges": len(forest)}
     return forest
+
+
+@oracle_of("bridges")
+def bridges(graph: Any, answer: OracleAnswer) -> Any:
+    found = sorted((min(edge), max(edge)) for edge in nx.bridges(simple_graph(graph)))
+    assert list(answer.table) == found
+    return len(found)
+
+
+@oracle_of("articulation")
+def articulation(graph: Any, answer: OracleAnswer) -> Any:
+    found = sorted(nx.articulation_points(simple_graph(graph)))
+    assert list(answer.table) == found
+    return len(found)
+
+
+@oracle_of("toposort")
+def toposort(graph: Any, answer: OracleAnswer, weighted: bool) -> Any:
+    assert nx.is_directed_acyclic_graph(graph)
+    level: dict[Any, float] = {}
+    for v in nx.topological_sort(graph):
+        arcs = graph.in_edges(v, data="weight", default=1)
+        level[v] = max([0, *(level[u] + (weight if weighted else 1) for u, _, weight in arcs)])
+    assert answer.value == max(level.values())
+    return level

@@ -1,6 +1,8 @@
 """Oracles for patterns."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
+from itertools import pairwise
 from typing import Any
 
 import networkx as nx
@@ -34,3 +36,37 @@ def simulation(graph: Any, answer: OracleAnswer, pattern: Any, label: str) -> An
     pairs = pairs if {p for p, _ in pairs} == set(pattern) else set()
     assert Counter(answer.listing) == Counter(pairs)
     return len(pairs)
+
+
+def _walks_round(graph: Any, cycle: list[Any]) -> list[list[Any]]:
+    """From each of its vertices, and in each direction that the graph allows."""
+    ways = [cycle] if graph.is_directed() else [cycle, cycle[::-1]]
+    return [way[start:] + way[:start] for way in ways for start in range(len(way))]
+
+
+def _rises(graph: Any, walk: list[Any], column: str) -> bool:
+    time = -math.inf
+    for u, v in pairwise([*walk, walk[0]]):
+        times = [later for _, end, later in graph.edges(u, data=column, default=math.nan) if end == v and later > time]
+        time = min(times, default=math.inf)
+    return time < math.inf
+
+
+@oracle_of("cycles")
+def cycles(graph: Any, answer: OracleAnswer, length: int, through: Any, time_column: str | None) -> Any:
+    def may_be_listed(walk: list[Any]) -> bool:
+        return not time_column or _rises(graph, walk, time_column)
+
+    expected = [
+        min(_walks_round(graph, cycle))
+        for cycle in nx.simple_cycles(nx.DiGraph(graph) if graph.is_directed() else nx.Graph(graph), length)
+        if (not through or set(cycle) & set(through)) and any(map(may_be_listed, _walks_round(graph, cycle)))
+    ]
+    listed = defaultdict(list)
+    for number, _step, vertex in sorted(answer.listing):
+        listed[number].append(vertex)
+    assert sorted(min(_walks_round(graph, walk)) for walk in listed.values()) == sorted(expected)
+    assert list(listed) == list(range(len(expected)))
+    for walk in listed.values():
+        assert walk == min(filter(may_be_listed, _walks_round(graph, walk)))
+    return len(expected)
