@@ -29,7 +29,7 @@ class InProcess:
         graph, plugin = self._graph, registry.find("algorithm", algorithm, grape.Algorithm)
         query = graph.query(plugin, bound(plugin, parameters), seed, notes=[])
         answer = evaluate(query, graph.partition, RunOptions(seed=seed), Timeline(graph.comm))[0]
-        return answer.gathered(graph.comm).to_numpy()
+        return answer.gathered(graph.comm, listing=True).to_numpy()
 
 
 class OnRanks:
@@ -39,4 +39,4 @@ class OnRanks:
         self._graph = grape.load(shipment, ranks=ranks, **reading)
 
     def run(self, algorithm: Any, **parameters: Any) -> dict[str, Array]:
-        return grape.run(algorithm, self._graph, progress=False, **parameters).to_numpy()
+        return grape.run(algorithm, self._graph, listing=True, progress=False, **parameters).to_numpy()

@@ -37,6 +37,8 @@ _OFFERED = {
         strongly_connected_components is_strongly_connected number_strongly_connected_components
         attracting_components is_attracting_component number_attracting_components is_directed_acyclic_graph
     """,
+    Function("structure", ONE_PASS): "bridges has_bridges is_biconnected dag_longest_path_length",
+    Function("structure", NEVER): "articulation_points simple_cycles topological_generations topological_sort",
     Function("cohesion", ONE_PASS): "core_number greedy_color k_core k_corona k_crust k_shell",
     Function("cohesion", MANY_PASSES): "average_clustering clustering k_truss transitivity triangles",
     Function("centrality", NEVER): "degree_centrality in_degree_centrality out_degree_centrality",

@@ -56,6 +56,7 @@ CALLS = [
     ("edge_betweenness_centrality", [], {"normalized": False}),
 ]
 TESTED = {name for name, _, _ in CALLS} | {"louvain_communities", "leiden_communities", "hits"}
+TESTED |= {"articulation_points", "simple_cycles", "topological_generations", "topological_sort"}  # in test_structure
 CALLS += [(name, [], {}) for name in FUNCTIONS if name not in TESTED or name == "pagerank"]
 
 
