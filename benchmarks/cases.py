@@ -52,7 +52,8 @@ def report(measure: Callable[[Job, Graph, argparse.Namespace], Iterable[Row]], a
     def each_job(graph: Graph, arguments: argparse.Namespace) -> Iterator[Row]:
         for text in arguments.jobs:
             try:
-                for row in measure(job_on(graph, text), graph, arguments):
+                job = job_on(graph, text)
+                for row in measure(job, suited_to(job, graph), arguments):
                     yield {"job": Path(text).name} | row
             except (Failed, grape.GrapeError) as failure:
                 print(f"{text} on {graph.name} failed: {failure}", file=sys.stderr)
@@ -81,6 +82,13 @@ def job_on(graph: Graph, text: str) -> Job:
     if any("source" in getattr(base, "__annotations__", ()) for base in plugin.__mro__):
         parameters = {"source": graph.ids[graph.source : graph.source + 1].tolist()[0]} | parameters
     return Job(name if name in BUILT_INS else str(Path(name).resolve()), PARAMETERS.get(name, {}) | parameters, text)
+
+
+def suited_to(job: Job, graph: Graph) -> Graph:
+    """A shuffled graph is given its directions first, so that its paths stay as long as they were."""
+    if job.name != "toposort":
+        return graph
+    return graph.original.acyclic().shuffled() if graph.original else graph.acyclic()
 
 
 def _with_options(text: str) -> tuple[str, dict[str, Any]]:

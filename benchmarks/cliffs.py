@@ -49,10 +49,11 @@ def run(algorithm: str, matrix: Any, partitioner: str) -> Run:
     parameters: dict[str, Any] = {
         name: SAMPLES if name == "samples" else value for name, value in PARAMETERS.get(algorithm, {}).items()
     }
-    if issubclass(registry.registered("algorithm", algorithm), grape.Reducer):
+    plugin = registry.registered("algorithm", algorithm)
+    if issubclass(plugin, grape.Reducer):
         graph, parameters = matrix, parameters | {"directed": False}
     else:
-        graph = grape.load(matrix, directed=False, fragments=2, partitioner=partitioner)
+        graph = grape.load(matrix, directed=plugin._traits.acyclic, fragments=2, partitioner=partitioner)
     began = time.process_time()
     result = grape.run(algorithm, graph, progress=False, **parameters)
     return Run(time.process_time() - began, stats=result.stats)

@@ -17,6 +17,7 @@ from benchmarks.graphs import Graph
 from benchmarks.harness import Contender, Failed, Run, execute
 from grape.mpi.launcher import mpirun
 
+COUNTS = ("triangles", "bridges", "articulation", "cycles")
 UNREACHED = 1e18  # the peers spell it as the largest integer or float
 # Loads a graph, and answers each line of input with the statistics of one more run.
 _SERVER = """
@@ -93,10 +94,12 @@ def ours(job: Job, graph: Graph, ranks: int, loaded: bool, python: str = sys.exe
 
 
 def answer_of(job: Job, graph: Graph) -> NDArray[Any]:
-    """The count of triangles, the weight of a forest, or else the first column."""
+    """A count, the weight of a forest, or else the first column."""
+    if job.name in COUNTS:
+        return np.array([from_file(job, graph, 1)().stats["result"]])
     stats = from_file(job, graph, 1, output="answer.parquet")().stats
-    if job.name in ("triangles", "msf"):
-        return np.array([stats["result"] if job.name == "triangles" else stats["result"]["weight"]])
+    if job.name == "msf":
+        return np.array([stats["result"]["weight"]])
     return parquet.read_table(graph.folder / "answer.parquet")[1].to_numpy()
 
 

@@ -125,6 +125,12 @@ class Graph:
         sources, targets = np.random.default_rng(1).permuted(ends, axis=0)
         return self._copy("directed", Edges(sources, targets, self.edges.weights), directed=True)
 
+    def acyclic(self) -> "Graph":
+        """Without loops, and with each edge from its smaller id to its larger."""
+        sources, targets, weights = (column[self.edges.sources != self.edges.targets] for column in self.edges)
+        ends = self.ids[np.minimum(sources, targets)], self.ids[np.maximum(sources, targets)]
+        return self._copy("acyclic", Edges(*ends, weights), directed=True)
+
     def _copy(self, label: str, edges: Edges, directed: bool = False) -> "Graph":
         """Parquet stays Parquet, and any other format becomes text. Of the options, those for reading are dropped."""
         folder = self.folder / label
