@@ -78,7 +78,10 @@ class Repair(Algorithm):
         raise NotImplementedError(f"{type(self).__name__} must define repair(self, g, edits)")
 
     def altered(self, g: Fragment) -> Array | None:
-        """The inner vertices whose rows this batch may have changed. With None, the engine compares all."""
+        """The inner vertices whose rows this batch may have changed. With None, the engine compares all.
+
+        It is called once when a batch is repaired, before `table`.
+        """
         return None
 
     def spend(self, g: Fragment, edges: float) -> bool:

@@ -31,11 +31,16 @@ NO_ARCS = NO_VERTICES, NO_VERTICES, np.empty(0)
 
 
 def with_trimming(plugin: type[Algorithm]) -> type[Repair]:
-    """The plugin's parameters, `alone` and result, with `Trimming` in place of its evaluation."""
+    """The plugin's parameters, `alone` and result, with `Trimming` in place of its evaluation.
+
+    A `Repair` stands before `Trimming`, so it may extend those methods through `super()`, and keep aggregates.
+    """
     variable = path_variable(plugin)
     assert variable is not None
     queues = [name for name, item in declared(plugin).items() if isinstance(item, Queue)]
-    if others := declared(plugin).keys() - {variable.name, *queues}:
+    is_repair = issubclass(plugin, Repair)
+    totals = [name for name, item in declared(plugin).items() if is_repair and isinstance(item, Aggregate)]
+    if others := declared(plugin).keys() - {variable.name, *queues, *totals}:
         raise PluginError(f"{variable.name} declares along=, so {plugin.__name__} cannot also declare {min(others)}")
     if not callable(getattr(plugin, "alone", None)):
         raise PluginError(f"{variable.name} declares along=, so {plugin.__name__} must define alone(self, g, vertices)")
@@ -51,9 +56,10 @@ def with_trimming(plugin: type[Algorithm]) -> type[Repair]:
     }
     if not any(defines(plugin, method) for method in ("table", *RESULT_METHODS)):
         members["table"] = _variable_as_table
-    elif not issubclass(plugin, Repair):
+    elif not is_repair:
         members["altered"] = Repair.altered  # its table may follow from the values in any way
-    return type(plugin.__name__, (Trimming, plugin), members, **getattr(plugin, "_own_traits", {}))
+    bases = (plugin, Trimming) if is_repair else (Trimming, plugin)
+    return type(plugin.__name__, bases, members, **getattr(plugin, "_own_traits", {}))
 
 
 def _variable_as_table(self: "Trimming", g: Fragment) -> dict[str, Column]:

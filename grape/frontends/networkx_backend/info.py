@@ -51,6 +51,7 @@ _OFFERED = {
         maximum_spanning_edges maximum_spanning_tree minimum_spanning_edges minimum_spanning_tree
     """,
     Function("communities", NEVER): "leiden_communities louvain_communities",
+    Function("similarity", NEVER): "adamic_adar_index jaccard_coefficient",
 }
 FUNCTIONS = {name: function for function, names in _OFFERED.items() for name in names.split()}
 

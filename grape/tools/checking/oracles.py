@@ -17,13 +17,18 @@ ROUNDING = 1e-9  # an oracle adds floats in another order
 def against_oracle(
     subject: Subject, graph: Any, parameters: dict[str, Any], answer: OracleAnswer, only_validity: bool = False
 ) -> Finding | None:
-    """An oracle gives the right answer. One that takes `answer` may also, or instead, assert what must hold of it."""
+    """An oracle gives the right answer. One that takes `answer` may also, or instead, assert what must hold of it.
+
+    One that takes `seed` gets the run's.
+    """
     oracle = subject.oracle(parameters)
     if oracle is None:
         return None
     named = inspect.signature(oracle).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in named.values())
     keywords = {name: value for name, value in parameters.items() if takes_any or name in named}
+    if "seed" in named.keys() - parameters.keys():
+        keywords["seed"] = subject.request.seed
     judges = "answer" in named.keys() - parameters.keys()
     if only_validity and not judges:
         return None

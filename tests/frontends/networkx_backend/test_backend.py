@@ -29,6 +29,7 @@ BETWEEN_TWO = [
     "bellman_ford_path_length",
     "single_source_dijkstra",
 ]
+PAIR_SCORES = ["adamic_adar_index", "jaccard_coefficient"]
 CALLS = [
     *((name, [source], {}) for name in FROM_ONE for source in (A, NOBODY)),
     *((name, ends, {}) for name in BETWEEN_TWO for ends in ([A, B], [A, A], [A, NOBODY], [NOBODY, A])),
@@ -64,7 +65,10 @@ def is_declined(name, graph, keywords):
     undirected_only = name.startswith("k_") or name.endswith(("clustering", "transitivity", "core_number", "color"))
     if undirected_only and graph.is_directed():
         return True
-    return (name == "greedy_color" and nx.number_of_selfloops(graph)) or ("k" in keywords and not graph)
+    if name in PAIR_SCORES and graph.is_directed():
+        return False  # NetworkX raises before it asks a backend
+    without_loops = name in ("greedy_color", *PAIR_SCORES)
+    return (without_loops and nx.number_of_selfloops(graph)) or ("k" in keywords and not graph)
 
 
 def random_graph(seed, nodes, edges, directed):

@@ -14,6 +14,7 @@ from grape.tools.checking.built_in_oracles import (
     paths,
     patterns,
     summaries,
+    temporal,
 )
 from grape.tools.checking.built_in_oracles.registering import ORACLES
 
@@ -27,4 +28,5 @@ __all__ = [
     "paths",
     "patterns",
     "summaries",
+    "temporal",
 ]

@@ -25,3 +25,13 @@ def sample(graph: Any, answer: OracleAnswer, size: int, over: str) -> None:
     items = set(graph) if over == "vertices" else set(map(same, graph.edges()))
     drawn = [item if over == "vertices" else same(item) for item in answer.value or []]
     assert len(drawn) == len(set(drawn)) == min(size, len(items)) and items.issuperset(drawn)
+
+
+@oracle_of("degree")
+def degree(graph: Any) -> Any:
+    views = {"": graph.degree} | ({"in_": graph.in_degree, "out_": graph.out_degree} if graph.is_directed() else {})
+    weights = {"degree": None, "strength": "weight"}
+    return {
+        v: {side + name: view(v, weight) for side, view in views.items() for name, weight in weights.items()}
+        for v in graph
+    }
