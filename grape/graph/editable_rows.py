@@ -40,6 +40,10 @@ class EditableRows:
         in_order = np.argsort(indices[:inner], kind="stable")
         _fill_outer(opposite.offsets, opposite.targets, columns, local, in_order, self.begins.copy(), *pool)
 
+    @property
+    def length_bound(self) -> int:
+        return self.longest
+
     def tight(self) -> Adjacency:
         """A copy of the rows, one after another. It is kept until the next edit."""
         if self._tight is None:

@@ -14,6 +14,8 @@ from grape.kernels.kernel import compiled
 from grape.kernels.primitives import u64
 from grape.mpi.communicator import Communicator
 
+BOUNDED_TOGETHER = 64  # rows, none of which is longer than all of them
+
 
 class Arcs(NamedTuple):
     """`data` has a row for each arc: its weight if the graph has weights, then further columns."""
@@ -51,6 +53,12 @@ class Adjacency(NamedTuple):
     @property
     def longest(self) -> int:
         return int(np.diff(self.offsets).max(initial=0))
+
+    @property
+    def length_bound(self) -> int:
+        """No row is longer. Where rows are short, that is known without a pass over all of them."""
+        bound = int(np.diff(self.offsets[::BOUNDED_TOGETHER], append=self.offsets[-1]).max(initial=0))
+        return bound if bound < len(self.offsets) // 4 else self.longest
 
     def tight(self) -> "Adjacency":
         """These rows have no spare room, unlike `EditableRows`."""

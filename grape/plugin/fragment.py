@@ -100,14 +100,14 @@ class Fragment:
         for name in ("offsets", "targets", "border", "_numba_type_"):
             vars(self).pop(name, None)
         rows = [arrays.out_rows] if self._is_symmetric or arrays.in_rows is None else [arrays.out_rows, arrays.in_rows]
-        if not self._weighted and (longest := max(some.longest for some in rows)) > len(self._ones):
-            self._ones = np.ones(longest + longest // 8, self._dtype)
+        if not self._weighted and (bound := max(some.length_bound for some in rows)) > len(self._ones):
+            self._ones = np.ones(bound + bound // 8, self._dtype)
         pools = (self._ones, *(some.targets for some in rows))
         if list(map(id, pools)) != list(map(id, self._pools)):
             self._pools = pools
             self._take_rows(*rows)
         counts = (self.size, self.inner, self.vertices, self.directed, self._weighted)
-        self._words = struct.pack("15q", *counts, *self._addresses)  # what a kernel gets: see compiling.native
+        self._words = struct.pack("15q", *counts, *self._addresses)  # what a kernel gets: see kernels/native.py
 
     def _take_rows(self, out: Adjacency | EditableRows, into: Adjacency | EditableRows | None = None) -> None:
         self._out = self._edges(out)
