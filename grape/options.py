@@ -63,7 +63,7 @@ def flag_of(name: str) -> str:
 
 
 def from_keywords(group: type[T], keywords: Mapping[str, Any], **others: Any) -> T:
-    """One group of options, from all that a door was given. Only the doors call this."""
+    """One group of options, from all that a frontend was given. Only frontends call this."""
     given = {}
     for name, declared in declared_options(group).items():
         if name in keywords:

@@ -1,4 +1,4 @@
-"""What a user asks for, as typed values. A door builds one request, and each stage of the job takes its part."""
+"""What a user asks for, as typed values. A frontend builds one request, and each stage of the job takes its part."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

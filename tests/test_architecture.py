@@ -17,6 +17,6 @@ def test_every_path_that_the_architecture_names_is_there():
 def test_every_name_is_in_the_file_that_the_architecture_gives():
     places = re.findall(r"`(\w+)`\s+(?:in|of)\s+`([\w/]+\.py)`", PAGE)
     missing = [
-        name for name, path in places if not re.search(rf"^(def |class )?{name}\b", file_of(path).read_text(), re.M)
+        name for name, path in places if not re.search(rf"^( *def |class )?{name}\b", file_of(path).read_text(), re.M)
     ]
     assert len(places) > 5 and missing == []

@@ -1,1 +1,1 @@
-"""Thin doors to the jobs: the command line, Python, the page and the NetworkX backend."""
+"""Thin ways in to the jobs: the command line, Python, the page and the NetworkX backend."""

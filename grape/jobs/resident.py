@@ -60,12 +60,13 @@ class ResidentGraph:
 
     @property
     def facts(self) -> Facts:
+        """Exact, and so as collective as `partition`."""
         return self.partition.facts
 
     @property
     def fragments(self) -> int:
         """How many fragments there are on all ranks."""
-        return self.partition.count
+        return (self._fragments if isinstance(self._fragments, Partition) else self._fragments.at_hand).count
 
     def update_reader(self) -> "UpdateReader":
         from grape.updates.tables import UpdateReader

@@ -19,7 +19,7 @@ from grape.mpi.communicator import Communicator
 
 
 def follow(description: Description, options: ReadOptions, comm: Communicator) -> Source:
-    """The input as a source of batches. Nothing is guessed here."""
+    """The input as a source of batches. Where its ids may be of two kinds, the algorithm can settle that."""
     if options.bipartite and description.lists_vertices:
         raise GrapeError(f"{description.name}: it lists its vertices as one kind, so leave out --bipartite")
     if options.missing_id is not None and not description.may_lack_ids:

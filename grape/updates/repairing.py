@@ -92,10 +92,11 @@ class Repairing:
             self._link(applied.links)
         calls, needs, facts = [], self.computation.query.needs, self.computation.partition.facts
         needs.check(facts)
-        for state, arcs, *vertices in zip(self._states, applied.arcs[self._view], *applied[1:3], strict=True):
+        edited = zip(self._states, applied.arcs[self._view], applied.vertices, applied.copies, strict=True)
+        for state, arcs, vertices, copies in edited:
             state.refresh()
             renew_allowance(state.plugin, state.g)
-            calls.append((state, (Edits(*_removed_and_added(arcs, needs, facts), *vertices),)))
+            calls.append((state, (Edits(*_removed_and_added(arcs, needs, facts), vertices, copies),)))
         return self._run("repair", calls)
 
     def _run(self, method: str, calls: list[Any]) -> bool:

@@ -102,7 +102,7 @@ class UpdateReader:
 
     def with_each_edge_once(self, batch: UpdateBatch) -> UpdateBatch:
         """Appended rows that list each edge from both ends, as the graph's did, have it once."""
-        if not any("listed from both ends" in note for note in self.facts.notes) or np.any(batch.actions < APPEND):
+        if not self.facts.listed_from_both_ends or np.any(batch.actions < APPEND):
             return batch
         sources, targets = batch.ends.T
         data = [np.nan_to_num(batch.weights).tolist(), *(cells.tolist() for cells in batch.columns.values())]

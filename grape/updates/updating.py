@@ -33,7 +33,7 @@ def update(graph: ChangingGraph, queries: dict[int, WatchedQuery], batch: Update
     for number, query in list(queries.items()):
         if plan.fits and query.awaits_take_over:
             with ending_on_failure(number):
-                query.prepare()
+                query.take_over_again()
     applied = graph.apply(plan)
     del plan
     editing = _clock() - began

@@ -128,7 +128,7 @@ class WatchedQuery:
         except GrapeError as refusal:
             raise plan.batch.fault(row, str(refusal)) from None
 
-    def prepare(self) -> None:
+    def take_over_again(self) -> None:
         """Have the repair take over from a fresh run. That waits for a batch which can be repaired."""
         former = self._vertex_map
         self._take_over(Timeline(self._comm))

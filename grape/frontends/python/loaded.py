@@ -164,9 +164,9 @@ class LoadedGraph:
         ...     grape.run("triangles", folder).value
         1
         """
-        from grape.frontends.python import updating
+        from grape.frontends.python import update_tasks
 
-        self._ranks.call(updating.save, self._held.key, folder)
+        self._ranks.call(update_tasks.save, self._held.key, folder)
 
     def close(self) -> None:
         """Free the fragments. The ranks that were started for them end, unless they hold a graph that is still open.

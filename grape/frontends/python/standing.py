@@ -13,7 +13,7 @@ from grape.results.result import Result
 from grape.results.rows import joined, row_count, rows_at, without_old
 
 if TYPE_CHECKING:
-    from grape.frontends.python.updating import QueryChanges
+    from grape.frontends.python.update_tasks import QueryChanges
 
 
 class StandingQuery:

@@ -68,17 +68,21 @@ def watch(
 
 def unwatch(comm: Communicator, held: Held, graph: Any, number: int) -> None:
     held[graph].watched.pop(number, None)
+    held.pop((graph, number), None)
 
 
 def update(
-    comm: Communicator, held: Held, graph: Any, batch: UpdateBatch
+    comm: Communicator, held: Held, graph: Any, batch: UpdateBatch, wanted: set[int]
 ) -> tuple[Facts, dict[int, QueryChanges | GrapeError], str | None]:
-    """Also gives the advice to partition again, if it is time."""
+    """Also gives the advice to partition again, if it is time. A query that is not `wanted` has ended in a failure."""
+    for number in held[graph].watched.keys() - wanted:
+        unwatch(comm, held, graph, number)
     changing, queries, news = held[graph].changing, held[graph].watched, dict[int, QueryChanges | GrapeError]()
     epochs = {number: watched.epoch for number, watched in queries.items()}
     for number, step in updating.update(changing, queries, batch).items():
         if isinstance(step, GrapeError):
             news[number] = step
+            unwatch(comm, held, graph, number)
             continue
         watched, as_result = queries[number], held[graph, number]
         changes_suffice = step.incremental and watched.is_by_vertex and watched.epoch == epochs[number]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from grape.errors import GrapeError, GrapeWarning
-from grape.frontends.python import updating
+from grape.frontends.python import update_tasks
 from grape.frontends.python.edge_lists import BatchMaker
 from grape.frontends.python.ranks import Ranks, StartedRanks
 from grape.frontends.python.shipping import numbered_vertices
@@ -26,7 +26,7 @@ class Watchers:
         """`graph` is what the ranks hold the graph under. `nodes` is given if they stayed behind in this process."""
         self._ranks, self._graph, self._nodes_behind = ranks, graph, nodes
         self._are_started = isinstance(ranks, StartedRanks)
-        reader, nodes_there = ranks.call(updating.reader, graph)
+        reader, nodes_there = ranks.call(update_tasks.reader, graph)
         self._maker = BatchMaker(reader, nodes or (nodes_there and list(nodes_there)))
         self._queries: dict[int, StandingQuery] = {}
         self._numbers, self._has_advised = itertools.count(), False
@@ -36,7 +36,7 @@ class Watchers:
         given, parameters = options_and_parameters(options, WATCH_OPTIONS)
         parameters = numbered_vertices(plugin, parameters | dict(params), self._nodes_behind)
         request = RunRequest.of(algorithm, None, parameters, **given)
-        first, no_changes = self._ranks.call(updating.watch, self._graph, number, request, self._are_started)
+        first, no_changes = self._ranks.call(update_tasks.watch, self._graph, number, request, self._are_started)
         self._queries[number] = StandingQuery(
             first, no_changes, self._maker.nodes, functools.partial(self._end, number)
         )
@@ -49,7 +49,7 @@ class Watchers:
         if self._are_started:
             batch.nodes = list(map(str, new_nodes))
         try:
-            facts, news, advice = self._ranks.call(updating.update, self._graph, batch)
+            facts, news, advice = self._ranks.call(update_tasks.update, self._graph, batch, {*self._queries})
         except BadRow:
             raise
         except BaseException as failure:
@@ -75,4 +75,4 @@ class Watchers:
 
     def _end(self, number: int) -> None:
         if self._queries.pop(number, None):
-            self._ranks.call(updating.unwatch, self._graph, number)
+            self._ranks.call(update_tasks.unwatch, self._graph, number)

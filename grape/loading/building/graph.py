@@ -120,6 +120,7 @@ def graph_of(
     if both_ways and not asked and rule in ("sum", "keep") and are_listed_from_both_ends(arcs, comm):
         arcs.pieces = [some.without(arcs.indices[some.sources] > arcs.indices[some.targets]) for some in arcs.pieces]
         facts.notes = [*facts.notes, "each edge is listed from both ends, and counts once"]
+        facts.listed_from_both_ends = True
     if rule == "sum":
         arcs.empty = arcs.empty.astype(np.float64)
 
