@@ -98,24 +98,11 @@ class Arrival(grape.Algorithm, multigraph=True, bounded=True, version=1):
             raise grape.GrapeError("arrival needs the time of every edge, which --repeats sum drops. Leave that out")
 
     def peval(self, g: grape.Fragment) -> None:
-        first = first_time(g)
-        self._are_dates = self._has_dates(g, first)
-        self._departure.add(first if self.start is None else start_of(self.start, self._are_dates, self.time_column))
+        has_column = self.time_column in g.facts.edge_columns  # a graph without edges may lack it
+        self._are_dates = has_column and g.edge_column(self.time_column).dtype == DATE
+        given = self.start
+        self._departure.add(first_time(g) if given is None else start_of(given, self._are_dates, self.time_column))
         g.then(self._set_out)
-
-    def _has_dates(self, g: grape.Fragment, first: float) -> bool:
-        """Refuses a column whose weights are not its times, but their places in a dictionary."""
-        if self.time_column not in g.facts.edge_columns:  # there are no edges
-            return False
-        times, named = g.edge_column(self.time_column), f"the column {self.time_column!r} of {g.facts.name}"
-        if times.dtype.kind not in "ifM":
-            raise grape.GrapeError(
-                f"{named} has text. Its times must all be dates such as 2024-05-31 or 2024-05-31 09:30, "
-                "or all be numbers of up to 15 digits"
-            )
-        if times.dtype == DATE and earliest(times.view(np.int64).astype(np.float64)) != first:
-            raise grape.GrapeError(f"{named} has a date before 1685 or after 2255. Correct it, or leave it empty")
-        return bool(times.dtype == DATE)
 
     def _set_out(self, g: grape.Fragment) -> None:
         source = g.find(self.source)
