@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from grape.plugin.reducer import Edges, Reducer, Vertices
     from grape.plugin.repair import Edits, Repair
     from grape.plugin.room import require_memory
+    from grape.plugin.search import Accumulator, Search
     from grape.plugin.state import Aggregate, Lists, Messages, Queue, Variable, Waiting
     from grape.random import uniform
     from grape.results.result import Result
@@ -53,15 +54,16 @@ _HOMES = {
     "plugin.partitioner": "Partitioner Unpartitioned",
     "plugin.reducer": "Edges Reducer Vertices",
     "plugin.merges": "MAX MIN OR OWNER SUM",
+    "plugin.search": "Accumulator Search",
     "plugin.state": "Aggregate Lists Messages Queue Variable Waiting",
     "extensions.replication.strategies": "Strategy",
 }
 __all__ = [
-    "MAX", "MIN", "OR", "OWNER", "SUM", "Aggregate", "Algorithm", "BucketQueue", "Column", "Edges", "Edits", "Facts",
-    "Fragment", "Frontier", "Generated", "GrapeError", "GrapeWarning", "Lists", "LoadedGraph", "Messages",
-    "NoConvergence", "Partitioner", "Pattern", "PluginError", "Queue", "Reducer", "Repair", "Result",
-    "StandingQuery", "Strategy", "Unpartitioned", "Variable", "Vertex", "Vertices", "Waiting", "check", "compare",
-    "kernel", "load", "parameter", "prefetch", "require_memory", "run", "uniform",
+    "MAX", "MIN", "OR", "OWNER", "SUM", "Accumulator", "Aggregate", "Algorithm", "BucketQueue", "Column", "Edges",
+    "Edits", "Facts", "Fragment", "Frontier", "Generated", "GrapeError", "GrapeWarning", "Lists", "LoadedGraph",
+    "Messages", "NoConvergence", "Partitioner", "Pattern", "PluginError", "Queue", "Reducer", "Repair", "Result",
+    "Search", "StandingQuery", "Strategy", "Unpartitioned", "Variable", "Vertex", "Vertices", "Waiting", "check",
+    "compare", "kernel", "load", "parameter", "prefetch", "require_memory", "run", "uniform",
 ]  # fmt: skip
 
 

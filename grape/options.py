@@ -135,6 +135,9 @@ class RunOptions:
     shuffle: str = option("plain", "default: plain", choices=SHUFFLES)
     replicas: int | None = option(None, "ranks that evaluate each fragment; default: 2", "R", low=1)
     budget: int | None = option(None, "for a keyed reducer, the most map computations", "C", low=1)
+    copy_graph: bool | None = option(
+        None, "whether many sources are searched on copies; default: where those fit", opposite="--no-copy-graph"
+    )
     checkpoint: Place | None = option(None, "save the run's state there now and then", "DIR")
     checkpoint_every: int | None = option(None, "default: by elapsed time", "SUPERSTEPS", low=1)
     resume: bool = option(False, "go on from the newest checkpoint")
@@ -143,6 +146,8 @@ class RunOptions:
         check_options(self)
         if self.shuffle == "plain" and (self.budget or (self.replicas or 1) > 1):
             raise GrapeError("--replicas and --budget go with --shuffle coded or --shuffle replicated")
+        if self.copy_graph and self.shuffle != "plain":
+            raise GrapeError(f"--copy-graph leaves nothing to shuffle, so it cannot go with --shuffle {self.shuffle}")
         if self.checkpoint is None and (self.resume or self.checkpoint_every):
             raise GrapeError("--resume and --checkpoint-every need --checkpoint DIR")
 

@@ -1,9 +1,8 @@
 """Closeness centrality as NetworkX defines it, from the distances *to* each vertex.
 
-Each vertex adds up its distances from the sources. Without weights the search is breadth-first, one level a superstep,
-from 64 sources that each have a bit of a word, as in "The More the Merrier: Efficient Multi-Source Graph Traversal".
-Bits are only ever set, so it ends. With weights it is Dijkstra's search in lanes, which IncEval resumes from the
-vertices that another fragment found a shorter way to. Distances only fall, so that ends too.
+Each vertex adds up its distances from the sources, and each source costs a pass over the edges. Without weights the
+search is breadth-first, from 64 sources that each have a bit of a word, as in "The More the Merrier: Efficient
+Multi-Source Graph Traversal". Bits are only ever set, so it ends. With weights it is Dijkstra's search.
 """
 
 from typing import NamedTuple
@@ -12,8 +11,10 @@ import numpy as np
 
 import grape
 
+from ..arcs import NO_VERTICES
+from ..paths.bounded_search import shorten
 from ..unsigned import u32
-from .multi_source import MultiSource, shorten_distances
+from .multi_source import MultiSource
 
 WORD_BITS = 64
 PREFETCH_AHEAD = 8
@@ -35,6 +36,12 @@ def count_bits(word: np.uint64) -> int:
         word &= word - np.uint64(1)
         count += 1
     return count
+
+
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
+def term_of(distance: float, inverts: bool) -> float:
+    """What a source at this distance adds to a vertex's sum."""
+    return 1 / distance if inverts and distance > 0 else distance
 
 
 @grape.kernel(boundscheck=False, allocates=False)
@@ -75,72 +82,73 @@ def next_level(
     return count
 
 
-class Closeness(MultiSource, version=1):
+@grape.kernel(boundscheck=False, allocates=False)
+def spread(
+    g: grape.Fragment, arrived: np.ndarray, wave: Wave, candidates: np.ndarray, level: int, inverts: bool,
+    sums: np.ndarray,
+) -> int:  # fmt: skip
+    """`next_level` once, or to the end if the fragment is the whole graph and so has no news to wait for."""
+    count = next_level(g, arrived, wave, candidates, term_of(float(level), inverts), sums)
+    while count and g.inner == g.vertices:
+        level += 1
+        count = next_level(g, arrived, wave, wave.touched[:count], term_of(float(level), inverts), sums)
+    return count
+
+
+@grape.kernel(boundscheck=False, allocates=False)
+def add_distances(distance: np.ndarray, reached: np.ndarray, inverts: bool, sums: np.ndarray) -> None:
+    for u in reached:
+        sums[u32(u), 0] += 1
+        sums[u32(u), 1] += term_of(distance[u32(u)], inverts)
+
+
+class Closeness(MultiSource, version=2):
     """How near each vertex is to those that can reach it, scaled by their share of the graph; exact or sampled.
 
     >>> grape.run("closeness", nx.star_graph(3)).to_dict()
     {0: 1.0, 1: 0.6, 2: 0.6, 3: 0.6}
     """
 
-    lanes: int = grape.parameter(
-        16, "with --weighted, sources at a time; each takes 8 bytes a vertex", low=1, high=1024
-    )
-
+    _sums = grape.Accumulator(np.float64, shape=2)  # the sources that reach a vertex, with itself, and their terms
     _arrived = grape.Variable(np.uint64, 0, grape.OR, one_way=True)
-    _distance = grape.Variable(np.float64, np.inf, grape.MIN, shape=lambda self: self.lanes, one_way=True)
+    _distance = grape.Variable(np.float64, np.inf, grape.MIN, one_way=True)
+    _queue = grape.Queue(_distance)
+    _inverts = False  # whether a term is the inverse of a distance
 
-    def terms(self, distances: np.ndarray) -> np.ndarray:
-        """What a source at each of these finite distances adds to a vertex's sum."""
-        return distances
+    def sources_at_once(self, graph: grape.Facts, is_whole: bool) -> int:
+        return 1 if self.weighted else WORD_BITS
 
-    def start(self, g: grape.Fragment) -> None:
-        self._sums = np.zeros((g.inner, 2))
-        if self.weighted:
-            self._keys = np.full(g.size, np.inf)
-        else:
+    def prepare(self, g: grape.Fragment) -> None:
+        if not self.weighted:
             counted, lanes = np.zeros(g.size, np.uint64), np.zeros(g.inner, np.uint64)
             self._wave = Wave(counted, np.zeros(g.size + 1, np.int32), np.zeros(g.inner, np.int32), lanes)
 
-    def next_phase(self, g: grape.Fragment) -> bool:
-        """Close one batch and open the next. Its search starts a superstep later, when all copies are reset."""
-        if self._done and self.weighted:
-            self._add_distances(g)
-            self._distance = np.inf
-        elif self._done:
-            self._arrived = self._wave.counted[:] = 0
-        batch = self.next_batch(g, self.lanes if self.weighted else WORD_BITS)
-        if batch is None:
-            return False
-        self._seeds, lanes = batch
-        self._sums[self._seeds, 0] -= 1  # a source reaches itself, and that does not count
+    def peval(self, g: grape.Fragment) -> None:
         if self.weighted:
-            self._distance[self._seeds, lanes] = 0
+            self._distance[self.seeds] = 0
         else:
-            self._arrived[self._seeds] = np.uint64(1) << lanes.astype(np.uint64)
-        self._first_superstep = g.superstep + 1
-        g.again()
-        return True
+            bits = np.searchsorted(self.origins, g.index[self.seeds]).astype(np.uint64)
+            self._arrived[self.seeds] = np.uint64(1) << bits
+            self._wave.counted[:], self._touched, self._level = 0, NO_VERTICES, 0
+        self.inceval(g, self.seeds)
 
-    def search(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        candidates = np.concatenate((self._seeds, changed))
+    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         if self.weighted:
-            self._seeds = changed[:0]
-            g.report(shorten_distances(g, self._distance, candidates, self._keys))
+            shorten(g, self._distance, changed, self._queue, self.reached, np.inf, NO_VERTICES)
             return
-        term = self.terms(np.array([g.superstep - self._first_superstep], np.float64))[0]
-        count = next_level(g, self._arrived, self._wave, candidates, term, self._sums)
-        self._seeds = self._wave.touched[:count]
-        g.report(self._seeds)
+        candidates = np.concatenate((self._touched, changed))
+        count = spread(g, self._arrived, self._wave, candidates, self._level, self._inverts, self._sums)
+        self._touched, self._level = self._wave.touched[:count], self._level + 1
+        g.report(self._touched)
         if count:
             g.again()
 
+    def finish(self, g: grape.Fragment) -> None:
+        if self.weighted:
+            add_distances(self._distance, self.reached.vertices(), self._inverts, self._sums)
+
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray]:
-        reached_from, total = self._sums.T
+        reached_from, total = self._sums[: g.inner].T.copy()
+        reached_from[self.seeds] -= 1
         nearness = np.divide(reached_from, total, out=np.zeros(g.inner), where=total > 0)
         return {"closeness": nearness * (reached_from / self.other_sources(g))}
-
-    def _add_distances(self, g: grape.Fragment) -> None:
-        for distances in self._distance[: g.inner].T:
-            reached = np.flatnonzero(distances < np.inf)
-            self._sums[reached, 0] += 1
-            self._sums[reached, 1] += self.terms(distances[reached])

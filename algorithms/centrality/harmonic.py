@@ -11,15 +11,14 @@ import grape
 from .closeness import Closeness
 
 
-class Harmonic(Closeness, version=1):
+class Harmonic(Closeness, version=2):
     """The sum of the inverse distances to each vertex, exact or sampled.
 
     >>> grape.run("harmonic", nx.path_graph(3)).to_dict()
     {0: 1.5, 1: 2.0, 2: 1.5}
     """
 
-    def terms(self, distances: np.ndarray) -> np.ndarray:
-        return np.divide(1, distances, out=np.zeros(len(distances)), where=distances > 0)
+    _inverts = True
 
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray]:
-        return {"harmonic": self._sums[:, 1] * ((g.vertices - 1) / self.other_sources(g))}
+        return {"harmonic": self._sums[: g.inner, 1] * ((g.vertices - 1) / self.other_sources(g))}

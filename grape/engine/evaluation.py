@@ -11,7 +11,8 @@ from grape.engine.fixpoint import conclude, fixpoint
 from grape.engine.observers.limit import Limit, default_limit
 from grape.engine.observers.timeline import ActiveVertices, Profile, Timeline
 from grape.engine.query import Query
-from grape.engine.replicas import ReplicatedComputation
+from grape.engine.replicas import kind_of_computation
+from grape.engine.searches import Searches, copy_to_search
 from grape.graph.bundle import Bundle, bundle_of
 from grape.graph.partition import Partition
 from grape.kernels.kernel import Kernel, Mode, recheck_globals
@@ -19,6 +20,7 @@ from grape.options import RunOptions
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.fragment import prepare_weights, weight_type
+from grape.plugin.search import Search
 from grape.results.answer import Answer
 
 _loaded = WeakKeyDictionary[type, set[object]]()  # for each plugin, the weight types and modes whose kernels are there
@@ -33,6 +35,7 @@ def evaluate(
         seen = query.view_of(partition, comm)
         prepare_weights(seen, query.needs)
         bundle = bundle_of(seen, comm)
+        whole = copy_to_search(query, seen, options, comm)
     with timeline.stage("compile"):
         _load_kernels(query, bundle, seen)
         recheck_globals()  # PEval may set one before it calls a kernel
@@ -40,8 +43,11 @@ def evaluate(
         observers = [*limits(query.plugin, options, partition), *observers, ActiveVertices(timeline)]
         if options.profile:
             observers.append(Profile(timeline))
-        kind = Computation if options.shuffle == "plain" else ReplicatedComputation
-        computation = kind(query, seen, options, observers, comm)
+        computation: Computation
+        if issubclass(query.plugin, Search):
+            computation = Searches(query, seen, whole, options, observers, comm)
+        else:
+            computation = kind_of_computation(options)(query, seen, options, observers, comm)
         fixpoint(computation)
         conclude(computation)
         results = partial_results(computation)

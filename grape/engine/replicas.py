@@ -9,7 +9,7 @@ from grape.engine.shuffles.replicated import ReplicatedShuffle
 from grape.engine.status import Status
 from grape.engine.worker import Worker
 from grape.graph.bundle import Bundle
-from grape.options import DEFAULT_REPLICAS
+from grape.options import DEFAULT_REPLICAS, RunOptions
 
 
 class ReplicatedComputation(Computation):
@@ -36,3 +36,7 @@ class ReplicatedComputation(Computation):
             for theirs, own in zip(replica.channels.reduced, self.worker.channels.reduced, strict=True):
                 theirs.follow(own)
         return outcome
+
+
+def kind_of_computation(options: RunOptions) -> type[Computation]:
+    return Computation if options.shuffle == "plain" else ReplicatedComputation

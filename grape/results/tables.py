@@ -15,7 +15,7 @@ from grape.results.rows import ResultRows, batch_of, joined, row_count, rows_at
 
 BATCH_ROWS = 1 << 16
 VERTEX_KEYS, EDGE_KEYS = ("vertex",), ("source", "target")
-KEYED_METHODS = {"edge_table": EDGE_KEYS, "selection": VERTEX_KEYS}  # a plugin's, whose rows name their vertices
+KEYED_METHODS = {"selection": VERTEX_KEYS, "edge_table": EDGE_KEYS}  # a plugin's, whose rows name their vertices
 
 
 @dataclass

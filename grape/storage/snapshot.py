@@ -97,7 +97,8 @@ class Snapshot:
         Gives False for a built-in that cannot go on from it, and leaves the computation before its PEval.
         """
         plugin, status = computation.query.plugin, self._status(0)
-        built_in = None if defines(plugin, "upgrade") else built_ins.upgrade_of(plugin, self.plugin_version or 0)
+        version, parameters = self.plugin_version or 0, computation.query.parameters
+        built_in = None if defines(plugin, "upgrade") else built_ins.upgrade_of(plugin, version, parameters)
         if not (built_in or defines(plugin, "upgrade")):
             computation.query.superstep = self.superstep  # later checkpoints must have later numbers
             return False

@@ -21,6 +21,11 @@ def scores(algorithm, graph, column=None, **options):
     return grape.run(algorithm, graph, **options).to_dict(column)
 
 
+def searching(lanes):
+    """On the fragments in so many lanes, or else on a copy."""
+    return {"copy_graph": False, "lanes": lanes} if lanes else {}
+
+
 def weight_key(weighted):
     return "weight" if weighted else None
 
@@ -180,9 +185,9 @@ def test_without_edges_all_scores_are_equal():
 
 
 @HALF_THE_EXAMPLES
-@given(graph=TIED, cut=cuts, weighted=st.booleans(), lanes=st.sampled_from([3, 16]))
+@given(graph=TIED, cut=cuts, weighted=st.booleans(), lanes=st.sampled_from([None, 3, 16]))
 def test_closeness_and_harmonic_are_networkx_s(graph, cut, weighted, lanes):
-    options, distance = {"weighted": weighted, "lanes": lanes, **cut}, weight_key(weighted)
+    options, distance = {"weighted": weighted, **searching(lanes), **cut}, weight_key(weighted)
     assert scores("closeness", graph, **options) == pytest.approx(nx.closeness_centrality(graph, distance=distance))
     assert scores("harmonic", graph, **options) == pytest.approx(nx.harmonic_centrality(graph, distance=distance))
 
@@ -190,7 +195,9 @@ def test_closeness_and_harmonic_are_networkx_s(graph, cut, weighted, lanes):
 @pytest.mark.parametrize("directed", [False, True])
 def test_closeness_from_more_sources_than_a_word_has_bits(directed):
     graph = random_graph(150, 300, directed)
-    assert scores("closeness", graph, **SPREAD) == pytest.approx(nx.closeness_centrality(graph))
+    for lanes in (None, 16, 128):
+        found = scores("closeness", graph, **searching(lanes), **SPREAD)
+        assert found == pytest.approx(nx.closeness_centrality(graph))
 
 
 @pytest.mark.parametrize("fragments", [1, 4])
@@ -209,9 +216,9 @@ def test_sampled_closeness_is_near_the_exact():
 
 
 @HALF_THE_EXAMPLES
-@given(graph=POSITIVE, cut=cuts, weighted=st.booleans(), lanes=st.sampled_from([3, 16]))
+@given(graph=POSITIVE, cut=cuts, weighted=st.booleans(), lanes=st.sampled_from([None, 3, 16]))
 def test_betweenness_of_vertices_and_edges_is_networkx_s(graph, cut, weighted, lanes):
-    options, weight = {"weighted": weighted, "lanes": lanes, **cut}, weight_key(weighted)
+    options, weight = {"weighted": weighted, **searching(lanes), **cut}, weight_key(weighted)
     assert scores("betweenness", graph, **options) == pytest.approx(nx.betweenness_centrality(graph, weight=weight))
     expected = by_ends(nx.edge_betweenness_centrality(graph, weight=weight), graph)
     assert scores("betweenness", graph, edges=True, **options) == pytest.approx(expected)

@@ -61,11 +61,16 @@ def test_walks_that_cannot_fit_are_refused_in_one_line(flag):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "flag"), [("betweenness", "--lanes"), ("cf", "--factors"), ("triangles-spectral", "--eigenvalues")]
+    ("job", "flag"),
+    [
+        (["betweenness", "--fragments", 2, "--no-copy-graph"], "--lanes"),
+        (["cf"], "--factors"),
+        (["triangles-spectral"], "--eigenvalues"),
+    ],
 )
-def test_a_parameter_that_sizes_an_array_beyond_the_limit_is_named(monkeypatch, algorithm, flag):
+def test_a_parameter_that_sizes_an_array_beyond_the_limit_is_named(monkeypatch, job, flag):
     monkeypatch.setattr(room, "memory_limit", lambda: 1 << 20)
-    assert f"Lower {flag}" in commands.refused("run", algorithm, "road:150", flag, 1000)
+    assert f"Lower {flag}" in commands.refused("run", job[0], "road:150", *job[1:], flag, 1000)
 
 
 def test_a_user_s_variable_or_array_that_cannot_fit_is_refused_without_a_traceback():

@@ -30,6 +30,7 @@ Continuation = Callable[[Any, Fragment, Saved], None]
 class Upgrade(NamedTuple):
     go_on: Continuation
     is_restored: bool  # the state has kept its layout, so it is put back first, and only the next step must be found
+    suits: Callable[[dict[str, Any]], bool] = lambda parameters: True
 
 
 _UPGRADES: dict[tuple[str, int], Upgrade] = {}
@@ -39,8 +40,9 @@ def is_built_in(plugin: type[Algorithm]) -> bool:
     return _built_in(plugin) is not None
 
 
-def upgrade_of(plugin: type[Algorithm], version: int) -> Upgrade | None:
-    return _UPGRADES.get((_built_in(plugin) or "", version))
+def upgrade_of(plugin: type[Algorithm], version: int, parameters: dict[str, Any]) -> Upgrade | None:
+    upgrade = _UPGRADES.get((_built_in(plugin) or "", version))
+    return upgrade if upgrade and upgrade.suits(parameters) else None
 
 
 def _built_in(plugin: type[Algorithm]) -> str | None:
@@ -74,21 +76,55 @@ _UPGRADES |= {(name, 2): _UPGRADES[name, 1] for name in ("Sssp", "Bfs")}
 
 
 @_upgrades(1, "Betweenness")
-def _betweenness(plugin: Any, g: Fragment, saved: Saved) -> None:
-    """It had neither weights nor edges. A batch whose paths were still being counted is begun again."""
-    plugin.start(g)
+def _betweenness_1(plugin: Any, g: Fragment, saved: Saved) -> None:
     old = saved.attributes
-    plugin._sources = range(g.vertices) if len(old["_sources"]) == g.vertices else old["_sources"]
-    plugin._scores.of_vertices[:], plugin._done = old["_score"], old["_done"]
-    if old["_forward"]:
-        plugin._done = (plugin._done - 1) // plugin.lanes * plugin.lanes
-    else:
-        plugin._stage, plugin._finished = type(plugin._stage).GOING_BACK, old["_levels"]
-        plugin._depth, plugin._paths = old["_depth"], old["_paths"]
-        plugin._scored += old["_reached"]
-        if "_owed" in saved.variables:  # it is missing until its first use
-            plugin._owed = saved.variables["_owed"].view(np.float64).reshape(plugin._owed.shape)
-    g.again()
+    _before_last_batch(plugin, g, saved, old["_score"], is_open=old["_forward"] or len(old["_levels"]) > 1)
+
+
+def _betweenness_2(plugin: Any, g: Fragment, saved: Saved) -> None:
+    """Its stage was a member of an enum that counted from 1: idle, measuring, counting and going back."""
+    old = saved.attributes
+    [stage] = old["_stage"].items
+    _before_last_batch(plugin, g, saved, old["_scores"].items[0], is_open=stage != 1)
+
+
+def _before_last_batch(plugin: Any, g: Fragment, saved: Saved, scores: Array, is_open: bool) -> None:
+    """A batch of sources that is open is searched again, so what it has added to the scores is taken back."""
+    old = saved.attributes
+    plugin._scores[: g.inner], plugin.searched = scores, old.get("_done", 0)
+    if not is_open:
+        return
+    plugin.searched = (old["_done"] - 1) // plugin.lanes * plugin.lanes
+    if "_owed" in saved.variables:  # it is missing until its first use
+        owed = saved.variables["_owed"].view(np.float64).reshape(g.size, plugin.lanes)[: g.inner]
+        vertices, lanes = np.nonzero(owed)
+        paths = old["_paths"][vertices, lanes]
+        sources = np.asarray(old["_sources"][plugin.searched : old["_done"]])
+        added = paths * (owed[vertices, lanes] - 1 / paths) * (g.index[vertices] != sources[lanes])
+        plugin._scores[: g.inner] -= np.bincount(vertices, added, g.inner)
+
+
+# An undirected edge had its score in two halves on two fragments, which only a message could add up.
+_UPGRADES["Betweenness", 2] = Upgrade(_betweenness_2, False, lambda parameters: not parameters["edges"])
+
+
+@_upgrades(1, "Closeness", "Harmonic")
+def _closeness(plugin: Any, g: Fragment, saved: Saved) -> None:
+    """A source did not count itself. The last batch is searched again with weights, and is finished without."""
+    old, done = saved.attributes, saved.attributes.get("_done", 0)
+    plugin._sums[: g.inner], plugin.searched = old["_sums"], done
+    if not done:
+        return
+    is_done = np.isin(g.index[: g.inner], old["_sources"][:done])
+    plugin._sums[: g.inner, 0] += is_done
+    if plugin.weighted:
+        plugin.searched = (done - 1) // plugin.lanes * plugin.lanes
+        return
+    plugin._arrived = saved.variables["_arrived"].view(np.uint64)
+    plugin._wave, plugin._touched = old["_wave"], old["_seeds"]
+    plugin._level = g.superstep - old["_first_superstep"]
+    plugin.inceval(g, saved.changed)
+    g.report(g.border)
 
 
 @_upgrades(1, "Cdlp")
