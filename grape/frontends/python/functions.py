@@ -68,6 +68,7 @@ def run(
         sent, nodes = _as_sent(request.graph, reading, where)
         request = replace(request, parameters=numbered_vertices(plugin, request.parameters, nodes), graph=sent)
         result = where.call(tasks.run, request, isinstance(where, StartedRanks))
+    assert result is not None
     if request.results.as_column is not None:
         graph.facts = where.call(tasks.facts, graph._held)
     if nodes is not None:

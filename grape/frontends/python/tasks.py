@@ -12,6 +12,7 @@ from grape.frontends.python.ranks import Held
 from grape.graph.facts import Facts
 from grape.jobs.loading import load_fragments
 from grape.jobs.run import run_job
+from grape.jobs.short_runs import NOTE, ShortRuns
 from grape.jobs.subgraph import Selection, subgraph_job
 from grape.mpi.communicator import Communicator
 from grape.options import ResultOptions
@@ -31,13 +32,27 @@ class HeldGraph:
     key: str
 
 
-def run(comm: Communicator, held: Held, request: RunRequest, for_another_process: bool) -> Result:
+def run(comm: Communicator, held: Held, request: RunRequest, for_another_process: bool) -> Result | None:
     """Started ranks work for another process, which hears only from the first of them."""
+    request = replace(request, graph=_arrived(request.graph, held))
+    if not for_another_process:
+        return _run(request, comm, for_another_process)
+    short_runs = ShortRuns(request, comm)
+    on_copy = short_runs.on_copy()
+    if on_copy and comm.rank > 0:
+        return None
+    result = _run(on_copy, Communicator(), True) if on_copy else _run(request, comm, True)
+    result.notes += [NOTE] if on_copy else []
+    short_runs.record(result.stats)
+    return result
+
+
+def _run(request: RunRequest, comm: Communicator, for_another_process: bool) -> Result:
     timeline, options = Timeline(comm), request.results
     with showing_progress(timeline, shown=options.progress and not request.running.debug):
-        answer = run_job(replace(request, graph=_arrived(request.graph, held)), timeline)
+        answer = run_job(request, timeline)
     if options.as_column is not None:
-        graph = held[request.graph.source.key]
+        graph = request.graph.source
         graph.partition = with_result_columns(graph.partition, answer.table, options.as_column, comm)
     return result_of(answer, options, comm, for_another_process)
 
