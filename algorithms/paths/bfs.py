@@ -65,7 +65,9 @@ def edges_of(g: grape.Fragment, vertices: np.ndarray) -> float:
 
 
 @grape.kernel(boundscheck=False)
-def search(g: grape.Fragment, hops: np.ndarray, changed: np.ndarray, queue: grape.Waiting, found: np.ndarray) -> int:
+def search(
+    g: grape.Fragment, hops: np.ndarray, changed: np.ndarray, queue: grape.Waiting, found: np.ndarray, cutoff: float
+) -> int:
     """Lists in `found` the vertices that it has reached, and gives their number.
 
     Levels come in order, so `found` is a plain queue that takes each vertex at most once, at half the cost of the
@@ -80,18 +82,20 @@ def search(g: grape.Fragment, hops: np.ndarray, changed: np.ndarray, queue: grap
     begin = end = level = work = redone = 0
     while begin < end or seeds:
         level = level + 1 if begin < end else seeds[0][0]
+        if level + 1 > cutoff:
+            return end
         if end and not queue.reaches(level, work, redone):
             break
         counted = 0  # by the queue, when it handed out the seeds
         while seeds and seeds[0][0] == level:
-            found[end] = u = heapq.heappop(seeds)[1]
+            found[end] = u = int(heapq.heappop(seeds)[1])
             if hops[u] == level:  # or else this call has found a shorter way to it
                 end, counted = end + 1, counted + 1 + len(g.neighbors(u))
         begin, (end, work, redone) = end, scan_level(g, hops, found, begin, end, level + 1)
         work -= counted
     queue.push_all(found[begin:end])
-    for _, u in seeds:
-        queue.push(u)
+    for _, seed in seeds:
+        queue.push(int(seed))
     return end
 
 
@@ -137,10 +141,10 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         if self._is_on_queue:
-            g.report(self._found[: search(g, self.hops, changed, self._queue, self._found)])
+            g.report(self._found[: search(g, self.hops, changed, self._queue, self._found, self.limit())])
         elif self._is_deep(g):
             self.go_on_queue(g, np.concatenate((self._frontier, changed)))
-        else:
+        elif g.superstep <= self.limit():
             self._next_level(g, changed)
 
     def _is_deep(self, g: grape.Fragment) -> bool:
@@ -173,7 +177,7 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
         return self.hops
 
     def repairer(self) -> type[grape.Repair] | None:
-        return BfsRepair if self.gives_only_lengths() else None
+        return BfsRepair if self.can_be_repaired() else None
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
-        return {"hops": grape.Column(self.hops, infinite=UNREACHED), **self.predecessor_column()}
+        return {"hops": grape.Column(self.hops, infinite=UNREACHED), **self.further_columns()}

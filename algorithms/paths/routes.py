@@ -1,8 +1,11 @@
-"""The sources of `sssp` and `bfs`, and the predecessors and the path that both can add to their lengths.
+"""The sources of `sssp` and `bfs`, and what both can add to their lengths: nearest sources, predecessors and a path.
 
 An edge is tight if it lies on some shortest path. A vertex's predecessor is the near end of a tight
 edge: of those with the fewest edges back to a source, the one with the smallest id. Counting edges
 makes the predecessors a forest even where weights of zero close a cycle of tight edges.
+
+A vertex's nearest source is the smallest from which tight edges lead to it. If that is asked for, its
+predecessors lead there.
 """
 
 from typing import Any
@@ -10,6 +13,8 @@ from typing import Any
 import numpy as np
 
 import grape
+
+from .bounded_search import inner_vertices
 
 # The best offer that a vertex has had: the length and the edges of a path, and the index of its last vertex but one.
 LINK = np.dtype([("length", np.float64), ("edges", np.int64), ("predecessor", np.int64)])
@@ -24,8 +29,25 @@ def better(a: Any, b: Any) -> Any:
 
 
 @grape.kernel(boundscheck=False)
-def link_up(g: grape.Fragment, lengths: np.ndarray, links: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    """Search breadth first over tight edges, and give the outer vertices that were offered a link."""
+def hand_on(g: grape.Fragment, lengths: np.ndarray, nearest: np.ndarray, seeds: np.ndarray) -> None:
+    """Hand the seeds' sources on over tight edges. With the smallest first, no vertex is written to twice."""
+    stack = [u for u in seeds[::-1]]
+    while stack:
+        u = stack.pop()
+        for v, weight in zip(g.neighbors(u), g.weights(u)):
+            if lengths[u] + np.float64(weight) == lengths[v] < np.inf and nearest[u] < nearest[v]:
+                nearest[v] = nearest[u]
+                stack.append(v)
+
+
+@grape.kernel(boundscheck=False)
+def link_up(
+    g: grape.Fragment, lengths: np.ndarray, nearest: np.ndarray, links: np.ndarray, seeds: np.ndarray, cutoff: float
+) -> np.ndarray:
+    """Search breadth first over tight edges, and give the outer vertices that were offered a link.
+
+    `nearest` is empty unless it is asked for.
+    """
     queue = [u for u in seeds if u < g.inner and links[u]["length"] == lengths[u]]
     offered = queue[:0]
     for u in queue:  # it grows as it is read
@@ -34,7 +56,7 @@ def link_up(g: grape.Fragment, lengths: np.ndarray, links: np.ndarray, seeds: np
             length, link = lengths[u] + np.float64(weight), links[v]
             is_better = (length, edges, g.index[u]) < (link["length"], link["edges"], link["predecessor"])
             # A copy's length may be too high. Its owner then ignores the offer, and prefers any tight one.
-            if length <= lengths[v] and is_better:
+            if length <= min(lengths[v], cutoff) and is_better and (not len(nearest) or nearest[u] == nearest[v]):
                 if v >= g.inner:
                     offered.append(v)
                 elif length < link["length"] or edges < link["edges"]:
@@ -44,13 +66,17 @@ def link_up(g: grape.Fragment, lengths: np.ndarray, links: np.ndarray, seeds: np
 
 
 class Routes(grape.Algorithm, repeats="min", multigraph=True):
-    """Three phases: a subclass measures the lengths, each vertex finds its link, and a walk follows the links back."""
+    """A subclass measures the lengths. Then each vertex finds its source and its link, and a walk follows the links."""
 
     source: grape.Vertex = grape.parameter(help="where paths start")
     sources: list[grape.Vertex] | None = grape.parameter(None, "start from all of these", instead_of="source")
     target: grape.Vertex | None = grape.parameter(None, "also give a shortest path to this vertex")
     predecessors: bool = grape.parameter(False, "add a column with each vertex's predecessor")
+    nearest: bool = grape.parameter(False, "add a column with each vertex's nearest source")
+    cutoff: float | None = grape.parameter(None, "search no further than this; the rest is unreachable", low=0)
 
+    _final = grape.Variable(np.float64)  # the lengths once more, so that the copies have them too
+    _nearest = grape.Variable(grape.Vertex, merge=grape.MIN)
     _link = grape.Variable(LINK, (np.inf, NO_PATH, -1), better, one_way=True, idempotent=True)
     _walker = grape.Aggregate(np.int64, -1, grape.MAX)  # the vertex at which the walk from the target goes on
 
@@ -63,16 +89,34 @@ class Routes(grape.Algorithm, repeats="min", multigraph=True):
             raise grape.GrapeError("--sources needs at least one vertex")
 
     def gives_only_lengths(self) -> bool:
-        return not self.predecessors and self.target is None
+        return not (self.predecessors or self.nearest) and self.target is None
+
+    def can_be_repaired(self) -> bool:
+        return self.gives_only_lengths() and self.cutoff is None
+
+    def limit(self) -> float:
+        return np.inf if self.cutoff is None else self.cutoff
 
     def inner_sources(self, g: grape.Fragment) -> np.ndarray:
-        found = np.unique(np.concatenate([g.find(source) for source in self.sources or [self.source]]))
-        return found[found < g.inner]
+        return inner_vertices(g, self.sources or [self.source])
 
     def link_afterwards(self, g: grape.Fragment) -> None:
         """For PEval to call. The subclass's IncEval measures the lengths."""
         if not self.gives_only_lengths():
-            g.converge(self.inceval, then=self._link_sources)
+            g.converge(self.inceval, then=self._share_lengths if self.nearest else self._link_sources)
+
+    def _share_lengths(self, g: grape.Fragment) -> None:
+        self._final[: g.inner] = self.lengths()[: g.inner]
+        g.then(self._name_sources)
+
+    def _name_sources(self, g: grape.Fragment) -> None:
+        seeds = self.inner_sources(g)
+        self._nearest[seeds] = g.index[seeds]
+        self._hand_on(g, seeds)
+        g.converge(self._hand_on, then=self._link_sources if self.predecessors or self.target is not None else None)
+
+    def _hand_on(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        hand_on(g, self._final, self._nearest, changed[np.argsort(self._nearest[changed])])
 
     def _link_sources(self, g: grape.Fragment) -> None:
         seeds = self.inner_sources(g)
@@ -81,7 +125,8 @@ class Routes(grape.Algorithm, repeats="min", multigraph=True):
         g.converge(self._link_up, then=None if self.target is None else self._leave_target)
 
     def _link_up(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        g.report(link_up(g, self.lengths(), self._link, changed))
+        nearest = self._nearest if self.nearest else np.empty(0, np.int64)
+        g.report(link_up(g, self.lengths(), nearest, self._link, changed, self.limit()))
 
     def _leave_target(self, g: grape.Fragment) -> None:
         self._steps: list[tuple[int, int, float]] = []
@@ -104,8 +149,9 @@ class Routes(grape.Algorithm, repeats="min", multigraph=True):
                 self._walker.add(predecessor)
                 g.again()
 
-    def predecessor_column(self) -> dict[str, grape.Column]:
-        return {"predecessor": grape.Column(self._link["predecessor"], ids=True)} if self.predecessors else {}
+    def further_columns(self) -> dict[str, grape.Column]:
+        columns = {"predecessor": grape.Column(self._link["predecessor"], ids=True)} if self.predecessors else {}
+        return columns | ({"nearest": grape.Column(self._nearest, ids=True)} if self.nearest else {})
 
     def partial(self, g: grape.Fragment) -> Any:
         return None if self.target is None else self._steps

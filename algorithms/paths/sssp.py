@@ -2,7 +2,7 @@
 
 It is `dijkstra` on the engine's queue, which makes it delta-stepping. It adds several sources, predecessors and a path,
 reads weights in the type in which they are stored, and reports the copies that came nearer. Distances fall until no
-edge can lower one, so the answer is exact. It scans each edge about once.
+edge can lower one, so the answer is exact. It scans each edge within the cutoff about once.
 """
 
 import numpy as np
@@ -16,7 +16,7 @@ from .routes import Routes
 
 @grape.kernel(boundscheck=False, allocates=False)
 def search(
-    g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray, queue: grape.Waiting, lowered: np.ndarray
+    g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray, queue: grape.Waiting, lowered: np.ndarray, cutoff: float
 ) -> int:
     """Gives how often an outer vertex came nearer, and lists as many of those as `lowered` holds."""
     queue.push_all(seeds)
@@ -25,7 +25,7 @@ def search(
         u = queue.pop()
         reached = np.float64(distance[u32(u)])
         for v, weight in zip(g.neighbors(u), g.weights(u)):
-            if reached + weight < distance[v]:
+            if reached + weight < distance[v] and reached + weight <= cutoff:
                 distance[v] = reached + weight
                 queue.push(v)
                 lowered[u32(min(count, len(lowered) - 1))] = v
@@ -50,7 +50,7 @@ class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, versi
         self.inceval(g, seeds)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        count = search(g, self.distance, changed, self._queue, self._lowered)
+        count = search(g, self.distance, changed, self._queue, self._lowered, self.limit())
         if count < len(self._lowered):  # more are found as quickly by a pass over the border
             g.report(self._lowered[:count])
 
@@ -58,7 +58,7 @@ class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, versi
         return self.distance
 
     def repairer(self) -> type[grape.Repair] | None:
-        return SsspRepair if self.gives_only_lengths() else None
+        return SsspRepair if self.can_be_repaired() else None
 
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray | grape.Column]:
-        return {"distance": self.distance, **self.predecessor_column()}
+        return {"distance": self.distance, **self.further_columns()}

@@ -1,5 +1,7 @@
 """Giving a plugin's parameters their final values, once the graph is known."""
 
+import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,13 @@ from grape.graph.facts import Facts
 from grape.graph.ids import NodeNumber
 from grape.graph.partition import Partition
 from grape.loading.building.graph import Graph, load_graph
+from grape.loading.columnar import is_table
 from grape.loading.options import ReadOptions
 from grape.loading.sources import source_of
 from grape.mpi.communicator import Communicator
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.needs import Needs
-from grape.plugin.parameters import REQUIRED, Pattern, Vertex, parameters_of, uninitialised
+from grape.plugin.parameters import REQUIRED, IdOrFile, Pattern, Vertex, parameters_of, uninitialised
 from grape.plugin.traits import Plugin
 
 MAX_PATTERN_VERTICES = 1000
@@ -78,8 +81,26 @@ def _with_vertices_found(
             [bound[name]] = graph.vertex_map.ids_of(np.array([0]), comm)
             notes.append(f"{parameter.flag} was not given, so it is the smallest id, {bound[name]!r}")
         elif given := parameter.vertices(values[name]):
+            if parameter.is_vertex_list:
+                given = spelt_out(given, parameter.flag, lambda vertex: graph.vertex_map.find([vertex], comm)[0])
             bound[name] = parameter.with_vertices(_found(given, parameter.flag, graph, comm))
     return bound
+
+
+def spelt_out(given: list[Any], flag: str, index_of: Callable[[Any], int | None]) -> list[Any]:
+    """The ids that a lone table or file lists. Text is a file's name only if no vertex has it as its id."""
+    if len(given) != 1:
+        return given
+    [only] = given
+    is_file = isinstance(only, IdOrFile) and os.path.exists(only) and index_of(only) is None
+    if not (is_file or isinstance(only, os.PathLike) or is_table(only)):
+        return given
+    from grape.loading.readers.vertices import listed_ids
+
+    ids, may_be_headed = listed_ids(only)
+    if not ids:
+        raise GrapeError(f"{flag} needs at least one vertex, and what it names lists none")
+    return ids[1:] if may_be_headed and index_of(ids[0]) is None else ids
 
 
 def _found(vertices: list[Any], flag: str, graph: Graph | Partition, comm: Communicator) -> list[Any]:

@@ -26,7 +26,8 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("fa
 class Vertex:
     """Marks a parameter that names a vertex by the user's id. The default is the smallest id.
 
-    `list[grape.Vertex]` names several, and is typed as `--seeds a,b`. The engine checks that each is in the graph.
+    `list[grape.Vertex]` names several, and is typed as `--seeds a,b`, or as a file or a table that lists them. The
+    engine checks that each is in the graph.
 
     >>> class Seeded(grape.Algorithm):
     ...     seeds: list[grape.Vertex]
@@ -53,6 +54,14 @@ else:
         >>> grape.run(Size, pattern=nx.cycle_graph(5)).value
         5
         """
+
+
+class IdOrFile(str):
+    """The one entry of a list of vertices that was given as text. If it is no vertex's id, it may name a file."""
+
+
+class Verbatim(str):
+    """Text that names no file, such as what is typed on the page, which reads only the files that it offers."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +128,14 @@ class Parameter:
         return value
 
     def _listed_ids(self, value: Any) -> list[Any]:
-        """Text is one row of CSV, as in a,b or "Smith, J.",b. A list as Python writes it is taken too."""
+        """Text is one row of CSV, as in a,b or "Smith, J.",b. A list as Python writes it is taken too.
+
+        A path or a table stands alone in the list, until it is read as the parameters are bound.
+        """
+        if hasattr(value, "columns"):
+            return [value]
+        if hasattr(value, "to_pylist"):
+            return list(value.to_pylist())
         if isinstance(value, Mapping):
             raise GrapeError(f"{self.flag} takes a list of vertices, not a dictionary")
         if isinstance(value, set | frozenset):
@@ -130,11 +146,12 @@ class Parameter:
             with suppress(ValueError, SyntaxError):
                 return list(ast.literal_eval(value))
         try:
-            return next(csv.reader([value], skipinitialspace=True, strict=True))
+            ids = next(csv.reader([value], skipinitialspace=True, strict=True))
         except csv.Error:
             raise GrapeError(
                 f'{self.flag} takes ids separated by commas, as in a,b or "Smith, J.",b. It cannot read {value!r}'
             ) from None
+        return [IdOrFile(ids[0])] if len(ids) == 1 and not isinstance(value, Verbatim) else ids
 
     @property
     def choices(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.fragment import Fragment
 from grape.plugin.merges import KINDS
-from grape.plugin.parameters import Pattern, parameters_of
+from grape.plugin.parameters import REQUIRED, Pattern, Vertex, parameters_of
 from grape.plugin.repair import declares_repair
 from grape.plugin.state import Variable
 from grape.plugin.traits import Plugin
@@ -55,7 +55,8 @@ def warm_algorithm(name: str, samples: list[Path], comm: Communicator) -> str | 
     """Gives the reason if the plugin took none of the samples."""
     plugin = registry.find("algorithm", name, Plugin)
     requests = []
-    for sample, directed, parameters in itertools.product(samples, (False, True), _settings(plugin)):
+    for sample, directed, setting in itertools.product(samples, (False, True), _settings(plugin)):
+        parameters = setting | _distinct_vertices(plugin, sample)
         # Fragments that are ranges of ids, and those that are not, find a vertex's owner in different ways.
         cut = {"partitioner": "hash" if directed else "range", "fragments": max(2, comm.size)}
         options = cut if issubclass(plugin, Algorithm) else {}
@@ -104,6 +105,12 @@ def _settings(plugin: type[Plugin]) -> Iterator[dict[str, Any]]:
     for parameter in parameters:
         if parameter.kind is bool:
             yield patterns | {parameter.name: parameter.default is not True}
+
+
+def _distinct_vertices(plugin: type[Plugin], sample: Path) -> dict[str, str]:
+    """By default a source and a target would be one vertex, and nothing would be searched."""
+    needed = [name for name, p in parameters_of(plugin).items() if p.kind is Vertex and p.default is REQUIRED]
+    return dict(zip(needed, sample.read_text().split()[:2], strict=False))
 
 
 def _refusal_of_all(requests: list[RunRequest], comm: Communicator) -> str | None:

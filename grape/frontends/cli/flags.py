@@ -100,7 +100,7 @@ def add_plugin_flags(parser: Parser, wanted: str) -> None:
     # argparse takes a percent sign as the start of a placeholder.
     section = parser.add_argument_group(wanted, "\n".join(description).replace("%(prog)", "% (prog)"))
     for parameter in flagged:
-        how: dict[str, Any] = {"metavar": "ID,ID,..." if parameter.is_vertex_list else parameter.name.upper()}
+        how: dict[str, Any] = {"metavar": "ID,ID|FILE" if parameter.is_vertex_list else parameter.name.upper()}
         if parameter.kind is bool:
             has_opposite = parameter.flag.replace("--", "--no-", 1) not in parser._option_string_actions
             how = {"action": argparse.BooleanOptionalAction if has_opposite else "store_true"}

@@ -26,6 +26,7 @@ _OFFERED = {
     Function("paths", NEVER): """
         descendants_at_distance bellman_ford_path bellman_ford_path_length
         single_source_bellman_ford single_source_bellman_ford_path single_source_bellman_ford_path_length
+        shortest_simple_paths
     """,
     Function("paths", MANY_PASSES): """
         all_pairs_shortest_path all_pairs_shortest_path_length

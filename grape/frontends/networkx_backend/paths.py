@@ -1,4 +1,4 @@
-"""NetworkX's shortest paths and reachability, by `sssp` and `bfs`, with its signatures, exceptions and return types."""
+"""NetworkX's shortest paths and reachability, with its signatures, exceptions and return types."""
 
 import math
 from collections.abc import Iterator
@@ -23,7 +23,9 @@ class Search:
     `weight` names the edge attribute, and None counts hops. With `reverse` it goes against the edges.
     """
 
-    def __init__(self, G: Graph, sources: list[Node], weight: Any = None, reverse: bool = False) -> None:
+    def __init__(
+        self, G: Graph, sources: list[Node], weight: Any = None, reverse: bool = False, cutoff: float = math.inf
+    ) -> None:
         if not sources:
             raise ValueError("sources must not be empty")
         _require(G, *sources)
@@ -31,43 +33,44 @@ class Search:
         self._type = np.dtype(np.int64) if weight is None else G.weights(weight).dtype
         algorithm, column = ("sssp", "distance") if G.is_weighted(weight) else ("bfs", "hops")
         self._weight, self._reverse = weight if G.is_weighted(weight) else None, reverse
-        self.length: Array = G.run(algorithm, weight, reverse, sources=self._sources)[column].astype(np.float64)
-        self.is_reached: Array = np.isfinite(self.length)
+        found = G.run(algorithm, weight, reverse, sources=self._sources, cutoff=max(cutoff, 0))
+        self.length: Array = found[column].astype(np.float64)
+        self.is_reached: Array = np.isfinite(self.length) & (self.length <= cutoff)
 
-    def lengths(self, cutoff: float = math.inf) -> Lengths:
-        reached = self._nearest_first(cutoff)
+    def lengths(self) -> Lengths:
+        reached = self._nearest_first()
         found = {self._G.nodes[source]: 0 for source in self._sources}
         found.update(zip(self._G.nodes_at(reached), self.length[reached].astype(self._type).tolist(), strict=True))
         return found
 
-    def paths(self, cutoff: float = math.inf) -> Paths:
-        nodes, reached = self._G.nodes, self._nearest_first(cutoff).tolist()
+    def paths(self) -> Paths:
+        nodes, reached = self._G.nodes, self._nearest_first().tolist()
         predecessor = self._tree[1].tolist()
         found = {source: [nodes[source]] for source in self._sources}
         for number in reached:
             found[number] = [*found[predecessor[number]], nodes[number]]
         return {nodes[number]: path for number, path in found.items()}
 
-    def length_to(self, target: Node, cutoff: float = math.inf) -> Any:
+    def length_to(self, target: Node) -> Any:
         number = self._G.numbers[target] if target in self._G else None
         if number in self._sources:
             return 0
-        if number is None or not self.is_reached[number] or self.length[number] > cutoff:
+        if number is None or not self.is_reached[number]:
             raise nx.NetworkXNoPath(f"No path to {target}.")
         return self.length[number].astype(self._type).item()
 
-    def route_to(self, target: Node, cutoff: float = math.inf) -> tuple[Any, list[Node]]:
+    def route_to(self, target: Node) -> tuple[Any, list[Node]]:
         """The length and the path."""
-        length, sources = self.length_to(target, cutoff), set(self._sources)
+        length, sources = self.length_to(target), set(self._sources)
         backwards = [self._G.numbers[target]]
         while backwards[-1] not in sources:
             backwards.append(self._tree[1][backwards[-1]])
         return length, [self._G.nodes[number] for number in reversed(backwards)]
 
-    def _nearest_first(self, cutoff: float) -> Array:
+    def _nearest_first(self) -> Array:
         """The nodes within the cutoff, but for the sources."""
         reached = self._tree[0][len(self._sources) :]
-        return reached[self.length[reached] <= cutoff]
+        return reached[self.is_reached[reached]]
 
     @cached_property
     def _tree(self) -> tuple[Array, Array]:
@@ -127,21 +130,21 @@ def descendants_at_distance(G: Graph, source: Node, distance: int) -> set[Node]:
 
 
 def single_source_shortest_path_length(G: Graph, source: Node, cutoff: Any = None) -> Lengths:
-    return Search(G, [source]).lengths(_levels(cutoff))
+    return Search(G, [source], cutoff=_levels(cutoff)).lengths()
 
 
 def single_source_shortest_path(G: Graph, source: Node, cutoff: Any = None) -> Paths:
-    return Search(G, [source]).paths(_levels(cutoff))
+    return Search(G, [source], cutoff=_levels(cutoff)).paths()
 
 
 def single_target_shortest_path_length(G: Graph, target: Node, cutoff: Any = None) -> Lengths:
     _require(G, target, message="Target {} is not in G")
-    return Search(G, [target], reverse=True).lengths(_levels(cutoff))
+    return Search(G, [target], reverse=True, cutoff=_levels(cutoff)).lengths()
 
 
 def single_target_shortest_path(G: Graph, target: Node, cutoff: Any = None) -> Paths:
     _require(G, target, message="Target {} not in G")
-    return _reversed(Search(G, [target], reverse=True).paths(_levels(cutoff)))
+    return _reversed(Search(G, [target], reverse=True, cutoff=_levels(cutoff)).paths())
 
 
 def bidirectional_shortest_path(G: Graph, source: Node, target: Node) -> list[Node]:
@@ -171,11 +174,11 @@ def bidirectional_dijkstra(G: Graph, source: Node, target: Node, weight: Any = "
 
 
 def single_source_dijkstra_path_length(G: Graph, source: Node, cutoff: Any = None, weight: Any = "weight") -> Lengths:
-    return Search(G, [source], weight).lengths(_limit(cutoff))
+    return Search(G, [source], weight, cutoff=_limit(cutoff)).lengths()
 
 
 def single_source_dijkstra_path(G: Graph, source: Node, cutoff: Any = None, weight: Any = "weight") -> Paths:
-    return Search(G, [source], weight).paths(_limit(cutoff))
+    return Search(G, [source], weight, cutoff=_limit(cutoff)).paths()
 
 
 def single_source_dijkstra(
@@ -185,36 +188,55 @@ def single_source_dijkstra(
 
 
 def multi_source_dijkstra_path_length(G: Graph, sources: Any, cutoff: Any = None, weight: Any = "weight") -> Lengths:
-    return Search(G, list(sources), weight).lengths(_limit(cutoff))
+    return Search(G, list(sources), weight, cutoff=_limit(cutoff)).lengths()
 
 
 def multi_source_dijkstra_path(G: Graph, sources: Any, cutoff: Any = None, weight: Any = "weight") -> Paths:
-    return Search(G, list(sources), weight).paths(_limit(cutoff))
+    return Search(G, list(sources), weight, cutoff=_limit(cutoff)).paths()
 
 
 def multi_source_dijkstra(
     G: Graph, sources: Any, target: Node = None, cutoff: Any = None, weight: Any = "weight"
 ) -> tuple[Any, Any]:
-    search, limit = Search(G, list(sources), weight), _limit(cutoff)
-    return (search.lengths(limit), search.paths(limit)) if target is None else search.route_to(target, limit)
+    search = Search(G, list(sources), weight, cutoff=_limit(cutoff))
+    return (search.lengths(), search.paths()) if target is None else search.route_to(target)
 
 
 def all_pairs_dijkstra_path_length(
     G: Graph, cutoff: Any = None, weight: Any = "weight"
 ) -> Iterator[tuple[Node, Lengths]]:
-    limit = _limit(cutoff)
-    return ((node, search.lengths(limit)) for node, search in _from_each_node(G, weight))
+    return ((node, search.lengths()) for node, search in _from_each_node(G, weight, _limit(cutoff)))
 
 
 def all_pairs_dijkstra_path(G: Graph, cutoff: Any = None, weight: Any = "weight") -> Iterator[tuple[Node, Paths]]:
-    limit = _limit(cutoff)
-    return ((node, search.paths(limit)) for node, search in _from_each_node(G, weight))
+    return ((node, search.paths()) for node, search in _from_each_node(G, weight, _limit(cutoff)))
 
 
 def all_pairs_dijkstra(G: Graph, cutoff: Any = None, weight: Any = "weight") -> Iterator[tuple[Node, Any]]:
-    limit = _limit(cutoff)
-    searches = _from_each_node(G, weight)
-    return ((node, (search.lengths(limit), search.paths(limit))) for node, search in searches)
+    searches = _from_each_node(G, weight, _limit(cutoff))
+    return ((node, (search.lengths(), search.paths())) for node, search in searches)
+
+
+def shortest_simple_paths(G: Graph, source: Node, target: Node, weight: Any = None) -> Iterator[list[Node]]:
+    """Equally long paths may come in another order than NetworkX's."""
+    G.nonnegative_weights(weight)  # it is too late to decline once the caller iterates
+
+    def paths() -> Iterator[list[Node]]:
+        _require(G, source, message="source node {} not in graph")
+        _require(G, target, message="target node {} not in graph")
+        ends, given = {"source": G.numbers[source], "target": G.numbers[target]}, set[tuple[int, ...]]()
+        while True:  # each run asks for four times as many
+            k = max(4 * len(given), 1)
+            steps = G.run("route", weight, False, k=k, **ends)
+            routes = list(map(tuple, np.split(steps["vertex"], np.flatnonzero(steps["step"] == 0))[1:]))
+            if not routes:
+                raise nx.NetworkXNoPath(f"No path between {source} and {target}.")
+            yield from (G.nodes_at(np.array(route)) for route in routes if route not in given)
+            if len(routes) < k:
+                return
+            given.update(routes)
+
+    return paths()
 
 
 # Negative weights are declined, and without them Bellman and Ford's answers are Dijkstra's.
@@ -234,9 +256,9 @@ def single_source_bellman_ford(G: Graph, source: Node, target: Node = None, weig
     return single_source_dijkstra(G, source, target, weight=weight)
 
 
-def _from_each_node(G: Graph, weight: Any) -> Iterator[tuple[Node, Search]]:
+def _from_each_node(G: Graph, weight: Any, cutoff: float) -> Iterator[tuple[Node, Search]]:
     G.nonnegative_weights(weight)  # it is too late to decline once the caller iterates
-    return ((node, Search(G, [node], weight)) for node in G.nodes)
+    return ((node, Search(G, [node], weight, cutoff=cutoff)) for node in G.nodes)
 
 
 def _reachable(G: Graph, source: Node, reverse: bool) -> set[Node]:

@@ -15,6 +15,7 @@ from grape.frontends.page.catalog import catalog_of, partitioner_summaries
 from grape.frontends.page.fields import FLAGS, RANKS, SECTIONS, as_flags, field, options_in, typed_values
 from grape.frontends.page.jobs import RESULT_FILE, Job, Work
 from grape.jobs.loading import input_files
+from grape.plugin.parameters import Verbatim
 from grape.request import GraphRequest, RunRequest
 from grape.tools.checking.request import CheckRequest
 from grape.tools.checking.supervision import supervised_check
@@ -64,7 +65,7 @@ class Workbench:
 
     def check(self, settings: Settings, tab: str) -> int:
         algorithm = self._chosen("algorithms", settings.get("algorithm"))
-        request = CheckRequest(algorithm, self._with_paths(typed_values(settings, "parameters")))
+        request = CheckRequest(algorithm, self._parameters(typed_values(settings, "parameters")))
         inputs = [runner.file_of(algorithm), *request.parameters.values()]
         return self._start("check", tab, settings, [], inputs, lambda one, _: supervised_check(request, one)._asdict())
 
@@ -77,7 +78,7 @@ class Workbench:
         typed = ({name: _as_typed(value) for name, value in some.items()} for some in (options, parameters))
         command = ["grape", "run", algorithm, _as_typed(graph), *as_flags(*typed), "--output", RESULT_FILE]
         ranks = options.pop("ranks")
-        request = RunRequest.of(algorithm, self._path(graph), self._with_paths(parameters), **self._with_paths(options))
+        request = RunRequest.of(algorithm, self._path(graph), self._parameters(parameters), **self._with_paths(options))
         inputs = [runner.file_of(algorithm), *input_files(request.graph), *request.parameters.values()]
         return self._start("run", tab, settings, command, inputs, runner.task(runner.run, request), ranks)
 
@@ -116,6 +117,13 @@ class Workbench:
     def _path(self, value: Any) -> Any:
         is_upload = isinstance(value, str) and value.endswith(_UPLOADED) and ("graphs", value) in self._ever_offered
         return str(self._uploads / value.removesuffix(_UPLOADED)) if is_upload else value
+
+    def _parameters(self, typed: dict[str, str]) -> dict[str, Any]:
+        """A list of vertices may be in a file, if that is on offer."""
+        return {
+            name: self._path(text) if ("graphs", text) in self._ever_offered else Verbatim(text)
+            for name, text in typed.items()
+        }
 
     def _with_paths(self, values: dict[str, Any]) -> dict[str, Any]:
         return {name: self._path(value) for name, value in values.items()}

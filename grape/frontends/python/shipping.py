@@ -9,6 +9,7 @@ import numpy as np
 
 from grape.errors import GrapeError
 from grape.graph.ids import NodeNumber, VertexIds
+from grape.jobs.binding import spelt_out
 from grape.loading.columnar import as_arrow, is_table
 from grape.loading.objects import read_networkx
 from grape.loading.options import ReadOptions
@@ -36,13 +37,15 @@ def _picklable(value: Any) -> Any:
 
 def numbered_vertices(plugin: type[Plugin], parameters: Mapping[str, Any], nodes: list[Any] | None) -> dict[str, Any]:
     """The parameters, with each node that stayed behind replaced by its number."""
-    if nodes is None:
-        return dict(parameters)
-    ids, numbered = VertexIds(range(len(nodes)), nodes), dict(parameters)
+    ids, numbered = VertexIds(range(len(nodes or ())), nodes), dict(parameters)
     for name, parameter in parameters_of(plugin).items():
         if not parameter.names_vertices or parameters.get(name) is None:
             continue
         given = parameter.vertices(parameter.parsed(parameters[name]))
+        if nodes is None:
+            numbered[name] = parameter.with_vertices(list(map(_picklable, given)))
+            continue
+        given = spelt_out(given, parameter.flag, ids.find) if parameter.is_vertex_list else given
         numbered[name] = parameter.with_vertices([_numbered(node, ids, parameter.flag) for node in given])
     return numbered
 

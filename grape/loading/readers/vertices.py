@@ -38,23 +38,35 @@ def add_vertices(
     """Put the vertices of a file or a table before the source's batches. `column` has their ids, if the user said."""
     if source.nodes is not None:
         raise GrapeError(f"{source.name}: its nodes are Python objects. Add further ones to the graph itself")
-    if columnar.is_table(vertices):
-        listed = _typed(source, columnar.TableInMemory(columnar.as_arrow(vertices), "the vertex table"), column, comm)
-    elif isinstance(vertices, str | os.PathLike):
-        path = path_of(vertices)
-        if files.is_delta_table(path) or _is_parquet(files.parts_of(path)[0]):
-            from grape.loading.readers.parquet import ParquetFiles
-
-            listed = _typed(source, ParquetFiles(path, comm), column, comm)
-        else:
-            listed = _text(source, path, files.parts_of(path), column, comm)
-    else:
-        raise GrapeError(f"cannot read vertices from a {type(vertices).__name__}. Pass a path or a table")
+    listed = _opened(source, vertices, column, comm)
     data = ", ".join(listed.data_columns)
     source.notes.append(f"vertices from {listed.where}, with {data}" if data else f"vertices from {listed.where}")
     if data and column is None:
         source.guessed_vertex_column = listed.where
     source.batches = chain(listed.batches(edges), source.batches)
+
+
+def listed_ids(vertices: Any) -> tuple[list[Any], bool]:
+    """All ids of a file or a table, as one process reads them, and whether the first may be a header instead."""
+    source = Source("the list of vertices", "list", iter(()), False, False)
+    listed = _opened(source, vertices, None, Communicator())
+    ids = [vertex for batch in listed.batches(None) for vertex in batch.ids.tolist()]
+    if len(ids) == 1 and listed.first_row:  # all ids stand in one line
+        return listed.first_row, False
+    return ids, source.doubtful_vertex is not None
+
+
+def _opened(source: Source, vertices: Any, column: str | None, comm: Communicator) -> "_VertexList":
+    if columnar.is_table(vertices):
+        return _typed(source, columnar.TableInMemory(columnar.as_arrow(vertices), "the vertex table"), column, comm)
+    if not isinstance(vertices, str | os.PathLike):
+        raise GrapeError(f"cannot read vertices from a {type(vertices).__name__}. Pass a path or a table")
+    path = path_of(vertices)
+    if files.is_delta_table(path) or _is_parquet(files.parts_of(path)[0]):
+        from grape.loading.readers.parquet import ParquetFiles
+
+        return _typed(source, ParquetFiles(path, comm), column, comm)
+    return _text(source, path, files.parts_of(path), column, comm)
 
 
 def _is_parquet(path: Location) -> bool:
@@ -70,6 +82,7 @@ class _VertexList:
     id_column: int
     blocks: Iterable[Block]
     is_result: bool = False  # one of our own in CSV, whose text is guarded against formulas
+    first_row: list[str] | None = None  # of text without a header
 
     @property
     def data_columns(self) -> dict[str, int]:
@@ -138,4 +151,5 @@ def _text(
     if layout.may_be_headed and len(layout.sample) > 1 and flagged is None:
         source.doubtful_vertex = path, layout.sample[0][0]
     blocks = (TextBlock(rows, NumberColumn("value")) for rows in table_rows(parts, layout, comm))
-    return _VertexList(str(path), names, id_column, blocks, is_result=names[:1] == [_RESULT_IDS])
+    first_row = None if layout.names else next(iter(layout.sample), None)
+    return _VertexList(str(path), names, id_column, blocks, names[:1] == [_RESULT_IDS], first_row)

@@ -39,6 +39,7 @@ CALLS = [
     ("single_source_dijkstra", [A], {"cutoff": 300}),
     ("single_source_shortest_path_length", [A], {"cutoff": 1.5}),
     ("descendants_at_distance", [A, 2], {}),
+    *(("shortest_simple_paths", ends, {"weight": "weight"}) for ends in ([A, B], [A, A], [A, NOBODY])),
     ("node_connected_component", [B], {}),
     ("pagerank", [], {"alpha": 0.5, "weight": None, "max_iter": 6}),
     ("triangles", [A], {}),
