@@ -11,7 +11,8 @@ import numpy as np
 
 import grape
 
-from .power_iteration import Normalised, multiply
+from .adjacency_product import multiply
+from .power_iteration import Normalised
 
 LARGEST_TOTAL = 1e300
 ITERATIONS_TO_ESTIMATE = 30  # growth is plain to see sooner, but its rate is not yet a useful guide to alpha
@@ -42,7 +43,7 @@ class Katz(Normalised, version=1):
         super().inceval(g, changed)
 
     def step(self, g: grape.Fragment) -> float:
-        return multiply(g, g.sources, self._share, self._score, 0.0, 1.0, self._half_scale, self.weighted, False)
+        return multiply(g, self._share, self._score, 0.0, 1.0, self._half_scale, self.weighted)
 
     def publish(self, g: grape.Fragment) -> None:
         with np.errstate(over="ignore"):  # inceval reports it

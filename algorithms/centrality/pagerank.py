@@ -11,8 +11,9 @@ import numpy as np
 
 import grape
 
+from .adjacency_product import multiply
 from .pagerank_repair import PageRankRepair
-from .power_iteration import PowerIteration, multiply
+from .power_iteration import PowerIteration
 from .surfer import HEAVIEST_ORDINARY, LIGHTEST_ORDINARY, jump_odds
 
 
@@ -138,4 +139,4 @@ class PageRank(PowerIteration, version=1):
     def _follow_edges(self, g: grape.Fragment, base: float) -> float:
         if self._extreme_vertices.value:
             return multiply_in_units(g, self._share, self._unit, self._rank, base, self.damping)
-        return multiply(g, g.sources, self._share, self._rank, 0.0, base, self.damping, self.weighted, False)
+        return multiply(g, self._share, self._rank, 0.0, base, self.damping, self.weighted)

@@ -12,36 +12,7 @@ import numpy as np
 
 import grape
 
-from ..unsigned import u64
-
-AHEAD = 128  # a share is fetched from memory this many edges before it is needed
-FETCH_FROM_DEGREE = 5  # that halves the time on a large graph with hubs, and adds a tenth on a road network
-
-
-@grape.kernel(boundscheck=False, fastmath={"reassoc"}, allocates=False)
-def multiply(
-    g: grape.Fragment, all_neighbors: np.ndarray, share: np.ndarray, score: np.ndarray, keep: float, base: float,
-    factor: float, weighted: bool, backwards: bool,
-) -> float:  # fmt: skip
-    """Set each score to keep * score + base + factor * (the shares on its in-edges, or backwards on its out-edges).
-
-    `all_neighbors` is `g.sources`, or backwards `g.targets`. Gives how far the scores moved, in all.
-    """
-    moved, ahead, last = 0.0, AHEAD, len(all_neighbors) - 1
-    fetches = len(all_neighbors) >= FETCH_FROM_DEGREE * g.inner
-    for v in range(g.inner):
-        neighbors = g.neighbors(v) if backwards else g.in_neighbors(v)
-        weights = g.weights(v) if backwards else g.in_weights(v)
-        received = 0.0
-        for at, u in enumerate(neighbors):
-            if fetches:
-                grape.prefetch(share, all_neighbors[u64(min(ahead + at, last))])
-            received += share[u] * weights[u64(at)] if weighted else share[u]
-        ahead += len(neighbors)
-        new = keep * score[v] + base + factor * received
-        moved += abs(new - score[v])
-        score[v] = new
-    return moved
+from .adjacency_product import multiply
 
 
 class PowerIteration(
@@ -138,8 +109,7 @@ class Normalised(PowerIteration):
     def multiply(self, g: grape.Fragment, keep: float = 0.0, backwards: bool = False) -> float:
         """Multiply the published scores, scaled to a sum of 1, and mix in the share `keep` of the present ones."""
         factor = (1 - keep) * self._half_scale / self.total()
-        all_neighbors = g.targets if backwards else g.sources
-        return multiply(g, all_neighbors, self._share, self._score, keep, 0.0, factor, self.weighted, backwards)
+        return multiply(g, self._share, self._score, keep, 0.0, factor, self.weighted, backwards)
 
     def advice(self) -> str:
         return "The graph's two largest eigenvalues are nearly equal. Raise --tolerance or --max-iterations"

@@ -15,7 +15,7 @@ import numpy as np
 
 import grape
 
-from ..centrality.power_iteration import multiply
+from ..centrality.adjacency_product import multiply
 
 LANES = 8  # probes at a time
 BREAKDOWN = 1e-8  # a Lanczos vector this short adds nothing, and a random one takes its place
@@ -74,7 +74,7 @@ class SpectralTriangles(
         g.then(self._orthogonalise)
 
     def _multiply(self, g: grape.Fragment) -> None:
-        multiply(g, g.targets, self._vector, self._work, 0.0, 0.0, 1.0, False, True)
+        multiply(g, self._vector, self._work, 0.0, 0.0, 1.0, backwards=True)
         self._add_products(g)
         g.then(self._orthogonalise)
 
