@@ -86,6 +86,8 @@ def job_on(graph: Graph, text: str) -> Job:
 
 def suited_to(job: Job, graph: Graph) -> Graph:
     """A shuffled graph is given its directions first, so that its paths stay as long as they were."""
+    if job.name == "cycles":  # it reads a file that does not say as directed
+        return Graph(graph.name, graph.path, graph.options | {"directed": graph.facts.directed}, graph.folder)
     if job.name != "toposort":
         return graph
     return graph.original.acyclic().shuffled() if graph.original else graph.acyclic()
