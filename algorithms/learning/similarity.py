@@ -55,9 +55,8 @@ def numbered(
     g: grape.Fragment, neighbors: np.ndarray, offsets: np.ndarray, items: np.ndarray
 ) -> tuple[NeighborLists, Candidates]:
     """The neighbours' fetched lists, with each key as its number among the distinct ones."""
-    keys = np.sort(items)
-    keys = keys[np.diff(keys, prepend=-1) > 0]
-    packed = np.repeat(neighbors << 32, np.diff(offsets)) | keys.searchsorted(items)
+    keys, numbers = np.unique(items, return_inverse=True)
+    packed = np.repeat(neighbors << 32, np.diff(offsets)) | numbers
     packed.sort()  # each list by itself
     lengths = np.zeros(g.size + 1, np.int64)
     lengths[neighbors + 1] = np.diff(offsets)
