@@ -185,16 +185,18 @@ def complete(
 
 @grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def search(
-    source: Source, own: int, cursors: np.ndarray, items: np.ndarray, candidates: Candidates, heaps: Heaps
-) -> None:
-    """Bring one source's heap up to date with a pass's candidates. `own` is the source's index."""
-    low, stride = 0, FIRST_STRIDE
-    while low < len(candidates.indices):
+    source: Source, own: int, cursors: np.ndarray, items: np.ndarray, candidates: Candidates, heaps: Heaps, low: int,
+    end: int,
+) -> None:  # fmt: skip
+    """Bring one source's heap up to date with the candidates from `low` up to `end`. `own` is the source's index."""
+    stride = FIRST_STRIDE
+    while low < end:
         essential, high = plan(source, cursors, items, candidates, heaps, low, stride, False)
         if not essential:
             return
         if high <= candidates.degree_end[low]:
             essential, high = plan(source, cursors, items, candidates, heaps, low, stride, True)
+        high = min(high, end)
         count = read(cursors[:essential], items, candidates, high)
         count = complete(source, cursors[essential:], items, candidates, heaps, low, high, count)
         for w in candidates.found[:count]:
@@ -206,6 +208,27 @@ def search(
                     replace_worst(source, heaps, similarity, target)
         stride *= 1 + (high != candidates.degree_end[low])
         low = high
+
+
+@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
+def search_from_own_degree(
+    source: Source, own: int, cursors: np.ndarray, lists: NeighborLists, candidates: Candidates, heaps: Heaps
+) -> None:
+    """By Jaccard's measure the best have about the source's degree, and once they are found few lower ones can win.
+
+    A candidate scores at most its degree over the source's. Taking the lower ones last was three times as fast on a
+    web graph.
+    """
+    low, end = 0, len(candidates.indices)
+    if source.measure == JACCARD and cursors[-1]["end"] - cursors[-1]["at"] > FIRST_STRIDE:
+        low = bisect(candidates.degree, 0, end, source.degree)
+    while True:
+        search(source, own, cursors, lists.items, candidates, heaps, low, end)
+        low, end = bisect(candidates.degree, 0, low, int(source.degree * heaps.similarity[source.first])), low
+        if low == end:
+            return
+        for cursor in cursors:
+            cursor["at"] = lists.starts[cursor["vertex"]]
 
 
 @grape.kernel(boundscheck=False, forceinline=True)
@@ -245,4 +268,4 @@ def search_all(
                 room[: len(neighbors)],
             )
             open_lists(neighbors, degree, lists, source, cursors)
-            search(source, g.index[u], cursors, lists.items, candidates, heaps)
+            search_from_own_degree(source, g.index[u], cursors, lists, candidates, heaps)
