@@ -20,7 +20,7 @@ from grape.plugin.traits import Plugin
 # These fix the amount of work, or keep it from growing faster than the graph.
 PARAMETERS: dict[str, dict[str, Any]] = {
     **{name: {"iterations": 10} for name in ("cdlp", "eigenvector", "hits", "katz", "pagerank")},
-    **{name: {"samples": 16} for name in ("betweenness", "closeness", "harmonic")},
+    **{name: {"samples": 16} for name in ("betweenness", "closeness", "distances", "harmonic")},
     **{name: {"pattern": str(Path(__file__).with_name("triangle.csv"))} for name in ("simulation", "subgraph")},
     "walks": {"walks": 1, "length": 10},
 }

@@ -66,6 +66,6 @@ class TowardsTargets(grape.Algorithm):
         has_worked = shorten(g, distance, seeds, queue, reached, limit, targets if has_all else targets[:0])
         if g.fragments > 1:
             self._located.add(len(targets))
-            self._farthest.add(farthest(distance, targets))
+            self._farthest.add(float(distance[targets].max(initial=0)))
             if has_worked:
                 g.again()

@@ -31,7 +31,7 @@ def better(a: Any, b: Any) -> Any:
 @grape.kernel(boundscheck=False)
 def hand_on(g: grape.Fragment, lengths: np.ndarray, nearest: np.ndarray, seeds: np.ndarray) -> None:
     """Hand the seeds' sources on over tight edges. With the smallest first, no vertex is written to twice."""
-    stack = [u for u in seeds[::-1]]
+    stack = list(seeds[::-1])
     while stack:
         u = stack.pop()
         for v, weight in zip(g.neighbors(u), g.weights(u)):
