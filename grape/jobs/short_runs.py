@@ -1,11 +1,11 @@
 """Work that cannot be shared is not spread: short runs on a small loaded graph go to one rank, which has a copy.
 
-A plugin's first run is on all ranks. If its supersteps were too short to pay for their exchanges, its later ones are
-on the copy, for as long as they stay short. That is only for plugins whose answer is the same on any partition.
+A plugin's first run is on all ranks. If that was short, the next is on the copy, and later ones go the way that was
+quicker. That is only for plugins whose answer is the same on any partition.
 """
 
+import math
 from dataclasses import replace
-from typing import Any
 
 from grape.jobs.resident import ResidentGraph
 from grape.loading.building.copying import copied
@@ -18,7 +18,8 @@ from grape.plugin.traits import Plugin
 from grape.request import RunRequest
 
 MAX_SIZE = 1 << 19  # vertices and edges
-SHORT_SUPERSTEP, SHORT_RUN = 0.001, 0.01  # seconds. On two ranks, a run has some milliseconds of costs of its own
+SHORT_RUN = 1.0  # seconds
+DOUBT = 0.97  # the way that was not taken counts as this much quicker each time, so that it is tried again
 NOTE = "the first rank ran it alone on a copy of the graph, since it is too short to share. copy_graph=False spreads it"
 
 
@@ -26,29 +27,26 @@ class ShortRuns:
     """Of one request, on the ranks that were started for a loaded graph."""
 
     def __init__(self, request: RunRequest, comm: Communicator) -> None:
-        self._request, self._comm, self._name = request, comm, registry.title(request.algorithm)
+        self._request, self._comm = request, comm
         self._is_eligible = isinstance(request.graph.source, ResidentGraph) and _may_run_alone(request, comm)
-        # By the plugin's name, the seconds up to which a run is short. The first rank's counts.
-        self._limits: dict[str, float] = {}
+        self._seconds = {"spread": math.inf, "alone": 0.0}  # of the plugin's latest runs. The first rank's count
         if self._is_eligible:
-            self._limits = request.graph.source.partition.derived.setdefault(ShortRuns, {})
+            derived = request.graph.source.partition.derived
+            self._seconds = derived.setdefault((ShortRuns, registry.title(request.algorithm)), self._seconds)
 
     def on_copy(self) -> RunRequest | None:
         """The request for the first rank to run alone, if it is to. Collective."""
-        if not (self._is_eligible and self._comm.bcast(self._name in self._limits)):
+        is_quicker = self._seconds["alone"] < self._seconds["spread"] < SHORT_RUN
+        if not (self._is_eligible and self._comm.bcast(is_quicker)):
             return None
         graph = self._request.graph.source
         copy = ResidentGraph(copied(graph.partition, self._comm), Communicator(), graph.schema, graph.ignores_weights)
         return replace(self._request, graph=replace(self._request.graph, source=copy))
 
-    def record(self, stats: dict[str, Any]) -> None:
-        if not self._is_eligible:
-            return
-        seconds = stats["seconds"]["evaluate"]
-        if stats["ranks"] > 1 and seconds < SHORT_RUN + SHORT_SUPERSTEP * stats["supersteps"]:
-            self._limits[self._name] = 2 * seconds + SHORT_RUN
-        elif seconds > self._limits.get(self._name, 0):
-            self._limits.pop(self._name, None)
+    def record(self, seconds: float, was_alone: bool) -> None:
+        taken, other = ("alone", "spread") if was_alone else ("spread", "alone")
+        self._seconds[taken] = seconds
+        self._seconds[other] *= DOUBT
 
 
 def _may_run_alone(request: RunRequest, comm: Communicator) -> bool:

@@ -57,14 +57,16 @@ def test_a_graph_is_copied_as_it_is_after_an_update():
         assert grape.run("distances", graph, sources=[0], targets=[3, 9]).to_dict() == {(0, 3): 0.75, (0, 9): 0.5}
 
 
-@pytest.mark.parametrize("algorithm", ["distances", "betweenness"])
-def test_a_checkpoint_from_copies_resumes_on_the_fragments(algorithm, monkeypatch, tmp_path):
+@pytest.mark.parametrize(
+    ("algorithm", "ranks", "how"), [("distances", 2, {"copy_graph": False}), ("betweenness", 3, {"shuffle": "coded"})]
+)
+def test_a_checkpoint_from_copies_resumes_on_the_fragments(algorithm, ranks, how, monkeypatch, tmp_path):
     monkeypatch.setattr(searches, "ROUND_SEARCHES", 1)
     options = {"checkpoint": tmp_path / "saved", "checkpoint_every": 1, **SPREAD}
     expected = grape.run(algorithm, GRAPH, **options).to_dict()
     for manifest in sorted(options["checkpoint"].glob("superstep-*/checkpoint.json"))[1:]:
         manifest.unlink()
-    resumed = grape.run(algorithm, GRAPH, resume=True, copy_graph=False, **options)
+    resumed = commands.run_on(ranks, algorithm, GRAPH, resume=True, **how, **options)
     assert resumed.stats["resumed_from"] and resumed.to_dict() == pytest.approx(expected)
 
 
@@ -78,6 +80,19 @@ def test_too_many_rows_are_refused_early_with_their_number(monkeypatch):
     monkeypatch.setattr(room, "memory_limit", lambda: 1 << 20)
     with pytest.raises(grape.GrapeError, match="about 4,000,000 rows"):
         grape.run("distances", nx.cycle_graph(2000))
+
+
+def test_check_tries_a_search_across_the_fragments():
+    class Forgetful(Reach):
+        def peval(self, g):
+            super().inceval(g, self.seeds)
+
+        def inceval(self, g, changed):
+            pass
+
+    commands.send_by_value(Forgetful)
+    with pytest.raises(AssertionError):
+        grape.check(Forgetful, graphs=10)
 
 
 def test_a_search_cannot_stop_the_others_or_send_messages():

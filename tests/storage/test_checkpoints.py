@@ -21,6 +21,7 @@ from grape.engine.computation import Observer
 from grape.engine.observers.timeline import Timeline
 from grape.jobs.run import run_job
 from grape.mpi.communicator import Communicator
+from grape.plugin import registry
 from grape.request import RunRequest
 from grape.results.agreement import difference
 from grape.storage import snapshot
@@ -43,7 +44,12 @@ def interrupted(algorithm, graph, after, parameters=None, **options):
         run_job(RunRequest.of(algorithm, graph, parameters, **JOB | options), Timeline(Communicator()), [Crasher()])
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def is_a_search(algorithm):
+    """Those are saved between rounds of sources, which tests/engine/test_searches.py tries."""
+    return issubclass(registry.registered("algorithm", algorithm), grape.Search)
+
+
+@pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if not is_a_search(name)])
 def test_every_built_in_resumes_from_anywhere_on_other_ranks_and_coded(algorithm):
     parameters = ALGORITHMS[algorithm]
     expected = grape.run(algorithm, "kron:6", fragments=4, partitioner="hash", **parameters)

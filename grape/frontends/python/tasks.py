@@ -1,5 +1,6 @@
 """What each rank does for a call from Python."""
 
+import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -41,9 +42,10 @@ def run(comm: Communicator, held: Held, request: RunRequest, for_another_process
     on_copy = short_runs.on_copy()
     if on_copy and comm.rank > 0:
         return None
+    began = time.perf_counter()
     result = _run(on_copy, Communicator(), True) if on_copy else _run(request, comm, True)
     result.notes += [NOTE] if on_copy else []
-    short_runs.record(result.stats)
+    short_runs.record(time.perf_counter() - began, was_alone=bool(on_copy))
     return result
 
 

@@ -116,7 +116,7 @@ class _Trial:
         self.graph, self.parameters = loaded(subject, case, self.timeline)
         self.whole_violations: list[Violation] = []
         supersteps = BOUNDED_SUPERSTEPS if self.traits.bounded else SUPERSTEPS
-        self.options = RunOptions(max_supersteps=supersteps + 10 * len(case.graph))
+        self.options = RunOptions(max_supersteps=supersteps + 10 * len(case.graph), copy_graph=False)
 
     @functools.cached_property
     def whole_answer(self) -> Result:

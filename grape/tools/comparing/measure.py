@@ -96,7 +96,7 @@ def _partitioner_row(
     partition = cut(graph, owner, count, name, comm, order)
     row = {"partitioner": name, "fragments": count, **timing.as_cells("seconds"), **quality(partition, comm)}
     if trials:
-        figures = trials.run(partition, RunOptions(), f"{name}, {count} fragments")
+        figures = trials.run(partition, RunOptions(copy_graph=False), f"{name}, {count} fragments")
         row |= {key: value for key, value in figures.items() if key != "bytes_delivered"}
     if drawing:
         drawing.owners[name, count] = comm.allgatherv(owner).tolist()
@@ -123,7 +123,7 @@ def _shuffle_rows(partition: Partition, trials: Trials, replicas: int | None, ti
     rows = []
     for shuffle in SHUFFLES:
         timeline.status = f"the {shuffle} shuffle"
-        options = RunOptions(shuffle=shuffle, replicas=None if shuffle == "plain" else replicas)
+        options = RunOptions(shuffle=shuffle, replicas=None if shuffle == "plain" else replicas, copy_graph=False)
         figures = trials.run(partition, options, shuffle)
         del figures["message_bytes"]
         rows.append({"shuffle": shuffle, **figures, "peak_rss_mb": max(timeline.comm.allgather(peak_megabytes()))})

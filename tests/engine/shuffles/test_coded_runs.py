@@ -14,7 +14,7 @@ from grape.results.agreement import difference
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_every_built_in_gives_one_process_s_answer_on_ranks_with_any_shuffle(algorithm):
-    options = {"fragments": 7, "partitioner": "hash", "listing": True, **ALGORITHMS[algorithm]}
+    options = {"fragments": 7, "partitioner": "hash", "listing": True, "copy_graph": False, **ALGORITHMS[algorithm]}
     expected = grape.run(algorithm, "kron:6", **options)
     wider = [(5, "coded", 2), (5, "coded", 3), (5, "replicated", 1)]  # the algorithms take these in turn
     for ranks, shuffle, replicas in ((3, "plain", 1), (3, "coded", 2), wider[list(ALGORITHMS).index(algorithm) % 3]):
