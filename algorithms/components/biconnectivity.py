@@ -91,7 +91,7 @@ class Level:
         return first[same]
 
 
-class Biconnectivity(grape.Algorithm, edges="undirected", multigraph=True, weights="ignored", bounded=True):
+class Biconnectivity(grape.Algorithm, edges="undirected", multigraph=True, weights="ignored", bounded=True, version=1):
     """At its end, `_levels[0]` has the blocks of the user's graph. The result is the number of a subclass's rows."""
 
     _piece = grape.Variable(np.int64)  # the name of a border vertex's piece

@@ -72,7 +72,9 @@ def point_back(g: grape.Fragment, vertices: np.ndarray, predecessor: np.ndarray)
             predecessor[v] = min(predecessor[v], g.index[u])
 
 
-class Toposort(grape.Algorithm, repeats="max", weights="narrow", needs_direction=True, acyclic=True, bounded=True):
+class Toposort(
+    grape.Algorithm, repeats="max", weights="narrow", needs_direction=True, acyclic=True, bounded=True, version=1
+):
     """Each vertex's level: the longest path that ends at it. The result is the highest. A cycle is refused.
 
     >>> grape.run("toposort", nx.DiGraph(["ab", "bc", "ac", "dc"])).to_dict()

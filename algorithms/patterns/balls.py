@@ -32,6 +32,14 @@ class Rows(NamedTuple):
     inwards: int  # the column of `bounds` at which in-arcs start: 1, or without direction 0
 
 
+class RowLists(NamedTuple):
+    """The plugin's `grape.Lists`, by which rows travel."""
+
+    keys: Any  # of the other ends
+    out_degree: Any
+    times: Any  # None without times
+
+
 def tiers_of(degrees: np.ndarray) -> np.ndarray:
     return np.minimum(np.frexp(degrees // LOW_DEGREE)[1], CHOSEN - 1)
 
@@ -122,8 +130,8 @@ def time_starts(times: np.ndarray) -> np.ndarray:
 class Balls:
     """Goes through the roots. When `gather` gives True, `rows` has all within `radius` arcs of those in `batch`."""
 
-    def __init__(self, g: grape.Fragment, own: Rows, roots: np.ndarray, radius: int, lists: tuple[Any, ...]) -> None:
-        """`lists` are the `grape.Lists` on which `offer` was called."""
+    def __init__(self, g: grape.Fragment, own: Rows, roots: np.ndarray, radius: int, lists: RowLists) -> None:
+        """`offer` must have been called with these `lists`."""
         self._own, self._roots, self._lists = own, roots, lists
         self._radius = radius if g.size > g.inner else 0
         self._start(len(roots))
@@ -134,12 +142,12 @@ class Balls:
         self._wanted, self._is_seen = self.batch[:0], np.zeros(0, np.bool_)
 
     @staticmethod
-    def offer(g: grape.Fragment, own: Rows, lists: tuple[Any, ...]) -> None:
+    def offer(g: grape.Fragment, own: Rows, lists: RowLists) -> None:
         offsets = np.append(own.bounds[: g.inner, 0], len(own.ends))
-        lists[0].offer(offsets, own.keys[own.ends])
-        lists[1].offer(np.arange(g.inner + 1), own.bounds[: g.inner, 1] - offsets[:-1])
-        if len(own.times):
-            lists[2].offer(own.time_starts[offsets], own.times)
+        lists.keys.offer(offsets, own.keys[own.ends])
+        lists.out_degree.offer(np.arange(g.inner + 1), own.bounds[: g.inner, 1] - offsets[:-1])
+        if lists.times is not None:
+            lists.times.offer(own.time_starts[offsets], own.times)
 
     def gather(self, g: grape.Fragment) -> bool:
         """With False a fetch is on its way, and this must be called again when it has come."""
@@ -155,7 +163,8 @@ class Balls:
                 self._start(len(self.batch) // 2)
             elif len(self._wanted):
                 for lists in self._lists:
-                    lists.fetch(keys[self._wanted] & INDEX_MASK)
+                    if lists is not None:
+                        lists.fetch(keys[self._wanted] & INDEX_MASK)
                 return False
         return True
 
@@ -169,18 +178,17 @@ class Balls:
 
     def _hold(self, g: grape.Fragment) -> None:
         """Add the rows that have come. Vertices that the fragment does not have are numbered after its own."""
-        rows, (offsets, keys) = self.rows, self._lists[0].fetched
+        rows, (offsets, keys) = self.rows, self._lists.keys.fetched
         ends = g.local(keys & INDEX_MASK)
         strangers = keys[ends < 0]
         numbered = np.concatenate((rows.keys[g.size :], np.setdiff1d(strangers, rows.keys[g.size :])))
         order = np.argsort(numbered)
         ends[ends < 0] = g.size + order[numbered[order].searchsorted(strangers)]
-        bounds, offsets = (
-            np.pad(rows.bounds, ((0, g.size + len(numbered) - len(rows.keys)), (0, 0))),
-            offsets + len(rows.ends),
-        )
-        bounds[self._wanted] = np.column_stack((offsets[:-1], offsets[:-1] + self._lists[1].fetched[1], offsets[1:]))
-        times = np.concatenate((rows.times, *(lists.fetched[1] for lists in self._lists[2:])))
+        bounds = np.pad(rows.bounds, ((0, g.size + len(numbered) - len(rows.keys)), (0, 0)))
+        offsets = offsets + len(rows.ends)
+        middles = offsets[:-1] + self._lists.out_degree.fetched[1]
+        bounds[self._wanted] = np.column_stack((offsets[:-1], middles, offsets[1:]))
+        times = rows.times if self._lists.times is None else np.concatenate((rows.times, self._lists.times.fetched[1]))
         all_keys, all_ends = np.concatenate((rows.keys[: g.size], numbered)), np.concatenate((rows.ends, ends))
         self.rows = Rows(all_keys, bounds, all_ends, times, time_starts(times), rows.inwards)
         self._wanted = self._wanted[:0]

@@ -13,7 +13,7 @@ degrees. Longer ones, those in time and the listing take two breadth-first searc
 and then a step for each closed walk. Where time is to rise, a walk is given up when it falls for the second time.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,11 @@ import numpy as np
 import grape
 
 from ..arcs import degree_of
-from .balls import CHOSEN, INDEX_BITS, Balls, Rows, sorted_rows, tiers_of, time_starts
+from .balls import CHOSEN, INDEX_BITS, Balls, RowLists, Rows, sorted_rows, tiers_of, time_starts
 from .cycle_search import LONGEST_COUNTED, count_short, search
 
 BATCH_ROWS = 1 << 18  # of the listing
+NO_ROWS = np.empty((3, 0), np.int64)
 
 
 @grape.kernel(boundscheck=False)
@@ -35,7 +36,7 @@ def inner_degrees(g: grape.Fragment) -> np.ndarray:
     return degrees
 
 
-class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=True, bounded=True):
+class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=True, bounded=True, version=1):
     """The number of simple cycles of at most `length` edges. The listing has each from its smallest vertex.
 
     >>> graph = nx.DiGraph([(1, 2, {"day": 5}), (2, 3, {"day": 3}), (3, 1, {"day": 4}), (2, 1, {"day": 5})])
@@ -61,6 +62,8 @@ class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=Tru
     def validate(self, graph: grape.Facts) -> None:
         if self.through is not None and not self.through:
             raise grape.GrapeError("--through needs at least one vertex")
+        if self.time_column and graph.repeats_rule == "sum":
+            raise grape.GrapeError("--time-column needs the time of every edge, which --repeats sum drops")
 
     def peval(self, g: grape.Fragment) -> None:
         self._degrees, self._roots = inner_degrees(g), np.arange(g.inner, dtype=np.int32)
@@ -94,12 +97,12 @@ class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=Tru
             balls.next_batch()
 
     @property
-    def _lists(self) -> tuple[Any, ...]:
-        return self._neighbors, self._out_degrees, self._times
+    def _lists(self) -> RowLists:
+        return RowLists(self._neighbors, self._out_degrees, self._times if self.time_column else None)
 
     def _first_ball(self, g: grape.Fragment, roots: Any = slice(None)) -> Balls:
         roots = self._roots[roots] if self._longest > 1 else self._roots[:0]
-        return Balls(g, self._rows, roots, (self._longest - 1) // 2, self._lists[: 3 if self.time_column else 2])
+        return Balls(g, self._rows, roots, (self._longest - 1) // 2, self._lists)
 
     def partial(self, g: grape.Fragment) -> int:
         return int(self._counts.sum())
@@ -111,27 +114,31 @@ class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=Tru
         return self._steps * 3 * 8
 
     def listing(self, g: grape.Fragment) -> Iterator[dict[str, Any]]:
-        """Cycles are numbered in the order of their roots' ids. They were not kept, so they are searched for again."""
-        nothing = _columns(np.empty((3, 0), np.int64))
+        """The cycles were not kept, so they are searched for again."""
+        numbers = yield from self._first_numbers(g)
+        yield _columns(np.stack((numbers[self._loops], np.zeros_like(self._loops), g.index[self._loops])))
+        numbers[self._loops] += 1
+        balls = self._first_ball(g, self._counts[self._roots] > 0)
+        out = np.empty((3, BATCH_ROWS + self._longest), np.int64)
+        while len(balls.batch):
+            while not balls.gather(g):
+                yield _columns(NO_ROWS)
+            for steps in search(balls.rows, balls.batch, self._longest, numbers, out):
+                yield _columns(out[:, :steps].copy())
+            balls.next_batch()
+
+    def _first_numbers(self, g: grape.Fragment) -> Generator[dict[str, Any], None, np.ndarray]:
+        """The number of each root's first cycle, where all are in the order of their roots' ids. It yields to fetch."""
         self._counted.offer(np.arange(g.inner + 1), self._counts)
         numbers, total = np.empty(g.inner, np.int64), 0
         for begin in range(0, g.vertices, BATCH_ROWS):
             indices = np.arange(begin, min(begin + BATCH_ROWS, g.vertices))
             self._counted.fetch(indices)
-            yield nothing
+            yield _columns(NO_ROWS)
             sums, local = total + self._counted.fetched[1].cumsum(), g.local(indices)
             is_inner = (local >= 0) & (local < g.inner)
             numbers[local[is_inner]], total = sums[is_inner], sums[-1]
-        numbers -= self._counts
-        yield _columns(np.stack((numbers[self._loops], np.zeros_like(self._loops), g.index[self._loops])))
-        numbers[self._loops] += 1
-        balls, out = self._first_ball(g, self._counts[self._roots] > 0), np.empty((3, BATCH_ROWS + self._longest), int)
-        while len(balls.batch):
-            while not balls.gather(g):
-                yield nothing
-            for steps in search(balls.rows, balls.batch, self._longest, numbers, out):
-                yield _columns(out[:, :steps].copy())
-            balls.next_batch()
+        return numbers - self._counts
 
 
 def _columns(rows: np.ndarray) -> dict[str, Any]:

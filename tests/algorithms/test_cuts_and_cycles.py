@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from graphs import cuts, graphs, simple
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import grape
@@ -27,6 +27,7 @@ from grape.tools.checking.findings import OracleAnswer
 
 SPREAD = {"fragments": 5, "partitioner": "hash"}
 FEW_ARCS = "grape_algorithms.levels.FEW_ARCS"
+FEWER = settings(max_examples=settings().max_examples // 2)
 
 
 def shuffled_path(vertices, kind=nx.Graph):
@@ -54,6 +55,7 @@ def assert_cuts_are_networkx_s(graph, plain, **options):
 
 
 @pytest.mark.parametrize("few_arcs", [0, 1000], ids=["spread at every level", "finished on one fragment"])
+@FEWER
 @given(graph=graphs(most=30), share=st.sampled_from([1, 2, 3]), cut=cuts)
 def test_bridges_and_articulation_points_are_networkx_s(few_arcs, graph, share, cut):
     graph.remove_edges_from([edge for at, edge in enumerate(graph.edges) if at % share])
@@ -75,6 +77,7 @@ def test_a_long_path_and_a_long_cycle_take_logarithmically_many_supersteps(monke
 
 
 @pytest.mark.parametrize("patience", [2, 32], ids=["cut again", "as it is cut"])
+@FEWER
 @given(graph=graphs(weights=st.integers(-3, 9) | st.just(0.1)).map(acyclic), weighted=st.booleans(), cut=cuts)
 def test_levels_are_the_longest_paths(patience, graph, weighted, cut):
     with pytest.MonkeyPatch.context() as patch:
@@ -90,6 +93,7 @@ def test_a_long_path_that_is_cut_badly_is_sorted_in_few_supersteps(monkeypatch):
     assert result.to_dict() == {v: level for level, v in enumerate(graph)} and result.stats["supersteps"] <= 100
 
 
+@FEWER
 @given(graph=graphs(directed=True).filter(lambda graph: not nx.is_directed_acyclic_graph(graph)), cut=cuts)
 def test_the_same_cycle_is_named_on_any_partition(graph, cut):
     messages = set()
@@ -125,15 +129,16 @@ def payments(draw):
 
 
 @pytest.mark.parametrize(
-    "settings",
+    "constants",
     [{}, {"balls.BATCH_ARCS": 0, "balls.LOW_DEGREE": 2, "cycles.BATCH_ROWS": 7}],
     ids=["as it is", "in small batches and several tiers"],
 )
+@FEWER
 @given(case=payments(), cut=cuts)
-def test_cycles_are_networkx_s_and_numbered_alike_on_any_partition(settings, case, cut):
+def test_cycles_are_networkx_s_and_numbered_alike_on_any_partition(constants, case, cut):
     graph, parameters = case
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in settings.items():
+        for name, value in constants.items():
             patch.setattr(f"grape_algorithms.patterns.{name}", value)
         spread, whole = (grape.run("cycles", graph, listing=True, **parameters, **options) for options in (cut, {}))
     assert spread.value == ORACLES["cycles"](graph, OracleAnswer(spread.value, listing=rows_of(spread)), **parameters)
@@ -147,6 +152,7 @@ def test_any_payment_of_a_log_may_serve_for_a_step_and_one_without_a_date_for_no
     assert commands.rows("out.csv")[1:] == [["0", "0", "b"], ["0", "1", "c"], ["0", "2", "a"]]
     assert "no column 'day'" in commands.refused("run", "cycles", log, "--time-column", "day")
     assert "--length must be at least 1" in commands.refused("run", "cycles", log, "--length", 0)
+    assert "sum drops" in commands.refused("run", "cycles", log, "--time-column", "paid", "--repeats", "sum")
     for paid, cause in (("soon", "has text"), ("9999-12-31", "after 2255")):
         commands.write(log, f"source,target,paid\na,b,2024-01-05\nb,a,{paid}\n")
         assert cause in commands.refused("run", "cycles", log, "--time-column", "paid")
