@@ -96,15 +96,16 @@ def warm_partitioner(name: str, samples: list[Path], comm: Communicator) -> str 
 
 
 def _settings(plugin: type[Plugin]) -> Iterator[dict[str, Any]]:
-    """The defaults, and then each switch turned on by itself."""
+    """The defaults, then each switch turned on by itself, and then all together."""
     import networkx as nx
 
     parameters = parameters_of(plugin).values()
     patterns = {parameter.name: nx.cycle_graph(3) for parameter in parameters if parameter.kind is Pattern}
     yield patterns
-    for parameter in parameters:
-        if parameter.kind is bool:
-            yield patterns | {parameter.name: parameter.default is not True}
+    switches = {parameter.name: parameter.default is not True for parameter in parameters if parameter.kind is bool}
+    yield from (patterns | {name: value} for name, value in switches.items())
+    if len(switches) > 1:
+        yield patterns | switches
 
 
 def _distinct_vertices(plugin: type[Plugin], sample: Path) -> dict[str, str]:

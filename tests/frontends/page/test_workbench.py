@@ -128,3 +128,16 @@ def test_the_form_can_settle_every_refusal_of_a_reader(bench):
     job = bench.jobs[bench.read({"graph": "./g.csv", "reading": reading}, "tab")]
     job.wait(240)
     assert "2 vertices, 1 edges, undirected, weights 1234" in job.summary["headline"]
+
+
+def test_a_list_of_vertices_is_read_from_a_file_only_if_that_is_on_offer(bench):
+    def details_of(algorithm, **parameters):
+        settings = {"algorithm": algorithm, "graph": "karate", "partitioner": "auto", "parameters": parameters}
+        job = bench.jobs[bench.run(settings, "tab")]
+        job.wait(120)
+        return bench.details(job, 0), job.folder / "result.csv"
+
+    _, result = details_of("distances", sources=bench.upload("depots.csv", io.BytesIO(b"0\n1\n")), targets="3")
+    assert [row[:2] for row in commands.rows(result)] == [["source", "target"], ["0", "3"], ["1", "3"]]
+    refused, _ = details_of("distances", sources=commands.write(".private/notes", "secret\n"))
+    assert "notes is not a vertex" in str(refused) and "secret" not in str(refused)
