@@ -24,6 +24,10 @@ from grape.plugin.merges import MIN
 
 SUPERSTEP_COST = 10_000  # edges that are scanned in the time of an exchange
 COPY_COST = 0.5  # and more for each outer vertex, which the exchange looks at twice
+LEAST_COST = (
+    1000  # small fragments take more supersteps than would pay, so that they redo about as little as large ones
+)
+SUPERSTEPS_PER_SHARE = 16
 SAMPLED_ROWS = 1024
 
 
@@ -45,10 +49,11 @@ class QueueChannel:
         self.holding: set[int] = set()  # the places at which a vertex waits
         self._progress = _NO_PROGRESS
         self._is_shared = partition.count > 1
-        # The nearest key, the band and the budget, for the kernels. A band of 0 has not been chosen yet.
-        self.pace = np.array([math.inf, 0.0, 2 * SUPERSTEP_COST] if self._is_shared else [math.inf] * 3)
-        self._pace: Any = self.pace.data  # which is quicker for single numbers
         self._share = (partition.facts.vertices + partition.facts.edges) / partition.count  # of all work
+        self._cost = min(max(self._share / SUPERSTEPS_PER_SHARE, LEAST_COST), SUPERSTEP_COST)
+        # The nearest key, the band and the budget, for the kernels. A band of 0 has not been chosen yet.
+        self.pace = np.array([math.inf, 0.0, 2 * self._cost] if self._is_shared else [math.inf] * 3)
+        self._pace: Any = self.pace.data  # which is quicker for single numbers
 
     def part(self, place: int, g: Fragment) -> Any:
         values, rows = self._variable.values[self._bases[place] : self._bases[place + 1]], out_rows(g)
@@ -80,7 +85,7 @@ class QueueChannel:
         nearest, width, copies, holding, busiest, work, redone = _FORMAT.unpack(total)
         if not self._is_shared or width == math.inf:
             return
-        pace, cost = self._pace, SUPERSTEP_COST + COPY_COST * copies
+        pace, cost = self._pace, self._cost + COPY_COST * copies
         band, budget = pace[BAND] or width, 2 * (busiest + cost)
         if redone > cost / 4 + work / 8:
             band = max(band / (2 if 2 * redone < work else 4), NARROWEST)
