@@ -81,11 +81,17 @@ class Result:
         """The rows as an array for each column, in the order of the ids.
 
         Ids that are not all integers are objects, with None for no vertex. Integers with an infinity become floats.
+        A column of vectors is one array, with a row for each.
 
         >>> grape.run("bfs", nx.path_graph(3), source=0).to_numpy()["vertex"]
         array([0, 1, 2])
         """
-        return {name: _as_array(column, self._ids) for name, column in flat(self._rows()).items()}
+        arrays = {}
+        for name, column in self._rows().items():
+            is_whole = not column.ids and not column.values.dtype.names
+            parts = {name: column} if is_whole else flat({name: column})
+            arrays |= {key: _as_array(part, self._ids) for key, part in parts.items()}
+        return arrays
 
     def to_pandas(self) -> Any:
         """A DataFrame with a row for each vertex or edge in the order of the ids, or for each item of a listing.
@@ -97,7 +103,8 @@ class Result:
         """
         import pandas as pd
 
-        ids, columns = self._ids, self.to_numpy()
+        ids = self._ids
+        columns = {name: _as_array(column, ids) for name, column in flat(self._rows()).items()}
         if ids.nodes is None and not ids.are_text:
             # As floats with NaN for no vertex, large ids would be rounded.
             columns = {name: pd.array(it, "Int64") if it.dtype == object else it for name, it in columns.items()}

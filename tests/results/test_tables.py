@@ -166,3 +166,11 @@ def _asked_on_one_rank(comm):
 
 def test_one_rank_alone_may_ask_for_the_whole_result():
     assert commands.on_ranks(_asked_on_one_rank, 3) == {"a": "b", "b": "c", "c": None}
+
+
+def test_a_column_of_vectors_is_one_array_in_numpy_and_several_columns_in_pandas():
+    result = grape.run("fastrp", "karate", dimensions=3)
+    assert result.to_numpy()["embedding"].shape == (34, 3)
+    assert result.to_pandas()[["embedding_0", "embedding_1", "embedding_2"]].to_numpy().tolist() == (
+        result.to_numpy()["embedding"].tolist()
+    )
