@@ -20,7 +20,7 @@ from grape.limits import MAX_RANK_VERTICES, memory_limit
 from grape.loading.building.localising import Draft, restore
 from grape.mpi.communicator import Communicator
 
-VERTEX_BYTES, ARC_BYTES = 160, 16  # of a copy, with the state of a search on it. docs/plugin-api.md states the rule
+VERTEX_BYTES, ARC_BYTES = 160, 16  # of a copy, with the state of a search on it
 SHARE_OF_MEMORY = 0.25  # that the copies of a host's ranks may take together
 _COPY = "copy"
 
