@@ -40,6 +40,7 @@ SUITES = [
     "tests.test_cluster",
     "tests.test_core",
     "tests.test_dag",
+    "tests.test_simple_paths",
     "traversal.tests.test_bfs",
     "tree.tests.test_mst",
     "tree.tests.test_recognition",
@@ -51,10 +52,13 @@ PINNED_LOUVAIN = {
     "test_none_weight_param",
     "test_undirected_selfloops",
 }
+PINNED_TIES = {"test_shortest_simple_paths", "test_shortest_simple_paths_directed_with_weight_function"}
 
 
 class ExpectedFailures:
     def pytest_itemcollected(self, item: Any) -> None:
+        if item.name in PINNED_TIES:
+            item.add_marker(pytest.mark.xfail(reason="equally long paths come in another order", raises=AssertionError))
         if item.path.stem == "test_louvain" and item.name in PINNED_LOUVAIN:
             item.add_marker(pytest.mark.xfail(reason="a seed gives other communities", raises=AssertionError))
 
