@@ -105,7 +105,10 @@ def keyed_table(
     if not rows:
         return None
     rows = routed(rows, vertex_map.ranges.homes(rows[keys[0]].values), comm)
-    rows = rows_at(rows, np.lexsort([rows[key].values for key in reversed(keys)]))
+    order = stable_sort(rows[keys[-1]].values)[1]
+    if len(keys) > 1:
+        order = order[stable_sort(rows[keys[0]].values[order])[1]]
+    rows = rows_at(rows, order)
     columns = [rows[key].values for key in keys]
     repeated = np.flatnonzero(np.all([column[1:] == column[:-1] for column in columns], axis=0))[:1]
     reports = comm.allgather((row_count(rows), np.concatenate([column[repeated] for column in columns])))
