@@ -3,10 +3,16 @@
 import networkx as nx
 from hypothesis import strategies as st
 
-# Every built-in algorithm, with parameters under which it ends soon on a small graph.
+# The built-in algorithms, with parameters under which it ends soon on a small graph.
 ALGORITHMS = {
     **{name: {} for name in ("dijkstra", "bfs", "wcc", "pagerank", "cdlp", "lcc", "triangles", "kclique", "core")},
     **{name: {} for name in ("scc", "msf", "louvain", "leiden", "truss", "coloring", "harmonic")},
+    **{name: {} for name in ("closeness", "similarity", "bridges", "articulation", "degree")},
+    "eigenvector": {"iterations": 10},
+    "fastrp": {"dimensions": 8},
+    "distances": {"samples": 5},
+    "route": {"target": 5, "k": 2},
+    "cycles": {},
     "katz": {"alpha": 0.01},
     "hits": {"iterations": 10},
     "walks": {"length": 4, "walks": 2, "p": 2},
@@ -17,6 +23,7 @@ ALGORITHMS = {
     "subgraph": {"pattern": nx.cycle_graph(4)},
     "triangles-spectral": {"eigenvalues": 3},
 }
+NEED_OTHER_GRAPHS = {"arrival", "toposort"}  # one with times, and one without cycles. Each has such tests of its own
 WEIGHTS = st.integers(0, 9) | st.sampled_from([0.25, 1e6, 0.1])
 
 

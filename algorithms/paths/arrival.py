@@ -15,10 +15,10 @@ import numpy as np
 
 import grape
 
+from ..dates import NO_DATE
 from ..unsigned import u32
 
 DATE = np.dtype("datetime64[us]")
-NO_DATE = float(np.iinfo(np.int64).min)  # NaT, as a weight. A missing number is NaN
 
 
 @grape.kernel(boundscheck=False, allocates=False, forceinline=True)

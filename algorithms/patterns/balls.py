@@ -10,11 +10,11 @@ import numpy as np
 
 import grape
 
+from ..dates import NO_DATE
 from ..unsigned import u32, u64
 
 INDEX_BITS = 56
 INDEX_MASK = (1 << INDEX_BITS) - 1
-NO_DATE = float(np.iinfo(np.int64).min)  # NaT as a weight. A missing number is NaN
 TIERS = 64
 CHOSEN = 32  # added to the tier of a vertex that is to be above all others
 LOW_DEGREE = 16  # all below it are in tier 0, so a road network's rows need no sorting

@@ -44,12 +44,15 @@ def interrupted(algorithm, graph, after, parameters=None, **options):
         run_job(RunRequest.of(algorithm, graph, parameters, **JOB | options), Timeline(Communicator()), [Crasher()])
 
 
+TOO_SHORT = {"degree"}  # to be interrupted
+
+
 def is_a_search(algorithm):
     """Those are saved between rounds of sources, which tests/engine/test_searches.py tries."""
     return issubclass(registry.registered("algorithm", algorithm), grape.Search)
 
 
-@pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if not is_a_search(name)])
+@pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if not is_a_search(name) and name not in TOO_SHORT])
 def test_every_built_in_resumes_from_anywhere_on_other_ranks_and_coded(algorithm):
     parameters = ALGORITHMS[algorithm]
     expected = grape.run(algorithm, "kron:6", fragments=4, partitioner="hash", **parameters)

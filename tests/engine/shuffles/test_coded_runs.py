@@ -3,13 +3,20 @@ import os
 import commands
 import numpy as np
 import pytest
-from graphs import ALGORITHMS
+from graphs import ALGORITHMS, NEED_OTHER_GRAPHS
 
 import grape
 from grape.engine import evaluation
 from grape.engine.shuffles.tradeoff import Cluster
 from grape.jobs.coding import execute
+from grape.plugin import registry
 from grape.results.agreement import difference
+
+
+def test_no_built_in_is_left_out():
+    plugins = {name: registry.registered("algorithm", name) for name in registry.names("algorithm")}
+    algorithms = {name for name, plugin in plugins.items() if issubclass(plugin, grape.Algorithm)}
+    assert algorithms == ALGORITHMS.keys() | NEED_OTHER_GRAPHS
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
