@@ -15,6 +15,7 @@ from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.fragment import Fragment
 from grape.plugin.merges import KINDS
+from grape.plugin.needs import Needs
 from grape.plugin.parameters import REQUIRED, Pattern, Vertex, parameters_of
 from grape.plugin.repair import declares_repair
 from grape.plugin.state import Variable
@@ -54,13 +55,16 @@ def write_samples(folder: Path) -> list[Path]:
 def warm_algorithm(name: str, samples: list[Path], comm: Communicator) -> str | None:
     """Gives the reason if the plugin took none of the samples."""
     plugin = registry.find("algorithm", name, Plugin)
+    if plugin._traits.acyclic:
+        samples = [*samples, *map(_without_cycles, samples)]
     requests = []
     for sample, directed, setting in itertools.product(samples, (False, True), _settings(plugin)):
         parameters = setting | _distinct_vertices(plugin, sample)
+        graph = _with_columns(plugin, sample)
         # Fragments that are ranges of ids, and those that are not, find a vertex's owner in different ways.
         cut = {"partitioner": "hash" if directed else "range", "fragments": max(2, comm.size)}
         options = cut if issubclass(plugin, Algorithm) else {}
-        requests.append(RunRequest.of(name, sample, parameters, directed=directed, **options))
+        requests.append(RunRequest.of(name, graph, parameters, directed=directed, **options))
     return _refusal_of_all(requests, comm)
 
 
@@ -73,7 +77,8 @@ def warm_repair(name: str, samples: list[Path], comm: Communicator) -> None:
     updates.write_text(_UPDATES)
     options = {"updates": updates, "partitioner": "hash", "fragments": max(2, comm.size)}
     parameters = next(_settings(plugin))
-    _refusal_of_all([RunRequest.of(name, samples[0], parameters, directed=d, **options) for d in (False, True)], comm)
+    graph = _with_columns(plugin, samples[0])
+    _refusal_of_all([RunRequest.of(name, graph, parameters, directed=d, **options) for d in (False, True)], comm)
 
 
 def warm_variables() -> None:
@@ -114,12 +119,34 @@ def _distinct_vertices(plugin: type[Plugin], sample: Path) -> dict[str, str]:
     return dict(zip(needed, sample.read_text().split()[:2], strict=False))
 
 
+def _with_columns(plugin: type[Plugin], sample: Path) -> Path:
+    """The sample, or a copy with numbers in the edge columns that the plugin reads by default."""
+    defaults = {name: parameter.default for name, parameter in parameters_of(plugin).items()}
+    columns = Needs.of(plugin, defaults).columns
+    if not columns:
+        return sample
+    rows = [line.split() for line in sample.read_text().splitlines()]
+    header = ["source", "target", "weight"][: len(rows[0])] + list(columns)
+    rows = [row + [str(number)] * len(columns) for number, row in enumerate(rows)]
+    sample.with_suffix(".csv").write_text("".join(",".join(row) + "\n" for row in (header, *rows)))
+    return sample.with_suffix(".csv")
+
+
+def _without_cycles(sample: Path) -> Path:
+    """The first half of a sample's edges do not lead round to its start."""
+    lines, half = sample.read_text().splitlines(keepends=True), sample.with_stem(f"{sample.stem}-acyclic")
+    half.write_text("".join(lines[: len(lines) // 2]))
+    return half
+
+
 def _refusal_of_all(requests: list[RunRequest], comm: Communicator) -> str | None:
     refusals = []
     for request in requests:
         try:
             with comm.together():
-                run_job(request, Timeline(comm))
+                answer = run_job(request, Timeline(comm))
+                if answer.listing:  # it may have kernels of its own
+                    list(answer.listing())
         except PluginError:
             raise
         except GrapeError as refusal:  # such as of a directed graph
