@@ -17,6 +17,7 @@ from grape.kernels.primitives import u32, u64
 from grape.kernels.structs import Struct, record
 
 BUCKETS = 1024
+BEHIND = 128  # buckets before the best key when the window is laid out, for what other fragments send late
 BLOCK = 32  # entries; a chain of single ones took a cache miss for each
 
 _STATE = np.dtype(
@@ -26,7 +27,8 @@ _STATE = np.dtype(
         ("origin", np.float64),  # the key at which the window starts
         ("first_bucket", np.int64),  # those before it are empty
         ("open", np.int64),  # the end of what is left of the bucket that is being taken, or 0
-        ("open_start", np.float64),  # and the key at which that starts
+        ("open_bucket", np.int64),
+        ("open_start", np.float64),  # the key at which it starts
         ("in_window", np.int64),
         ("in_heap", np.int64),
         ("free_block", np.int64),  # the first of a chain of blocks that were given back, or 0
@@ -94,10 +96,12 @@ class Buckets(Struct):
         Those that enter a bucket while it is being taken come after all that it had.
         """
         state, start, count = self.state, self.least(), 0
+        if state.open and start < state.open_start:
+            self._close()
         if not state.in_window and np.isfinite(start):
-            state.origin = start
+            state.origin = start - BEHIND * state.width
         elif not state.open and state.in_window and self._window_start() == start:
-            state.open, state.open_start = self._ends[state.first_bucket], start
+            state.open, state.open_bucket, state.open_start = self._ends[state.first_bucket], state.first_bucket, start
             self._ends[state.first_bucket] = 0
         while state.open and count + BLOCK <= room:
             block = (state.open - 1) // BLOCK
@@ -118,10 +122,24 @@ class Buckets(Struct):
         """Drop all entries, and lay the window out anew."""
         state = self.state
         state.in_window = state.in_heap = state.free_block = state.last_block = state.open = 0
-        state.origin, state.width, state.per_key = origin if np.isfinite(origin) else 0.0, width, 1 / width
+        state.origin = origin - BEHIND * width if np.isfinite(origin) else 0.0
+        state.width, state.per_key = width, 1 / width
         for bucket in range(BUCKETS):
             self._ends[bucket] = 0
         state.first_bucket = BUCKETS
+
+    @method()
+    def _close(self) -> None:
+        """Better entries have come, so what is left of the open bucket goes back, behind any that have entered it."""
+        state, bucket = self.state, self.state.open_bucket
+        if self._ends[bucket]:
+            block = (self._ends[bucket] - 1) // BLOCK
+            while self._links[block]:
+                block = (self._links[block] - 1) // BLOCK
+            self._links[block] = state.open
+        else:
+            self._ends[bucket] = state.open
+        state.open, state.first_bucket = 0, min(state.first_bucket, bucket)
 
     @method(inline=True)
     def _window_start(self) -> float:
