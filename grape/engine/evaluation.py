@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Sequence
+from types import FunctionType
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from grape.engine.assembly import assemble, partial_results
@@ -76,8 +78,17 @@ def _load_kernels(query: Query, bundle: Bundle, partition: Partition) -> None:
         Channels(query.plugin, query.parameters, bundle, partition).load_kernels()
     if Kernel.mode is Mode.INTERPRETED:
         return
-    for base in query.plugin.__mro__:
-        if base not in Algorithm.__mro__:
-            for value in list(getattr(sys.modules.get(base.__module__), "__dict__", {}).values()):
-                if isinstance(value, Kernel):
-                    value.dispatcher().preload(weights)
+    for value in _globals_of(query.plugin):
+        if isinstance(value, Kernel):
+            value.dispatcher().preload(weights)
+
+
+def _globals_of(plugin: type[Algorithm]) -> list[Any]:
+    """Those of its classes' modules, and of the modules in its package from which these have imported functions."""
+    modules = {base.__module__ for base in plugin.__mro__ if base not in Algorithm.__mro__}
+    found = [value for name in modules for value in getattr(sys.modules.get(name), "__dict__", {}).values()]
+    package = plugin.__module__.partition(".")[0] + "."
+    helpers = [value for value in found if isinstance(value, FunctionType) and value.__module__.startswith(package)]
+    return found + [
+        value for helper in helpers if helper.__module__ not in modules for value in helper.__globals__.values()
+    ]

@@ -22,7 +22,7 @@ from grape.mpi.launcher import leave_job
 from grape.request import RunRequest
 from grape.tools.warming import warm_algorithm, warm_partitioner, warm_variables, write_samples
 
-ALGORITHMS = ("sssp", "bfs", "wcc", "pagerank")
+ALGORITHMS = ("sssp", "bfs", "wcc", "pagerank", "dijkstra")  # the last has what a user's queue needs
 MOST_PROCESSES = 4
 
 

@@ -119,10 +119,9 @@ class VariableChannel:
 
     def load_kernels(self) -> None:
         """Have the kernels compiled or loaded now, so that no superstep waits for that."""
-        nothing = Side.of(NO_VERTICES, np.zeros(0, np.int64), 0)
-        side = ShadowedSide(nothing, [], self._no_words, self._no_words)
-        writer, slots = Writer(0), side.changed_slots(None)
-        writer.add(0, slots, side.take(slots, resets=False), side.bounds)
+        ShadowedSide(Side.of(NO_VERTICES, np.zeros(0, np.int64), 0), [], self._no_words, self._no_words)
+        writer, slots = Writer(1), np.zeros(1, np.int64)
+        writer.add(0, slots, np.zeros((1, self._width), np.uint64), np.arange(2))
         Reader(writer.messages()).take(0, self._width, slots)
         if self.tells_owners:
             values = self._filled(1, self.variable.initial)

@@ -22,7 +22,7 @@ def showing_progress(timeline: Timeline, shown: bool = True) -> Iterator[None]:
     def show() -> None:
         pause = QUIET_SECONDS
         while not done.wait(pause):
-            doing = "compiling, which a later run is spared" if Kernel.compiling else timeline.status
+            doing = "loading kernels, or compiling them once" if Kernel.compiling else timeline.status
             line = f"grape: {time.perf_counter() - began:.0f} s, {doing}"
             print(f"\r\x1b[K{line}" if terminal else line, end="" if terminal else "\n", file=sys.stderr, flush=True)
             pause = TERMINAL_SECONDS if terminal else LOG_SECONDS
