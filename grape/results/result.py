@@ -86,7 +86,7 @@ class Result:
         >>> grape.run("bfs", nx.path_graph(3), source=0).to_numpy()["vertex"]
         array([0, 1, 2])
         """
-        arrays = {}
+        arrays: dict[str, Array] = {}
         for name, column in self._rows().items():
             is_whole = not column.ids and not column.values.dtype.names
             parts = {name: column} if is_whole else flat({name: column})
