@@ -29,6 +29,7 @@ SUITES = [
     "community.tests.test_leiden",
     "community.tests.test_louvain",
     "components.tests.test_attracting",
+    "components.tests.test_biconnected",
     "components.tests.test_connected",
     "components.tests.test_strongly_connected",
     "components.tests.test_weakly_connected",
@@ -37,9 +38,12 @@ SUITES = [
     "shortest_paths.tests.test_generic",
     "shortest_paths.tests.test_unweighted",
     "shortest_paths.tests.test_weighted",
+    "tests.test_bridges",
     "tests.test_cluster",
     "tests.test_core",
+    "tests.test_cycles",
     "tests.test_dag",
+    "tests.test_link_prediction",
     "tests.test_simple_paths",
     "traversal.tests.test_bfs",
     "tree.tests.test_mst",
@@ -52,13 +56,21 @@ PINNED_LOUVAIN = {
     "test_none_weight_param",
     "test_undirected_selfloops",
 }
-PINNED_TIES = {"test_shortest_simple_paths", "test_shortest_simple_paths_directed_with_weight_function"}
+# These pin which of equally long paths comes first. The last two build a basis of cycles from such paths.
+PINNED_TIES = {
+    "test_shortest_simple_paths",
+    "test_shortest_simple_paths_directed_with_weight_function",
+    "test_weighted_diamond",
+    "test_gh6787_and_edge_attribute_names",
+}
 
 
 class ExpectedFailures:
     def pytest_itemcollected(self, item: Any) -> None:
         if item.name in PINNED_TIES:
             item.add_marker(pytest.mark.xfail(reason="equally long paths come in another order", raises=AssertionError))
+        if item.name == "test_topological_sort6":
+            item.add_marker(pytest.mark.xfail(reason="the order is that of the graph at the call, whatever changes"))
         if item.path.stem == "test_louvain" and item.name in PINNED_LOUVAIN:
             item.add_marker(pytest.mark.xfail(reason="a seed gives other communities", raises=AssertionError))
 

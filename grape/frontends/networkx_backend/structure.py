@@ -17,7 +17,7 @@ from grape.frontends.networkx_backend.graph import Graph, Node
 
 
 def bridges(G: Graph, root: Node = None) -> Iterator[tuple[Node, Node]]:
-    decline_if_given(root=root)
+    _decline_if_root_leaves_some_out(G, root)
     if not len(G):
         return iter(())
     found, (sources, targets) = G.run("bridges"), G.ends
@@ -26,7 +26,7 @@ def bridges(G: Graph, root: Node = None) -> Iterator[tuple[Node, Node]]:
 
 
 def has_bridges(G: Graph, root: Node = None) -> bool:
-    decline_if_given(root=root)
+    _decline_if_root_leaves_some_out(G, root)
     return len(G) > 0 and len(G.run("bridges")["source"]) > 0
 
 
@@ -39,9 +39,13 @@ def is_biconnected(G: Graph) -> bool:
 
 
 def topological_generations(G: Graph) -> Iterator[list[Node]]:
+    """As NetworkX's, it raises only once it is read. A decline must come at once."""
     if not G.is_directed():
-        raise nx.NetworkXError("Topological sort not defined on undirected graphs.")
-    levels = _levels(G)
+        return _raising(nx.NetworkXError("Topological sort not defined on undirected graphs."))
+    try:
+        levels = _levels(G)
+    except nx.NetworkXUnfeasible as cycle:
+        return _raising(cycle)
     order = np.argsort(levels, kind="stable")
     return _cut(G.nodes_at(order), np.flatnonzero(np.diff(levels[order], prepend=-1)))
 
@@ -69,6 +73,11 @@ def simple_cycles(G: Graph, length_bound: int | None = None) -> Iterator[list[No
     return _cut(G.nodes_at(rows["vertex"][order]), np.flatnonzero(rows["step"][order] == 0))
 
 
+def _decline_if_root_leaves_some_out(G: Graph, root: Node) -> None:
+    if root is not None and not (root in G.original and is_connected(G)):
+        decline_if_given(root=root)
+
+
 def _levels(G: Graph, weight: str | None = None) -> Array:
     try:
         return G.run("toposort", weight, weighted=G.is_weighted(weight))["level"] if len(G) else np.empty(0, np.int64)
@@ -76,6 +85,11 @@ def _levels(G: Graph, weight: str | None = None) -> Array:
         if is_directed_acyclic_graph(G):
             raise
         raise nx.NetworkXUnfeasible("Graph contains a cycle or graph changed during iteration") from None
+
+
+def _raising(error: Exception) -> Iterator[list[Node]]:
+    yield from ()
+    raise error
 
 
 def _cut(nodes: list[Node], starts: Array) -> Iterator[list[Node]]:
