@@ -132,7 +132,7 @@ def test_a_rank_that_exits_with_status_0_fails_the_job(flags, ranks):
 def _abort_after_a_peer_is_killed(comm, held):
     comm.barrier()
     if comm.rank == 0:
-        comm._wait(types.SimpleNamespace(Test=os.abort, Wait=os.abort))
+        comm._wait_politely(types.SimpleNamespace(Test=os.abort))
     time.sleep(0.05)
     signal.raise_signal(signal.SIGKILL)
 

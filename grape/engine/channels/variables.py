@@ -121,8 +121,8 @@ class VariableChannel:
         """Have the kernels compiled or loaded now, so that no superstep waits for that."""
         ShadowedSide(Side.of(NO_VERTICES, np.zeros(0, np.int64), 0), [], self._no_words, self._no_words)
         writer, slots = Writer(1), np.zeros(1, np.int64)
-        writer.add(0, slots, np.zeros((1, self._width), np.uint64), np.arange(2))
-        Reader(writer.messages()).take(0, self._width, slots)
+        writer.add(0, slots, np.zeros((1, 1), np.uint64), np.arange(2))
+        Reader(writer.messages()).take(0, 1, slots)
         if self.tells_owners:
             values = self._filled(1, self.variable.initial)
             merge_into(values, NO_VERTICES, values[:0], self.variable.merge, self.variable.name)
