@@ -6,7 +6,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-WORTH_RELEASING = 32 << 20  # bytes. Less stays, since the next run would have to ask the system for it again
+# Less than either stays: to ask the system for it again takes the next run half as long as a breadth-first search.
+WORTH_RELEASING = 32 << 20  # bytes
+WORTH_RELEASING_SHARE = 0.25  # of what the process held before
 
 
 def resident_bytes() -> int:
@@ -29,6 +31,6 @@ def releasing_memory(task: Callable[..., T], *arguments: Any) -> T:
     """Carry out a task, and give back what it has taken and freed again."""
     before = resident_bytes()
     value = task(*arguments)
-    if resident_bytes() - before > WORTH_RELEASING:
+    if resident_bytes() - before > max(WORTH_RELEASING, WORTH_RELEASING_SHARE * before):
         release_free_memory()
     return value
