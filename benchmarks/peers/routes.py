@@ -26,7 +26,8 @@ def measure(job: Job, graph: Graph, arguments: Namespace) -> Iterator[Row]:
         return
     generator = np.random.default_rng(0)
     sources, targets = (np.sort(generator.choice(len(graph.ids), arguments.size, replace=False)) for _ in range(2))
-    job, matrix = job.given(sources=graph.ids[sources].tolist(), targets=graph.ids[targets].tolist()), graph.matrix
+    job = Job(job.name, {"sources": graph.ids[sources].tolist(), "targets": graph.ids[targets].tolist()})
+    matrix = graph.matrix
     peer = timed(lambda: np.concatenate([csgraph.dijkstra(matrix, indices=s)[targets] for s in sources]), np.asarray)
     trial, checked = peer(), from_file(job, graph, arguments.ranks, output="answer.parquet")()
     found = parquet.read_table(graph.folder / "answer.parquet")["distance"].to_numpy()
