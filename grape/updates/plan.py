@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grape.arrays import Array, distinct, spans, starts_of
+from grape.arrays import Array, distinct, spans, stable_sort, starts_of
 from grape.graph.columns import FLOAT, INTEGER, TIMES, ColumnType
 from grape.graph.editable_rows import place_in_row
 from grape.graph.facts import Facts
@@ -167,7 +167,7 @@ def _played(
     blank = np.array([weight, *(kind.missing for kind in partition.edge_columns.values())], np.float64)
     former = before.data if facts.weighted else np.column_stack([np.ones(len(before.data)), before.data])
     offsets, held = np.zeros_like(before.offsets), np.empty((len(former) + len(batch), len(blank)))
-    order = np.argsort(group_of_row, kind="stable")
+    order = stable_sort(group_of_row)[1]
     bad_row, has_repeats = _play(before.offsets, former, order, group_of_row, actions, data, blank, offsets, held)
     if bad_row < len(batch):
         raise batch.fault(bad_row, "the graph has no such edge to remove")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from grape.arrays import Array, narrowest, spans, starts_of
+from grape.arrays import Array, narrowest, spans, stable_sort, starts_of
 from grape.graph.directory import Directory, unpack
 from grape.graph.editable_rows import place_in_row
 from grape.graph.numbering import check_local_count, translated
@@ -114,7 +114,7 @@ def _spliced(rows: Adjacency, fragment: FragmentArrays, positions: Array, named:
     owners, sources = unpack(plan.vertices.addresses[plan.ends[:, 0]])
     is_second_of_loop = (plan.ends[:, 0] == plan.ends[:, 1]) & (np.arange(len(sources)) % 2 == 1)
     arcs = np.flatnonzero((owners == fragment.number) & ~is_second_of_loop)
-    arcs = arcs[np.argsort(sources[arcs].astype(np.int64) * len(named) + plan.ends[arcs, 1])]
+    arcs = arcs[stable_sort(sources[arcs].astype(np.int64) * len(named) + plan.ends[arcs, 1])[1]]
     sources, targets, groups = sources[arcs], named[plan.ends[arcs, 1]], arcs if facts.directed else arcs - arcs % 2
     new, gone = picked_rows(after, groups), np.diff(before.offsets)[groups]
     counts, lengths = np.diff(new.offsets), np.diff(rows.offsets)
