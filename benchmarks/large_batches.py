@@ -6,6 +6,7 @@ All is in one process, by the whole calls' times. A batch adds edges that were l
 import statistics
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,8 +26,8 @@ def measure(job: Job, graph: Graph, arguments: Namespace) -> Iterator[Row]:
     # The source's edges stay in the first graph, which must have that vertex.
     is_late = (sources != graph.source) & (targets != graph.source)
     table = table.take(np.argsort(is_late * (1 + np.random.default_rng(1).random(len(table)))))
-    reading = {"directed": graph.facts.directed, "repeats": "min"}
-    parameters = job.parameters | {"progress": False}
+    reading: dict[str, Any] = {"directed": graph.facts.directed, "repeats": "min"}
+    parameters: dict[str, Any] = job.parameters | {"progress": False}
 
     def afresh() -> None:
         with grape.load(table, **reading) as whole:
