@@ -15,7 +15,8 @@ from grape.results.agreement import difference
 
 def test_no_built_in_is_left_out():
     plugins = {name: registry.registered("algorithm", name) for name in registry.names("algorithm")}
-    algorithms = {name for name, plugin in plugins.items() if issubclass(plugin, grape.Algorithm)}
+    ours = {name: plugin for name, plugin in plugins.items() if plugin.__module__.startswith("grape_algorithms.")}
+    algorithms = {name for name, plugin in ours.items() if issubclass(plugin, grape.Algorithm)}
     assert algorithms == ALGORITHMS.keys() | NEED_OTHER_GRAPHS
 
 
