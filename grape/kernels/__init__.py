@@ -2,5 +2,5 @@
 
 `kernel` has the decorators, and `dispatcher` compiles a kernel or loads it from the `cache`, where its `fingerprint`
 names it. `native`, `struct_types`, `heaps` and `intrinsics` teach Numba our types and functions through its extension
-API. Only `internals` and `lowering` use parts of Numba that are not public.
+API. Only `dispatcher`, `internals` and `lowering` use parts of Numba that are not public.
 """

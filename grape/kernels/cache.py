@@ -25,7 +25,7 @@ from grape.privacy import other_writer
 
 PREBUILT = Path(__file__).with_name("prebuilt")
 _CHECKSUM_BYTES = 32
-_CODE_GENERATORS = ("heaps.py", "internals.py", "intrinsics.py", "lowering.py", "native.py")
+_CODE_GENERATORS = ("dispatcher.py", "heaps.py", "internals.py", "intrinsics.py", "lowering.py", "native.py")
 _FORMAT = 3
 # Numba's settings that leave machine code as it is. Any other is part of the folder's name.
 _RUN_TIME_SETTINGS = ("NUMBA_NUM_THREADS", "NUMBA_THREADING_LAYER", "NUMBA_CACHE_", "NUMBA_COLOR_SCHEME")

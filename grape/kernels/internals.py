@@ -1,8 +1,4 @@
-"""With `lowering`, all that we use of Numba beyond its public API. Check them first when a new Numba breaks something.
-
-Numba's own cache does not serve: it misses an edit in another file, does not verify an entry, lets every rank compile
-the same kernel at once, and imports the whole compiler before it loads anything.
-"""
+"""Parts of Numba that are not public. When a new Numba breaks something, check this, `dispatcher` and `lowering`."""
 
 import ctypes
 import functools
@@ -12,95 +8,39 @@ from typing import Any
 
 import llvmlite.binding
 from numba import types
-from numba.core import imputils, serialize, sigutils
+from numba.core import imputils, serialize
 from numba.core.compiler import CompileResult
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.core.typing import templates
 
-from grape.kernels.contents import holds_array
 from grape.kernels.definition import FAILED_AT, failed_at
 
 llvmlite.binding.add_symbol(FAILED_AT, ctypes.addressof(failed_at))
-NumbaFunction = CPUDispatcher  # what `numba.njit` makes
 
 
-class _UncountedArray(Exception):
-    """A function that was compiled without reference counts has turned out to return an array."""
+def stored(overload: Any) -> bytes | None:
+    """A compiled overload as bytes, or None if its machine code holds an address of this process."""
+    takes_a_kernel = any(isinstance(kind, types.Dispatcher) for kind in overload.signature.args)
+    if overload.lifted or overload.library.has_dynamic_globals or takes_a_kernel:
+        return None
+    module = overload.library._final_module
+    symbols = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
+    if any(symbol.startswith(".numba.unresolved") for symbol in symbols):
+        return None  # it calls a recursive kernel, which Numba links by address
+    return serialize.dumps((symbols, overload._reduce()))
 
 
-class StorableDispatcher(CPUDispatcher):
-    """A Numba function whose overloads can be turned into bytes and back. A subclass says where they are kept."""
-
-    def provide(self, arguments: tuple[Any, ...], build: Callable[[], Any]) -> None:
-        """Restore the overload for these argument types, or call `build` to compile it."""
-        raise NotImplementedError
-
-    def admit(self, signature: Any, calls_python: bool) -> None:
-        """See each overload before its first call. `calls_python` says that it has an object-mode block."""
-        raise NotImplementedError
-
-    def compile(self, signature: Any) -> Any:
-        arguments = tuple(sigutils.normalize_signature(signature)[0])
-        with global_compiler_lock:
-            if arguments not in self.overloads:
-                self.provide(arguments, functools.partial(self._compile_anew, signature))
-        return super().compile(signature)  # which only looks the overload up
-
-    def add_overload(self, result: Any) -> None:
-        if not result.target_context.enable_nrt and holds_array(result.signature.return_type):
-            raise _UncountedArray
-        self._admit_and_add(result)
-
-    def _compile_anew(self, signature: Any) -> Any:
-        """Without counts, a caller would free an array that it is given back, and Python would get a slice's parent.
-
-        A function has none if it says `allocates=False`, or if it says nothing and its first caller has none.
-        """
-        from grape.kernels.lowering import Compiler
-
-        self._compiler.pipeline_class = Compiler
-        try:
-            return super().compile(signature)
-        except _UncountedArray:
-            self.targetoptions["_nrt"] = True
-            return super().compile(signature)
-
-    def _admit_and_add(self, result: Any) -> None:
-        self.admit(result.signature, calls_python=bool(result.lifted))
-        super().add_overload(result)
-
-    def holds_addresses(self) -> bool:
-        return any(result.library.has_dynamic_globals for result in self.overloads.values())
-
-    def stored_overload(self, arguments: tuple[Any, ...]) -> bytes | None:
-        """None if the machine code holds an address of this process."""
-        result = self.overloads[arguments]
-        takes_a_kernel = any(isinstance(kind, types.Dispatcher) for kind in arguments)
-        if result.lifted or result.library.has_dynamic_globals or takes_a_kernel:
-            return None
-        module = result.library._final_module
-        symbols = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
-        if any(symbol.startswith(".numba.unresolved") for symbol in symbols):
-            return None  # it calls a recursive kernel, which Numba links by address
-        return serialize.dumps((symbols, result._reduce()))
-
-    def restore_overload(self, content: bytes) -> bool:
-        try:
-            symbols, state = pickle.loads(content)
-        except Exception:  # it names a class that is gone, or has changed
-            return False
-        with global_compiler_lock:
-            rtsys.initialize(self.targetctx)
-            # This imports the whole compiler, in a third of a second. Few kernels call a symbol which that registers.
-            if not all(map(_is_linked, symbols)):
-                self.targetctx.refresh()
-            result = CompileResult._rebuild(self.targetctx, *state)
-            if tuple(result.signature.args) not in self.overloads:
-                self.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
-                self._admit_and_add(result)
-        return True
+def restored(content: bytes, context: Any) -> Any:
+    """The overload that was `stored`, or None. The caller holds the compiler's lock."""
+    try:
+        symbols, state = pickle.loads(content)
+    except Exception:  # it names a class that is gone, or has changed
+        return None
+    rtsys.initialize(context)
+    # This imports the whole compiler, in a third of a second. Few kernels call a symbol which that registers.
+    if not all(map(_is_linked, symbols)):
+        context.refresh()
+    return CompileResult._rebuild(context, *state)
 
 
 @functools.cache

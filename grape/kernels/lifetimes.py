@@ -13,10 +13,13 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from grape.kernels.contents import members
 from grape.kernels.native import FragmentType
 
 _kept: dict[int, Any] = {}  # fragments by their `id`
+
+
+def holds_array(kind: Any) -> bool:
+    return isinstance(kind, types.Array) or any(map(holds_array, members(kind)))
 
 
 def has_fragment(kind: Any) -> bool:
@@ -65,3 +68,22 @@ def _hides_slices(kind: Any, harmless: Any) -> bool:
     if isinstance(kind, harmless):
         return any(_hides_slices(member, harmless) for member in members(kind))
     return any(map(may_hold_slices, members(kind)))
+
+
+def members(kind: Any) -> tuple[Any, ...]:
+    """The types of what a value of this type can contain."""
+    if isinstance(kind, types.BaseTuple):
+        return tuple(kind)
+    if isinstance(kind, types.List | types.ListType):
+        return (kind.dtype,)
+    if isinstance(kind, types.DictType):
+        return (kind.value_type,)
+    if isinstance(kind, types.Optional):
+        return (kind.type,)
+    if isinstance(kind, types.Generator):
+        return (kind.yield_type, *kind.arg_types)
+    if isinstance(kind, types.ClassInstanceType):
+        return tuple(kind.struct.values())
+    if isinstance(kind, types.StructRef):
+        return tuple(kind.field_dict.values())
+    return ()
