@@ -119,10 +119,10 @@ class Buckets(Struct):
 
     @method()
     def clear(self, origin: float, width: float) -> None:
-        """Drop all entries, and lay the window out anew."""
+        """Drop all entries, and lay the window out anew from the key `origin` on."""
         state = self.state
         state.in_window = state.in_heap = state.free_block = state.last_block = state.open = 0
-        state.origin = origin - BEHIND * width if np.isfinite(origin) else 0.0
+        state.origin = origin if np.isfinite(origin) else 0.0
         state.width, state.per_key = width, 1 / width
         for bucket in range(BUCKETS):
             self._ends[bucket] = 0

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array, read_only
-from grape.kernels.buckets import BLOCK, BUCKETS, Buckets
+from grape.kernels.buckets import BEHIND, BLOCK, BUCKETS, Buckets
 from grape.kernels.kernel import method
 from grape.kernels.primitives import check_vertex, prefetch, u32, u64
 from grape.kernels.structs import Struct, record
@@ -249,7 +249,7 @@ class VertexQueue(Struct):
                     self._status[u32(vertex)] -= WAITING
                     self._spare[count], best = vertex, min(best, self._key(vertex))
                     count += 1
-        self._buckets.clear(best, width)
+        self._buckets.clear(best - BEHIND * width, width)
         for vertex in self._spare[:count]:
             self._status[u32(vertex)] += WAITING
             self._buckets.enter(self._key(vertex), vertex)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from grape.kernels.buckets import BLOCK, Buckets
+from grape.kernels.buckets import BEHIND, BLOCK, Buckets
 
 
 def taken(buckets, room=BLOCK):
@@ -13,7 +13,7 @@ def taken(buckets, room=BLOCK):
 @pytest.mark.parametrize("entered_meanwhile", [0, 1, 3 * BLOCK + 1])
 def test_a_better_entry_overtakes_a_bucket_that_is_half_taken_and_none_is_lost(late_key, entered_meanwhile):
     buckets, first = Buckets(1000, 1.0), 3 * BLOCK + 5
-    buckets.clear(500.0, 1.0)
+    buckets.clear(500.0 - BEHIND, 1.0)
     for vertex in range(first):
         buckets.enter(500.0, vertex)
     seen = taken(buckets)

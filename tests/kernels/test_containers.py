@@ -85,3 +85,10 @@ def test_a_number_that_is_no_vertex_is_refused_in_plain_python(mode, vertex):
     for call in (frontier.add, frontier.__contains__, queue.push, frontier.add_all, queue.push_all):
         with running(mode), pytest.raises(IndexError, match="not one of its vertices"):
             call(many if call.__name__.endswith("_all") else vertex)
+
+
+def test_a_queue_keeps_its_window_of_buckets_however_often_it_is_filled_anew():
+    queue = BucketQueue(np.full(SIZE, 0.5), 1.0)
+    for _ in range(100 * SIZE):
+        queue.push(0)
+    assert queue.least() == 0.0  # the start of its bucket. Outside the window it would be the key itself

@@ -24,9 +24,8 @@ from grape.plugin.merges import MIN
 
 SUPERSTEP_COST = 10_000  # edges that are scanned in the time of an exchange
 COPY_COST = 0.5  # and more for each outer vertex, which the exchange looks at twice
-LEAST_COST = (
-    1000  # small fragments take more supersteps than would pay, so that they redo about as little as large ones
-)
+# Small fragments take more supersteps than would pay, so that they redo about as little as large ones.
+LEAST_COST = 1000
 SUPERSTEPS_PER_SHARE = 16
 SAMPLED_ROWS = 1024
 
