@@ -1,8 +1,8 @@
-"""The two kinds of `Block`: rows of a text file, and columns that are arrays already."""
+"""The two kinds of `Block`, which is some consecutive rows of a table. Both have the same methods."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,22 +14,27 @@ from grape.loading.text import tokens
 from grape.loading.text.numbers import NumberColumn
 from grape.loading.text.rows import Rows
 
+Faults: TypeAlias = Callable[[int, str], GrapeError]  # from a row and a cause to an error
+
 
 @dataclass
 class TextBlock:
+    """Rows of a text file."""
+
     rows: Rows
     numbers: NumberColumn  # reads the weights of the whole file
     id_ranges: dict[int, range] = field(default_factory=dict)  # by column, where ids must be within a header's count
     weight_key: str = "weight"  # where the weight's column holds NetworkX's dictionaries
-    comments: int = 0
 
     def ids(self, column: int, role: str) -> Ids:
+        """The column as ids. A row that has none is refused, with `role` in the message."""
         if column not in self.id_ranges:
             return self.rows.ids(column, role)
         allowed = self.id_ranges[column]
         return self.rows.integers(self.rows.column(column), role, allowed.start, allowed.stop - 1)
 
     def weights(self, column: int) -> Array:
+        """The column as finite floats. A row that has none is refused."""
         rows, spans = self.rows, self.rows.column(column)
         if not len(rows) or rows.data[spans[0, 0]] != tokens.BRACE:
             return self.numbers.read(rows, spans)
@@ -40,23 +45,27 @@ class TextBlock:
         return weights
 
     def cells(self, column: int) -> Cells:
+        """The column as further data."""
         return self.text(column)
 
     def text(self, column: int) -> Any:
+        """The column as an Arrow array of text, which is empty where a value is missing."""
         return self.rows.text(self.rows.column(column))
 
     def where(self, keep: Array) -> "TextBlock":
         return replace(self, rows=self.rows.where(keep))
 
     def fault(self, row: int, cause: str) -> GrapeError:
+        """An error that points at this row in the input."""
         return self.rows.fault(row, cause)
 
 
 @dataclass
 class ArrayBlock:
+    """Columns that are arrays already."""
+
     columns: dict[int, Any]  # Arrow arrays, or NumPy arrays of numbers
-    fault: Callable[[int, str], GrapeError]
-    comments: int = 0
+    fault: Faults
 
     def ids(self, column: int, role: str) -> Ids:
         values = self.columns[column]
@@ -120,12 +129,16 @@ class ArrayBlock:
         return text.fill_null("") if text.null_count else text
 
     def where(self, keep: Array) -> "ArrayBlock":
-        kept = np.flatnonzero(keep)
         columns = {number: rows_where(values, keep) for number, values in self.columns.items()}
-        return ArrayBlock(columns, lambda row, cause: self.fault(int(kept[row]), cause))
+        return ArrayBlock(columns, faults_at(np.flatnonzero(keep), self.fault))
 
 
-def numbered_faults(where: str, noun: str, first: int) -> Callable[[int, str], GrapeError]:
+def faults_at(places: Array, fault: Faults) -> Faults:
+    """Errors for rows that came from these places, which `fault` can point at."""
+    return lambda row, cause: fault(int(places[row]), cause)
+
+
+def numbered_faults(where: str, noun: str, first: int) -> Faults:
     """Errors for a block whose rows have numbers and no lines, as in "the table, row 7: ..."."""
     return lambda row, cause: GrapeError(f"{where}, {noun} {first + row}: {cause}")
 

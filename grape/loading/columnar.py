@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,9 +12,9 @@ from grape.graph.cells import arrow, arrow_text
 from grape.graph.ranges import share_of
 from grape.loading.blocks import ArrayBlock, is_number_type, numbered_faults
 from grape.loading.describing.names import distinct_names
-from grape.loading.describing.roles import TableDescription
+from grape.loading.describing.roles import describe_columns
 from grape.loading.describing.samples import Column, Sample
-from grape.loading.description import Blocks
+from grape.loading.description import Description
 from grape.loading.options import ReadOptions
 from grape.loading.text.layout import SAMPLE_ROWS
 from grape.mpi.communicator import Communicator
@@ -26,12 +25,6 @@ _HEX_DIGITS = np.frombuffer(bytes(range(256)).hex().encode(), np.uint8).reshape(
 _UUID_DASHES = [8, 12, 16, 20]
 
 
-class Piece(NamedTuple):
-    where: str  # the table or the part file
-    first_row: int  # its number there, from 1
-    columns: dict[int, Any]  # Arrow arrays
-
-
 class TypedTable(Protocol):
     name: str
     format: str
@@ -40,8 +33,8 @@ class TypedTable(Protocol):
     def head(self, column: int) -> Any:
         """The first values of a column."""
 
-    def pieces(self, columns: Collection[int], comm: Communicator) -> Iterator[Piece]:
-        """This rank's share of the rows."""
+    def pieces(self, columns: Collection[int], comm: Communicator) -> Iterator[ArrayBlock]:
+        """This rank's share of the rows, with the types that they are stored in."""
 
 
 class TableInMemory:
@@ -57,20 +50,12 @@ class TableInMemory:
     def head(self, column: int) -> Any:
         return self._table.column(column)[:SAMPLE_ROWS].combine_chunks()
 
-    def pieces(self, columns: Collection[int], comm: Communicator) -> Iterator[Piece]:
+    def pieces(self, columns: Collection[int], comm: Communicator) -> Iterator[ArrayBlock]:
         share = share_of(len(self._table), comm)
         row = share.start + 1
         for batch in self._table[share].to_batches(BATCH_ROWS):
-            yield Piece(self.name, row, {column: batch.column(column) for column in columns})
+            yield ArrayBlock({at: batch.column(at) for at in columns}, numbered_faults(self.name, "row", row))
             row += len(batch)
-
-
-@dataclass(kw_only=True)
-class TypedEdges(TableDescription):
-    table: TypedTable
-
-    def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
-        return blocks_of(self.table, columns, comm)
 
 
 def is_table(value: Any) -> bool:
@@ -97,9 +82,9 @@ def as_arrow(table: Any) -> Any:
         raise GrapeError(f"the table: it must have columns, each of one type: {error}") from None
 
 
-def describe_edges(table: TypedTable, options: ReadOptions) -> TypedEdges:
-    description = TypedEdges(name=table.name, format=table.format, table=table)
-    description.describe_columns(sample_of(table), options)
+def describe_edges(table: TypedTable, options: ReadOptions, comm: Communicator) -> Description:
+    description = Description(name=table.name, format=table.format, scan=partial(blocks_of, table, comm=comm))
+    describe_columns(description, sample_of(table), options)
     ends = (description.roles.source, description.roles.target)
     description.text_ids = any(is_text_type(table.schema[column].type) for column in ends)
     return description
@@ -123,12 +108,12 @@ def blocks_of(table: TypedTable, columns: Collection[int], comm: Communicator) -
     """This rank's share of these columns."""
     as_hex = {column: _needs_hex(table, column) for column in columns}
     for piece in table.pieces(columns, comm):
-        fault = numbered_faults(piece.where, "row", piece.first_row)
         try:
             decoded = {column: _decoded(values, as_hex[column]) for column, values in piece.columns.items()}
         except ValueError:
-            raise fault(0, "a binary column starts as text, and goes on as other bytes. Save it as text") from None
-        yield ArrayBlock(decoded, fault)
+            cause = "a binary column starts as text, and goes on as other bytes. Save it as text"
+            raise piece.fault(0, cause) from None
+        yield ArrayBlock(decoded, piece.fault)
 
 
 def range_indexes(schema: Any, rows: int) -> dict[str, range]:

@@ -3,24 +3,24 @@
 Every format is described as a table of edges, with or without a list of vertices.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from grape.arrays import Array
-from grape.errors import GrapeError
-from grape.graph.cells import Cells, Ids, as_text
+from grape.graph.cells import Ids, as_text
 from grape.graph.ranges import share_of
+from grape.loading.blocks import ArrayBlock, TextBlock
 from grape.loading.header_counts import HeaderCounts
-from grape.loading.options import ReadOptions
 from grape.loading.schema import IdForm, Schema
 from grape.loading.source import VertexBatch
 from grape.mpi.communicator import Communicator
 
 _NUMBERED_BATCH = 1 << 20
+
+Block: TypeAlias = TextBlock | ArrayBlock
+Blocks: TypeAlias = Iterator[Block | VertexBatch]
 
 
 @dataclass
@@ -35,39 +35,19 @@ class Roles:
     further: dict[str, int] = field(default_factory=dict)  # the data that plugins can ask for, by name
 
 
-class Block(Protocol):
-    """Some consecutive rows of a table."""
-
-    comments: int  # the comment lines that were skipped among them
-
-    def ids(self, column: int, role: str) -> Ids:
-        """The column as ids. A row that has none is refused, with `role` in the message."""
-
-    def weights(self, column: int) -> Array:
-        """The column as finite floats. A row that has none is refused."""
-
-    def cells(self, column: int) -> Cells:
-        """The column as further data."""
-
-    def text(self, column: int) -> Any:
-        """The column as an Arrow array of text, which is empty where a value is missing."""
-
-    def where(self, keep: Array) -> Self:
-        """The rows for which `keep` is true."""
-
-    def fault(self, row: int, cause: str) -> GrapeError:
-        """An error that points at this row in the input."""
-
-
-Blocks: TypeAlias = Iterator[Block | VertexBatch]
-
-
 @dataclass(kw_only=True)
-class Description(ABC):
-    """All ranks have the same description. A reader subclasses it to say where its rows are."""
+class Description:
+    """All ranks have the same description, and each its own `scan`."""
 
     name: str
     format: str
+    # This rank's share of the input, with at least these columns. Collective.
+    scan: Callable[[Collection[int]], Blocks] = field(compare=False)
+    # The column that a plugin means by a name, where that is more than a key of `roles.further`.
+    column_named: Callable[[str], int | None] | None = field(default=None, compare=False)
+    names: list[str] = field(default_factory=list)  # of all columns, if they are the user's own. Without a header, ""
+    first_row: list[str] | None = None  # as it is written, in a table of text
+    schema: Schema = field(default_factory=Schema)  # as much of it as does not depend on the run
     roles: Roles = field(default_factory=Roles)
     directed: bool | None = None  # None if the input does not say
     symmetric: bool = False  # each edge stands for both of its arcs, also when read as directed
@@ -81,18 +61,10 @@ class Description(ABC):
     unclear_kinds: str | None = None  # why they may be; the refusal that a run gets unless the user says
     prefixes: tuple[str, str] = ("source:", "target:")  # what starts the ids of each kind, if there are two
     counts: HeaderCounts | None = None
-    comments: int = 0  # comment lines above the rows that might be edges
+    comments: int = 0  # comment lines that might be edges; `scan` adds those that it skips
     nodes: list[Any] | None = None  # the Python objects that the ids 0, 1, ... stand for
     notes: list[str] = field(default_factory=list)  # for the user: how the input was understood
     notes_on_weight: list[str] = field(default_factory=list)  # shown only if the run uses weights
-
-    @abstractmethod
-    def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
-        """This rank's share of the input, with at least these columns. Collective."""
-
-    def column_named(self, name: str) -> int | None:
-        """The column that a plugin means by this name, if there is one."""
-        return self.roles.further.get(name)
 
     def of_kind(self, ids: Ids, side: int) -> Ids:
         """The ids of sources (side 0) or targets (side 1), kept apart by a prefix if they are two kinds of vertex."""
@@ -105,17 +77,3 @@ class Description(ABC):
             for first in mine[::_NUMBERED_BATCH]:
                 numbers = np.arange(first, min(first + _NUMBERED_BATCH, mine.stop), dtype=np.int64)
                 yield VertexBatch(self.of_kind(numbers, side))
-
-    def schema(self, used: Roles, options: ReadOptions) -> Schema:
-        return Schema(
-            weight_key=options.weight_column or "weight",
-            prefixes=list(self.prefixes) if self.bipartite else None,
-            untyped_ids=self.untyped_ids,
-            literal_ids=options.literal_ids,
-            missing_id=options.missing_id,
-            decimal=options.decimal,
-        )
-
-    def notes_on_columns(self, used: Roles) -> list[str]:
-        """How the summary shows the columns that a run used. A format that fixes its columns shows none."""
-        return []

@@ -1,5 +1,6 @@
 """Following a description: from the rows of any format to the batches of edges that a run needs."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from grape.loading.describing.names import BOTH_WAYS, ONE_WAY
 from grape.loading.description import Block, Description, Roles
 from grape.loading.missing_ids import MissingIdCheck
 from grape.loading.options import ReadOptions
-from grape.loading.schema import IdForm
+from grape.loading.schema import IdForm, Schema
 from grape.loading.source import UNUSED_WEIGHTS, Batches, EdgeBatch, Source, VertexBatch
 from grape.mpi.communicator import Communicator
 
@@ -42,13 +43,12 @@ def follow(description: Description, options: ReadOptions, comm: Communicator) -
         weighted=roles.weight is not None,
         directed=description.directed,
         symmetric=description.symmetric,
-        notes=[*description.notes_on_columns(roles), *description.notes],
+        notes=[*_notes_on_columns(description, roles), *description.notes],
         nodes=description.nodes,
-        comments=description.comments,
         text_ids=description.text_ids,
         may_vary_spelling=description.untyped_ids is not None,
         repeats=description.repeats if roles.weight is not None or description.repeats == "keep" else None,
-        schema=description.schema(roles, options),
+        schema=_schema(description, roles, options),
     )
     if not options.unweighted:
         source.notes += description.notes_on_weight
@@ -72,9 +72,36 @@ def _used_roles(description: Description, options: ReadOptions) -> Roles:
     if options.edge_columns is None:
         roles.further = {name: column for name, column in roles.further.items() if column != roles.weight}
     else:
-        wanted = {name: description.column_named(name) for name in options.edge_columns}
-        roles.further = {name: column for name, column in wanted.items() if column is not None}
+        column_named = description.column_named or roles.further.get
+        roles.further = {name: column for name in options.edge_columns if (column := column_named(name)) is not None}
     return roles
+
+
+def _schema(description: Description, used: Roles, options: ReadOptions) -> Schema:
+    schema = replace(
+        description.schema,
+        prefixes=list(description.prefixes) if description.bipartite else None,
+        untyped_ids=description.untyped_ids,
+        literal_ids=options.literal_ids,
+        missing_id=options.missing_id,
+        decimal=description.schema.decimal or options.decimal,
+    )
+    if schema.names:
+        return replace(schema, source=used.source, target=used.target, weight=used.weight, direction=used.direction)
+    return replace(schema, weight_key=options.weight_column or "weight")
+
+
+def _notes_on_columns(description: Description, used: Roles) -> Iterator[str]:
+    """How the summary shows the columns that a run used. A format that fixes its columns shows none."""
+    if description.names:
+        roles: dict[int | None, str] = dict.fromkeys(used.further.values(), "data")
+        roles |= {used.direction: "direction", used.weight: "weight", used.source: "source", used.target: "target"}
+        shown = (f"{name or at + 1} = {roles.get(at, 'unused')}" for at, name in enumerate(description.names))
+        yield f"columns: {', '.join(shown)}"
+    if description.first_row:
+        first = dict(enumerate(description.first_row))
+        shown = (first.get(column, "") for column in (used.source, used.target, used.weight) if column is not None)
+        yield f"first edge: {' '.join(map(repr, shown))}"
 
 
 def _batches(
@@ -83,11 +110,10 @@ def _batches(
     used = (roles.source, roles.target, roles.weight, roles.direction, *roles.further.values())
     form, markers = description.untyped_ids, missing_ids.markers_of(options.missing_id)
     check = MissingIdCheck(form, options.missing_id)
-    for block in description.scan({column for column in used if column is not None}, comm):
+    for block in description.scan({column for column in used if column is not None}):
         if isinstance(block, VertexBatch):
             yield missing_ids.without(block, markers) if markers else block
             continue
-        source.comments += block.comments
         if markers:
             block, *with_one_end = missing_ids.split_off(block, roles, markers)
             for side, rows in enumerate(with_one_end):
@@ -98,6 +124,7 @@ def _batches(
             both_ways = undirected_rows(block, roles.direction, description.directed, options.directed)
             if both_ways.any():
                 yield _reverse_arcs(edges, both_ways)
+    source.comments = description.comments
     if description.id_ranges:
         yield from description.numbered_vertices(description.id_ranges, comm)
     if form is not None and check.finish(comm):

@@ -5,13 +5,14 @@ import os
 import pkgutil
 import re
 import sys
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from grape.errors import GrapeError
 from grape.loading import columnar, objects
 from grape.loading.describing.signatures import refuse_if_no_graph
-from grape.loading.description import Description
+from grape.loading.description import Blocks, Description
 from grape.loading.following import follow
 from grape.loading.options import ReadOptions
 from grape.loading.readers.vertices import add_vertices
@@ -60,6 +61,7 @@ READERS = {
     "npz": Format("matrices:describe_npz", (".npz",)),
     "tntp": Format("tntp:describe", (".tntp",), rb"(~.*\n)*<NUMBER OF "),
 }
+READ_WHOLE = ("graphml", "gml", "gexf", "pajek", "dot", "json", "npz")  # by the first rank
 
 
 def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
@@ -88,13 +90,13 @@ def describe(graph: Any, options: ReadOptions, comm: Communicator) -> Descriptio
         return _describe_file(path_of(graph), options, comm)
     # A library that was never imported cannot have made the object.
     if "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph):
-        return objects.describe_networkx(graph, str(graph.name or "the NetworkX graph"), options)
+        return objects.describe_networkx(graph, str(graph.name or "the NetworkX graph"), options, comm)
     if hasattr(graph, "tocoo"):
         from grape.loading.readers.matrices import describe_matrix
 
-        return describe_matrix(graph, options)
+        return describe_matrix(graph, "the matrix", options, comm)
     if columnar.is_table(graph):
-        return columnar.describe_edges(columnar.TableInMemory(columnar.as_arrow(graph), "the table"), options)
+        return columnar.describe_edges(columnar.TableInMemory(columnar.as_arrow(graph), "the table"), options, comm)
     raise GrapeError(
         f"cannot read a graph from a {type(graph).__name__}. Pass a path, a NetworkX graph, "
         "a SciPy sparse matrix, or a pandas, Arrow, Polars or DuckDB table of edges"
@@ -118,8 +120,15 @@ def _describe_file(path: Location, options: ReadOptions, comm: Communicator) -> 
     if len(parts) > 1 and not reader.has_parts:
         raise GrapeError(f"{path}: the {name} format cannot come in parts. Name one file")
     describer = pkgutil.resolve_name(f"grape.loading.readers.{reader.describer}")
-    description: Description = describer(path if reader.has_parts else parts[0], options, comm)
-    return description
+    if name not in READ_WHOLE:
+        return describer(path if reader.has_parts else parts[0], options, comm)
+    whole = describer(parts[0], options, Communicator()) if comm.rank == 0 else None
+    shared = comm.bcast(whole and replace(whole, scan=_no_rows, column_named=None))
+    return whole or shared
+
+
+def _no_rows(columns: Collection[int]) -> Blocks:
+    return iter(())
 
 
 def format_of(path: Location) -> str:

@@ -1,13 +1,13 @@
 """Graphs whose nodes and edges have dictionaries of attributes: NetworkX's, and those parsed from documents."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.graph.cells import Cells, Ids, text_of
 from grape.graph.ranges import share_of
@@ -24,95 +24,88 @@ from grape.mpi.communicator import Communicator
 SOURCE, TARGET, WEIGHT, DIRECTION, FIRST_ATTRIBUTE = range(5)
 
 
-@dataclass(kw_only=True)
-class AttributeGraph(Description):
-    vertices: dict[Any, dict[Any, Any]]  # each node's attributes
-    ids: Ids  # of those nodes
-    edges: Sequence[tuple[Any, Any, dict[Any, Any]]]
-    keys: list[str]  # of the edges' attributes
-    weight_key: str | None = None
-    one_way: Array | None = None  # for each edge, in a graph that has both kinds
-    on_all_ranks: bool = True  # if not, the first rank has the graph, and the others none of it
-    lists_vertices: bool = True
+@dataclass
+class AttributeGraph:
+    directed: bool | None  # what holds for an edge that does not say
+    nodes: dict[Any, dict[Any, Any]] = field(default_factory=dict)  # the attributes of each
+    edges: list[tuple[Any, Any, dict[Any, Any]]] = field(default_factory=list)
+    one_way: list[bool] = field(default_factory=list)  # for each edge, where edges can say
 
-    def __post_init__(self) -> None:
-        self.roles = replace(
-            self.roles,
-            weight=None if self.weight_key is None else WEIGHT,
-            direction=None if self.one_way is None else DIRECTION,
-            further={key: FIRST_ATTRIBUTE + at for at, key in enumerate(self.keys) if key != self.weight_key},
+    @cached_property
+    def keys(self) -> list[str]:
+        """Of the edges' attributes."""
+        return attribute_keys([attributes for source, target, attributes in self.edges])
+
+    def describe(self, name: str, format: str, ids: Ids, weight_key: str | None, comm: Communicator) -> Description:
+        """`ids` are those of the nodes."""
+        directed = self.directed
+        if any(self.one_way) or (self.one_way and directed):
+            directed = any(self.one_way)
+
+        def scan(columns: Collection[int]) -> Blocks:
+            mine, attributes = share_of(len(self.nodes), comm), self.nodes.values()
+            data = {key: _cells([given.get(key) for given in attributes])[mine] for key in attribute_keys(attributes)}
+            yield VertexBatch(ids[mine], data)
+            share = share_of(len(self.edges), comm)
+            position = {node: at for at, node in enumerate(self.nodes)}
+            values = {column: values_of(column, share, position) for column in columns}
+            yield ArrayBlock(values, numbered_faults(name, "edge", share.start + 1))
+
+        def values_of(column: int, share: slice, position: dict[Any, int]) -> Any:
+            edges = self.edges[share]
+            if column in (SOURCE, TARGET):
+                return take(ids, np.fromiter((position[edge[column]] for edge in edges), np.int64, len(edges)))
+            if column == WEIGHT:
+                try:
+                    return np.array([attributes.get(weight_key, 1) for source, target, attributes in edges], float)
+                except (TypeError, ValueError, OverflowError) as error:
+                    fix = "Pass --weight-column NAME or --unweighted"
+                    raise GrapeError(f"{name}: every {weight_key!r} must be a number: {error}. {fix}") from None
+            if column == DIRECTION:
+                return np.array(self.one_way[share], np.uint8)
+            key = self.keys[column - FIRST_ATTRIBUTE]
+            return _cells([attributes.get(key) for source, target, attributes in edges])
+
+        def column_named(key: str) -> int | None:
+            if self.edges and key not in self.keys:
+                raise GrapeError(f"{name}: no edge has the attribute {key!r}")
+            return FIRST_ATTRIBUTE + self.keys.index(key) if self.edges else None
+
+        roles = Roles(
+            weight=None if weight_key is None else WEIGHT,
+            direction=DIRECTION if directed and not all(self.one_way) else None,
+            further={key: FIRST_ATTRIBUTE + at for at, key in enumerate(self.keys) if key != weight_key},
         )
-
-    def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
-        if not self.on_all_ranks:
-            if comm.rank > 0:
-                return
-            comm = Communicator()
-        mine = share_of(len(self.vertices), comm)
-        attributes = self.vertices.values()
-        data = {key: _cells([given.get(key) for given in attributes])[mine] for key in attribute_keys(attributes)}
-        yield VertexBatch(self.ids[mine], data)
-        share = share_of(len(self.edges), comm)
-        position = {node: at for at, node in enumerate(self.vertices)}
-        values = {column: self._column(column, share, position) for column in columns}
-        yield ArrayBlock(values, numbered_faults(self.name, "edge", share.start + 1))
-
-    def column_named(self, name: str) -> int | None:
-        if name in self.keys:
-            return FIRST_ATTRIBUTE + self.keys.index(name)
-        if self.edges:
-            raise GrapeError(f"{self.name}: no edge has the attribute {name!r}")
-        return None
-
-    def _column(self, column: int, share: slice, position: dict[Any, int]) -> Any:
-        edges = self.edges[share]
-        if column in (SOURCE, TARGET):
-            return take(self.ids, np.fromiter((position[edge[column]] for edge in edges), np.int64, len(edges)))
-        if column == WEIGHT:
-            try:
-                return np.array([attributes.get(self.weight_key, 1) for source, target, attributes in edges], float)
-            except (TypeError, ValueError, OverflowError) as error:
-                fix = "Pass --weight-column NAME or --unweighted"
-                raise GrapeError(f"{self.name}: every {self.weight_key!r} must be a number: {error}. {fix}") from None
-        if column == DIRECTION and self.one_way is not None:
-            return self.one_way[share].astype(np.uint8)
-        key = self.keys[column - FIRST_ATTRIBUTE]
-        return _cells([attributes.get(key) for source, target, attributes in edges])
+        return Description(
+            name=name,
+            format=format,
+            scan=scan,
+            column_named=column_named,
+            roles=roles,
+            directed=directed,
+            symmetric=directed is False,
+            lists_vertices=True,
+        )
 
 
 def read_networkx(graph: Any, name: str, options: ReadOptions, comm: Communicator) -> Source:
     """Every rank has the same graph, and takes its share."""
-    return follow(describe_networkx(graph, name, options), options, comm)
+    return follow(describe_networkx(graph, name, options, comm), options, comm)
 
 
-def describe_networkx(graph: Any, name: str, options: ReadOptions) -> Description:
+def describe_networkx(graph: Any, name: str, options: ReadOptions, comm: Communicator) -> Description:
     """The weight is the attribute `weight`, as in NetworkX's own functions."""
-    vertices, edges = dict(graph.nodes(data=True)), list(graph.edges(data=True))
-    ids, nodes = _ids(list(vertices))
+    held = AttributeGraph(graph.is_directed(), dict(graph.nodes(data=True)), list(graph.edges(data=True)))
+    ids, nodes = _ids(list(held.nodes))
     key = options.weight_column or "weight"
-    weighted = any(key in attributes for source, target, attributes in edges)
-    absent = options.weight_column and edges and not weighted
-    keys = attribute_keys([attributes for source, target, attributes in edges])
-    others = [] if weighted else matching(keys, "|".join(WEIGHTS[:2]))
-    return AttributeGraph(
-        name=name,
-        format="NetworkX graph",
-        roles=Roles(unclear_weight=f"{name}: no edge has the attribute {key!r}" if absent else None),
-        directed=graph.is_directed(),
-        symmetric=not graph.is_directed(),
-        repeats="keep" if graph.is_multigraph() else None,
-        may_lack_ids=False,
-        nodes=nodes,
-        vertices=vertices,
-        ids=ids,
-        edges=edges,
-        notes_on_weight=[
-            f"no edge has a 'weight', so each weighs 1, as in NetworkX. To use {keys[at]!r}, pass it as weight_column"
-            for at in others[:1]
-        ],
-        keys=keys,
-        weight_key=key if weighted else None,
-    )
+    weighted = any(key in attributes for source, target, attributes in held.edges)
+    description = held.describe(name, "NetworkX graph", ids, key if weighted else None, comm)
+    if not weighted and options.weight_column and held.edges:
+        description.roles.unclear_weight = f"{name}: no edge has the attribute {key!r}"
+    elif not weighted and (others := matching(held.keys, "|".join(WEIGHTS[:2]))):
+        fix = f"To use {held.keys[others[0]]!r}, pass it as weight_column"
+        description.notes_on_weight.append(f"no edge has a 'weight', so each weighs 1, as in NetworkX. {fix}")
+    return replace(description, repeats="keep" if graph.is_multigraph() else None, may_lack_ids=False, nodes=nodes)
 
 
 def attribute_keys(dictionaries: Collection[dict[Any, Any]]) -> list[str]:

@@ -1,16 +1,15 @@
 """Describing a table of edges, be it text, Parquet or a frame: its columns' roles, direction and kinds of vertex."""
 
 import re
-from dataclasses import dataclass, field, replace
+from functools import partial
 
 from grape.errors import GrapeError
 from grape.loading.describing import names
 from grape.loading.describing.ends import find_ends
-from grape.loading.describing.samples import Sample
+from grape.loading.describing.samples import Column, Sample
 from grape.loading.describing.weights import Weight, find_weight, named_weights
 from grape.loading.description import Description, Roles
 from grape.loading.options import ReadOptions
-from grape.loading.schema import Schema
 from grape.loading.text.table import find_column
 
 _ARROW = r"<?[-=]+>|--|\N{RIGHTWARDS ARROW}"  # as in `1 -> 2`
@@ -21,54 +20,35 @@ _TWO_KINDS = (
 )
 
 
-@dataclass(kw_only=True)
-class TableDescription(Description):
-    """An input whose columns are the user's own."""
+def describe_columns(
+    description: Description, sample: Sample, options: ReadOptions, ends: tuple[int, int] | None = None
+) -> None:
+    """Fill in all that the header and the first rows show. A format may fix the `ends`."""
+    description.names = description.schema.names = sample.names
+    description.column_named = partial(find_column, sample.names, where=sample.where)
+    description.roles = roles = roles_of(sample, options, ends)
+    source, target = sample.columns[roles.source], sample.columns[roles.target]
+    if roles.direction is not None:
+        said = {cell.lower() for cell in sample.columns[roles.direction].cells}
+        description.directed = not said.isdisjoint(names.ONE_WAY)
+    elif description.directed is None and names.are_roles(source.name, target.name):
+        description.directed = True
+    _describe_kinds(description, source, target)
 
-    names: list[str] = field(default_factory=list)  # of all columns, and empty without a header
 
-    def describe_columns(self, sample: Sample, options: ReadOptions, ends: tuple[int, int] | None = None) -> None:
-        """Fill in all that the header and the first rows show. A format may fix the `ends`."""
-        self.names = sample.names
-        self.roles = roles_of(sample, options, ends)
-        if self.roles.direction is not None:
-            said = {cell.lower() for cell in sample.columns[self.roles.direction].cells}
-            self.directed = not said.isdisjoint(names.ONE_WAY)
-        elif self.directed is None and names.are_roles(self.names[self.roles.source], self.names[self.roles.target]):
-            self.directed = True
-        self._describe_kinds(sample)
-
-    def column_named(self, name: str) -> int | None:
-        return find_column(self.names, name, self.name) if self.names else None
-
-    def schema(self, used: Roles, options: ReadOptions) -> Schema:
-        schema = replace(super().schema(used, options), names=self.names, weight_key="weight")
-        if self.names:
-            schema.source, schema.target = used.source, used.target
-            schema.weight, schema.direction = used.weight, used.direction
-        return schema
-
-    def notes_on_columns(self, used: Roles) -> list[str]:
-        if not self.names:
-            return []
-        roles: dict[int | None, str] = dict.fromkeys(used.further.values(), "data")
-        roles |= {used.direction: "direction", used.weight: "weight", used.source: "source", used.target: "target"}
-        shown = [f"{name or column + 1} = {roles.get(column, 'unused')}" for column, name in enumerate(self.names)]
-        return [f"columns: {', '.join(shown)}"]
-
-    def _describe_kinds(self, sample: Sample) -> None:
-        """A header can state that the ends are two kinds of vertex, or only hint at it."""
-        source, target = sample.columns[self.roles.source], sample.columns[self.roles.target]
-        stated = names.stated_kind(source.name), names.stated_kind(target.name)
-        hinted = names.suggested_kind(source.name), names.suggested_kind(target.name)
-        if all(stated) and stated[0] != stated[1]:
-            self.bipartite = True
-            self.prefixes = f"{stated[0]}:", f"{stated[1]}:"
-        elif all(hinted) and hinted[0] != hinted[1]:
-            self.prefixes = f"{hinted[0]}:", f"{hinted[1]}:"
-            if (source.is_numeric and target.is_numeric) or source.shared_with(target):  # else no id is in both
-                self.bipartite = names.are_user_and_item(source.name, target.name)
-                self.unclear_kinds = None if self.bipartite else _TWO_KINDS.format(self.name, source.name, target.name)
+def _describe_kinds(description: Description, source: Column, target: Column) -> None:
+    """A header can state that the ends are two kinds of vertex, or only hint at it."""
+    stated = names.stated_kind(source.name), names.stated_kind(target.name)
+    hinted = names.suggested_kind(source.name), names.suggested_kind(target.name)
+    if all(stated) and stated[0] != stated[1]:
+        description.bipartite = True
+        description.prefixes = f"{stated[0]}:", f"{stated[1]}:"
+    elif all(hinted) and hinted[0] != hinted[1]:
+        description.prefixes = f"{hinted[0]}:", f"{hinted[1]}:"
+        if (source.is_numeric and target.is_numeric) or source.shared_with(target):  # else no id is in both
+            description.bipartite = names.are_user_and_item(source.name, target.name)
+            if not description.bipartite:
+                description.unclear_kinds = _TWO_KINDS.format(description.name, source.name, target.name)
 
 
 def roles_of(sample: Sample, options: ReadOptions, fixed_ends: tuple[int, int] | None) -> Roles:

@@ -6,14 +6,12 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from grape.errors import GrapeError
 from grape.graph.cells import text_of
 from grape.limits import MAX_NAME_LENGTH
 from grape.loading.describing.samples import Column, Sample
 from grape.loading.describing.weights import Weight, find_weight
-from grape.loading.description import Description, Roles
+from grape.loading.description import Description
 from grape.loading.objects import AttributeGraph, attribute_keys
 from grape.loading.options import ReadOptions
 from grape.loading.text.layout import SAMPLE_ROWS
@@ -26,13 +24,9 @@ CHANGES_OVER_TIME = "the graph changes over time, and is read with every vertex 
 
 
 @dataclass
-class Document:
-    """A graph as a parser gives it."""
+class Document(AttributeGraph):
+    """A graph as a parser builds it. Its nodes are text."""
 
-    directed: bool | None  # what holds for an edge that does not say
-    nodes: dict[str, dict[str, Any]] = field(default_factory=dict)  # the attributes of each id
-    edges: list[tuple[str, str, dict[str, Any]]] = field(default_factory=list)
-    one_way: list[bool] = field(default_factory=list)  # for each edge
     text_ids: bool = False
     notes: list[str] = field(default_factory=list)
 
@@ -59,63 +53,34 @@ def check_attribute_count(count: int) -> None:
 
 
 def describe_document(
-    path: Location, format: str, parse: Callable[[Location], Document], options: ReadOptions, comm: Communicator
+    format: str, parse: Callable[[Location], Document], path: Location, options: ReadOptions, comm: Communicator
 ) -> Description:
-    whole = without_graph = None
-    if comm.rank == 0:
-        whole = _described(_parsed(path, format, parse), str(path), format, options)
-        one_way = None if whole.one_way is None else whole.one_way[:0]
-        without_graph = replace(whole, vertices={}, ids=text_of([]), edges=[], one_way=one_way)
-    shared: Description = comm.bcast(without_graph)
-    return whole or shared
-
-
-def _parsed(path: Location, format: str, parse: Callable[[Location], Document]) -> Document:
     try:
         document = parse(path)
         if max(map(len, document.nodes), default=0) > MAX_NAME_LENGTH:
             raise ValueError(f"an id is over the limit of {MAX_NAME_LENGTH:,} characters. Shorten it")
         check_attribute_count(len(attribute_keys(document.nodes.values())))
-        check_attribute_count(len(attribute_keys([attributes for source, target, attributes in document.edges])))
+        check_attribute_count(len(document.keys))
     # The libraries' parsers trust a file's structure, so a damaged one can raise any of these.
     except (SyntaxError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
         raise GrapeError(f"{path}: not valid {format}: {' '.join(str(error).split())[:200]}") from None
-    return document
+    column, unclear = _weight(document, str(path), options.weight_column)
+    weight_key = None if column is None else document.keys[column]
+    description = document.describe(str(path), format, text_of(list(document.nodes)), weight_key, comm)
+    description.roles.unclear_weight = unclear
+    notes_on_weight = [f"weights from the attribute {weight_key!r}, or else 1"] if weight_key else []
+    return replace(description, text_ids=document.text_ids, notes=document.notes, notes_on_weight=notes_on_weight)
 
 
-def _described(document: Document, name: str, format: str, options: ReadOptions) -> AttributeGraph:
-    keys = attribute_keys([attributes for source, target, attributes in document.edges])
-    weight = Weight()
-    if options.weight_column and document.edges:
-        weight = Weight(find_column(keys, options.weight_column, name))
-    elif keys:
-        sample = Sample(name, [Column(key, partial(_first_values, document, key)) for key in keys])
-        weight = find_weight(sample, list(range(len(keys))))
+def _weight(document: Document, name: str, flagged: str | None) -> Weight:
+    if flagged and document.edges:
+        return Weight(find_column(document.keys, flagged, name))
+    sample = Sample(name, [Column(key, partial(_first_values, document, key)) for key in document.keys])
+    weight = find_weight(sample, list(range(len(document.keys))))
     if weight == Weight() and Column("label", partial(_first_values, document, "label")).has_only_numbers:
         fix = "Pass --weight-column label if they are weights, or else --unweighted"
-        weight = Weight(unclear=f"{name}: the edges' labels are numbers. {fix}")
-    directed = document.directed
-    if any(document.one_way) or (document.edges and directed):
-        directed = any(document.one_way)
-    is_mixed = any(document.one_way) and not all(document.one_way)
-    weight_key = None if weight.column is None else keys[weight.column]
-    return AttributeGraph(
-        name=name,
-        format=format,
-        roles=Roles(unclear_weight=weight.unclear),
-        directed=directed,
-        symmetric=directed is False,
-        text_ids=document.text_ids,
-        notes=document.notes,
-        notes_on_weight=[f"weights from the attribute {weight_key!r}, or else 1"] if weight_key else [],
-        vertices=document.nodes,
-        ids=text_of(list(document.nodes)),
-        edges=document.edges,
-        keys=keys,
-        weight_key=weight_key,
-        one_way=np.array(document.one_way) if is_mixed else None,
-        on_all_ranks=False,
-    )
+        return Weight(unclear=f"{name}: the edges' labels are numbers. {fix}")
+    return weight
 
 
 def _first_values(document: Document, key: str) -> list[str]:

@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from grape.errors import GrapeError
 from grape.limits import check_share
-from grape.loading.description import Description
-from grape.loading.options import ReadOptions
 from grape.loading.readers.documents import Document, check_attribute_count, describe_document
 from grape.loading.text import files
-from grape.mpi.communicator import Communicator
 from grape.places import Location
 
 MAX_DEPTH = 100  # of subgraphs in subgraphs
@@ -44,10 +42,6 @@ class _Subgraph:
     nodes: Nodes
     named: dict[str, "_Subgraph"]  # those in it that a later statement can open again
     defaults: dict[str, Attributes]  # what it sets itself for a "node" and for an "edge"
-
-
-def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
-    return describe_document(path, "DOT", lambda file: _Parser(file).graph(), options, comm)
 
 
 def _tokens(text: str) -> Iterator[_Token]:
@@ -215,3 +209,6 @@ class _Parser:
         offset = min(self._next.offset, len(self._text.rstrip()))
         number = self._text.count("\n", 0, offset) + 1
         return files.line_fault(self._path, number, self._text.split("\n")[number - 1].rstrip(), cause)
+
+
+describe = partial(describe_document, "DOT", lambda path: _Parser(path).graph())

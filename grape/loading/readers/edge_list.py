@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from grape.errors import GrapeError, unknown
 from grape.graph.cells import is_among
 from grape.loading.blocks import TextBlock
 from grape.loading.describing.names import WEIGHTS, ends_of, is_about_the_row, is_like, matching
-from grape.loading.describing.roles import TableDescription
+from grape.loading.describing.roles import describe_columns
 from grape.loading.describing.samples import Column, Sample, form_of_ids
 from grape.loading.describing.weights import find_weight
 from grape.loading.description import Blocks, Description, Roles
@@ -18,6 +18,7 @@ from grape.loading.options import ReadOptions
 from grape.loading.readers import konect
 from grape.loading.schema import Schema
 from grape.loading.text import files, tokens
+from grape.loading.text.files import Line
 from grape.loading.text.layout import SEPARATORS, Layout, detect
 from grape.loading.text.numbers import NumberColumn
 from grape.loading.text.table import table_rows
@@ -29,97 +30,82 @@ _DICTIONARY_COLUMN = 2  # where NetworkX writes an edge's attributes
 _DICTIONARY_ITEM = r"""['"]([^'"]{0,100})['"]:\s*(?:np\.\w+\()?([^,)}]*)"""
 
 
-@dataclass(kw_only=True)
-class EdgeList(TableDescription):
-    parts: list[Location]
-    layout: Layout
-    decimal: str | None  # the weights' decimal mark, if the user said
-    weight_key: str = "weight"  # where the weight's column holds dictionaries
-    counted_edges: int | None = None  # how many rows follow the first, if that may hold the graph's size
-    change_column: int | None = None  # where each row adds an edge (+1) or removes it (-1)
-
-    def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
-        if self.change_column is None:
-            return self._text_blocks(comm)
-        return konect.remaining_edges(self._text_blocks(comm), self, self.change_column, comm)
-
-    def schema(self, used: Roles, options: ReadOptions) -> Schema:
-        if self.change_column is not None:  # its rows are not edges
-            return Description.schema(self, used, options)
-        schema, separator = super().schema(used, options), self.layout.dialect.separator
-        schema.separator = options.separator_mark if separator == tokens.BLANKS else chr(separator)
-        schema.decimal, schema.weight_key = self._weight_reader().decimal, self.weight_key
-        schema.format, schema.header = options.format, options.header
-        return schema
-
-    def notes_on_columns(self, used: Roles) -> list[str]:
-        notes = super().notes_on_columns(used)
-        if self.layout.sample:
-            first = dict(enumerate(self.layout.sample[0]))
-            shown = (first.get(column, "") for column in (used.source, used.target, used.weight) if column is not None)
-            notes.append(f"first edge: {' '.join(map(repr, shown))}")
-        return notes
-
-    def _weight_reader(self) -> NumberColumn:
-        weights = [] if self.roles.weight is None else self.layout.column(self.roles.weight)
-        return NumberColumn.like("weight", weights, self.layout.dialect.separator, self.decimal)
-
-    def _text_blocks(self, comm: Communicator) -> Iterator[TextBlock]:
-        numbers = self._weight_reader()
-        id_ranges = dict(zip((self.roles.source, self.roles.target), self.id_ranges or (), strict=False))
-        edges, first_row_recurs = 0, False
-        for rows in table_rows(self.parts, self.layout, comm):
-            block = TextBlock(rows, numbers, id_ranges, self.weight_key, rows.comments)
-            edges += len(rows)
-            if self.layout.may_be_headed and not first_row_recurs:
-                first_row_recurs = self._has_an_id_of_the_first_row(block)
-            yield block
-        numbers.finish(comm)
-        edges = comm.sum(edges)
-        if self.counts:
-            self.counts.check_edges(edges)
-        if self.counted_edges is not None and edges == 1 + self.counted_edges:
-            cause = "this could be an edge, or the numbers of vertices and edges. Pass --header or --no-header"
-            raise files.fault(self.parts[0], self.layout.start, cause)
-        if self.layout.may_be_headed and edges > 1 and not comm.any(first_row_recurs):
-            cause = "this could be a header or an edge: its names appear nowhere else. Pass --header or --no-header"
-            raise files.fault(self.parts[0], self.layout.start, cause)
-
-    def _has_an_id_of_the_first_row(self, block: TextBlock) -> bool:
-        """Rows with just the same two ends do not count, since a header can be repeated."""
-        first = dict(enumerate(self.layout.sample[0]))
-        source, target = first.get(self.roles.source, ""), first.get(self.roles.target, "")
-        sources, targets = block.text(self.roles.source), block.text(self.roles.target)
-        mentions = is_among(sources, (source, target)) | is_among(targets, (source, target))
-        repeats = is_among(sources, [source]) & is_among(targets, [target])
-        return bool((mentions & ~repeats).any())
-
-
 def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     parts, layout = _first_rows(path, options)
-    separator = SEPARATORS.get(layout.dialect.separator, repr(chr(layout.dialect.separator)))
-    description = EdgeList(
+    separator = layout.dialect.separator
+    separated_by = SEPARATORS.get(separator, repr(chr(separator)))
+
+    def scan(columns: Collection[int]) -> Blocks:
+        blocks = _text_blocks(description, parts, layout, numbers, counted_edges, comm)
+        return konect.remaining_edges(blocks, description, comm) if is_dynamic else blocks
+
+    description = Description(
         name=str(path),
-        format="edge list" if layout.dialect.separator == tokens.BLANKS else f"table separated by {separator}",
-        parts=parts,
-        layout=layout,
-        decimal=options.decimal,
+        format="edge list" if separator == tokens.BLANKS else f"table separated by {separated_by}",
+        scan=scan,
         directed=_direction_in_properties(path),
         comments=sum(not re.match(r"[#%]+(\s|$)", comment.text) for comment in layout.comments),
         notes=layout.notes,
     )
-    konect_header = konect.header_of(parts[0], layout.comments)
-    if konect_header:
-        konect_header.add_to(description)
-    else:
-        _describe_snap_comments(description)
+    konect_kind = konect.describe_header(description, parts[0], layout.comments)
+    if not konect_kind:
+        _describe_snap_comments(description, parts[0], layout.comments)
+    counted_edges = None
     if layout.sample:
-        _describe_rows(description, options, (0, 1) if konect_header else None)
-        if konect_header and konect_header.is_dynamic and layout.width > 2:
-            description.change_column = 2
-            description.roles = Roles()
-            description.notes.append("edges that the file adds (+1) and later removes (-1) are left out")
+        _describe_rows(description, parts[0], layout, options, (0, 1) if konect_kind else None)
+        if options.header is None and not layout.names and not konect_kind:
+            counted_edges = _counted_edges(layout)
+    is_dynamic = konect_kind == "dynamic" and bool(layout.sample) and layout.width > 2
+    if is_dynamic:  # its rows are not edges, so later ones are not read as they are
+        description.roles, description.schema = Roles(), Schema()
+        description.notes.append("edges that the file adds (+1) and later removes (-1) are left out")
+    weights = [] if description.roles.weight is None else layout.column(description.roles.weight)
+    numbers = NumberColumn.like("weight", weights, separator, options.decimal)
+    if not is_dynamic:
+        schema = description.schema
+        schema.separator = options.separator_mark if separator == tokens.BLANKS else chr(separator)
+        schema.decimal, schema.format, schema.header = numbers.decimal, options.format, options.header
     return description
+
+
+def _text_blocks(
+    description: Description,
+    parts: list[Location],
+    layout: Layout,
+    numbers: NumberColumn,
+    counted_edges: int | None,
+    comm: Communicator,
+) -> Iterator[TextBlock]:
+    """`counted_edges` is how many rows follow the first, if that may hold the graph's size."""
+    ends = (description.roles.source, description.roles.target)
+    id_ranges = dict(zip(ends, description.id_ranges or (), strict=False))
+    edges, first_row_recurs = 0, False
+    for rows in table_rows(parts, layout, comm):
+        block = TextBlock(rows, numbers, id_ranges, description.schema.weight_key)
+        edges += len(rows)
+        description.comments += rows.comments
+        if layout.may_be_headed and not first_row_recurs:
+            first_row_recurs = _has_an_id_of(layout.sample[0], block, ends)
+        yield block
+    numbers.finish(comm)
+    edges = comm.sum(edges)
+    if description.counts:
+        description.counts.check_edges(edges)
+    if counted_edges is not None and edges == 1 + counted_edges:
+        cause = "this could be an edge, or the numbers of vertices and edges. Pass --header or --no-header"
+        raise files.fault(parts[0], layout.start, cause)
+    if layout.may_be_headed and edges > 1 and not comm.any(first_row_recurs):
+        cause = "this could be a header or an edge: its names appear nowhere else. Pass --header or --no-header"
+        raise files.fault(parts[0], layout.start, cause)
+
+
+def _has_an_id_of(row: list[str], block: TextBlock, ends: tuple[int, int]) -> bool:
+    """Rows with just the same two ends do not count, since a header can be repeated."""
+    source, target = (row[end] if end < len(row) else "" for end in ends)
+    sources, targets = map(block.text, ends)
+    mentions = is_among(sources, (source, target)) | is_among(targets, (source, target))
+    repeats = is_among(sources, [source]) & is_among(targets, [target])
+    return bool((mentions & ~repeats).any())
 
 
 def _first_rows(path: Location, options: ReadOptions) -> tuple[list[Location], Layout]:
@@ -139,26 +125,26 @@ def _first_rows(path: Location, options: ReadOptions) -> tuple[list[Location], L
     return parts, layout
 
 
-def _describe_rows(description: EdgeList, options: ReadOptions, ends: tuple[int, int] | None) -> None:
-    layout = description.layout
-    _refuse_other_layouts(description.parts[0], layout)
+def _describe_rows(
+    description: Description, path: Location, layout: Layout, options: ReadOptions, ends: tuple[int, int] | None
+) -> None:
+    _refuse_other_layouts(path, layout)
+    description.first_row = layout.sample[0]
     names = layout.names or [""] * layout.width
     columns = [Column(name, partial(layout.column, number)) for number, name in enumerate(names)]
     sample = Sample(description.name, columns, layout.may_be_headed)
     if not layout.names and layout.column(_DICTIONARY_COLUMN)[0].startswith("{"):
-        description.describe_columns(sample, replace(options, weight_column=None), ends or (0, 1))
-        _describe_dictionaries(description, options.weight_column)
+        describe_columns(description, sample, replace(options, weight_column=None), ends or (0, 1))
+        _describe_dictionaries(description, layout.column(_DICTIONARY_COLUMN), options.weight_column)
     else:
-        description.describe_columns(sample, options, ends)
-    if options.header is None and not layout.names and ends is None:
-        description.counted_edges = _counted_edges(layout)
+        describe_columns(description, sample, options, ends)
     description.untyped_ids = form_of_ids([columns[description.roles.source], columns[description.roles.target]])
-    _describe_folders(description, options)
+    _describe_folders(description, path, options)
 
 
-def _describe_folders(description: EdgeList, options: ReadOptions) -> None:
+def _describe_folders(description: Description, part: Location, options: ReadOptions) -> None:
     """Hive takes a column out of the parts and puts it in the folders' names, which are read only with Parquet."""
-    keys = [folder.partition("=")[0] for folder in description.parts[0].relative_to(description.name).parts[:-1]]
+    keys = [folder.partition("=")[0] for folder in part.relative_to(description.name).parts[:-1]]
     if not keys:
         return
     cause = (
@@ -207,27 +193,27 @@ def _is_ragged(layout: Layout) -> bool:
     return layout.dialect.separator == tokens.BLANKS and len(set(widths)) > 2 and 3 * odd > len(widths)
 
 
-def _describe_dictionaries(description: EdgeList, flagged: str | None) -> None:
+def _describe_dictionaries(description: Description, cells: list[str], flagged: str | None) -> None:
     """Find the weight among the keys of dictionaries such as {'weight': 2}."""
     values: dict[str, list[str]] = {}
-    for key, value in re.findall(_DICTIONARY_ITEM, "".join(description.layout.column(_DICTIONARY_COLUMN))):
+    for key, value in re.findall(_DICTIONARY_ITEM, "".join(cells)):
         values.setdefault(key, []).append(value)
     keys = list(values)
     if flagged and not flagged.isdecimal():
         if flagged not in keys:
             raise unknown("edge attribute", flagged, keys)
-        description.weight_key = flagged
+        description.schema.weight_key = flagged
     elif keys:
         sample = Sample(description.name, [Column(key, values[key].copy) for key in keys])
         weight = find_weight(sample, list(range(len(keys))))
         description.roles.unclear_weight = weight.unclear
         if weight.column is not None:
-            description.weight_key = keys[weight.column]
-    description.notes_on_weight.append(f"weights from the attribute {description.weight_key!r}, or else 1")
+            description.schema.weight_key = keys[weight.column]
+    description.notes_on_weight.append(f"weights from the attribute {description.schema.weight_key!r}, or else 1")
 
 
-def _describe_snap_comments(description: EdgeList) -> None:
-    for comment in description.layout.comments:
+def _describe_snap_comments(description: Description, path: Location, comments: list[Line]) -> None:
+    for comment in comments:
         direction = re.match(r"#\s*(?P<un>un)?directed\b(?P<no>\W+(false|no|0)\b)?", comment.text, re.IGNORECASE)
         if direction:
             description.format = f"SNAP {description.format.removeprefix('SNAP ')}"
@@ -236,7 +222,7 @@ def _describe_snap_comments(description: EdgeList) -> None:
         if counts:
             # Some SNAP files count an edge once and list it twice, so only too few lines are a fault.
             vertices, edges = int(counts[1]), int(counts[2])
-            description.counts = HeaderCounts(description.parts[0], comment.offset, vertices, edges, exact=False)
+            description.counts = HeaderCounts(path, comment.offset, vertices, edges, exact=False)
 
 
 def _direction_in_properties(path: Location) -> bool | None:

@@ -1,19 +1,13 @@
 """GML, read by NetworkX. A vertex's id is its label, if all have distinct ones."""
 
 import re
+from functools import partial
 
-from grape.loading.description import Description
-from grape.loading.options import ReadOptions
 from grape.loading.readers.documents import Document, describe_document
 from grape.loading.text import files
-from grape.mpi.communicator import Communicator
 from grape.places import Location
 
 _STRING_OR_MANTISSA = r'"[^"]*"|(?<=\s)([-+]?\d+)(?=[eE][-+]?\d)'
-
-
-def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
-    return describe_document(path, "GML", _parsed, options, comm)
 
 
 def _parsed(path: Location) -> Document:
@@ -44,3 +38,6 @@ def _text(content: bytes) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         return content.decode("iso-8859-1")
+
+
+describe = partial(describe_document, "GML", _parsed)

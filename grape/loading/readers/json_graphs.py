@@ -21,7 +21,7 @@ _Record = dict[str, Any]
 
 
 def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
-    return describe_document(path, "JSON", lambda file: _parsed(file, options), options, comm)
+    return describe_document("JSON", lambda file: _parsed(file, options), path, options, comm)
 
 
 def _parsed(path: Location, options: ReadOptions) -> Document:

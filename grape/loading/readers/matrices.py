@@ -2,12 +2,11 @@
 
 import zlib
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.graph.ranges import share_of
 from grape.limits import check_share
@@ -19,18 +18,7 @@ from grape.mpi.communicator import Communicator
 from grape.places import Location
 
 
-@dataclass(kw_only=True)
-class SparseMatrix(Description):
-    entries: list[Array]  # rows, columns and values
-    on_all_ranks: bool = True  # if not, the first rank has the entries, and the others none
-
-    def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
-        share = share_of(len(self.entries[0]), comm if self.on_all_ranks else Communicator())
-        mine = {column: self.entries[column][share] for column in columns}
-        yield ArrayBlock(mine, numbered_faults(self.name, "edge", share.start + 1))
-
-
-def describe_matrix(matrix: Any, options: ReadOptions, name: str = "the matrix") -> SparseMatrix:
+def describe_matrix(matrix: Any, name: str, options: ReadOptions, comm: Communicator) -> Description:
     """A symmetric matrix is an undirected graph."""
     is_square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1]
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not (is_square or options.bipartite):
@@ -43,31 +31,24 @@ def describe_matrix(matrix: Any, options: ReadOptions, name: str = "the matrix")
     entries.sum_duplicates()
     symmetric = not (options.bipartite or options.directed) and (entries != entries.T).nnz == 0
     kept = entries.row <= entries.col if symmetric else slice(None)
-    return SparseMatrix(
+    table = [entries.row[kept], entries.col[kept], entries.data[kept].astype(np.float64)]
+
+    def scan(columns: Collection[int]) -> Blocks:
+        share = share_of(len(table[0]), comm)
+        yield ArrayBlock({at: table[at][share] for at in columns}, numbered_faults(name, "edge", share.start + 1))
+
+    return Description(
         name=name,
         format="sparse matrix",
+        scan=scan,
         roles=Roles(weight=2),
         directed=not symmetric,
         id_ranges=(range(matrix.shape[0]), range(matrix.shape[1])),
         prefixes=("row", "column"),
-        entries=[entries.row[kept], entries.col[kept], entries.data[kept].astype(np.float64)],
     )
 
 
 def describe_npz(path: Location, options: ReadOptions, comm: Communicator) -> Description:
-    """The first rank reads all of the file."""
-    whole = without_entries = None
-    if comm.rank == 0:
-        matrix = _loaded(path)
-        rectangular = matrix.shape[0] != matrix.shape[-1]  # read as in Matrix Market
-        whole = describe_matrix(matrix, replace(options, bipartite=options.bipartite or rectangular), str(path))
-        whole.bipartite, whole.on_all_ranks = rectangular, False
-        without_entries = replace(whole, entries=[values[:0] for values in whole.entries])
-    shared: Description = comm.bcast(without_entries)
-    return whole or shared
-
-
-def _loaded(path: Location) -> Any:
     import zipfile
 
     import scipy.sparse
@@ -79,4 +60,6 @@ def _loaded(path: Location) -> Any:
             matrix.check_format(full_check=True)  # SciPy's compiled code trusts the indices
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise GrapeError(f"{path}: not a matrix that scipy.sparse.save_npz wrote: {error}") from None
-    return matrix
+    rectangular = matrix.shape[0] != matrix.shape[-1]  # read as in Matrix Market
+    options = replace(options, bipartite=options.bipartite or rectangular)
+    return replace(describe_matrix(matrix, str(path), options, comm), bipartite=rectangular)

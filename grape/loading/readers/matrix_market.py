@@ -1,7 +1,6 @@
 """Matrix Market's coordinate format. SciPy's reader loads the whole matrix on one rank, so it is not used."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from grape.loading.blocks import TextBlock
 from grape.loading.description import Blocks, Description, Roles
@@ -9,7 +8,7 @@ from grape.loading.header_counts import HeaderCounts, HeaderLine
 from grape.loading.options import ReadOptions
 from grape.loading.text import files
 from grape.loading.text.numbers import NumberColumn
-from grape.loading.text.rows import Dialect, scan
+from grape.loading.text.rows import Dialect, scan_rows
 from grape.mpi.communicator import Communicator
 from grape.places import Location
 
@@ -22,22 +21,6 @@ _SUPPORTED = (
 )
 
 
-@dataclass(kw_only=True)
-class MatrixMarket(Description):
-    counts: HeaderCounts
-    id_ranges: tuple[range, range]
-    start: int  # the offset of the line after the header
-
-    def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
-        form = "ROW COLUMN" if self.roles.weight is None else "ROW COLUMN VALUE"
-        numbers, entries = NumberColumn("weight", fortran=True), 0
-        for rows in scan([self.counts.path], self.start, Dialect(comments=b"%"), comm):
-            rows.refuse(rows.widths != len(form.split()), f"expected {form!r}")
-            entries += len(rows)
-            yield TextBlock(rows, numbers, dict(enumerate(self.id_ranges)))
-        self.counts.check_edges(comm.sum(entries))
-
-
 def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
     field, symmetry = _banner(path)
     header = HeaderLine.of(path, ("%",))
@@ -48,18 +31,29 @@ def describe(path: Location, options: ReadOptions, comm: Communicator) -> Descri
         raise counts.fault("a symmetric matrix must be square, and its rows and columns are the same vertices")
     # Repeated entries add up, as in SciPy. But if direction is dropped, (i, j) and (j, i) are not such repeats.
     merges_opposite_entries = options.directed is False and not symmetric and height == width
-    return MatrixMarket(
+    id_ranges = range(1, height + 1), range(1, width + 1)
+
+    def scan(columns: Collection[int]) -> Blocks:
+        form = "ROW COLUMN" if field == "pattern" else "ROW COLUMN VALUE"
+        numbers, found = NumberColumn("weight", fortran=True), 0
+        for rows in scan_rows([path], header.end, Dialect(comments=b"%"), comm):
+            rows.refuse(rows.widths != len(form.split()), f"expected {form!r}")
+            found += len(rows)
+            yield TextBlock(rows, numbers, dict(enumerate(id_ranges)))
+        counts.check_edges(comm.sum(found))
+
+    return Description(
         name=str(path),
         format="Matrix Market",
+        scan=scan,
         roles=Roles(weight=None if field == "pattern" else 2),
         directed=not symmetric,
         symmetric=symmetric,
         repeats=None if merges_opposite_entries else "sum",
-        id_ranges=(range(1, height + 1), range(1, width + 1)),
+        id_ranges=id_ranges,
         bipartite=height != width,
         prefixes=("row", "column"),
         counts=counts,
-        start=header.end,
     )
 
 

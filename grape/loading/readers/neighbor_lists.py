@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from itertools import islice, starmap
+from typing import NamedTuple
 
 import numpy as np
 
-from grape.arrays import Array, spans
-from grape.errors import GrapeError
+from grape.arrays import spans
 from grape.graph.values import take
 from grape.limits import MAX_NAME_LENGTH
-from grape.loading.blocks import ArrayBlock
+from grape.loading.blocks import ArrayBlock, faults_at
 from grape.loading.describing.names import ends_of, is_like
 from grape.loading.describing.samples import Column, form_of_ids
-from grape.loading.description import Blocks, Description, Roles
+from grape.loading.description import Blocks, Description
 from grape.loading.options import ReadOptions
+from grape.loading.schema import IdForm
 from grape.loading.source import VertexBatch
 from grape.loading.spellings import as_meant
 from grape.loading.text import files, tokens
@@ -32,30 +31,10 @@ _TOO_LONG = f"a name can have {MAX_NAME_LENGTH:,} bytes, and no more. Shorten it
 _ONLY_IDS = "neighbours must be ids, with one kind of separator. Write weights as an edge list, and pass --format edges"
 
 
-@dataclass(kw_only=True)
-class NeighborLists(Description):
-    parts: list[Location]
-    start: int  # the offset of the first list
+class _Syntax(NamedTuple):
     dialect: Dialect
     first_neighbor: int  # its field, from 0
     has_colons: bool = False  # as in `a: b c`
-
-    def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
-        for path, offset, lines in scan_blocks(self.parts, self.start, comm):
-            rows = self.rows_of(path, offset, lines)
-            rows.refuse((rows.widths > 1) & (rows.widths <= self.first_neighbor), "expected 'SOURCE TYPE TARGET ...'")
-            for field in range(self.first_neighbor):
-                rows.refuse(np.diff(rows.column(field))[:, 0] > MAX_NAME_LENGTH, _TOO_LONG)
-            vertices = as_meant(rows.ids(0, "vertex"), self.untyped_ids)
-            degrees = np.maximum(rows.widths - self.first_neighbor, 0)
-            fields = rows.spans[spans(rows.first_spans + self.first_neighbor, degrees)]
-            filled = fields[:, 0] < fields[:, 1]
-            row_of = np.repeat(np.arange(len(rows)), degrees)[filled]
-            edges = {0: take(vertices, row_of), 1: rows.ids_at(fields[filled])}
-            if _INTERACTION in columns:
-                edges[_INTERACTION] = take(rows.text(rows.column(1)), row_of)
-            yield VertexBatch(self.of_kind(vertices, side=0))
-            yield ArrayBlock(edges, partial(_fault, rows, row_of), rows.comments)
 
     def rows_of(self, path: Location, offset: int, lines: bytes) -> Rows:
         if self.has_colons:
@@ -74,17 +53,11 @@ def describe_adjacency_list(path: Location, options: ReadOptions, comm: Communic
     lists = [line.text.strip() for line in body if re.search(r"\S[\s,;]+\S", line.text)]
     marks = ",;" if numbered else "\t;,"  # among names, a tab lets them have spaces
     usual = (mark for mark in marks if 3 * sum(mark in text for text in lists) > len(lists))
-    description = NeighborLists(
-        name=str(path),
-        format="adjacency list",
-        parts=parts,
-        start=lines[0].end if has_header and lines else 0,
-        dialect=Dialect(tokens.separator_of(options.separator_mark or next(usual, " "))),
-        first_neighbor=1,
-        has_colons=bool(body) and all(re.match(r"[^:]*:(\s|$)", line.text) for line in body),
-        notes=[f"took {lines[0].text[:60]!r} for a header"] if has_header and lines else [],
-    )
-    _describe_ids(description, body)
+    has_colons = bool(body) and all(re.match(r"[^:]*:(\s|$)", line.text) for line in body)
+    syntax = _Syntax(Dialect(tokens.separator_of(options.separator_mark or next(usual, " "))), 1, has_colons)
+    start = lines[0].end if has_header and lines else 0
+    description = _described(str(path), "adjacency list", parts, start, body, syntax, comm)
+    description.notes = [f"took {lines[0].text[:60]!r} for a header"] if start else []
     return description
 
 
@@ -96,16 +69,37 @@ def describe_sif(path: Location, options: ReadOptions, comm: Communicator) -> De
     first = lines[0].text.split(None if mark == " " else mark) if lines else []
     is_named = len(first) == 3 and bool(ends_of(first)) and is_like(first[1], _INTERACTIONS)
     has_header = bool(lines) and (is_named if options.header is None else options.header)
-    description = NeighborLists(
-        name=str(path),
-        format="SIF",
-        roles=Roles(further={"interaction": _INTERACTION}),
-        parts=parts,
-        start=lines[0].end if has_header else 0,
-        dialect=Dialect(tokens.separator_of(mark), b"#"),
-        first_neighbor=2,
-    )
-    _describe_ids(description, lines[1:] if has_header else lines)
+    start, body = (lines[0].end, lines[1:]) if has_header else (0, lines)
+    syntax = _Syntax(Dialect(tokens.separator_of(mark), b"#"), first_neighbor=2)
+    description = _described(str(path), "SIF", parts, start, body, syntax, comm)
+    description.roles.further["interaction"] = _INTERACTION
+    return description
+
+
+def _described(
+    name: str, format: str, parts: list[Location], start: int, body: list[Line], syntax: _Syntax, comm: Communicator
+) -> Description:
+    """The lists begin at the offset `start`, with the lines of `body`."""
+
+    def scan(columns: Collection[int]) -> Blocks:
+        first_neighbor = syntax.first_neighbor
+        for rows in starmap(syntax.rows_of, scan_blocks(parts, start, comm)):
+            description.comments += rows.comments
+            rows.refuse((rows.widths > 1) & (rows.widths <= first_neighbor), "expected 'SOURCE TYPE TARGET ...'")
+            for field in range(first_neighbor):
+                rows.refuse(np.diff(rows.column(field))[:, 0] > MAX_NAME_LENGTH, _TOO_LONG)
+            vertices = as_meant(rows.ids(0, "vertex"), description.untyped_ids)
+            degrees = np.maximum(rows.widths - first_neighbor, 0)
+            fields = rows.spans[spans(rows.first_spans + first_neighbor, degrees)]
+            filled = fields[:, 0] < fields[:, 1]
+            row_of = np.repeat(np.arange(len(rows)), degrees)[filled]
+            edges = {0: take(vertices, row_of), 1: rows.ids_at(fields[filled])}
+            if _INTERACTION in columns:
+                edges[_INTERACTION] = take(rows.text(rows.column(1)), row_of)
+            yield VertexBatch(description.of_kind(vertices, side=0))
+            yield ArrayBlock(edges, faults_at(row_of, rows.fault))
+
+    description = Description(name=name, format=format, scan=scan, untyped_ids=_form_of_ids(parts[0], body, syntax))
     return description
 
 
@@ -114,24 +108,20 @@ def _first_lines(path: Location) -> list[Line]:
     return list(islice((line for line in lines if line.text.lstrip()[:1] not in "#%"), SAMPLE_ROWS))
 
 
-def _describe_ids(description: NeighborLists, lines: list[Line]) -> None:
+def _form_of_ids(path: Location, lines: list[Line], syntax: _Syntax) -> IdForm:
     """Refuses lists in which weights or attributes stand among the neighbours, which would give ids such as 0.5."""
-    path, vertices, suspects = description.parts[0], [], []
+    vertices, suspects = [], []
     for line in lines:
-        rows = description.rows_of(path, line.offset, line.text.encode() + b"\n")
+        rows = syntax.rows_of(path, line.offset, line.text.encode() + b"\n")
         cells = rows.cells(0) if len(rows) else []
-        if description.dialect.separator == tokens.BLANKS and "\N{NO-BREAK SPACE}" in line.text:
+        if syntax.dialect.separator == tokens.BLANKS and "\N{NO-BREAK SPACE}" in line.text:
             raise files.fault(path, line.offset, "a no-break space may or may not separate ids. Use a plain one")
         vertices += cells[:1]
-        neighbors = cells[description.first_neighbor :]
+        neighbors = cells[syntax.first_neighbor :]
         if any(re.fullmatch(r"\{.*|\d+([\s,;:]+[\d.]+)+", cell) for cell in cells[:1] + neighbors):
             raise files.fault(path, line.offset, _ONLY_IDS)
         if any(re.fullmatch(r"-?\d+\.\d+", cell) for cell in neighbors):
             suspects.append(line)
     if suspects and not any("." in vertex for vertex in vertices):
         raise files.fault(path, suspects[0].offset, _ONLY_IDS)
-    description.untyped_ids = form_of_ids([Column("", vertices.copy)])
-
-
-def _fault(rows: Rows, row_of: Array, edge: int, cause: str) -> GrapeError:
-    return rows.fault(row_of[edge], cause)
+    return form_of_ids([Column("", vertices.copy)])

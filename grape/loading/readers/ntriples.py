@@ -3,17 +3,13 @@
 RDFLib makes Python objects for every triple, so Arrow's regular expressions cut the lines.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from grape.arrays import Array
-from grape.errors import GrapeError
 from grape.graph.cells import arrow_text, is_among, mask_of
 from grape.graph.values import rows_where
-from grape.loading.blocks import ArrayBlock
+from grape.loading.blocks import ArrayBlock, faults_at
 from grape.loading.description import Blocks, Description, Roles
 from grape.loading.options import ReadOptions
 from grape.loading.source import VertexBatch
@@ -28,37 +24,29 @@ _TRIPLE = rf"(?P<subject>{_NODE})\s*(?P<predicate><[^>\s]+>)\s*(?:(?P<object>{_N
 _LINE = rf"^\x{{FEFF}}?\s*(?:{_TRIPLE})?\s*(?:#.*)?\s*$"
 
 
-@dataclass(kw_only=True)
-class NTriples(Description):
-    parts: list[Location]
-
-    def scan(self, columns: Collection[int], comm: Communicator) -> Blocks:
-        import pyarrow.compute as pc
-
-        for path, offset, lines in scan_blocks(self.parts, 0, comm):
-            data = np.frombuffer(lines, np.uint8)
-            starts = np.concatenate([[0], 1 + np.flatnonzero((data == tokens.LF) | (data == tokens.CR))])
-            triples = pc.extract_regex(arrow_text(data, starts), _LINE)
-            fault = partial(_fault, path, offset + starts)
-            if triples.null_count:
-                raise fault(int(mask_of(triples.is_null()).argmax()), "expected '<SUBJECT> <PREDICATE> <OBJECT> .'")
-            subjects, predicates, objects = (pc.ascii_trim(terms, "<>") for terms in triples.flatten())
-            is_arc = ~is_among(objects, [""])
-            yield VertexBatch(rows_where(subjects, ~is_arc & ~is_among(subjects, [""])))
-            yield ArrayBlock({0: subjects, 1: objects, 2: predicates}, fault).where(is_arc)
-
-
 def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
-    return NTriples(
+    return Description(
         name=str(path),
         format="N-Triples",
+        scan=lambda columns: _triples(files.parts_of(path), comm),
         roles=Roles(further={"predicate": 2}),
         directed=True,
         lists_vertices=True,
-        parts=files.parts_of(path),
         notes=["each triple is an arc from its subject to its object; a literal is no vertex"],
     )
 
 
-def _fault(path: Location, offsets: Array, line: int, cause: str) -> GrapeError:
-    return files.fault(path, int(offsets[line]), cause)
+def _triples(parts: list[Location], comm: Communicator) -> Blocks:
+    import pyarrow.compute as pc
+
+    for path, offset, lines in scan_blocks(parts, 0, comm):
+        data = np.frombuffer(lines, np.uint8)
+        starts = np.concatenate([[0], 1 + np.flatnonzero((data == tokens.LF) | (data == tokens.CR))])
+        triples = pc.extract_regex(arrow_text(data, starts), _LINE)
+        fault = faults_at(offset + starts, partial(files.fault, path))
+        if triples.null_count:
+            raise fault(int(mask_of(triples.is_null()).argmax()), "expected '<SUBJECT> <PREDICATE> <OBJECT> .'")
+        subjects, predicates, objects = (pc.ascii_trim(terms, "<>") for terms in triples.flatten())
+        is_arc = ~is_among(objects, [""])
+        yield VertexBatch(rows_where(subjects, ~is_arc & ~is_among(subjects, [""])))
+        yield ArrayBlock({0: subjects, 1: objects, 2: predicates}, fault).where(is_arc)

@@ -5,23 +5,17 @@ line for every vertex, merges vertices that share a label, and passes over *Arcs
 """
 
 import re
+from functools import partial
 
 from grape.limits import check_share
-from grape.loading.description import Description
-from grape.loading.options import ReadOptions
 from grape.loading.readers.documents import CHANGES_OVER_TIME, Document, describe_document
 from grape.loading.text import files
-from grape.mpi.communicator import Communicator
 from grape.places import Location
 
 _IS_DIRECTED = {"*arcs": True, "*arcslist": True, "*matrix": True, "*edges": False, "*edgeslist": False}
 _ABOUT_VERTICES = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")  # these are passed over
 _INTERVALS = r"\[[-\d,*\s]*\]"  # when a vertex or an edge exists, as in [1-5,7-*]
 _WORD = rf'"[^"]*"|{_INTERVALS}|\S+'
-
-
-def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
-    return describe_document(path, "Pajek", _parsed, options, comm)
 
 
 def _parsed(path: Location) -> Document:
@@ -127,3 +121,6 @@ class _Parser:
         if not all(end in self.document.nodes for end in ends):
             raise ValueError(f"an end is not among the {self.vertices or 0:,} vertices that *Vertices gives")
         self.document.add_edge(ends[0], ends[1], {"weight": weight, "relation": relation}, _IS_DIRECTED[self.section])
+
+
+describe = partial(describe_document, "Pajek", _parsed)

@@ -14,7 +14,8 @@ from grape.errors import GrapeError
 from grape.graph.cells import arrow, text_of
 from grape.graph.ranges import share_of
 from grape.graph.values import take
-from grape.loading.columnar import BATCH_ROWS, Piece, describe_edges, is_text_type, range_indexes
+from grape.loading.blocks import ArrayBlock, numbered_faults
+from grape.loading.columnar import BATCH_ROWS, describe_edges, is_text_type, range_indexes
 from grape.loading.describing.names import distinct_names
 from grape.loading.description import Description
 from grape.loading.options import ReadOptions
@@ -29,7 +30,7 @@ _PAGE_BUFFER = 1 << 16
 
 
 def describe(path: Location, options: ReadOptions, comm: Communicator) -> Description:
-    return describe_edges(ParquetFiles(path, comm), options)
+    return describe_edges(ParquetFiles(path, comm), options, comm)
 
 
 @dataclass
@@ -67,7 +68,7 @@ class ParquetFiles:
                 break
         return pa.nulls(0, self.schema[column].type)
 
-    def pieces(self, columns: Collection[int], comm: Communicator) -> Iterator[Piece]:
+    def pieces(self, columns: Collection[int], comm: Communicator) -> Iterator[ArrayBlock]:
         """Ranks take the row groups in turn."""
         before = 0
         for part in self._parts:
@@ -76,7 +77,7 @@ class ParquetFiles:
                 yield from self._read(part, groups, columns, BATCH_ROWS)
             before += len(part.group_rows)
 
-    def _read(self, part: _Part, groups: range, columns: Collection[int], batch_rows: int) -> Iterator[Piece]:
+    def _read(self, part: _Part, groups: range, columns: Collection[int], batch_rows: int) -> Iterator[ArrayBlock]:
         stored = list({self._stored_names[column] for column in columns} & set(part.schema.names))
         starts = np.cumsum([0, *part.group_rows]).tolist()
         where = f"{part.path} without its deleted rows" if len(part.deleted) else str(part.path)
@@ -92,7 +93,7 @@ class ParquetFiles:
                         kept = np.delete(np.arange(len(rows)), part.deleted[before:through] - row)
                         values = {column: take(cells, kept) for column, cells in values.items()}
                     if through - before < len(rows):
-                        yield Piece(where, row - before + 1, values)
+                        yield ArrayBlock(values, numbered_faults(where, "row", row - before + 1))
                     row = rows.stop
 
     def _values(self, column: int, part: _Part, stored: dict[str, Any], rows: range) -> Any:

@@ -5,15 +5,13 @@ overwrite each other, and lose the edges inside a node.
 """
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from grape.loading.description import Description
-from grape.loading.options import ReadOptions
 from grape.loading.readers.documents import CHANGES_OVER_TIME, Document, check_attribute_count, describe_document
 from grape.loading.text import files
-from grape.mpi.communicator import Communicator
 from grape.places import Location
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
@@ -46,14 +44,6 @@ class _Attribute(NamedTuple):
         if self.type in ("int", "integer", "long"):
             return int(text)
         return float(text) if self.type in ("float", "double") else text
-
-
-def describe_graphml(path: Location, options: ReadOptions, comm: Communicator) -> Description:
-    return describe_document(path, "GraphML", _graphml, options, comm)
-
-
-def describe_gexf(path: Location, options: ReadOptions, comm: Communicator) -> Description:
-    return describe_document(path, "GEXF", _gexf, options, comm)
 
 
 def _graphml(path: Location) -> Document:
@@ -173,3 +163,7 @@ def _meaning(word: str | None, meanings: dict[str, bool], what: str) -> bool | N
     if said and said not in meanings:
         raise ValueError(f"{what} is {said!r}, and not one of {', '.join(meanings)}")
     return meanings.get(said)
+
+
+describe_graphml = partial(describe_document, "GraphML", _graphml)
+describe_gexf = partial(describe_document, "GEXF", _gexf)

@@ -175,7 +175,7 @@ def _sample(path: Location, start: int, block: bytes, dialect: Dialect) -> tuple
     padding = re.compile(b'(?:[ "]|%s)*' % re.escape(mark))
 
     def row_at(row: int) -> _Row:
-        first, width, offset = found.rows[:, row].tolist()
+        first, width, offset = int(found.first_spans[row]), int(found.widths[row]), int(found.begins[row])
         rest = padding.match(block, int(found.spans[first + width - 1, 1]))
         empty = rest[0].count(mark) if rest else 0
         return _Row(start + offset, found.cells(row), width + empty, block.startswith(b'"', offset))

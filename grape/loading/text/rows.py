@@ -38,29 +38,16 @@ class Rows:
     offset: int
     data: Array  # the bytes of the block, which starts at `offset`
     spans: Array  # the (begin, end) of each field in `data`
-    rows: Array  # three lines with an entry for each row: `first_spans`, `widths` and `begins`
+    first_spans: Array  # the number of each row's first field among `spans`
+    widths: Array  # how many fields each row has
+    begins: Array  # where each row starts in `data`
     comments: int  # comment lines that were skipped
 
     def __len__(self) -> int:
-        return int(self.rows.shape[1])
-
-    @property
-    def first_spans(self) -> Array:
-        """The number of each row's first field among `spans`."""
-        return np.asarray(self.rows[0])
-
-    @property
-    def widths(self) -> Array:
-        """How many fields each row has."""
-        return np.asarray(self.rows[1])
-
-    @property
-    def begins(self) -> Array:
-        """Where each row starts in `data`."""
-        return np.asarray(self.rows[2])
+        return len(self.begins)
 
     def where(self, keep: Array) -> Self:
-        return replace(self, rows=np.ascontiguousarray(self.rows[:, keep]))
+        return replace(self, first_spans=self.first_spans[keep], widths=self.widths[keep], begins=self.begins[keep])
 
     def fault(self, row: int, cause: str) -> GrapeError:
         return files.fault(self.path, self.offset + int(self.begins[row]), cause)
@@ -71,7 +58,7 @@ class Rows:
 
     def column(self, number: int) -> Array:
         """The spans of this column, which are empty where a row is too short."""
-        return tokens.column(self.spans, self.rows, number)
+        return tokens.column(self.spans, self.first_spans, self.widths, number)
 
     def cells(self, row: int) -> list[str]:
         first, width = self.first_spans[row], self.widths[row]
@@ -130,7 +117,8 @@ def split(path: Location, offset: int, block: bytes, dialect: Dialect) -> Split:
     is_comment[list(dialect.comments)] = True
     spans, rows = np.empty((len(data) + 1, 2), np.int32), np.empty((3, len(data)), np.int32)
     count, comments, used, trouble = tokens.split(data, dialect.separator, is_comment, dialect.keep_empty, spans, rows)
-    return Split(Rows(path, offset, data, spans, rows[:, :count].copy(), comments), used, trouble)
+    first_spans, widths, begins = rows[:, :count].copy()
+    return Split(Rows(path, offset, data, spans, first_spans, widths, begins, comments), used, trouble)
 
 
 def well_formed(path: Location, offset: int, block: bytes, dialect: Dialect) -> Rows:
@@ -151,7 +139,7 @@ class _Stretch(NamedTuple):
     phase: int = 0
 
 
-def scan(parts: list[Location], start: int, dialect: Dialect, comm: Communicator) -> Iterator[Rows]:
+def scan_rows(parts: list[Location], start: int, dialect: Dialect, comm: Communicator) -> Iterator[Rows]:
     """This rank's rows of the files, from offset `start` of the first one."""
     for path, begin, end, stride, phase in _stretches(parts, start, dialect, comm):
         carried = b""  # the start of a row whose quoted field goes on in the next block

@@ -11,7 +11,7 @@ from grape.errors import GrapeError
 from grape.graph.cells import is_among
 from grape.loading.text import tokens
 from grape.loading.text.layout import Layout, is_number, plain_name
-from grape.loading.text.rows import Rows, scan
+from grape.loading.text.rows import Rows, scan_rows
 from grape.mpi.communicator import Communicator
 from grape.places import Location
 
@@ -21,7 +21,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|\(\d+( rows?.*)?", re.IGNOREC
 
 def table_rows(parts: list[Location], layout: Layout, comm: Communicator) -> Iterator[Rows]:
     """This rank's rows of data."""
-    for rows in scan(parts, layout.start, layout.dialect, comm):
+    for rows in scan_rows(parts, layout.start, layout.dialect, comm):
         yield rows_of_data(rows, layout, opens_part=rows.path != parts[0] and rows.offset <= len(codecs.BOM_UTF8))
 
 

@@ -160,12 +160,12 @@ def has_open_quote(data: Array) -> bool:
 
 
 @compiled
-def column(spans: Array, rows: Array, number: int) -> Array:
+def column(spans: Array, first_spans: Array, widths: Array, number: int) -> Array:
     """The spans of each row's field of this number, empty where the row is too short."""
-    picked = np.zeros((rows.shape[1], 2), np.int32)
-    for r in range(rows.shape[1]):
-        if number < rows[1, r]:
-            f = u64(rows[0, r] + number)
+    picked = np.zeros((len(widths), 2), np.int32)
+    for r in range(len(widths)):
+        if number < widths[r]:
+            f = u64(first_spans[r] + number)
             picked[r, 0], picked[r, 1] = spans[f, 0], spans[f, 1]
     return picked
 

@@ -63,7 +63,7 @@ def table_as_read_then(needed: GraphRequest, comm: Communicator) -> GraphRequest
     if not is_table(needed.source):
         return needed
     table, reading = as_arrow(needed.source), needed.reading
-    described = describe_edges(TableInMemory(table, "the table"), reading)
+    described = describe_edges(TableInMemory(table, "the table"), reading, comm)
     if reading.directed is None and described.roles.direction is None:
         reading = replace(reading, directed=False)
     if reading.bipartite is None and not stated_kind(described.names[described.roles.source]):
