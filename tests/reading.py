@@ -8,8 +8,8 @@ import pytest
 
 from grape import GrapeError
 from grape.loading.building.graph import load_graph
+from grape.loading.inputs import source_of
 from grape.loading.options import ReadOptions
-from grape.loading.sources import source_of
 from grape.loading.text import files
 from grape.mpi.communicator import Communicator
 

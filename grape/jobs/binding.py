@@ -12,8 +12,8 @@ from grape.graph.ids import NodeNumber
 from grape.graph.partition import Partition
 from grape.loading.building.graph import Graph, load_graph
 from grape.loading.columnar import is_table
+from grape.loading.inputs import source_of
 from grape.loading.options import ReadOptions
-from grape.loading.sources import source_of
 from grape.mpi.communicator import Communicator
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.needs import Needs

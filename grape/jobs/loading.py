@@ -15,8 +15,8 @@ from grape.loading.building.partitioning import find_partitioner, partitioned
 from grape.loading.building.subgraphs import EdgeRules, subgraph
 from grape.loading.building.views import graph_of_fragments
 from grape.loading.formats import vertices_beside
+from grape.loading.inputs import source_of
 from grape.loading.schema import Schema
-from grape.loading.sources import source_of
 from grape.mpi.communicator import Communicator
 from grape.options import PartitionOptions, declared_options
 from grape.places import path_of

@@ -19,8 +19,8 @@ from grape.jobs.binding import bind_parameters, validated
 from grape.jobs.loading import is_partitioned, read_graph
 from grape.kernels.kernel import Mode, running
 from grape.loading.building.graph import facts_of_source, with_repeats_merged
+from grape.loading.inputs import source_of
 from grape.loading.source import Source
-from grape.loading.sources import source_of
 from grape.options import RunOptions
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.needs import Needs

@@ -1,26 +1,13 @@
-"""The formats, and the way from a graph argument to its batches: tell the format, describe, follow."""
+"""The formats, and how to tell which of them a file has. Imports nothing heavy."""
 
 import codecs
-import os
-import pkgutil
 import re
-import sys
-from collections.abc import Collection
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from grape.errors import GrapeError
-from grape.loading import columnar, objects
-from grape.loading.describing.signatures import refuse_if_no_graph
-from grape.loading.description import Blocks, Description
-from grape.loading.following import follow
-from grape.loading.options import ReadOptions
-from grape.loading.readers.vertices import add_vertices
-from grape.loading.shipment import Shipment
-from grape.loading.source import Source
+from grape.loading.non_graphs import refuse_if_no_graph
 from grape.loading.text import files
-from grape.mpi.communicator import Communicator
-from grape.places import Location, path_of
+from grape.places import Location
 
 _START_BYTES = 1 << 16
 
@@ -40,7 +27,7 @@ class Format(NamedTuple):
 _XML_PROLOG = rb"(<\?[^>]*>\s*|<!--(?s:.*?)-->\s*|<!DOCTYPE[^>]*>\s*)*+"
 _DOT_COMMENTS = rb"(//.*\n|#.*\n|/\*(?s:.*?)\*/\s*)*+"
 _PAJEK_START = rb"(%.*\n)*\*(network\b|vertices\s+\d|(partition|vector|permutation)\b.*\n\*vertices)"
-# The keys are `options.FORMATS`. A signature counts for more than an extension.
+# By the name that `--format` takes. A signature counts for more than an extension.
 READERS = {
     "edges": Format("edge_list:describe", has_parts=True),
     "csv": Format("edge_list:describe", (".csv", ".tsv"), has_parts=True),
@@ -64,45 +51,6 @@ READERS = {
 READ_WHOLE = ("graphml", "gml", "gexf", "pajek", "dot", "json", "npz")  # by the first rank
 
 
-def read(graph: Any, options: ReadOptions, comm: Communicator) -> Source:
-    """`graph` is a path, a NetworkX graph, a SciPy sparse matrix, an edge table, a Shipment or a Source. Collective."""
-    vertices = options.vertices
-    if vertices is None and isinstance(graph, str | os.PathLike):
-        vertices = vertices_beside(path_of(graph))
-    description = None
-    if isinstance(graph, Source):
-        source = graph
-    elif isinstance(graph, Shipment):
-        source = graph.unpacked(comm)
-    else:
-        description = describe(graph, options, comm)
-        source = follow(description, options, comm)
-    if vertices is not None:
-        add_vertices(source, vertices, description, options.vertex_column, comm)
-    return source
-
-
-def describe(graph: Any, options: ReadOptions, comm: Communicator) -> Description:
-    """What the input holds. Collective."""
-    # These follow from the algorithm, which must not change how an input is understood.
-    options = replace(options, unweighted=False, edge_columns=None, negative_weights=True)
-    if isinstance(graph, str | os.PathLike):
-        return _describe_file(path_of(graph), options, comm)
-    # A library that was never imported cannot have made the object.
-    if "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph):
-        return objects.describe_networkx(graph, str(graph.name or "the NetworkX graph"), options, comm)
-    if hasattr(graph, "tocoo"):
-        from grape.loading.readers.matrices import describe_matrix
-
-        return describe_matrix(graph, "the matrix", options, comm)
-    if columnar.is_table(graph):
-        return columnar.describe_edges(columnar.TableInMemory(columnar.as_arrow(graph), "the table"), options, comm)
-    raise GrapeError(
-        f"cannot read a graph from a {type(graph).__name__}. Pass a path, a NetworkX graph, "
-        "a SciPy sparse matrix, or a pandas, Arrow, Polars or DuckDB table of edges"
-    )
-
-
 def vertices_beside(path: Location) -> Location | None:
     """The file NAME.v that LDBC's layout has beside NAME.e."""
     plain = files.uncompressed_name(path)
@@ -110,25 +58,6 @@ def vertices_beside(path: Location) -> Location | None:
         return None
     names = (f"{plain.stem}.{v}{packed}" for packed in ("", *files.COMPRESSIONS) for v in "vV")
     return next((beside for name in names if (beside := path.with_name(name)).is_file()), None)
-
-
-def _describe_file(path: Location, options: ReadOptions, comm: Communicator) -> Description:
-    is_delta = files.is_delta_table(path)
-    parts = [path] if is_delta else files.parts_of(path)
-    name = "parquet" if is_delta else options.format or format_of(parts[0])
-    reader = READERS[name]
-    if len(parts) > 1 and not reader.has_parts:
-        raise GrapeError(f"{path}: the {name} format cannot come in parts. Name one file")
-    describer = pkgutil.resolve_name(f"grape.loading.readers.{reader.describer}")
-    if name not in READ_WHOLE:
-        return describer(path if reader.has_parts else parts[0], options, comm)
-    whole = describer(parts[0], options, Communicator()) if comm.rank == 0 else None
-    shared = comm.bcast(whole and replace(whole, scan=_no_rows, column_named=None))
-    return whole or shared
-
-
-def _no_rows(columns: Collection[int]) -> Blocks:
-    return iter(())
 
 
 def format_of(path: Location) -> str:

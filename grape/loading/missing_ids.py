@@ -7,7 +7,8 @@ from grape.graph.cells import Ids, as_text, is_among
 from grape.graph.values import rows_where, take
 from grape.loading.description import Block, Roles
 from grape.loading.schema import IdForm
-from grape.loading.source import VertexBatch, rows_matching
+from grape.loading.source import VertexBatch
+from grape.loading.spellings import rows_matching
 from grape.mpi.communicator import Communicator
 
 # What cannot be an id among numbers. Rules and totals are here too, since they end a pasted table.

@@ -15,9 +15,8 @@ from grape.graph.values import take
 from grape.loading.blocks import ArrayBlock, numbered_faults
 from grape.loading.describing.names import WEIGHTS, matching
 from grape.loading.description import Blocks, Description, Roles
-from grape.loading.following import follow
 from grape.loading.options import ReadOptions
-from grape.loading.source import Source, VertexBatch
+from grape.loading.source import VertexBatch
 from grape.mpi.communicator import Communicator
 
 # The columns of such a graph's table of edges. Its attributes follow these.
@@ -88,13 +87,8 @@ class AttributeGraph:
         )
 
 
-def read_networkx(graph: Any, name: str, options: ReadOptions, comm: Communicator) -> Source:
-    """Every rank has the same graph, and takes its share."""
-    return follow(describe_networkx(graph, name, options, comm), options, comm)
-
-
 def describe_networkx(graph: Any, name: str, options: ReadOptions, comm: Communicator) -> Description:
-    """The weight is the attribute `weight`, as in NetworkX's own functions."""
+    """Every rank has the same graph. The weight is the attribute `weight`, as in NetworkX's own functions."""
     held = AttributeGraph(graph.is_directed(), dict(graph.nodes(data=True)), list(graph.edges(data=True)))
     ids, nodes = _ids(list(held.nodes))
     key = options.weight_column or "weight"

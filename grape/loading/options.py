@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from grape.errors import GrapeError
+from grape.loading.formats import READERS
 from grape.options import check_options, option, seed_option
 
-FORMATS = (
-    *("edges", "csv", "parquet", "dimacs", "metis", "mtx", "tve", "graphml", "gml"),
-    *("gexf", "pajek", "dot", "json", "adjlist", "sif", "nt", "npz", "tntp"),
-)
 REPEATS = ("min", "max", "sum", "keep", "refuse")
 
 _NAMED_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -28,7 +25,7 @@ class ReadOptions:
         "whether sources and targets are two kinds of vertex; default: as the file says, else not",
         opposite="--no-bipartite",
     )
-    format: str | None = option(None, "default: told from the name and first lines", choices=FORMATS)
+    format: str | None = option(None, "default: told from the name and first lines", choices=tuple(READERS))
     separator: str | None = option(
         None, "between fields: one character, tab or space; default: told from the file", "MARK"
     )

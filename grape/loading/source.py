@@ -1,4 +1,4 @@
-"""What reading gives: this rank's batches of edges and vertices, and the array types that they hold."""
+"""What reading gives: this rank's batches of edges and vertices, and what the input says of them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,9 +8,8 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.graph.cells import Cells, Ids, mask_of
+from grape.graph.cells import Cells, Ids
 from grape.graph.ranges import share_of
-from grape.graph.values import take
 from grape.loading.schema import Schema
 from grape.mpi.communicator import Communicator
 from grape.places import Location
@@ -69,18 +68,3 @@ def numbered(count: int, comm: Communicator, first: int = 1) -> Array:
     """This rank's share of the ids first, first + 1, ..."""
     share = share_of(count, comm)
     return np.arange(first + share.start, first + share.stop, dtype=np.int64)
-
-
-def rows_matching(text: Any, pattern: str, initials: bytes) -> Array:
-    """The positions of the strings that match. No string is empty, and a match starts with one of the `initials`.
-
-    Looking at those first spares most ids the pattern, which would add half to the time that a graph takes to load.
-    """
-    import pyarrow.compute as pc
-
-    if not len(text):
-        return np.empty(0, np.int64)
-    starts = np.frombuffer(text.buffers()[1], np.int64, len(text), 8 * text.offset)
-    is_initial = np.bincount(list(initials), minlength=256) > 0
-    suspects = np.flatnonzero(is_initial[np.frombuffer(text.buffers()[2], np.uint8)[starts]])
-    return suspects[mask_of(pc.match_substring_regex(take(text, suspects), pattern))]

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from grape.arrays import Array
 from grape.graph.cells import Ids, arrow, as_text, mask_of, numbers_of, text_of
+from grape.graph.values import take
 from grape.loading.description import Block
 from grape.loading.schema import IdForm
-from grape.loading.source import rows_matching
 
 # 2.0 as pandas writes it, 1e+05 as R does, and 2.000000000000000000e+00 as NumPy does. 2.000 may be two thousand.
 WHOLE_NUMBER = (
@@ -55,3 +56,18 @@ def unguarded(text: Any) -> Any:
     import pyarrow.compute as pc
 
     return pc.replace_substring_regex(text, _GUARDED, r"\1") if pc.starts_with(text, "'").true_count else text
+
+
+def rows_matching(text: Any, pattern: str, initials: bytes) -> Array:
+    """The positions of the strings that match. No string is empty, and a match starts with one of the `initials`.
+
+    Looking at those first spares most ids the pattern, which would add half to the time that a graph takes to load.
+    """
+    import pyarrow.compute as pc
+
+    if not len(text):
+        return np.empty(0, np.int64)
+    starts = np.frombuffer(text.buffers()[1], np.int64, len(text), 8 * text.offset)
+    is_initial = np.bincount(list(initials), minlength=256) > 0
+    suspects = np.flatnonzero(is_initial[np.frombuffer(text.buffers()[2], np.uint8)[starts]])
+    return suspects[mask_of(pc.match_substring_regex(take(text, suspects), pattern))]

@@ -12,8 +12,8 @@ from grape.address import Address
 from grape.errors import GrapeError
 from grape.kernels.fingerprint import fingerprint
 from grape.loading.formats import vertices_beside
+from grape.loading.inputs import is_dataset
 from grape.loading.options import ReadOptions
-from grape.loading.sources import is_dataset
 from grape.loading.text.files import DELTA_LOG, is_delta_table, parts_of
 from grape.mpi.communicator import Communicator
 from grape.options import DEFAULT_GRAPH, PartitionOptions, UpdateOptions, flag_of

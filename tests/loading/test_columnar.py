@@ -13,7 +13,7 @@ from commands import write
 from reading import edges, read, refusal
 
 from grape.graph.cells import as_times, text_of
-from grape.loading.formats import read as source_of
+from grape.loading.inputs import source_of
 from grape.loading.options import ReadOptions
 from grape.mpi.communicator import Communicator
 

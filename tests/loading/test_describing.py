@@ -7,8 +7,8 @@ import pytest
 from commands import write
 from reading import edges, read, refusal
 
-from grape.loading.formats import READERS, describe
-from grape.loading.options import FORMATS, ReadOptions
+from grape.loading.inputs import describe
+from grape.loading.options import ReadOptions
 from grape.mpi.communicator import Communicator
 
 TRIPLES = [("a", "likes", "b"), ("b", "knows", "c"), ("d", "likes", "e"), ("c", "likes", "a")]
@@ -17,10 +17,6 @@ ARCS = {(source, target): 1 for source, relation, target in TRIPLES}
 
 def lines(form, rows):
     return "".join(form.format(*row) + "\n" for row in rows)
-
-
-def test_every_format_that_can_be_named_has_a_reader():
-    assert tuple(READERS) == FORMATS
 
 
 @pytest.mark.parametrize("text", ["1 2 3\n", "source,target,km,minutes\n1,2,3,4\n", "a b red\nb c red\n"])

@@ -14,8 +14,8 @@ from commands import write
 from reading import edges, read, refusal
 
 from grape import GrapeError
-from grape.loading.describing.signatures import refuse_if_no_graph
 from grape.loading.formats import READERS
+from grape.loading.non_graphs import refuse_if_no_graph
 
 SAMPLES = {
     "g.txt": "# Nodes: 3 Edges: 2\n# source target\n1 2 {'weight': 1.5}\n2 3 {}\n",

@@ -161,3 +161,8 @@ def test_a_result_reads_back_as_it_was_before_it_was_guarded():
             return {"was": g.column("component")}
 
     assert grape.run(Components, graph, vertices="out.csv").to_dict() == dict.fromkeys(ids, ids[0])
+
+
+def test_a_list_of_vertices_may_start_with_the_letters_that_parquet_does():
+    graph, vertices = write("g.txt", "PAR1 F2\nF2 PAR1\n"), write("v.txt", "PAR1\nF2\nTP53\n")
+    assert read(graph, vertices=vertices).ids == ["F2", "PAR1", "TP53"]

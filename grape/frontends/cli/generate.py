@@ -12,7 +12,7 @@ from grape.errors import unknown
 from grape.frontends.cli import flags, text
 from grape.jobs.loading import read_graph
 from grape.loading.building.graph import Graph
-from grape.loading.sources import is_dataset
+from grape.loading.inputs import is_dataset
 from grape.mpi.communicator import Communicator
 from grape.mpi.world import world
 from grape.places import path_of

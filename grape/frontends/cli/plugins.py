@@ -8,7 +8,7 @@ from typing import Any
 from grape.display import aligned
 from grape.errors import GrapeError
 from grape.frontends.cli import flags
-from grape.loading.sources import usage
+from grape.loading.inputs import usage
 from grape.options import from_keywords
 from grape.places import local_path
 from grape.plugin import registry

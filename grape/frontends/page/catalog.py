@@ -8,7 +8,7 @@ from pathlib import Path
 import grape
 from grape.errors import GrapeError
 from grape.loading.formats import READERS
-from grape.loading.sources import usage
+from grape.loading.inputs import usage
 from grape.loading.text.files import uncompressed_name
 from grape.plugin import registry
 

@@ -11,7 +11,7 @@ from grape.errors import GrapeError
 from grape.graph.ids import NodeNumber, VertexIds
 from grape.jobs.binding import spelt_out
 from grape.loading.columnar import as_arrow, is_table
-from grape.loading.objects import read_networkx
+from grape.loading.inputs import source_of
 from grape.loading.options import ReadOptions
 from grape.loading.shipment import Shipment
 from grape.mpi.communicator import Communicator
@@ -24,7 +24,7 @@ def shipped(graph: Any, options: ReadOptions) -> tuple[Any, Any, list[Any] | Non
     vertices = _picklable(options.vertices)
     if "networkx" not in sys.modules or not isinstance(graph, sys.modules["networkx"].Graph):
         return _picklable(graph), vertices, None
-    source = read_networkx(graph, str(graph.name or "the NetworkX graph"), options, Communicator())
+    source = source_of(graph, replace(options, vertices=None), Communicator())
     batches = list(source.batches)
     names = source.nodes and [str(node) for node in source.nodes]
     return Shipment(replace(source, batches=iter(()), nodes=names), batches), vertices, source.nodes

@@ -55,16 +55,15 @@ def describe(path: Location, options: ReadOptions, comm: Communicator) -> Descri
         _describe_rows(description, parts[0], layout, options, (0, 1) if konect_kind else None)
         if options.header is None and not layout.names and not konect_kind:
             counted_edges = _counted_edges(layout)
-    is_dynamic = konect_kind == "dynamic" and bool(layout.sample) and layout.width > 2
-    if is_dynamic:  # its rows are not edges, so later ones are not read as they are
-        description.roles, description.schema = Roles(), Schema()
-        description.notes.append("edges that the file adds (+1) and later removes (-1) are left out")
     weights = [] if description.roles.weight is None else layout.column(description.roles.weight)
     numbers = NumberColumn.like("weight", weights, separator, options.decimal)
-    if not is_dynamic:
-        schema = description.schema
-        schema.separator = options.separator_mark if separator == tokens.BLANKS else chr(separator)
-        schema.decimal, schema.format, schema.header = numbers.decimal, options.format, options.header
+    schema = description.schema
+    schema.separator = options.separator_mark if separator == tokens.BLANKS else chr(separator)
+    schema.decimal, schema.format, schema.header = numbers.decimal, options.format, options.header
+    is_dynamic = konect_kind == "dynamic" and bool(layout.sample) and layout.width > 2
+    if is_dynamic:  # its rows are not edges, so they are no model for later ones
+        description.roles, description.schema = Roles(), Schema()
+        description.notes.append("edges that the file adds (+1) and later removes (-1) are left out")
     return description
 
 

@@ -18,8 +18,8 @@ from grape.loading.describing.names import (
     suggested_kind,
     vertex_id_column,
 )
-from grape.loading.describing.signatures import refuse_if_no_graph
 from grape.loading.description import Block, Description
+from grape.loading.formats import format_of
 from grape.loading.source import Source, VertexBatch
 from grape.loading.spellings import as_meant, unguarded
 from grape.loading.text import files
@@ -62,17 +62,11 @@ def _opened(source: Source, vertices: Any, column: str | None, comm: Communicato
     if not isinstance(vertices, str | os.PathLike):
         raise GrapeError(f"cannot read vertices from a {type(vertices).__name__}. Pass a path or a table")
     path = path_of(vertices)
-    if files.is_delta_table(path) or _is_parquet(files.parts_of(path)[0]):
+    if files.is_delta_table(path) or format_of(files.parts_of(path)[0]) == "parquet":
         from grape.loading.readers.parquet import ParquetFiles
 
         return _typed(source, ParquetFiles(path, comm), column, comm)
     return _text(source, path, files.parts_of(path), column, comm)
-
-
-def _is_parquet(path: Location) -> bool:
-    start = files.first_bytes(path, 1024)
-    refuse_if_no_graph(path, start)
-    return start.startswith(b"PAR1")
 
 
 @dataclass

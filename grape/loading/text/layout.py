@@ -169,8 +169,7 @@ def _commented_names(
 
 def _sample(path: Location, start: int, block: bytes, dialect: Dialect) -> tuple[list[_Row], int]:
     """The first rows, and where the block stops being well formed."""
-    split = rows.split(path, start, block, dialect)
-    found = split.rows
+    found, used, _ = rows.split(path, start, block, dialect)
     mark = bytes([dialect.separator])
     padding = re.compile(b'(?:[ "]|%s)*' % re.escape(mark))
 
@@ -182,7 +181,7 @@ def _sample(path: Location, start: int, block: bytes, dialect: Dialect) -> tuple
 
     every = map(row_at, range(len(found)))
     kept = (row for row in every if row.quoted or not row.cells[0].startswith(("# ", "% ")))
-    return list(islice(kept, SAMPLE_ROWS)), start + split.used
+    return list(islice(kept, SAMPLE_ROWS)), start + used
 
 
 def _separator(path: Location, block: bytes, is_header: IsHeader, narrowest: int) -> int:

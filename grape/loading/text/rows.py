@@ -104,21 +104,18 @@ class Rows:
         return out
 
 
-class Split(NamedTuple):
-    rows: Rows
-    used: int  # how many bytes of the block the rows cover
-    trouble: int  # what stopped them there, or `tokens.FINE`
+def split(path: Location, offset: int, block: bytes, dialect: Dialect) -> tuple[Rows, int, int]:
+    """The rows of a block of whole lines, up to the first line that is not well formed.
 
-
-def split(path: Location, offset: int, block: bytes, dialect: Dialect) -> Split:
-    """The rows of a block of whole lines, up to the first line that is not well formed."""
+    Also gives how many bytes they cover, and what stopped them there, or `tokens.FINE`.
+    """
     data = np.frombuffer(block, np.uint8)
     is_comment = np.zeros(256, np.bool_)
     is_comment[list(dialect.comments)] = True
     spans, rows = np.empty((len(data) + 1, 2), np.int32), np.empty((3, len(data)), np.int32)
     count, comments, used, trouble = tokens.split(data, dialect.separator, is_comment, dialect.keep_empty, spans, rows)
     first_spans, widths, begins = rows[:, :count].copy()
-    return Split(Rows(path, offset, data, spans, first_spans, widths, begins, comments), used, trouble)
+    return Rows(path, offset, data, spans, first_spans, widths, begins, comments), used, trouble
 
 
 def well_formed(path: Location, offset: int, block: bytes, dialect: Dialect) -> Rows:

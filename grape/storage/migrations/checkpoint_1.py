@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from grape.arrays import Array
-from grape.loading.formats import read
+from grape.loading.inputs import source_of
 from grape.mpi.communicator import Communicator
 from grape.plugin.traits import Traits
 from grape.request import GraphRequest
@@ -37,6 +37,6 @@ def engine_arrays(pickled: dict[str, Any]) -> dict[str, Array]:
 def graph_in_memory(needed: GraphRequest, asked: GraphRequest, traits: Traits, comm: Communicator) -> GraphRequest:
     """It was read with its weights whatever the parameters were, its times as text, and ids of digits as integers."""
     reading = replace(needed.reading, unweighted=asked.reading.unweighted or traits.weights == "ignored")
-    source = read(needed.source, reading, comm)
+    source = source_of(needed.source, reading, comm)
     source.text_ids = source.finds_times = False
     return replace(needed, source=source, reading=replace(reading, vertices=None))
