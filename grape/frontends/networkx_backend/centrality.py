@@ -1,4 +1,4 @@
-"""NetworkX's centralities, with its signatures, exceptions and return types."""
+"""NetworkX's centralities, with its exceptions and return types."""
 
 import copy
 import math
@@ -11,7 +11,6 @@ import numpy as np
 
 import grape
 from grape.arrays import Array
-from grape.frontends.networkx_backend.declining import decline_if_given
 from grape.frontends.networkx_backend.graph import Columns, Graph, Node
 from grape.frontends.networkx_backend.iteration import Iteration
 
@@ -33,16 +32,8 @@ def out_degree_centrality(G: Graph) -> Scores:
 
 
 def pagerank(
-    G: Graph,
-    alpha: float = 0.85,
-    personalization: dict[Node, float] | None = None,
-    max_iter: int = 100,
-    tol: float = 1e-6,
-    nstart: None = None,
-    weight: Any = "weight",
-    dangling: None = None,
+    G: Graph, alpha: float, personalization: dict[Node, float] | None, max_iter: int, tol: float, weight: Any
 ) -> Scores:
-    decline_if_given(nstart=nstart, dangling=dangling)
     if not len(G):
         return {}
     if not 0 <= alpha <= 1:
@@ -69,16 +60,8 @@ def pagerank(
 
 
 def katz_centrality(
-    G: Graph,
-    alpha: float = 0.1,
-    beta: Any = 1.0,
-    max_iter: int = 1000,
-    tol: float = 1e-6,
-    nstart: None = None,
-    normalized: bool = True,
-    weight: Any = None,
+    G: Graph, alpha: float, beta: Any, max_iter: int, tol: float, normalized: bool, weight: Any
 ) -> Scores:
-    decline_if_given(nstart=nstart)
     if not isinstance(beta, int | float):
         raise NotImplementedError("a beta for each node is not supported")
     if not len(G):
@@ -87,10 +70,7 @@ def katz_centrality(
     return G.by_node(scores * (1 / (math.hypot(*scores.tolist()) or 1)) if normalized else scores)
 
 
-def eigenvector_centrality(
-    G: Graph, max_iter: int = 100, tol: float = 1e-6, nstart: None = None, weight: Any = None
-) -> Scores:
-    decline_if_given(nstart=nstart)
+def eigenvector_centrality(G: Graph, max_iter: int, tol: float, weight: Any) -> Scores:
     if not len(G):
         raise nx.NetworkXPointlessConcept("cannot compute centrality for the null graph")
     if G.weights(weight).max(initial=0) > 1e100:
@@ -100,14 +80,11 @@ def eigenvector_centrality(
     )
 
 
-def hits(
-    G: Graph, max_iter: int = 100, tol: float = 1e-8, nstart: None = None, normalized: bool = True
-) -> tuple[Scores, Scores]:
-    decline_if_given(nstart=nstart)
+def hits(G: Graph, max_iter: int, tol: float) -> tuple[Scores, Scores]:
     if not len(G):
         return {}, {}
-    if not (normalized and G.weights("weight").any() and len(G) > 1):
-        raise NotImplementedError("the scores must be normalized, and the graph must have two nodes and an edge")
+    if not (G.weights("weight").any() and len(G) > 1):
+        raise NotImplementedError("the graph must have two nodes and an edge")
     # NetworkX's max_iter counts ARPACK's restarts, each of which is worth many steps of a power iteration.
     with _converging(max_iter * STEPS_IN_A_RESTART, tol) as settings:
         try:
@@ -117,29 +94,18 @@ def hits(
     return G.by_node(columns["hub"]), G.by_node(columns["authority"])
 
 
-def closeness_centrality(G: Graph, u: Node = None, distance: Any = None, wf_improved: bool = True) -> Scores:
-    decline_if_given(u=u)
-    if not wf_improved:
-        raise NotImplementedError("wf_improved=False is not supported")
-    return G.by_node(_run_on_lengths(G, "closeness", distance)["closeness"]) if len(G) else {}
+def closeness_centrality(G: Graph, distance: Any) -> Scores:
+    return G.by_node(_run_on_lengths(G, "closeness", distance)["closeness"])
 
 
-def harmonic_centrality(G: Graph, nbunch: Any = None, distance: Any = None, sources: None = None) -> Scores:
-    decline_if_given(sources=sources)
-    scores = G.by_node(_run_on_lengths(G, "harmonic", distance)["harmonic"]) if len(G) else {}
+def harmonic_centrality(G: Graph, nbunch: Any, distance: Any) -> Scores:
+    scores = G.by_node(_run_on_lengths(G, "harmonic", distance)["harmonic"])
     return {node: scores[node] or 0 for node in G.original.nbunch_iter(nbunch)}  # NetworkX's zero is an int
 
 
-def betweenness_centrality(
-    G: Graph,
-    k: int | None = None,
-    normalized: bool = True,
-    weight: Any = None,
-    endpoints: bool = False,
-    seed: Any = None,
-) -> Scores:
-    if endpoints or (k is not None and k < 2):
-        raise NotImplementedError("endpoints, and k below 2, are not supported")
+def betweenness_centrality(G: Graph, k: int | None, normalized: bool, weight: Any, seed: Any) -> Scores:
+    if k is not None and k < 2:
+        raise NotImplementedError("k below 2 is not supported")
     if not len(G):
         return {}
     scores = _betweenness(G, weight, k, seed)["betweenness"]
@@ -147,18 +113,17 @@ def betweenness_centrality(
 
 
 def edge_betweenness_centrality(
-    G: Graph, k: int | None = None, normalized: bool = True, weight: Any = None, seed: Any = None
+    G: Graph, k: int | None, normalized: bool, weight: Any, seed: Any
 ) -> dict[tuple[Node, Node], float]:
     if k is not None and k < 1:
         raise NotImplementedError("k below 1 is not supported")
-    found = dict.fromkeys(zip(*map(G.nodes_at, G.ends), strict=True), 0.0)
+    found = dict.fromkeys(G.edges_at(*G.ends), 0.0)
     if not found and k is not None:
         raise NotImplementedError("a sample of a graph without edges is not supported")
     if found:
         rows = _betweenness(G, weight, k, seed, edges=True)
         scores = rows["betweenness"] if normalized else rows["betweenness"] * _pairs(G, len(G))
-        edges = zip(G.nodes_at(rows["source"]), G.nodes_at(rows["target"]), strict=True)
-        found.update(zip(edges, scores.tolist(), strict=True))
+        found.update(zip(G.edges_at(rows["source"], rows["target"]), scores.tolist(), strict=True))
     return found
 
 

@@ -1,4 +1,4 @@
-"""NetworkX's components, by `wcc` and `scc`, with its signatures, exceptions and return types."""
+"""NetworkX's components, by `wcc` and `scc`, with its exceptions and return types."""
 
 from collections.abc import Iterator
 from itertools import compress
@@ -78,7 +78,7 @@ def is_tree(G: Graph) -> bool:
 
 def _labels(G: Graph, algorithm: str) -> Array:
     """The first node of each node's component."""
-    return G.run(algorithm)["component"] if len(G) else np.empty(0, np.int64)
+    return G.run(algorithm)["component"]
 
 
 def _strong_labels_in_order(G: Graph) -> Array:

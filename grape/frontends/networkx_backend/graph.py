@@ -1,9 +1,10 @@
 """A NetworkX graph as the backend holds it, which NetworkX caches between calls."""
 
 import operator
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, compress, repeat
+from itertools import chain, compress, pairwise, repeat
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -58,6 +59,11 @@ class Graph:
 
     def is_multigraph(self) -> bool:
         return False
+
+    def decline_if_directed(self) -> None:
+        """For the functions whose directed definition is not the built-in's."""
+        if self.is_directed():
+            raise NotImplementedError("directed graphs are not supported")
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -124,6 +130,8 @@ class Graph:
 
     def run(self, algorithm: Any, weight: Any = None, reverse: bool = False, **parameters: Any) -> Columns:
         """Run a plugin, with the attribute `weight` as the weights, and with `reverse` against the edges."""
+        if not len(self):  # the engine refuses a graph without vertices
+            return defaultdict(lambda: np.empty(0, np.int64))
         weight = weight if self.is_weighted(weight) else None
         key = weight, reverse and self.is_directed(), nx.config.backends.grape.ranks
         if key not in self._loaded:
@@ -137,6 +145,9 @@ class Graph:
     def nodes_at(self, numbers: Array) -> list[Node]:
         return list(map(self.nodes.__getitem__, numbers.tolist()))
 
+    def edges_at(self, sources: Array, targets: Array) -> Iterator[tuple[Node, Node]]:
+        return zip(self.nodes_at(sources), self.nodes_at(targets), strict=True)
+
     def numbers_of(self, nodes: Iterable[Node]) -> list[int]:
         return [self.numbers[node] for node in nodes]
 
@@ -145,12 +156,13 @@ class Graph:
 
     def groups(self, labels: Array) -> list[set[Node]]:
         """The nodes with each label, in the order of the labels."""
-        if not len(labels):
-            return []
         order = np.argsort(labels, kind="stable")
-        cuts = [0, *(np.flatnonzero(np.diff(labels[order])) + 1).tolist(), len(self)]
-        nodes = self.nodes_at(order)
-        return [set(nodes[begin:end]) for begin, end in zip(cuts[:-1], cuts[1:], strict=True)]
+        return list(map(set, self.lists_at(order, np.diff(labels[order], prepend=-1) != 0)))
+
+    def lists_at(self, numbers: Array, is_first: Array) -> Iterator[list[Node]]:
+        """These nodes, cut into lists."""
+        nodes = self.nodes_at(numbers)
+        return (nodes[begin:end] for begin, end in pairwise([*np.flatnonzero(is_first).tolist(), len(nodes)]))
 
     def _read_weights(self, key: Any) -> None:
         get = dict.get if self.original.edge_attr_dict_factory is dict else lambda held, *given: held.get(*given)

@@ -1,6 +1,10 @@
 """The object that NetworkX dispatches to: what it can and should run, and how graphs are converted.
 
 With priority, NetworkX asks this module about every call, however small. So it imports nothing heavy until it runs one.
+
+Calls are bound to NetworkX's own signatures, so its defaults are the only ones. A function here names the arguments
+that it follows, and a call that sets any other is declined: no argument is ever ignored. To decline is to raise
+NotImplementedError, after which NetworkX tries its next backend or its own code.
 """
 
 import functools
@@ -32,7 +36,7 @@ class Backend:
         raise AttributeError(name)
 
     def can_run(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
-        """True, or why this kind of graph is declined. Each function declines the arguments that it cannot follow."""
+        """True, or why this kind of graph is declined."""
         graph = _original(args, kwargs)
         if not isinstance(graph, nx.Graph):
             return "only NetworkX's graphs are supported"
@@ -52,7 +56,7 @@ class Backend:
             return "a view would be converted for every call"
         if len(graph) < fewest_nodes:
             return "NetworkX is faster on a graph of this size"
-        given = _signature(name).bind(*args, **kwargs).arguments
+        given = _their_signature(name).bind(*args, **kwargs).arguments
         is_converted = bool((getattr(graph, "__networkx_cache__", None) or {}).get("backends", {}).get("grape"))
         return reason_to_leave(name, graph, given, is_converted) or True
 
@@ -69,21 +73,33 @@ class Backend:
 backend = Backend()
 
 
-def _function(name: str) -> Any:
-    return getattr(importlib.import_module(f"grape.frontends.networkx_backend.{FUNCTIONS[name].module}"), name)
-
-
-@functools.cache
-def _signature(name: str) -> inspect.Signature:
-    return inspect.signature(_function(name))
-
-
 def call(name: str, G: "Graph", *args: Any, **kwargs: Any) -> Any:
-    """Answer NetworkX's function `name`, or decline by raising NotImplementedError."""
+    """Answer NetworkX's function `name`, or decline."""
     if _is_view(G.original):  # NetworkX keeps a view's cache when the graph under it changes
         G = backend.convert_from_nx(G.original)
     G.doubt_weights()
-    return _function(name)(G, *args, **kwargs)
+    theirs, (function, followed) = _their_signature(name), _our_function(name)
+    given = theirs.bind(G, *args, **kwargs).arguments
+    arguments = {}
+    for argument, declared in theirs.parameters.items():
+        value = given.get(argument, declared.default)
+        if argument in followed:
+            arguments[argument] = value
+        elif value is not declared.default and not (isinstance(value, int | str) and value == declared.default):
+            raise NotImplementedError(f"{argument} is not supported, other than {declared.default!r}")
+    return function(**arguments)
+
+
+@functools.cache
+def _their_signature(name: str) -> inspect.Signature:
+    return inspect.signature(inspect.unwrap(getattr(nx, name, None) or getattr(nx.community, name)))
+
+
+@functools.cache
+def _our_function(name: str) -> tuple[Any, set[str]]:
+    """With the names of its arguments."""
+    function = getattr(importlib.import_module(f"grape.frontends.networkx_backend.{FUNCTIONS[name].module}"), name)
+    return function, set(inspect.signature(function).parameters)
 
 
 def _original(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

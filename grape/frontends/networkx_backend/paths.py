@@ -1,8 +1,8 @@
-"""NetworkX's shortest paths and reachability, with its signatures, exceptions and return types."""
+"""NetworkX's shortest paths and reachability, with its exceptions and return types."""
 
 import math
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -15,6 +15,7 @@ from grape.frontends.networkx_backend.ordering import dijkstra_order
 
 Lengths = dict[Node, Any]
 Paths = dict[Node, list[Node]]
+Read = Callable[..., Any]  # `Search.lengths`, `Search.paths` or `Search.both`
 
 
 class Search:
@@ -37,19 +38,28 @@ class Search:
         self.length: Array = found[column].astype(np.float64)
         self.is_reached: Array = np.isfinite(self.length) & (self.length <= cutoff)
 
-    def lengths(self) -> Lengths:
+    def lengths(self, target: Node = None) -> Any:
+        """To each node that is reached, or just to `target`."""
+        if target is not None:
+            return self.length_to(target)
         reached = self._nearest_first()
         found = {self._G.nodes[source]: 0 for source in self._sources}
         found.update(zip(self._G.nodes_at(reached), self.length[reached].astype(self._type).tolist(), strict=True))
         return found
 
-    def paths(self) -> Paths:
+    def paths(self, target: Node = None) -> Any:
+        """As `lengths`. Each follows the edges, so with `reverse` it ends at a source."""
+        if target is not None:
+            return self.route_to(target)[1]
         nodes, reached = self._G.nodes, self._nearest_first().tolist()
         predecessor = self._tree[1].tolist()
         found = {source: [nodes[source]] for source in self._sources}
         for number in reached:
             found[number] = [*found[predecessor[number]], nodes[number]]
-        return {nodes[number]: path for number, path in found.items()}
+        return {nodes[number]: path[::-1] if self._reverse else path for number, path in found.items()}
+
+    def both(self, target: Node = None) -> tuple[Any, Any]:
+        return (self.lengths(), self.paths()) if target is None else self.route_to(target)
 
     def length_to(self, target: Node) -> Any:
         number = self._G.numbers[target] if target in self._G else None
@@ -80,34 +90,61 @@ class Search:
         return dijkstra_order(*G.rows(self._reverse), weights, self.length, levels, np.array(self._sources))
 
 
-def shortest_path(
-    G: Graph, source: Node = None, target: Node = None, weight: Any = None, method: str = "dijkstra"
-) -> Any:
-    _check_method(method)
-    if source is None and target is None:
-        return all_pairs_dijkstra_path(G, weight=weight)
-    if source is None:
-        return _reversed(Search(G, [target], weight, reverse=True).paths())
-    if target is None:
-        return single_source_dijkstra_path(G, source, weight=weight)
-    if weight is not None and method == "bellman-ford":
-        return bellman_ford_path(G, source, target, weight)
-    return bidirectional_dijkstra(G, source, target, weight)[1]
+def _from_sources(read: Read, G: Graph, sources: Any, target: Node = None, cutoff: Any = None, *, weight: Any) -> Any:
+    return read(Search(G, list(sources), weight, cutoff=_limit(cutoff)), target)
 
 
-def shortest_path_length(
-    G: Graph, source: Node = None, target: Node = None, weight: Any = None, method: str = "dijkstra"
-) -> Any:
-    _check_method(method)
+def _from_source(read: Read, G: Graph, source: Node, target: Node = None, cutoff: Any = None, *, weight: Any) -> Any:
+    return _from_sources(read, G, [source], target, cutoff, weight=weight)
+
+
+def _from_each_node(read: Read, G: Graph, cutoff: Any, weight: Any) -> Iterator[tuple[Node, Any]]:
+    limit = _limit(cutoff)
+    G.nonnegative_weights(weight)  # it is too late to decline once the caller iterates
+    return ((node, read(Search(G, [node], weight, cutoff=limit))) for node in G.nodes)
+
+
+def _between_any(read: Read, G: Graph, source: Node, target: Node, weight: Any, method: str) -> Any:
+    """An end that is None stands for all nodes."""
+    if method not in ("dijkstra", "bellman-ford"):
+        raise ValueError(f"method not supported: {method}")
     if source is None and target is None:
-        return all_pairs_dijkstra_path_length(G, weight=weight)
+        return _from_each_node(read, G, None, weight)
     if source is None:
-        return Search(G, [target], weight, reverse=True).lengths()
-    if target is None:
-        return Search(G, [source], weight).lengths()
-    if weight is None:
-        _require(G, target)
-    return dijkstra_path_length(G, source, target, weight)
+        return read(Search(G, [target], weight, reverse=True))
+    # NetworkX searches from both ends in these cases, and only then refuses a target that is no node.
+    if target is not None and (weight is None or (read is Search.paths and method == "dijkstra")):
+        _require_both_ends(G, source, target)
+    return read(Search(G, [source], weight), target)
+
+
+shortest_path_length = partial(_between_any, Search.lengths)
+shortest_path = partial(_between_any, Search.paths)
+single_source_dijkstra_path_length = partial(_from_source, Search.lengths)
+single_source_dijkstra_path = dijkstra_path = partial(_from_source, Search.paths)
+single_source_dijkstra = partial(_from_source, Search.both)
+multi_source_dijkstra_path_length = partial(_from_sources, Search.lengths)
+multi_source_dijkstra_path = partial(_from_sources, Search.paths)
+multi_source_dijkstra = partial(_from_sources, Search.both)
+all_pairs_dijkstra_path_length = partial(_from_each_node, Search.lengths)
+all_pairs_dijkstra_path = partial(_from_each_node, Search.paths)
+all_pairs_dijkstra = partial(_from_each_node, Search.both)
+
+
+def dijkstra_path_length(G: Graph, source: Node, target: Node, weight: Any) -> Any:
+    return Search(G, [source], weight).length_to(target)
+
+
+def bidirectional_dijkstra(G: Graph, source: Node, target: Node, weight: Any) -> tuple[Any, list[Node]]:
+    _require_both_ends(G, source, target)
+    return Search(G, [source], weight).route_to(target)
+
+
+# Negative weights are declined, and without them Bellman and Ford's answers are Dijkstra's.
+bellman_ford_path_length = dijkstra_path_length
+bellman_ford_path = single_source_bellman_ford_path = dijkstra_path
+single_source_bellman_ford_path_length = single_source_dijkstra_path_length
+single_source_bellman_ford = single_source_dijkstra
 
 
 def has_path(G: Graph, source: Node, target: Node) -> bool:
@@ -129,95 +166,37 @@ def descendants_at_distance(G: Graph, source: Node, distance: int) -> set[Node]:
     return set(G.nodes_at(np.flatnonzero(search.is_reached & (search.length == distance))))
 
 
-def single_source_shortest_path_length(G: Graph, source: Node, cutoff: Any = None) -> Lengths:
+def single_source_shortest_path_length(G: Graph, source: Node, cutoff: Any) -> Lengths:
     return Search(G, [source], cutoff=_levels(cutoff)).lengths()
 
 
-def single_source_shortest_path(G: Graph, source: Node, cutoff: Any = None) -> Paths:
+def single_source_shortest_path(G: Graph, source: Node, cutoff: Any) -> Paths:
     return Search(G, [source], cutoff=_levels(cutoff)).paths()
 
 
-def single_target_shortest_path_length(G: Graph, target: Node, cutoff: Any = None) -> Lengths:
+def single_target_shortest_path_length(G: Graph, target: Node, cutoff: Any) -> Lengths:
     _require(G, target, message="Target {} is not in G")
     return Search(G, [target], reverse=True, cutoff=_levels(cutoff)).lengths()
 
 
-def single_target_shortest_path(G: Graph, target: Node, cutoff: Any = None) -> Paths:
+def single_target_shortest_path(G: Graph, target: Node, cutoff: Any) -> Paths:
     _require(G, target, message="Target {} not in G")
-    return _reversed(Search(G, [target], reverse=True, cutoff=_levels(cutoff)).paths())
+    return Search(G, [target], reverse=True, cutoff=_levels(cutoff)).paths()
 
 
 def bidirectional_shortest_path(G: Graph, source: Node, target: Node) -> list[Node]:
     return bidirectional_dijkstra(G, source, target, None)[1]
 
 
-def all_pairs_shortest_path_length(G: Graph, cutoff: Any = None) -> Iterator[tuple[Node, Lengths]]:
+def all_pairs_shortest_path_length(G: Graph, cutoff: Any) -> Iterator[tuple[Node, Lengths]]:
     return all_pairs_dijkstra_path_length(G, _levels(cutoff), None)
 
 
-def all_pairs_shortest_path(G: Graph, cutoff: Any = None) -> Iterator[tuple[Node, Paths]]:
+def all_pairs_shortest_path(G: Graph, cutoff: Any) -> Iterator[tuple[Node, Paths]]:
     return all_pairs_dijkstra_path(G, _levels(cutoff), None)
 
 
-def dijkstra_path_length(G: Graph, source: Node, target: Node, weight: Any = "weight") -> Any:
-    return Search(G, [source], weight).length_to(target)
-
-
-def dijkstra_path(G: Graph, source: Node, target: Node, weight: Any = "weight") -> list[Node]:
-    return Search(G, [source], weight).route_to(target)[1]
-
-
-def bidirectional_dijkstra(G: Graph, source: Node, target: Node, weight: Any = "weight") -> tuple[Any, list[Node]]:
-    _require(G, source, message="Source {} is not in G")
-    _require(G, target, message="Target {} is not in G")
-    return Search(G, [source], weight).route_to(target)
-
-
-def single_source_dijkstra_path_length(G: Graph, source: Node, cutoff: Any = None, weight: Any = "weight") -> Lengths:
-    return Search(G, [source], weight, cutoff=_limit(cutoff)).lengths()
-
-
-def single_source_dijkstra_path(G: Graph, source: Node, cutoff: Any = None, weight: Any = "weight") -> Paths:
-    return Search(G, [source], weight, cutoff=_limit(cutoff)).paths()
-
-
-def single_source_dijkstra(
-    G: Graph, source: Node, target: Node = None, cutoff: Any = None, weight: Any = "weight"
-) -> tuple[Any, Any]:
-    return multi_source_dijkstra(G, [source], target, cutoff, weight)
-
-
-def multi_source_dijkstra_path_length(G: Graph, sources: Any, cutoff: Any = None, weight: Any = "weight") -> Lengths:
-    return Search(G, list(sources), weight, cutoff=_limit(cutoff)).lengths()
-
-
-def multi_source_dijkstra_path(G: Graph, sources: Any, cutoff: Any = None, weight: Any = "weight") -> Paths:
-    return Search(G, list(sources), weight, cutoff=_limit(cutoff)).paths()
-
-
-def multi_source_dijkstra(
-    G: Graph, sources: Any, target: Node = None, cutoff: Any = None, weight: Any = "weight"
-) -> tuple[Any, Any]:
-    search = Search(G, list(sources), weight, cutoff=_limit(cutoff))
-    return (search.lengths(), search.paths()) if target is None else search.route_to(target)
-
-
-def all_pairs_dijkstra_path_length(
-    G: Graph, cutoff: Any = None, weight: Any = "weight"
-) -> Iterator[tuple[Node, Lengths]]:
-    return ((node, search.lengths()) for node, search in _from_each_node(G, weight, _limit(cutoff)))
-
-
-def all_pairs_dijkstra_path(G: Graph, cutoff: Any = None, weight: Any = "weight") -> Iterator[tuple[Node, Paths]]:
-    return ((node, search.paths()) for node, search in _from_each_node(G, weight, _limit(cutoff)))
-
-
-def all_pairs_dijkstra(G: Graph, cutoff: Any = None, weight: Any = "weight") -> Iterator[tuple[Node, Any]]:
-    searches = _from_each_node(G, weight, _limit(cutoff))
-    return ((node, (search.lengths(), search.paths())) for node, search in searches)
-
-
-def shortest_simple_paths(G: Graph, source: Node, target: Node, weight: Any = None) -> Iterator[list[Node]]:
+def shortest_simple_paths(G: Graph, source: Node, target: Node, weight: Any) -> Iterator[list[Node]]:
     """Equally long paths may come in another order than NetworkX's."""
     G.nonnegative_weights(weight)  # it is too late to decline once the caller iterates
 
@@ -239,35 +218,9 @@ def shortest_simple_paths(G: Graph, source: Node, target: Node, weight: Any = No
     return paths()
 
 
-# Negative weights are declined, and without them Bellman and Ford's answers are Dijkstra's.
-bellman_ford_path = dijkstra_path
-bellman_ford_path_length = dijkstra_path_length
-
-
-def single_source_bellman_ford_path_length(G: Graph, source: Node, weight: Any = "weight") -> Lengths:
-    return single_source_dijkstra_path_length(G, source, weight=weight)
-
-
-def single_source_bellman_ford_path(G: Graph, source: Node, weight: Any = "weight") -> Paths:
-    return single_source_dijkstra_path(G, source, weight=weight)
-
-
-def single_source_bellman_ford(G: Graph, source: Node, target: Node = None, weight: Any = "weight") -> tuple[Any, Any]:
-    return single_source_dijkstra(G, source, target, weight=weight)
-
-
-def _from_each_node(G: Graph, weight: Any, cutoff: float) -> Iterator[tuple[Node, Search]]:
-    G.nonnegative_weights(weight)  # it is too late to decline once the caller iterates
-    return ((node, Search(G, [node], weight, cutoff=cutoff)) for node in G.nodes)
-
-
 def _reachable(G: Graph, source: Node, reverse: bool) -> set[Node]:
     _require(G, source, error=nx.NetworkXError)
     return set(G.nodes_at(np.flatnonzero(Search(G, [source], reverse=reverse).is_reached))) - {source}
-
-
-def _reversed(paths: Paths) -> Paths:
-    return {node: path[::-1] for node, path in paths.items()}
 
 
 def _require(
@@ -279,9 +232,9 @@ def _require(
             raise error(message.format(node))
 
 
-def _check_method(method: str) -> None:
-    if method not in ("dijkstra", "bellman-ford"):
-        raise ValueError(f"method not supported: {method}")
+def _require_both_ends(G: Graph, source: Node, target: Node) -> None:
+    _require(G, source, message="Source {} is not in G")
+    _require(G, target, message="Target {} is not in G")
 
 
 def _limit(cutoff: Any) -> float:

@@ -1,4 +1,4 @@
-"""NetworkX's scores for pairs of nodes, by `similarity`, with its signatures, exceptions and return types."""
+"""NetworkX's scores for pairs of nodes, by `similarity`, with its exceptions and return types."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -14,11 +14,11 @@ PAIRS_AT_ONCE = 1 << 20
 ROWS_OF_A_RUN = 1 << 22
 
 
-def jaccard_coefficient(G: Graph, ebunch: Any = None) -> Iterator[tuple[Node, Node, float]]:
+def jaccard_coefficient(G: Graph, ebunch: Any) -> Iterator[tuple[Node, Node, float]]:
     return _scored(G, "jaccard", _pairs(G, ebunch))
 
 
-def adamic_adar_index(G: Graph, ebunch: Any = None) -> Iterator[tuple[Node, Node, float]]:
+def adamic_adar_index(G: Graph, ebunch: Any) -> Iterator[tuple[Node, Node, float]]:
     return _scored(G, "adamic-adar", _pairs(G, ebunch))
 
 
