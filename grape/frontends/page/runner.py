@@ -18,12 +18,11 @@ from grape.frontends.page.live import SuperstepReporter
 from grape.frontends.page.pictures import drawing_of, fragment_sizes, histogram_of
 from grape.frontends.page.shown_rows import ListingSample, shown_answer
 from grape.graph.facts import Facts
-from grape.jobs.loading import load_fragments, read_graph
+from grape.jobs.loading import load_fragments, parameter_values, read_graph
 from grape.jobs.run import run_job
 from grape.mpi.communicator import Communicator
 from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm
-from grape.plugin.parameters import bound
 from grape.plugin.traits import Plugin
 from grape.request import GraphRequest, RunRequest
 from grape.results.answer import Answer
@@ -49,7 +48,7 @@ def run(comm: Communicator, held: object, folder: Path, request: RunRequest) -> 
     if not issubclass(plugin, Algorithm):  # a reducer has neither fragments nor supersteps
         return json_ready(_summary(run_job(request, timeline), request, ListingSample(0), folder, comm))
 
-    graph = load_fragments(request.graph.for_plugin(plugin, bound(plugin, request.parameters)), timeline)
+    graph = load_fragments(request.graph.for_plugin(plugin, parameter_values(plugin, request)), timeline)
     drawn = Drawing.fits(graph.facts) and Drawing.of(read_graph(GraphRequest(graph), Timeline(comm)), comm)
     names = drawn.names if drawn else []
 

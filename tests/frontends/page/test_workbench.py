@@ -87,6 +87,12 @@ def summary_of(algorithm, graph, ranks=1, parameters=None, **options):
     return commands.on_ranks(runner.run, ranks, {}, Path(), request)
 
 
+def test_a_weight_column_that_is_named_is_used_as_on_the_command_line():
+    commands.write("g.csv", "source,target,km\na,b,4\nb,c,1\n")
+    summary_of("closeness", "g.csv", weight_column="km")
+    assert [float(row[1]) for row in commands.rows("result.csv")[1:]] == pytest.approx([2 / 9, 2 / 5, 2 / 6])
+
+
 def test_the_picture_ends_on_the_result_after_more_supersteps_than_are_drawn():
     nx.write_edgelist(nx.path_graph(300), "path.txt", data=False)
     commands.write("owners.csv", "vertex,fragment\n" + "".join(f"{v},{v % 2}\n" for v in range(300)))
