@@ -5,6 +5,8 @@ quicker. That is only for plugins whose answer is the same on any partition.
 """
 
 import math
+import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from grape.jobs.resident import ResidentGraph
@@ -16,6 +18,7 @@ from grape.plugin.algorithm import Algorithm, defines
 from grape.plugin.search import Search
 from grape.plugin.traits import Plugin
 from grape.request import RunRequest
+from grape.results.result import Result
 
 MAX_SIZE = 1 << 19  # vertices and edges
 SHORT_RUN = 1.0  # seconds
@@ -23,30 +26,29 @@ DOUBT = 0.97  # the way that was not taken counts as this much quicker each time
 NOTE = "the first rank ran it alone on a copy of the graph, since it is too short to share. copy_graph=False spreads it"
 
 
-class ShortRuns:
-    """Of one request, on the ranks that were started for a loaded graph."""
-
-    def __init__(self, request: RunRequest, comm: Communicator) -> None:
-        self._request, self._comm = request, comm
-        self._is_eligible = isinstance(request.graph.source, ResidentGraph) and _may_run_alone(request, comm)
-        self._seconds = {"spread": math.inf, "alone": 0.0}  # of the plugin's latest runs. The first rank's count
-        if self._is_eligible:
-            derived = request.graph.source.partition.derived
-            self._seconds = derived.setdefault((ShortRuns, registry.title(request.algorithm)), self._seconds)
-
-    def on_copy(self) -> RunRequest | None:
-        """The request for the first rank to run alone, if it is to. Collective."""
-        is_quicker = self._seconds["alone"] < self._seconds["spread"] < SHORT_RUN
-        if not (self._is_eligible and self._comm.bcast(is_quicker)):
+def run_where_quicker(
+    run: Callable[[RunRequest, Communicator], Result], request: RunRequest, comm: Communicator
+) -> Result | None:
+    """On the ranks that were started for a loaded graph. A rank that has taken no part gets None."""
+    graph = request.graph.source
+    if not (isinstance(graph, ResidentGraph) and _may_run_alone(request, comm)):
+        return run(request, comm)
+    # Of the plugin's latest runs. The first rank's count.
+    key = run_where_quicker, registry.title(request.algorithm)
+    seconds = graph.partition.derived.setdefault(key, {"spread": math.inf, "alone": 0.0})
+    is_alone = comm.bcast(seconds["alone"] < seconds["spread"] < SHORT_RUN)
+    if is_alone:
+        copy = ResidentGraph(copied(graph.partition, comm), Communicator(), graph.schema, graph.ignores_weights)
+        if comm.rank > 0:
             return None
-        graph = self._request.graph.source
-        copy = ResidentGraph(copied(graph.partition, self._comm), Communicator(), graph.schema, graph.ignores_weights)
-        return replace(self._request, graph=replace(self._request.graph, source=copy))
-
-    def record(self, seconds: float, was_alone: bool) -> None:
-        taken, other = ("alone", "spread") if was_alone else ("spread", "alone")
-        self._seconds[taken] = seconds
-        self._seconds[other] *= DOUBT
+        request, comm = replace(request, graph=replace(request.graph, source=copy)), Communicator()
+    began = time.perf_counter()
+    result = run(request, comm)
+    result.notes += [NOTE] if is_alone else []
+    taken, other = ("alone", "spread") if is_alone else ("spread", "alone")
+    seconds[taken] = time.perf_counter() - began
+    seconds[other] *= DOUBT
+    return result
 
 
 def _may_run_alone(request: RunRequest, comm: Communicator) -> bool:

@@ -1,6 +1,5 @@
 """What each rank does for a call from Python."""
 
-import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from grape.frontends.python.ranks import Held
 from grape.graph.facts import Facts
 from grape.jobs.loading import load_fragments
 from grape.jobs.run import run_job
-from grape.jobs.short_runs import NOTE, ShortRuns
+from grape.jobs.short_runs import run_where_quicker
 from grape.jobs.subgraph import Selection, subgraph_job
 from grape.mpi.communicator import Communicator
 from grape.options import ResultOptions
@@ -36,27 +35,17 @@ class HeldGraph:
 def run(comm: Communicator, held: Held, request: RunRequest, for_another_process: bool) -> Result | None:
     """Started ranks work for another process, which hears only from the first of them."""
     request = replace(request, graph=_arrived(request.graph, held))
-    if not for_another_process:
-        return _run(request, comm, for_another_process)
-    short_runs = ShortRuns(request, comm)
-    on_copy = short_runs.on_copy()
-    if on_copy and comm.rank > 0:
-        return None
-    began = time.perf_counter()
-    result = _run(on_copy, Communicator(), True) if on_copy else _run(request, comm, True)
-    result.notes += [NOTE] if on_copy else []
-    short_runs.record(time.perf_counter() - began, was_alone=bool(on_copy))
-    return result
 
+    def run_on(request: RunRequest, comm: Communicator) -> Result:
+        timeline, options = Timeline(comm), request.results
+        with showing_progress(timeline, shown=options.progress and not request.running.debug):
+            answer = run_job(request, timeline)
+        if options.as_column is not None:
+            graph = request.graph.source
+            graph.partition = with_result_columns(graph.partition, answer.table, options.as_column, comm)
+        return result_of(answer, options, comm, for_another_process)
 
-def _run(request: RunRequest, comm: Communicator, for_another_process: bool) -> Result:
-    timeline, options = Timeline(comm), request.results
-    with showing_progress(timeline, shown=options.progress and not request.running.debug):
-        answer = run_job(request, timeline)
-    if options.as_column is not None:
-        graph = request.graph.source
-        graph.partition = with_result_columns(graph.partition, answer.table, options.as_column, comm)
-    return result_of(answer, options, comm, for_another_process)
+    return run_where_quicker(run_on, request, comm) if for_another_process else run_on(request, comm)
 
 
 def result_of(answer: Answer, options: ResultOptions, comm: Communicator, for_another_process: bool) -> Result:
