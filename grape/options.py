@@ -66,10 +66,10 @@ def from_keywords(group: type[T], keywords: Mapping[str, Any], **others: Any) ->
     """One group of options, from all that a frontend was given. Only frontends call this."""
     given = {}
     for name, declared in declared_options(group).items():
-        if name in keywords:
+        if keywords.get(name) is not None:
             is_place = (declared.metavar or "").startswith(("FILE", "DIR"))
             given[name] = named(keywords[name]) if is_place else keywords[name]
-            if declared.metavar == "DIR" and given[name] is not None:
+            if declared.metavar == "DIR":
                 local_path(given[name], flag_of(name))
     return group(**given, **others)
 

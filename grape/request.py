@@ -34,7 +34,7 @@ class GraphRequest:
 
     @classmethod
     def of(cls, source: Any = None, /, **options: Any) -> Self:
-        _check_names(options, GRAPH_OPTIONS)
+        options = _given(options, GRAPH_OPTIONS)
         return cls(
             named(source),
             from_keywords(ReadOptions, options),
@@ -78,7 +78,7 @@ class RunRequest:
     def of(
         cls, algorithm: Any, source: Any = None, parameters: Mapping[str, Any] | None = None, /, **options: Any
     ) -> Self:
-        _check_names(options, RUN_OPTIONS)
+        options = _given(options, RUN_OPTIONS)
         graph = GraphRequest.of(source, **{name: options[name] for name in GRAPH_OPTIONS & options.keys()})
         running, results = from_keywords(RunOptions, options), from_keywords(ResultOptions, options)
         return cls(algorithm, dict(parameters or {}), graph, running, results, from_keywords(UpdateOptions, options))
@@ -98,12 +98,15 @@ class CompareRequest:
 
 
 def options_and_parameters(keywords: dict[str, Any], known: frozenset[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Sort a call's keywords into the engine's and the plugin's. An option that is None counts as not given."""
-    options = {name: value for name, value in keywords.items() if name in known and value is not None}
+    """Sort a call's keywords into the engine's and the plugin's."""
+    options = {name: value for name, value in keywords.items() if name in known}
     return options, {name: value for name, value in keywords.items() if name not in known}
 
 
-def _check_names(options: Mapping[str, Any], known: frozenset[str]) -> None:
-    for name in options:
+def _given(options: Mapping[str, Any], known: frozenset[str]) -> dict[str, Any]:
+    """An option that is None counts as not given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given:
         if name not in known:
             raise unknown("option", name, known)
+    return given

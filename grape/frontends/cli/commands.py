@@ -25,7 +25,7 @@ def _reading_and_partitioning(parser: Parser) -> None:
 
 def _run(parser: Parser) -> None:
     parser.add_argument("algorithm", help="a name from `grape list`, or FILE.py; with --help, shows its flags")
-    parser.add_argument("graph", nargs="?", default=None, help=f"{GRAPH_HELP}; default: Les Misérables")
+    parser.add_argument("graph", nargs="?", help=f"{GRAPH_HELP}; default: Les Misérables")
     flags.add_parameters(parser)
     flags.add_options(parser.add_argument_group("results"), ResultOptions)
     flags.add_options(parser.add_argument_group("a graph that changes"), UpdateOptions)
@@ -33,7 +33,7 @@ def _run(parser: Parser) -> None:
     group = parser.add_argument_group("running")
     flags.add_options(group, RunOptions, leave_out=("seed",))
     group.add_argument(
-        "--restarts", type=int, metavar="N", help="with --ranks, resume up to N times if a rank is killed"
+        "--restarts", type=int, default=0, metavar="N", help="with --ranks, resume up to N times if a rank is killed"
     )
 
 
@@ -53,9 +53,9 @@ def _check(parser: Parser) -> None:
 
 
 def _info(parser: Parser) -> None:
-    parser.add_argument("graph", nargs="?", default=None, help=GRAPH_HELP)
+    parser.add_argument("graph", nargs="?", help=GRAPH_HELP)
     text = "in place of a graph that is too large to load here, as in 1e8,2e9"
-    parser.add_argument("--size", default=None, metavar="VERTICES,EDGES", help=text)
+    parser.add_argument("--size", metavar="VERTICES,EDGES", help=text)
     flags.add_reading(parser)
     flags.add_ranks(parser)
 
@@ -70,16 +70,14 @@ def _generate(parser: Parser) -> None:
 
 def _partition(parser: Parser) -> None:
     parser.add_argument("graph", help=GRAPH_HELP)
-    parser.add_argument(
-        "--output", default=None, metavar="DIR", help="write a store, which `run` takes in place of the file"
-    )
-    parser.add_argument("--assignment", default=None, metavar="FILE.csv", help="write each vertex's fragment")
+    parser.add_argument("--output", metavar="DIR", help="write a store, which `run` takes in place of the file")
+    parser.add_argument("--assignment", metavar="FILE.csv", help="write each vertex's fragment")
     flags.add_options(parser, ResultOptions, only=("exact_ids",))
     _reading_and_partitioning(parser)
 
 
 def _compare(parser: Parser) -> None:
-    parser.add_argument("graph", nargs="?", default=None, help=GRAPH_HELP)
+    parser.add_argument("graph", nargs="?", help=GRAPH_HELP)
     parser.add_argument("--algorithm", metavar="NAME", help="also run this on each partition, with its own flags")
     flags.add_parameters(parser)
     parser.add_argument("--shuffles", action="store_true", help="compare the shuffles and not the partitioners")
@@ -88,8 +86,8 @@ def _compare(parser: Parser) -> None:
     parser.add_argument("--report", metavar="FILE.html", help="write a page with charts that works offline")
     flags.add_reading(parser)
     group = parser.add_argument_group("partitioning")
-    group.add_argument("--partitioners", metavar="A,B", help="default: all that `list` shows")
-    group.add_argument("--fragments", nargs="+", metavar="K", help="one count or several, as in 2,4,8")
+    group.add_argument("--partitioners", default="", metavar="A,B", help="default: all that `list` shows")
+    group.add_argument("--fragments", nargs="+", default=[], metavar="K", help="one count or several, as in 2,4,8")
     flags.add_options(group, PartitionOptions, leave_out=("partitioner", "fragments", "seed"))
     flags.add_ranks(group)
 
@@ -106,7 +104,6 @@ def _coding(parser: Parser) -> None:
     parser.add_argument("--execute", action="store_true", help="run the Split-CDC schedule on real bytes")
     parser.add_argument("--plot", metavar="FILE", help="draw load against budget, as .svg, .png or .pdf")
     parser.add_argument("--json", metavar="FILE", help="write the loads")
-    parser.set_defaults(budget=None, execute=False, plot=None, json=None)
     flags.add_ranks(parser)
 
 
@@ -124,7 +121,7 @@ def _replicate(parser: Parser) -> None:
     parser.add_argument("--seed", type=int, metavar="N", help="for the learned strategies; default: 0")
     parser.add_argument("--plot", metavar="FILE", help="draw savings over a range of factors, as .svg, .png or .pdf")
     parser.add_argument("--json", metavar="FILE", help="write each strategy's cost")
-    parser.set_defaults(factor=1.0, strategies="", seed=0, plot=None, json=None)
+    parser.set_defaults(factor=1.0, strategies="", seed=0)
 
 
 def _warm(parser: Parser) -> None:

@@ -3,12 +3,10 @@
 import argparse
 
 from grape.atomic import atomic_file
-from grape.engine.observers.progress import showing_progress
 from grape.engine.observers.timeline import Timeline
 from grape.errors import GrapeError
 from grape.frontends.cli import flags, text
 from grape.jobs.loading import input_files
-from grape.mpi.world import world
 from grape.request import CompareRequest
 from grape.results.writing.destinations import check_writable
 from grape.results.writing.json_values import write_json
@@ -16,14 +14,12 @@ from grape.results.writing.tables import checked_suffix
 from grape.tools.comparing.measure import compare_job
 
 
-def compare_command(arguments: argparse.Namespace) -> None:
-    timeline, request = Timeline(world()), _request(arguments)
-    json, report = getattr(arguments, "json", None), getattr(arguments, "report", None)
+def compare_command(arguments: argparse.Namespace, timeline: Timeline) -> list[str]:
+    request, json, report = _request(arguments), arguments.json, arguments.report
     if report:
         checked_suffix(report, (".html", ".htm"))
     check_writable([json, report], [*input_files(request.graph), *request.partitioners], timeline.comm)
-    with showing_progress(timeline):
-        comparison = compare_job(request, timeline)
+    comparison = compare_job(request, timeline)
     if not comparison.measured:
         raise GrapeError(" ".join(comparison.remarks()))
     if timeline.comm.rank == 0:
@@ -34,11 +30,11 @@ def compare_command(arguments: argparse.Namespace) -> None:
 
             with atomic_file(report) as file:
                 file.write(html_report(comparison).encode(errors="replace"))
-        print(*text.described(comparison.facts), "", comparison, sep="\n")
+    return [*text.described(comparison.facts), "", str(comparison)]
 
 
 def _request(arguments: argparse.Namespace) -> CompareRequest:
-    words = vars(arguments).pop("fragments", [])
+    words = vars(arguments).pop("fragments")
     if arguments.graph is None:
         if len(words) < 2:
             raise GrapeError("name the graph to compare on. See `grape compare --help`")
@@ -48,12 +44,12 @@ def _request(arguments: argparse.Namespace) -> CompareRequest:
         raise GrapeError(f"--fragments takes whole numbers, as in 4 or 2,4,8, not {' '.join(counts)!r}")
     return CompareRequest(
         graph=flags.graph_request(arguments),
-        algorithm=getattr(arguments, "algorithm", None),
+        algorithm=arguments.algorithm,
         parameters=flags.plugin_parameters(arguments),
         fragments=tuple(map(int, counts)),
-        partitioners=tuple(_listed(getattr(arguments, "partitioners", ""))),
-        shuffles=hasattr(arguments, "shuffles"),
-        replicas=getattr(arguments, "replicas", None),
+        partitioners=tuple(_listed(arguments.partitioners)),
+        shuffles=arguments.shuffles,
+        replicas=arguments.replicas,
     )
 
 

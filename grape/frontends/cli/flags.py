@@ -1,6 +1,6 @@
 """Flags from the declarations of the options and of a plugin's parameters, and requests from the parsed flags.
 
-A flag that is not given leaves no trace, so defaults live only in the declarations.
+A flag that is not given is None, so defaults live only in the declarations.
 """
 
 import argparse
@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from grape.errors import GrapeError
 from grape.loading.options import ReadOptions
 from grape.options import declared_options, flag_of, value_type
-from grape.request import GRAPH_OPTIONS, RUN_OPTIONS, GraphRequest, RunRequest
+from grape.request import GRAPH_OPTIONS, GraphRequest, options_and_parameters
 
 GRAPH_HELP = "a file, a folder of parts, a store, or a dataset such as kron:20"
 
@@ -19,11 +19,8 @@ class Parser(argparse.ArgumentParser):
     """Raises its complaints, so that one rank reports them and not all."""
 
     def __init__(self, **settings: Any) -> None:
-        defaults: dict[str, Any] = {
-            "argument_default": argparse.SUPPRESS,
-            "formatter_class": argparse.RawDescriptionHelpFormatter,
-        }
-        super().__init__(allow_abbrev=False, conflict_handler="resolve", **(defaults | settings))
+        as_written = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, conflict_handler="resolve", formatter_class=as_written, **settings)
         self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
@@ -38,10 +35,10 @@ def add_options(section: Any, group: type, leave_out: tuple[str, ...] = (), only
         flag, text, kind = flag_of(name), option.help.replace("%", "%%"), value_type(group, name)
         if option.opposite:
             switch = section.add_mutually_exclusive_group()
-            switch.add_argument(flag, dest=name, action="store_true")
-            switch.add_argument(option.opposite, dest=name, action="store_false", help=text)
+            switch.add_argument(flag, dest=name, action="store_true", default=None)
+            switch.add_argument(option.opposite, dest=name, action="store_false", default=None, help=text)
         elif kind is bool:
-            section.add_argument(flag, action="store_true", help=text)
+            section.add_argument(flag, action="store_true", default=None, help=text)
         elif option.choices:
             section.add_argument(flag, type=str.lower, choices=option.choices, metavar=option.metavar, help=text)
         else:
@@ -58,25 +55,16 @@ def add_ranks(group: Any) -> None:
 
 def add_parameters(parser: Parser) -> None:
     text = "set a parameter of the plugin; the only way where its name is also a flag of the engine"
-    parser.add_argument("--param", action="append", metavar="NAME=VALUE", help=text)
+    parser.add_argument("--param", action="append", default=[], metavar="NAME=VALUE", help=text)
 
 
 def graph_request(arguments: argparse.Namespace) -> GraphRequest:
-    return GraphRequest.of(arguments.graph, **_given(arguments, GRAPH_OPTIONS))
-
-
-def run_request(arguments: argparse.Namespace) -> RunRequest:
-    options = _given(arguments, RUN_OPTIONS)
-    return RunRequest.of(arguments.algorithm, arguments.graph, plugin_parameters(arguments), **options)
-
-
-def _given(arguments: argparse.Namespace, names: frozenset[str]) -> dict[str, Any]:
-    return {name: value for name, value in vars(arguments).items() if name in names}
+    return GraphRequest.of(arguments.graph, **options_and_parameters(vars(arguments), GRAPH_OPTIONS)[0])
 
 
 def plugin_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {name[1:]: value for name, value in vars(arguments).items() if name.startswith(".")}
-    for setting in getattr(arguments, "param", ()):
+    for setting in arguments.param:
         name, equals, value = setting.partition("=")
         if not equals:
             raise GrapeError(f"--param takes NAME=VALUE, not {setting!r}")
@@ -105,7 +93,7 @@ def add_plugin_flags(parser: Parser, wanted: str) -> None:
             has_opposite = parameter.flag.replace("--", "--no-", 1) not in parser._option_string_actions
             how = {"action": argparse.BooleanOptionalAction if has_opposite else "store_true"}
         text = parameter.help_line.replace("%", "%%")
-        section.add_argument(parameter.flag, dest=f".{parameter.name}", help=text, **how)
+        section.add_argument(parameter.flag, dest=f".{parameter.name}", default=argparse.SUPPRESS, help=text, **how)
 
 
 def _plugin(parser: Parser, wanted: str) -> type:

@@ -6,14 +6,12 @@ from collections import Counter
 import numpy as np
 
 from grape.display import aligned
-from grape.engine.observers.progress import showing_progress
 from grape.engine.observers.timeline import Timeline
 from grape.errors import GrapeError
 from grape.frontends.cli import flags, text
 from grape.jobs.loading import read_graph
 from grape.loading.building.graph import Graph
 from grape.mpi.communicator import Communicator
-from grape.mpi.world import world
 from grape.tools import capacity
 from grape.tools.capacity import GraphSize
 
@@ -22,21 +20,12 @@ GIGABYTES_PER_RANK = (1, 4, 16)
 RANK_COUNTS = (1, 2, 8, 64, 1024)
 
 
-def info_command(arguments: argparse.Namespace) -> None:
+def info_command(arguments: argparse.Namespace, timeline: Timeline) -> list[str]:
     if (arguments.graph is None) == (arguments.size is None):
         raise GrapeError("name a graph, or give its size as in --size 1e8,2e9. See `grape info --help`")
-    timeline = Timeline(world())
     if arguments.size is not None:
-        lines = _capacity(_parsed_size(arguments.size))
-    else:
-        with showing_progress(timeline):
-            graph = read_graph(flags.graph_request(arguments), timeline)
-        lines = _description(graph, timeline.comm)
-    if timeline.comm.rank == 0:
-        print("\n".join(lines))
-
-
-def _description(graph: Graph, comm: Communicator) -> list[str]:
+        return _capacity(_parsed_size(arguments.size))
+    graph, comm = read_graph(flags.graph_request(arguments), timeline), timeline.comm
     facts = graph.facts
     first, last = graph.vertex_map.ids_of(np.array([0, facts.vertices - 1]), comm)
     columns = {"vertex": facts.vertex_columns, "edge": facts.edge_columns}

@@ -24,17 +24,17 @@ def ranks_to_start(arguments: argparse.Namespace) -> int:
         if restarts or ranks not in (None, world().size):
             raise GrapeError("--ranks and --restarts start the ranks themselves. Leave out mpirun, or these flags")
         return 0
-    if restarts and not hasattr(arguments, "checkpoint"):
+    if restarts and arguments.checkpoint is None:
         raise GrapeError("--restarts resumes from checkpoints, so it needs --checkpoint DIR")
-    if restarts and getattr(arguments, "updates", None) == STANDARD_INPUT:
+    if restarts and arguments.updates == STANDARD_INPUT:
         raise GrapeError("--restarts cannot read standard input again. Run with --resume, and send the batches again")
     if restarts:
         return ranks or 1
     return ranks if ranks and ranks > 1 else 0
 
 
-def run_supervised(task: Callable[..., int], words: list[str], ranks: int, restarts: int) -> int:
-    """Run `task(comm, held, words)` on new ranks, and give its exit status. Errors and crashes are not retried."""
+def run_supervised(task: Callable[..., None], words: list[str], ranks: int, restarts: int) -> int:
+    """Run `task(comm, held, words)` on new ranks, and give the exit status. Errors and crashes are not retried."""
     for restart in range(1, restarts + 1):
         try:
             return _run_once(task, words, ranks)
@@ -44,7 +44,7 @@ def run_supervised(task: Callable[..., int], words: list[str], ranks: int, resta
     return _run_once(task, words, ranks)
 
 
-def _run_once(task: Callable[..., int], words: list[str], ranks: int) -> int:
+def _run_once(task: Callable[..., None], words: list[str], ranks: int) -> int:
     """SIGTERM is passed on, so that the ranks can save a checkpoint. Ctrl-C kills them."""
     received: list[int] = []
     with StartedRanks(ranks, reads_input=any(word.rpartition("=")[2] == STANDARD_INPUT for word in words)) as started:
@@ -55,7 +55,8 @@ def _run_once(task: Callable[..., int], words: list[str], ranks: int) -> int:
 
         former = {number: signal.signal(number, pass_on) for number in _STOP_SIGNALS}
         try:
-            return started.call(task, words)
+            started.call(task, words)
+            return 0
         except RankDied:
             if received:
                 return 128 + received[0]

@@ -20,6 +20,7 @@ from grape.places import without_secrets
 
 _ABOUT = ("-h", "--help", "help", "--version")
 _ONE_PROCESS_COMMANDS = ("list", "new", "check", "replicate", "ui")
+_GRAPH_JOBS = ("run", "info", "generate", "partition", "compare", "query")  # each gives the lines of its summary
 
 
 def main() -> NoReturn:
@@ -53,7 +54,8 @@ def execute(words: list[str]) -> int:
                 return 0
             if ranks := ranks_to_start(arguments):
                 return run_supervised(_on_started_rank, words, ranks, getattr(arguments, "restarts", 0))
-            return _carry_out(words[0], arguments)
+            _carry_out(words[0], arguments)
+            return 0
     except BrokenPipeError:
         raise
     except (GrapeError, MemoryError, OSError) as error:
@@ -78,15 +80,26 @@ def _together() -> AbstractContextManager[None]:
     return world().together()
 
 
-def _on_started_rank(comm: object, held: object, words: list[str]) -> int:
+def _on_started_rank(comm: object, held: object, words: list[str]) -> None:
     arguments = _parse(words[0], words[1:])
     assert arguments is not None
-    return _carry_out(words[0], arguments)
+    _carry_out(words[0], arguments)
 
 
-def _carry_out(name: str, arguments: argparse.Namespace) -> int:
+def _carry_out(name: str, arguments: argparse.Namespace) -> None:
     command = getattr(importlib.import_module(f"grape.frontends.cli.{COMMANDS[name].module}"), f"{name}_command")
-    return command(arguments) or 0
+    if name not in _GRAPH_JOBS:
+        command(arguments)
+        return
+    from grape.engine.observers.progress import showing_progress
+    from grape.engine.observers.timeline import Timeline
+    from grape.mpi.world import world
+
+    timeline = Timeline(world())
+    with showing_progress(timeline, shown=not getattr(arguments, "debug", False)):
+        lines = command(arguments, timeline)
+    if timeline.comm.rank == 0:
+        print("\n".join(lines))
 
 
 def _parse(name: str, words: list[str], is_timed: bool = False) -> argparse.Namespace | None:
@@ -122,7 +135,7 @@ def _plugin_named(name: str, parser: flags.Parser, words: list[str]) -> str | No
         known, _ = parser.parse_known_intermixed_args([word for word in words if word not in ("-h", "--help")])
     except GrapeError:
         return None
-    return getattr(known, "algorithm", None)
+    return known.algorithm
 
 
 def _version() -> str:

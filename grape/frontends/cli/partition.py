@@ -3,13 +3,11 @@
 import argparse
 from pathlib import Path
 
-from grape.engine.observers.progress import showing_progress
 from grape.engine.observers.timeline import Timeline
 from grape.frontends.cli import flags, text
 from grape.graph.partition import Partition
 from grape.jobs.loading import input_files, read_and_cut
 from grape.mpi.communicator import Communicator
-from grape.mpi.world import world
 from grape.places import local_path, named
 from grape.plugin.column import Column
 from grape.results.output import write_rows
@@ -25,9 +23,9 @@ _QUALITY = (
 )
 
 
-def partition_command(arguments: argparse.Namespace) -> None:
-    request, timeline = flags.graph_request(arguments), Timeline(world())
-    comm, store, assignment = timeline.comm, named(arguments.output), named(arguments.assignment)
+def partition_command(arguments: argparse.Namespace, timeline: Timeline) -> list[str]:
+    request, comm = flags.graph_request(arguments), timeline.comm
+    store, assignment = named(arguments.output), named(arguments.assignment)
     if assignment:
         checked_suffix(assignment)
     check_writable([assignment], input_files(request), comm)
@@ -35,28 +33,24 @@ def partition_command(arguments: argparse.Namespace) -> None:
         check_store_folder(local_path(store, "a store"))
 
     written = []
-    with showing_progress(timeline):
-        graph = read_and_cut(request, timeline)
-        partition = graph.partition
-        with timeline.stage("evaluate"):
-            measured = quality(partition, comm)
-        with timeline.stage("write"):
-            if store:
-                save_store(partition, Path(store), comm, graph.schema)
-                written.append(store)
-            if assignment:
-                written += [assignment, *_write_assignment(assignment, partition, "exact_ids" in arguments, comm)]
+    graph = read_and_cut(request, timeline)
+    partition = graph.partition
+    with timeline.stage("evaluate"):
+        measured = quality(partition, comm)
+    with timeline.stage("write"):
+        if store:
+            save_store(partition, Path(store), comm, graph.schema)
+            written.append(store)
+        if assignment:
+            written += [assignment, *_write_assignment(assignment, partition, bool(arguments.exact_ids), comm)]
 
-    stats = {"ranks": comm.size, **timeline.totals()}
-    if comm.rank == 0:
-        how = f"{text.counted(partition.count, 'fragment')} by {partition.partitioner}"
-        lines = [
-            *text.described(graph.facts),
-            *text.section("partition", [how, _QUALITY.format(**measured)]),
-            *text.section("written", written or ["nothing: pass --output DIR or --assignment FILE.csv"]),
-            *text.timings(stats),
-        ]
-        print("\n".join(lines))
+    how = f"{text.counted(partition.count, 'fragment')} by {partition.partitioner}"
+    return [
+        *text.described(graph.facts),
+        *text.section("partition", [how, _QUALITY.format(**measured)]),
+        *text.section("written", written or ["nothing: pass --output DIR or --assignment FILE.csv"]),
+        *text.timings({"ranks": comm.size, **timeline.totals()}),
+    ]
 
 
 def _write_assignment(place: str, partition: Partition, exact_ids: bool, comm: Communicator) -> list[str]:

@@ -77,5 +77,5 @@ def _check_request(arguments: argparse.Namespace) -> CheckRequest:
         algorithm=arguments.algorithm,
         parameters=flags.plugin_parameters(arguments),
         own_graphs=tuple(own),
-        directed=getattr(arguments, "directed", None),
+        directed=arguments.directed,
     )

@@ -3,31 +3,28 @@
 import argparse
 
 from grape.display import aligned, shown
-from grape.engine.observers.progress import showing_progress
 from grape.engine.observers.timeline import Timeline
 from grape.frontends.cli import flags, text
 from grape.jobs.run import run_job
 from grape.mpi.communicator import Communicator
-from grape.mpi.world import world
 from grape.options import Place
+from grape.request import RUN_OPTIONS, RunRequest, options_and_parameters
 from grape.results.answer import Answer
 
 SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 5, 6, 400
 
 
-def run_command(arguments: argparse.Namespace) -> None:
-    request, timeline = flags.run_request(arguments), Timeline(world())
-    with showing_progress(timeline, shown=not request.running.debug):
-        answer = run_job(request, timeline)
-    result = _result(answer, request.results.output, timeline.comm)
-    if timeline.comm.rank == 0:
-        stats = answer.stats
-        where = f"{text.counted(stats['ranks'], 'rank')}"
-        if stats.get("partitioner"):
-            where += f", {text.counted(stats['fragments'], 'fragment')} by {stats['partitioner']}"
-        work = f"{text.counted(stats['supersteps'], 'superstep')}, {stats['shuffle']} shuffle: {text.traffic(stats)}"
-        run = text.section("run", [f"{stats['algorithm']} on {where}", *answer.notes, work])
-        print("\n".join([*text.described(answer.facts), *run, *result, *text.timings(stats)]))
+def run_command(arguments: argparse.Namespace, timeline: Timeline) -> list[str]:
+    options = options_and_parameters(vars(arguments), RUN_OPTIONS)[0]
+    request = RunRequest.of(arguments.algorithm, arguments.graph, flags.plugin_parameters(arguments), **options)
+    answer = run_job(request, timeline)
+    result, stats = _result(answer, request.results.output, timeline.comm), answer.stats
+    where = text.counted(stats["ranks"], "rank")
+    if stats.get("partitioner"):
+        where += f", {text.counted(stats['fragments'], 'fragment')} by {stats['partitioner']}"
+    work = f"{text.counted(stats['supersteps'], 'superstep')}, {stats['shuffle']} shuffle: {text.traffic(stats)}"
+    run = text.section("run", [f"{stats['algorithm']} on {where}", *answer.notes, work])
+    return [*text.described(answer.facts), *run, *result, *text.timings(stats)]
 
 
 def _result(answer: Answer, output: Place | None, comm: Communicator) -> list[str]:

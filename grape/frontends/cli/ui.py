@@ -44,6 +44,6 @@ def ui_command(arguments: argparse.Namespace) -> None:
     ):
         server = make_server(_LOOPBACK, port, create_app(bench, token), threaded=True, fd=listener.fileno())
         print(f"Open {address}\nIt runs code as you, so keep the address to yourself. Ctrl-C ends it.", flush=True)
-        if not hasattr(arguments, "no_browser"):
+        if not arguments.no_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         server.serve_forever()

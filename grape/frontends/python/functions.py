@@ -91,7 +91,7 @@ def load(graph: Any = None, *, ranks: int | None = None, **options: Any) -> Load
     """
     if isinstance(graph, LoadedGraph):
         raise GrapeError("this graph is loaded already")
-    request = GraphRequest.of(graph, **{name: value for name, value in options.items() if value is not None})
+    request = GraphRequest.of(graph, **options)
     shared = SharedRanks(ranks_for(ranks))
     try:
         (sent, nodes), held = _as_sent(request, request.reading, shared.ranks), shared.new_graph()
@@ -185,7 +185,7 @@ def check(
     from grape.tools.checking.request import CheckRequest
     from grape.tools.checking.supervision import supervised_check
 
-    own = tuple(GraphRequest.of(graph, **({} if directed is None else {"directed": directed})) for graph in own_graphs)
+    own = tuple(GraphRequest.of(graph, directed=directed) for graph in own_graphs)
     parameters |= params or {}
     return supervised_check(CheckRequest(algorithm, parameters, own, directed, oracle, graphs, timeout, seed)).text
 

@@ -102,7 +102,7 @@ class LoadedGraph:
         if edges is not None and not callable(edges):
             raise GrapeError("""edges= takes a function of the columns, such as lambda edge: edge["weight"] > 1""")
         listed = vertices if vertices is None or callable(vertices) else listed_vertices(vertices, self._nodes)
-        request = GraphRequest.of(self._held, **{name: value for name, value in options.items() if value is not None})
+        request = GraphRequest.of(self._held, **options)
         shared, selection = self._shared, Selection(listed, edges, largest)
         held = shared.new_graph()
         try:
