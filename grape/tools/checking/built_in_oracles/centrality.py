@@ -5,11 +5,10 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from grape.tools.checking.built_in_oracles.registering import is_close, oracle_of, weight_key
+from grape.tools.checking.built_in_oracles.readings import is_close, weight_key
 from grape.tools.checking.findings import OracleAnswer
 
 
-@oracle_of("pagerank")
 def pagerank(graph: Any, damping: float, weighted: bool, personalize: Any, personalize_by: Any, iterations: Any) -> Any:
     if iterations is not None:
         return NotImplemented
@@ -17,7 +16,6 @@ def pagerank(graph: Any, damping: float, weighted: bool, personalize: Any, perso
     return nx.pagerank(graph, damping, jumps, max_iter=100_000, tol=1e-14, weight=weight_key(weighted))
 
 
-@oracle_of("katz")
 def katz(graph: Any, alpha: float, weighted: bool, iterations: int | None) -> Any:
     if iterations is not None:
         return NotImplemented
@@ -26,7 +24,6 @@ def katz(graph: Any, alpha: float, weighted: bool, iterations: int | None) -> An
     return dict(zip(graph, scores / np.linalg.norm(scores), strict=True))
 
 
-@oracle_of("eigenvector")
 def eigenvector(graph: Any, answer: OracleAnswer, weighted: bool, iterations: int | None) -> Any:
     """The largest eigenvalue may be repeated, so the answer need only be an eigenvector of it."""
     if iterations is not None:
@@ -38,7 +35,6 @@ def eigenvector(graph: Any, answer: OracleAnswer, weighted: bool, iterations: in
     return None
 
 
-@oracle_of("hits")
 def hits(graph: Any, answer: OracleAnswer, weighted: bool, iterations: int | None) -> Any:
     if iterations is not None:
         return NotImplemented
@@ -53,17 +49,23 @@ def hits(graph: Any, answer: OracleAnswer, weighted: bool, iterations: int | Non
     return None
 
 
-@oracle_of("closeness")
 def closeness(graph: Any, weighted: bool, samples: int | None, sources: Any) -> Any:
     return NotImplemented if samples or sources else nx.closeness_centrality(graph, distance=weight_key(weighted))
 
 
-@oracle_of("harmonic")
 def harmonic(graph: Any, weighted: bool, samples: int | None, sources: Any) -> Any:
     return NotImplemented if samples or sources else nx.harmonic_centrality(graph, distance=weight_key(weighted))
 
 
-@oracle_of("betweenness")
 def betweenness(graph: Any, weighted: bool, samples: int | None, sources: Any, edges: bool) -> Any:
     centrality = nx.edge_betweenness_centrality if edges else nx.betweenness_centrality
     return NotImplemented if samples or sources else centrality(graph, weight=weight_key(weighted))
+
+
+def degree(graph: Any) -> Any:
+    views = {"": graph.degree} | ({"in_": graph.in_degree, "out_": graph.out_degree} if graph.is_directed() else {})
+    weights = {"degree": None, "strength": "weight"}
+    return {
+        v: {side + name: view(v, weight) for side, view in views.items() for name, weight in weights.items()}
+        for v in graph
+    }

@@ -8,27 +8,21 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from grape.tools.checking.built_in_oracles.registering import (
-    oracle_of,
-    simple_graph,
-)
+from grape.tools.checking.built_in_oracles.readings import simple_graph
 from grape.tools.checking.findings import OracleAnswer
 
 
-@oracle_of("triangles")
 def triangles(graph: Any, answer: OracleAnswer) -> Any:
     return kclique(graph, answer, 3)
 
 
-@oracle_of("triangles-wedges")
-def triangle_count(graph: Any) -> Any:
+def triangles_wedges(graph: Any) -> Any:
     return sum(nx.triangles(simple_graph(graph)).values()) // 3
 
 
-@oracle_of("triangles-spectral")
-def triangle_estimate(graph: Any, answer: OracleAnswer, method: str, eigenvalues: int) -> Any:
+def triangles_spectral(graph: Any, answer: OracleAnswer, method: str, eigenvalues: int) -> Any:
     if method == "sketch":
-        assert abs(answer.value["estimate"] - triangle_count(graph)) <= 5 * answer.value["standard_error"] + 1e-6
+        assert abs(answer.value["estimate"] - triangles_wedges(graph)) <= 5 * answer.value["standard_error"] + 1e-6
         return None
     if len(graph) > 2 * eigenvalues + 40:  # Lanczos's method has then not seen the whole space
         return NotImplemented
@@ -37,7 +31,6 @@ def triangle_estimate(graph: Any, answer: OracleAnswer, method: str, eigenvalues
     return None
 
 
-@oracle_of("kclique")
 def kclique(graph: Any, answer: OracleAnswer, k: int) -> Any:
     up_to_k = itertools.takewhile(lambda clique: len(clique) <= k, nx.enumerate_all_cliques(simple_graph(graph)))
     cliques = [clique for clique in up_to_k if len(clique) == k]
@@ -45,19 +38,16 @@ def kclique(graph: Any, answer: OracleAnswer, k: int) -> Any:
     return dict.fromkeys(graph, 0) | Counter(itertools.chain(*cliques))
 
 
-@oracle_of("lcc")
 def lcc(graph: Any) -> Any:
     simple = simple_graph(graph)
     joined = {v: [graph.has_edge(*pair) for pair in itertools.permutations(simple[v], 2)] for v in graph}
     return {v: sum(joined[v]) / max(len(joined[v]), 1) for v in graph}
 
 
-@oracle_of("core")
 def core(graph: Any) -> Any:
     return nx.core_number(simple_graph(graph))
 
 
-@oracle_of("truss")
 def truss(graph: Any, answer: OracleAnswer) -> Any:
     left, numbers, k = simple_graph(graph), dict[Any, int](), 2
     while left.edges:
@@ -68,7 +58,6 @@ def truss(graph: Any, answer: OracleAnswer) -> Any:
     return numbers
 
 
-@oracle_of("coloring")
 def coloring(graph: Any, answer: OracleAnswer) -> Any:
     simple = simple_graph(graph)
     colors = nx.greedy_color(simple, lambda *_: sorted(simple, key=lambda v: (-simple.degree[v], v)))

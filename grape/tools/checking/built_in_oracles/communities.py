@@ -5,17 +5,10 @@ from typing import Any
 
 import networkx as nx
 
-from grape.tools.checking.built_in_oracles.registering import (
-    is_close,
-    named_by_smallest,
-    oracle_of,
-    simple_graph,
-    summed_graph,
-)
+from grape.tools.checking.built_in_oracles.readings import is_close, named_by_smallest, simple_graph, summed_graph
 from grape.tools.checking.findings import OracleAnswer
 
 
-@oracle_of("cdlp")
 def cdlp(graph: Any, iterations: int) -> Any:
     label = {v: v for v in graph}
     for _ in range(iterations):
@@ -24,7 +17,6 @@ def cdlp(graph: Any, iterations: int) -> Any:
     return label
 
 
-@oracle_of("louvain")
 def louvain(graph: Any, answer: OracleAnswer, resolution: float) -> None:
     """No answer is the right one. Its figures must be true, and it must come near NetworkX's."""
     graph, groups = summed_graph(graph), list(nx.utils.groups(answer.table).values())
@@ -36,7 +28,6 @@ def louvain(graph: Any, answer: OracleAnswer, resolution: float) -> None:
         assert is_close(answer.value["modularity"], found) and found > reached - 0.1
 
 
-@oracle_of("leiden")
 def leiden(graph: Any, answer: OracleAnswer, resolution: float) -> None:
     louvain(graph, answer, resolution)
     simple = simple_graph(graph)

@@ -9,12 +9,11 @@ import networkx as nx
 import numpy as np
 
 from grape.random import mix, uniform
-from grape.tools.checking.built_in_oracles.registering import oracle_of, simple_graph, summed_graph
+from grape.tools.checking.built_in_oracles.readings import simple_graph, summed_graph
 from grape.tools.checking.findings import OracleAnswer
 
 
-@oracle_of("walks")
-def random_walks(graph: Any, answer: OracleAnswer, length: int, walks: int) -> Any:
+def walks(graph: Any, answer: OracleAnswer, length: int, walks: int) -> Any:
     """Any walk is right that follows edges of positive weight as far as it may. Their odds are not judged."""
     paths: dict[int, list[Any]] = {}
     for walk, step, vertex in sorted(answer.listing):
@@ -29,7 +28,6 @@ def random_walks(graph: Any, answer: OracleAnswer, length: int, walks: int) -> A
     return {"walks": len(paths), "steps": len(answer.listing) - len(paths)}
 
 
-@oracle_of("cf")
 def cf(graph: Any, answer: OracleAnswer) -> None:
     """The error of the factors on all ratings must lie between those that it reports for its two parts of them."""
     squares = []
@@ -41,7 +39,6 @@ def cf(graph: Any, answer: OracleAnswer) -> None:
     assert not squares or min(reported) - 1e-6 <= math.sqrt(np.mean(squares)) <= max(reported) + 1e-6
 
 
-@oracle_of("similarity")
 def similarity(graph: Any, answer: OracleAnswer, measure: str, top: int, sources: Any) -> None:
     """Sums of logarithms that are equal may round apart, so a tie among those may go either way."""
     graph = simple_graph(graph)
@@ -64,7 +61,6 @@ def similarity(graph: Any, answer: OracleAnswer, measure: str, top: int, sources
     assert not rows
 
 
-@oracle_of("fastrp")
 def fastrp(
     graph: Any, answer: OracleAnswer, dimensions: int, weighted: bool, iteration_weights: str, normalization: float,
     seed: int = 0,

@@ -2,20 +2,19 @@
 
 import math
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import networkx as nx
 
-from grape.tools.checking.built_in_oracles.registering import is_close, oracle_of
+from grape.tools.checking.built_in_oracles.readings import is_close
 from grape.tools.checking.findings import OracleAnswer
 
 
-@oracle_of("dijkstra")
 def dijkstra(graph: Any, source: Any) -> Any:
     return dict.fromkeys(graph, math.inf) | nx.single_source_dijkstra_path_length(graph, source)
 
 
-@oracle_of("sssp")
 def sssp(
     graph: Any, answer: OracleAnswer, source: Any, sources: Any, target: Any, predecessors: bool, nearest: bool,
     cutoff: float | None, **_: Any,
@@ -42,13 +41,11 @@ def sssp(
     return {v: dict(zip(answer.table[v], (column.get(v) for column in columns), strict=True)) for v in graph}
 
 
-@oracle_of("bfs")
 def bfs(graph: Any, answer: OracleAnswer, **parameters: Any) -> Any:
     nx.set_edge_attributes(graph, 1, "weight")
     return sssp(graph, answer, **parameters)
 
 
-@oracle_of("distances")
 def distances(graph: Any, sources: Any, targets: Any, cutoff: float | None, samples: int | None) -> Any:
     if samples:
         return NotImplemented
@@ -56,7 +53,6 @@ def distances(graph: Any, sources: Any, targets: Any, cutoff: float | None, samp
     return {(u, v): lengths[u][v] for u in lengths for v in targets or graph if v in lengths[u]}
 
 
-@oracle_of("route")
 def route(graph: Any, answer: OracleAnswer, source: Any, target: Any, k: int) -> None:
     """Which of equally long routes are given is left open."""
     paths = nx.shortest_simple_paths(graph, source, target, "weight") if nx.has_path(graph, source, target) else []
@@ -65,6 +61,28 @@ def route(graph: Any, answer: OracleAnswer, source: Any, target: Any, k: int) ->
     for route, length, path in zip(routes, answer.value["lengths"], expected, strict=True):
         assert nx.is_simple_path(graph, route) and (route[0], route[-1]) == (source, target)
         assert is_close(length, _length(graph, route)) and is_close(length, _length(graph, path))
+
+
+def arrival(graph: Any, source: Any, time_column: str, start: str | None) -> Any:
+    """Go through the edges until none brings an earlier arrival. Dates are not judged."""
+    arcs = list(graph.to_directed().edges(data=time_column, default=math.nan))
+    if not all(isinstance(time, Real) for _, _, time in arcs):
+        return NotImplemented
+    first = min((time for _, _, time in arcs if not math.isnan(time)), default=math.inf)
+    found = dict.fromkeys(graph, math.inf) | {source: first if start is None else float(start)}
+    while earlier := {v: time for u, v, time in arcs if found[u] <= time < found[v]}:
+        found |= earlier
+    return found
+
+
+def toposort(graph: Any, answer: OracleAnswer, weighted: bool) -> Any:
+    assert nx.is_directed_acyclic_graph(graph)
+    level: dict[Any, float] = {}
+    for v in nx.topological_sort(graph):
+        arcs = graph.in_edges(v, data="weight", default=1)
+        level[v] = max([0, *(level[u] + (weight if weighted else 1) for u, _, weight in arcs)])
+    assert answer.value == max(level.values())
+    return level
 
 
 def _length(graph: Any, path: list[Any]) -> Any:

@@ -7,7 +7,6 @@ from typing import Any
 
 import networkx as nx
 
-from grape.tools.checking.built_in_oracles.registering import oracle_of
 from grape.tools.checking.findings import OracleAnswer
 
 
@@ -15,7 +14,6 @@ def _fits(graph: Any, v: Any, pattern: Any, p: Any, label: str) -> bool:
     return label not in pattern.nodes[p] or str(pattern.nodes[p][label]) == str(graph.nodes[v].get(label))
 
 
-@oracle_of("subgraph")
 def subgraph(graph: Any, answer: OracleAnswer, pattern: Any, label: str, once: bool) -> Any:
     matcher = nx.isomorphism.DiGraphMatcher if graph.is_directed() else nx.isomorphism.GraphMatcher
     maps = matcher(graph, pattern).subgraph_monomorphisms_iter()
@@ -28,7 +26,6 @@ def subgraph(graph: Any, answer: OracleAnswer, pattern: Any, label: str, once: b
     return len(matches)
 
 
-@oracle_of("simulation")
 def simulation(graph: Any, answer: OracleAnswer, pattern: Any, label: str) -> Any:
     pairs = {(p, v) for p in pattern for v in graph if _fits(graph, v, pattern, p, label)}
     while fallen := {(p, v) for p, v in pairs for q in pattern[p] if not any((q, w) in pairs for w in graph[v])}:
@@ -52,7 +49,6 @@ def _rises(graph: Any, walk: list[Any], column: str) -> bool:
     return time < math.inf
 
 
-@oracle_of("cycles")
 def cycles(graph: Any, answer: OracleAnswer, length: int, through: Any, time_column: str | None) -> Any:
     def may_be_listed(walk: list[Any]) -> bool:
         return not time_column or _rises(graph, walk, time_column)

@@ -1,21 +1,9 @@
-"""How an oracle is registered, and the readings of a graph that several share."""
+"""The readings of a graph that several oracles share."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import networkx as nx
-
-Oracle = Callable[..., Any]
-ORACLES: dict[str, Oracle] = {}
-
-
-def oracle_of(*names: str) -> Callable[[Oracle], Oracle]:
-    def register(oracle: Oracle) -> Oracle:
-        ORACLES.update(dict.fromkeys(names, oracle))
-        return oracle
-
-    return register
 
 
 def simple_graph(graph: Any) -> Any:
