@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from grape.engine.computation import Computation, Observer
 from grape.engine.evaluation import evaluate
 from grape.engine.observers.contract_checks import ContractChecks, Violation
 from grape.engine.observers.timeline import Timeline
@@ -18,17 +17,9 @@ from grape.options import RunOptions
 from grape.results.agreement import difference, sorted_listing
 from grape.results.result import Result
 from grape.tools.checking.cases import Case
-from grape.tools.checking.findings import (
-    DEPENDS_ON_PARTITION,
-    DOES_NOT_CONVERGE,
-    NOT_REPEATABLE,
-    RAISES,
-    Finding,
-    OracleAnswer,
-)
+from grape.tools.checking.findings import DEPENDS_ON_PARTITION, DOES_NOT_CONVERGE, NOT_REPEATABLE, Finding, OracleAnswer
 from grape.tools.checking.oracles import against_oracle
-from grape.tools.checking.request import Watch
-from grape.tools.checking.subject import Subject, loaded
+from grape.tools.checking.subject import Subject
 
 SUPERSTEPS = 2000  # far more than two dozen vertices need. A larger graph gets 10 more for each vertex
 BOUNDED_SUPERSTEPS = 200_000  # for a plugin that declares that it stops by itself
@@ -43,88 +34,66 @@ _WHERE_TO_LOOK = (
 )
 
 
-class _Endless(GrapeError):
-    """A run has used up its supersteps. A plugin that raises NoConvergence by itself only refuses the graph."""
-
-
-def try_algorithm(subject: Subject, case: Case) -> Finding | None:
-    violations: list[Violation] = []
+def try_algorithm(subject: Subject, case: Case) -> None:
+    trial, of_fragments = _trial_of(subject, Case(case.graph, case.chosen)), list[Violation]()
     try:
-        finding = _compare_answers(subject, case, violations)
-    except _Endless as error:
-        finding = Finding(DOES_NOT_CONVERGE, str(error))
-    except PluginError as error:
-        return Finding(RAISES, str(error))
-    for violation in violations:
-        if finding:
-            return Finding(_VIOLATIONS[violation.kind], f"{violation.text}. And {finding.title}. {finding.text}")
+        _compare_answers(trial, case, of_fragments)
+    except Finding as finding:
+        for cause in (*trial.whole_violations, *of_fragments):
+            raise Finding(_VIOLATIONS[cause.kind], f"{cause.text}. And {finding.title}. {finding.text}") from None
+        raise
+    for violation in (*trial.whole_violations, *of_fragments):
         # PEval may set a variable up in any way, so a move there counts only as the likely cause of something else.
         if (violation.kind, violation.method) != ("direction", "peval"):
-            return Finding(_VIOLATIONS[violation.kind], f"{violation.text}.")
-    return finding
+            raise Finding(_VIOLATIONS[violation.kind], f"{violation.text}.")
 
 
-def _compare_answers(subject: Subject, case: Case, violations: list[Violation]) -> Finding | None:
-    trial, traits = _trial_of(subject, case.without_partition()), subject.plugin._traits
-    try:
-        whole = trial.whole_answer
-    finally:
-        violations += trial.whole_violations
+def _compare_answers(trial: "_Trial", case: Case, violations: list[Violation]) -> None:
+    whole, traits = trial.whole_answer, trial.subject.plugin._traits
     fragments = trial.fragments(case.assignment, case.fragments)
     try:
         divided = trial.answer(fragments, violations)
-    except (PluginError, _Endless):
-        raise
     except GrapeError as refusal:
-        if traits.partition_dependent:
+        if traits.partition_dependent or isinstance(refusal, PluginError | Finding):
             raise
-        return Finding(DEPENDS_ON_PARTITION, f"It answers with 1 fragment, and refuses {case.fragments}: {refusal}")
+        both = f"It answers with 1 fragment, and refuses {case.fragments}: {refusal}"
+        raise Finding(DEPENDS_ON_PARTITION, both) from None
     if text := difference(divided, trial.answer(fragments, violations), 0.0):
-        return Finding(NOT_REPEATABLE, text)
-    if not traits.partition_dependent and (text := difference(whole, divided, traits.tolerance)):
+        raise Finding(NOT_REPEATABLE, text)
+    if traits.partition_dependent:
+        trial.judge(divided, only_validity=True)
+    elif text := difference(whole, divided, traits.tolerance):
         hint = _WHERE_TO_LOOK if difference(whole, divided, ROUNDING) else _ONLY_ROUNDING
-        return Finding(DEPENDS_ON_PARTITION, f"With 1 fragment and with {case.fragments}, {text}.\n{hint}")
-    if traits.partition_dependent and (finding := trial.judged(divided, only_validity=True)):
-        return finding
-    if case.batches and not trial.oracle_finding:
+        raise Finding(DEPENDS_ON_PARTITION, f"With 1 fragment and with {case.fragments}, {text}.\n{hint}")
+    if not trial.is_judged:
+        trial.judge(whole)
+        trial.is_judged = True
+    if case.batches:
         from grape.tools.checking.updates import try_updates
 
         def fresh_answer(graph: Any) -> Result:
-            return _Trial(subject, Case(graph, case.chosen)).whole_answer
+            return _Trial(trial.subject, Case(graph, case.chosen)).whole_answer
 
         try:
-            return try_updates(case, fragments, trial.query(), trial.options, fresh_answer)
+            try_updates(case, fragments, trial.query(), trial.options, fresh_answer)
         except NoConvergence as error:  # of the repair, since the same plugin has converged on the first graph
-            raise _Endless(error) from None
-    return trial.oracle_finding
-
-
-class _Progress(Observer):
-    def __init__(self, watch: Watch) -> None:
-        self._watch = watch
-
-    def after_superstep(self, computation: Computation, due: bool) -> None:
-        self._watch.note_progress()
+            raise Finding(DOES_NOT_CONVERGE, str(error)) from None
 
 
 class _Trial:
     """One graph with its parameters, and what all of its partitions share."""
 
     def __init__(self, subject: Subject, case: Case) -> None:
-        self.subject, self.case, self.traits = subject, case, subject.plugin._traits
-        self.timeline = Timeline(Communicator())
-        self.graph, self.parameters = loaded(subject, case, self.timeline)
+        self.subject, self.case, self.timeline = subject, case, Timeline(Communicator())
+        self.graph, self.parameters = subject.loaded(case)
+        self.is_judged = False  # whether the oracle has seen the whole answer
         self.whole_violations: list[Violation] = []
-        supersteps = BOUNDED_SUPERSTEPS if self.traits.bounded else SUPERSTEPS
+        supersteps = BOUNDED_SUPERSTEPS if subject.plugin._traits.bounded else SUPERSTEPS
         self.options = RunOptions(max_supersteps=supersteps + 10 * len(case.graph), copy_graph=False)
 
     @functools.cached_property
     def whole_answer(self) -> Result:
         return self.answer(self.fragments([0] * len(self.case.graph), 1), self.whole_violations)
-
-    @functools.cached_property
-    def oracle_finding(self) -> Finding | None:
-        return self.judged(self.whole_answer)
 
     def fragments(self, assignment: list[int], count: int) -> Partition:
         return cut(self.graph, np.array(assignment, np.int32), count, "check", self.timeline.comm)
@@ -133,17 +102,19 @@ class _Trial:
         return Query(self.subject.plugin, self.parameters, self.subject.request.seed)
 
     def answer(self, fragments: Partition, violations: list[Violation]) -> Result:
-        query, observers = self.query(), [ContractChecks(violations.append), _Progress(self.subject.watch)]
+        query, observers = self.query(), [ContractChecks(violations.append), *self.subject.observers]
         try:
             answer = evaluate(query, fragments, self.options, self.timeline, observers)[0]
         except NoConvergence as error:
-            raise _Endless(error) if query.superstep > (self.options.max_supersteps or 0) else error from None
+            if query.superstep > (self.options.max_supersteps or 0):
+                raise Finding(DOES_NOT_CONVERGE, str(error)) from None
+            raise  # the plugin has given up by itself, and so only refuses the graph
         return answer.gathered(self.timeline.comm, listing=True)
 
-    def judged(self, answer: Result, only_validity: bool = False) -> Finding | None:
+    def judge(self, answer: Result, only_validity: bool = False) -> None:
         table = None if answer._table is None else answer.to_dict()
         plain = OracleAnswer(answer.value, table, sorted_listing(answer), len(answer._keys) == 2)
-        return against_oracle(self.subject, self.case.graph, self.parameters, plain, only_validity)
+        against_oracle(self.subject, self.case.graph, self.parameters, plain, only_validity)
 
 
 _trial_of = functools.lru_cache(maxsize=1)(_Trial)  # a graph's partitions are tried one after another

@@ -35,9 +35,6 @@ class Case:
     def __hash__(self) -> int:
         return hash(self.graph)  # NetworkX compares and hashes graphs by identity
 
-    def without_partition(self) -> "Case":
-        return Case(self.graph, self.chosen)
-
     def smaller(self) -> Iterator["Case"]:
         """The cases that have one batch, update, fragment or named vertex less, or fewer vertices or edges."""
         for at, batch in enumerate(self.batches):
@@ -159,8 +156,3 @@ def with_counts(case: Case, generator: random.Random) -> Iterator[Case]:
     """For a partitioner: few fragments, and perhaps more than there are vertices."""
     for count in (2, generator.randint(3, 9)):
         yield replace(case, fragments=count, balance=generator.choice(BALANCES))
-
-
-def as_it_is(case: Case, generator: random.Random) -> Iterator[Case]:
-    """For a reducer, which sees no fragments."""
-    yield case

@@ -2,14 +2,15 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import networkx as nx
 
+from grape.engine.computation import Observer
 from grape.engine.observers.timeline import Timeline
-from grape.errors import GrapeError
+from grape.errors import GrapeError, PluginError
 from grape.jobs.binding import as_networkx
 from grape.jobs.loading import read_graph
 from grape.kernels.kernel import Mode, running
@@ -22,11 +23,11 @@ from grape.request import GraphRequest
 from grape.tools.checking import cases
 from grape.tools.checking.algorithms import try_algorithm
 from grape.tools.checking.cases import Case
-from grape.tools.checking.findings import UNFINISHED, CheckFailure, Finding
+from grape.tools.checking.findings import DOES_NOT_END, CheckFailure, Finding
 from grape.tools.checking.partitioners import configured, try_partitioner
 from grape.tools.checking.reducers import try_reducer
 from grape.tools.checking.reproduction import reproduction
-from grape.tools.checking.request import CheckRequest, Verdict, Watch
+from grape.tools.checking.request import CheckRequest, Verdict
 from grape.tools.checking.subject import Subject, find_checked
 
 LARGEST = 24  # vertices
@@ -39,26 +40,32 @@ class Kind(NamedTuple):
     """How one kind of plugin is checked."""
 
     variants: Callable[[Case, random.Random], Iterator[Case]]  # the cases to make of one graph
-    attempt: Callable[[Subject, Case], Finding | None]
+    attempt: Callable[[Subject, Case], None]  # raises a Finding
     counted_as: str
 
 
 ALGORITHM = Kind(cases.with_partitions, try_algorithm, "partitions, with bounds checks")
-REDUCER = Kind(cases.as_it_is, try_reducer, "sets of random merge trees")
+REDUCER = Kind(lambda case, _: iter([case]), try_reducer, "sets of random merge trees")
 PARTITIONER = Kind(cases.with_counts, try_partitioner, "assignments, with bounds checks")
 
 
-def check_plugin(request: CheckRequest, watch: Watch) -> Verdict:
-    """Gives the verdict, or raises CheckFailure."""
-    subject = Subject(request, find_checked(request.algorithm), watch)
+def check_plugin(request: CheckRequest, before_case: Callable[[str], None], observers: Sequence[Observer]) -> Verdict:
+    """Gives the verdict, or raises CheckFailure. `before_case` is told how to reproduce the case that comes next."""
+    subject = Subject(request, find_checked(request.algorithm), observers)
     kind, passed = _kind_of(subject), list[Case]()
     refusals: dict[Any, GrapeError] = {}  # by graph
 
     def attempt(case: Case) -> Finding | None:
         if subject.is_acyclic and not all(map(nx.is_directed_acyclic_graph, cases.graphs_after(case))):
             return None  # shrinking has left out the removal that made way for a new edge
-        watch.start_case(reproduction(subject, case, UNFINISHED))
-        return kind.attempt(subject, case)
+        before_case(reproduction(subject, case, Finding(DOES_NOT_END)))
+        try:
+            kind.attempt(subject, case)
+        except Finding as finding:
+            return finding
+        except PluginError as error:
+            return Finding("it raises", str(error))
+        return None
 
     with running(Mode.CHECKED):
         for case in _cases(subject, kind):

@@ -1,5 +1,6 @@
 """What a check finds."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from grape.errors import GrapeError
@@ -7,9 +8,8 @@ from grape.errors import GrapeError
 DEPENDS_ON_PARTITION = "the answer depends on the partition"
 DEPENDS_ON_RANKS = "the partition depends on the number of ranks"
 DOES_NOT_CONVERGE = "it does not converge"
-NOT_REPAIRED = "the repaired answer is not that of a fresh run"
 NOT_REPEATABLE = "two equal runs give different answers"
-RAISES = "it raises"
+DOES_NOT_END = "it does not end"
 
 
 class OracleAnswer(NamedTuple):
@@ -21,13 +21,13 @@ class OracleAnswer(NamedTuple):
     is_by_edge: bool = False
 
 
-class Finding(NamedTuple):
+@dataclass
+class Finding(GrapeError):
+    """Ends the trial of one case. Any other GrapeError but a PluginError is the plugin's refusal of the graph."""
+
     title: str  # the kind of fault, which shrinking keeps
-    text: str
+    text: str = ""
     ranks: int = 1  # on how many it shows
-
-
-UNFINISHED = Finding("it does not end", "")
 
 
 class CheckFailure(GrapeError, AssertionError):

@@ -6,24 +6,30 @@ from collections.abc import Mapping
 from typing import Any
 
 from grape.errors import GrapeError
+from grape.plugin import registry
 from grape.plugin.faults import blamed_on_plugin
+from grape.plugin.parameters import uninitialised
 from grape.results.agreement import differs
+from grape.tools.checking.built_in_oracles import ORACLES
 from grape.tools.checking.findings import Finding, OracleAnswer
 from grape.tools.checking.subject import Subject
 
 ROUNDING = 1e-9  # an oracle adds floats in another order
+_REMINDER = " If the plugin now computes something else, change its oracle method too."
 
 
 def against_oracle(
     subject: Subject, graph: Any, parameters: dict[str, Any], answer: OracleAnswer, only_validity: bool = False
-) -> Finding | None:
+) -> None:
     """An oracle gives the right answer. One that takes `answer` may also, or instead, assert what must hold of it.
 
     One that takes `seed` gets the run's.
     """
-    oracle = subject.oracle(parameters)
+    own = getattr(uninitialised(subject.plugin, parameters), "oracle", None)
+    # A subclass of a built-in may compute something else, so it does not inherit the oracle.
+    oracle = subject.request.oracle or own or ORACLES.get(registry.name_of("algorithm", subject.plugin) or "")
     if oracle is None:
-        return None
+        return
     named = inspect.signature(oracle).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in named.values())
     keywords = {name: value for name, value in parameters.items() if takes_any or name in named}
@@ -31,25 +37,23 @@ def against_oracle(
         keywords["seed"] = subject.request.seed
     judges = "answer" in named.keys() - parameters.keys()
     if only_validity and not judges:
-        return None
+        return
     try:
         with blamed_on_plugin("asking its oracle"):
             expected = oracle(graph.copy(), **keywords, **({"answer": answer} if judges else {}))
     except GrapeError as error:
         if not (judges and isinstance(cause := error.__cause__, AssertionError)):
-            return Finding("the oracle raises", str(error))
+            raise Finding("the oracle raises", str(error)) from None
         assertion = "".join(traceback.format_tb(cause.__traceback__, limit=-1))
-        return Finding("the oracle rejects the answer", f"This does not hold:\n{assertion}{cause}".rstrip())
+        raise Finding("the oracle rejects the answer", f"This does not hold:\n{assertion}{cause}".rstrip()) from None
     if expected is NotImplemented:
-        return None
+        return
     if not judges or expected is not None:
         tolerance = max(subject.plugin._traits.tolerance, ROUNDING)
         if text := differs(*_paired(subject, graph, answer, expected), tolerance):
-            is_own = not subject.request.oracle and hasattr(subject.plugin, "oracle")
-            reminder = " If the plugin now computes something else, change its oracle method too." if is_own else ""
-            return Finding("the answer is not the oracle's", f"From the plugin and from the oracle, {text}.{reminder}")
+            reminder = _REMINDER if oracle is own else ""
+            raise Finding("the answer is not the oracle's", f"From the plugin and from the oracle, {text}.{reminder}")
     subject.verified += 1
-    return None
 
 
 def _paired(subject: Subject, graph: Any, answer: OracleAnswer, expected: Any) -> tuple[Any, Any]:

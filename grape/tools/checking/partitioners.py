@@ -37,7 +37,7 @@ def configured(subject: Subject) -> Partitioner:
         return instance_of(subject.plugin, values)
 
 
-def try_partitioner(subject: Subject, case: Case) -> Finding | None:
+def try_partitioner(subject: Subject, case: Case) -> None:
     options = PartitionOptions(fragments=case.fragments, balance=case.balance, seed=subject.request.seed)
 
     def assigned(comm: Communicator) -> tuple[Array, Array, int]:
@@ -51,18 +51,17 @@ def try_partitioner(subject: Subject, case: Case) -> Finding | None:
         try:
             (owner, weights, capacity), (again, _, _) = (run_in_process(ranks, assigned)[0] for _ in range(2))
         except PluginError as error:
-            return Finding("it fails", str(error), ranks)
+            raise Finding("it fails", str(error), ranks) from None
         if text := _difference(case, owner, again):
-            return Finding("two equal runs give different partitions", f"{text}. Draw from g.seed.", ranks)
+            raise Finding("two equal runs give different partitions", f"{text}. Draw from g.seed.", ranks)
         if text := _overload(owner, weights, capacity, case.fragments):
-            return Finding("a fragment is too heavy", text, ranks)
+            raise Finding("a fragment is too heavy", text, ranks)
         if alone is not None and not subject.plugin.rank_dependent and (text := _difference(case, alone, owner)):
             hint = (
                 "A rank sees only its own vertices, g.first up to g.last. If that is meant, set rank_dependent = True"
             )
-            return Finding(DEPENDS_ON_RANKS, f"On 1 rank and on {ranks}: {text}. {hint}.", ranks)
+            raise Finding(DEPENDS_ON_RANKS, f"On 1 rank and on {ranks}: {text}. {hint}.", ranks)
         alone = owner
-    return None
 
 
 def _difference(case: Case, first: Array, second: Array) -> str | None:

@@ -8,12 +8,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from grape.engine.observers.timeline import Timeline
-from grape.errors import PluginError
 from grape.extensions.reducers.combiner import Combiner
-from grape.extensions.reducers.items import GraphItems, Packed
+from grape.extensions.reducers.items import GraphItems
 from grape.extensions.reducers.reduction import Reduction, emitted, finished, merge_of
-from grape.graph.rows import picked_rows
 from grape.mpi.communicator import Communicator
 from grape.options import RunOptions
 from grape.plugin.faults import blamed_on_plugin
@@ -21,59 +18,50 @@ from grape.plugin.parameters import instance_of
 from grape.plugin.reducer import Reducer
 from grape.results.agreement import differs
 from grape.tools.checking.cases import Case
-from grape.tools.checking.findings import NOT_REPEATABLE, RAISES, Finding, OracleAnswer
+from grape.tools.checking.findings import NOT_REPEATABLE, Finding, OracleAnswer
 from grape.tools.checking.oracles import against_oracle
-from grape.tools.checking.subject import Subject, loaded
+from grape.tools.checking.subject import Subject
 
 TREES = 8
 ROUNDING = 1e-9  # sums of floats depend on their order by about this much
 Tree: TypeAlias = "int | tuple[Tree, Tree]"  # a message's number, or a merge
 
 
-def try_reducer(subject: Subject, case: Case) -> Finding | None:
-    plugin, seed = subject.plugin, subject.request.seed
-    timeline, tolerance = Timeline(Communicator()), max(plugin._traits.tolerance, ROUNDING)
-    graph, parameters = loaded(subject, case, timeline)
+def try_reducer(subject: Subject, case: Case) -> None:
+    plugin, seed, alone = subject.plugin, subject.request.seed, Communicator()
+    graph, parameters = subject.loaded(case)
 
     def fresh() -> tuple[Reducer, GraphItems]:
         reducer = instance_of(plugin, parameters)
-        return reducer, GraphItems(graph, reducer.over, plugin._shape.neighbors, seed, timeline.comm)
+        return reducer, GraphItems(graph, reducer.over, plugin._shape.neighbors, seed, alone)
 
     def result() -> Any:
         reducer, items = fresh()
-        reduction = Reduction(reducer, RunOptions(), timeline.comm)
+        reduction = Reduction(reducer, RunOptions(), alone)
         reduction.of_graph(items)
         return reduction.result()
 
-    try:
-        with blamed_on_plugin("being checked"):
-            reducer, items = fresh()
-            for key, messages in _messages(reducer, items).items():
-                if text := _disagreement(reducer, key, messages, tolerance, random.Random(seed)):
-                    return Finding("merge is not associative and commutative", text)
-            if text := differs(value := result(), result(), 0.0):
-                return Finding(NOT_REPEATABLE, text)
-    except PluginError as error:
-        return Finding(RAISES, str(error))
-    return against_oracle(subject, case.graph, parameters, OracleAnswer(value))
+    with blamed_on_plugin("being checked"):
+        reducer, items = fresh()
+        for key, messages in _messages(reducer, items).items():
+            _compare_trees(reducer, key, messages, random.Random(seed))
+        if text := differs(value := result(), result(), 0.0):
+            raise Finding(NOT_REPEATABLE, text)
+    against_oracle(subject, case.graph, parameters, OracleAnswer(value))
 
 
 def _messages(reducer: Reducer, items: GraphItems) -> dict[Any, list[Any]]:
     """Each item is mapped by itself, so that a batched reducer has something to merge."""
     by_key = defaultdict(list)
-    for columns, lists in items.packed():
-        for at in np.arange(len(columns[0]))[:, None]:
-            its_list = None if lists is None else picked_rows(lists, at)
-            one = items.unpacked(Packed(tuple(column[at] for column in columns), its_list))
-            for keys, messages in emitted(reducer, one):
+    for packed in items.packed():
+        for at in np.arange(len(packed.columns[0]))[:, None]:
+            for keys, messages in emitted(reducer, items.unpacked(packed.picked(at))):
                 for key, message in zip([0] * len(messages) if keys is None else keys, messages, strict=True):
                     by_key[key].append(message)
     return by_key
 
 
-def _disagreement(
-    reducer: Reducer, key: Any, messages: list[Any], tolerance: float, generator: random.Random
-) -> str | None:
+def _compare_trees(reducer: Reducer, key: Any, messages: list[Any], generator: random.Random) -> None:
     def merged(tree: Tree) -> Combiner:
         combiner = Combiner(merge_of(reducer))
         if isinstance(tree, int):
@@ -90,10 +78,10 @@ def _disagreement(
     expected = finished(reducer, merged(first))
     for tree in others:
         found = finished(reducer, merged(tree))
-        if differs(expected, found, tolerance):
+        if differs(expected, found, max(reducer._traits.tolerance, ROUNDING)):
             a, b = (result[key] if isinstance(result, dict) else result for result in (expected, found))
-            return f"{spelled(first)} finishes as {a!r}, but {spelled(tree)} as {b!r}"
-    return None
+            text = f"{spelled(first)} finishes as {a!r}, but {spelled(tree)} as {b!r}"
+            raise Finding("merge is not associative and commutative", text)
 
 
 def _trees(count: int, generator: random.Random) -> Iterator[Tree]:

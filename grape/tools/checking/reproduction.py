@@ -12,7 +12,13 @@ import numpy as np
 
 from grape.plugin.partitioner import Partitioner, given_values
 from grape.tools.checking.cases import Case
-from grape.tools.checking.findings import DEPENDS_ON_PARTITION, DEPENDS_ON_RANKS, DOES_NOT_CONVERGE, UNFINISHED, Finding
+from grape.tools.checking.findings import (
+    DEPENDS_ON_PARTITION,
+    DEPENDS_ON_RANKS,
+    DOES_NOT_CONVERGE,
+    DOES_NOT_END,
+    Finding,
+)
 from grape.tools.checking.subject import Subject
 
 Options = dict[str, Any]
@@ -27,7 +33,7 @@ def reproduction(subject: Subject, case: Case, finding: Finding) -> str:
         chosen = "".join(f", with {name}={value!r}" for name, value in case.chosen.items())
         return f"It shows on {graph.name}{chosen}, and is too large to print ({size})."
     lines, runs = [f"To reproduce it ({size}):"], _runs(subject, case, finding)
-    if finding.title in (UNFINISHED.title, DOES_NOT_CONVERGE) and _has_directed_cycle(graph):
+    if finding.title in (DOES_NOT_END, DOES_NOT_CONVERGE) and _has_directed_cycle(graph):
         lines.insert(0, "This graph has a cycle. If the plugin needs a DAG, declare acyclic=True in its class line.")
     has_pattern = any(isinstance(value, nx.Graph) for value in case.chosen.values())
     if all(map(_can_be_typed, [request.algorithm, *request.parameters.values(), *graph])) and not has_pattern:

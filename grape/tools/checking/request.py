@@ -29,16 +29,6 @@ class CheckRequest:
         return self.graphs or (0 if self.own_graphs else RANDOM_GRAPHS)
 
 
-class Watch:
-    """Is told how a check goes on, so that it can stop one that does not."""
-
-    def start_case(self, reproduction: str) -> None:
-        """The plugin is about to be tried on the case that this text reproduces."""
-
-    def note_progress(self) -> None:
-        """A superstep has ended."""
-
-
 class Verdict(NamedTuple):
     """Of a check that found no fault."""
 

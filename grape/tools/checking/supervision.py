@@ -16,6 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from grape.engine.computation import Computation, Observer
 from grape.engine.observers.timeline import peak_megabytes
 from grape.errors import GrapeError
 from grape.kernels.kernel import Kernel
@@ -23,7 +24,7 @@ from grape.mpi.supervisor import StartedRanks
 from grape.plugin import registry
 from grape.plugin.faults import own_frames
 from grape.tools.checking.findings import CheckFailure
-from grape.tools.checking.request import CheckRequest, Verdict, Watch
+from grape.tools.checking.request import CheckRequest, Verdict
 
 MOST_MEGABYTES = 2000  # more than at the start of a case. An endless search fills a machine before its time is up
 IDLE_FACTOR = 6  # code that waits, and so uses no processor, may take this many times as long
@@ -79,10 +80,10 @@ def _check_with_timers(comm: object, held: object, request: CheckRequest, comple
 
     with _Timers(request.timeout, folder) as timers:
         timers.start_case("")
-        return check_plugin(completed() if completed else request, timers)
+        return check_plugin(completed() if completed else request, timers.start_case, [timers])
 
 
-class _Timers(Watch):
+class _Timers(Observer):
     """The system's timers end the process whatever it is doing. Each superstep, and compiling, start them anew."""
 
     def __init__(self, seconds: float, folder: Path) -> None:
@@ -103,11 +104,11 @@ class _Timers(Watch):
         self._set(0)
 
     def start_case(self, reproduction: str) -> None:
-        self.note_progress()
+        self._set(self._seconds)
         self._megabytes_before = peak_megabytes()
         (self._folder / _NOTE).write_text(reproduction)
 
-    def note_progress(self) -> None:
+    def after_superstep(self, computation: Computation, due: bool) -> None:
         self._set(self._seconds)
 
     def _set(self, seconds: float) -> None:
@@ -118,6 +119,6 @@ class _Timers(Watch):
         while not self._is_over:
             time.sleep(0.02)
             if Kernel.compiling:
-                self.note_progress()
+                self._set(self._seconds)
             elif peak_megabytes() > self._megabytes_before + MOST_MEGABYTES:
                 signal.raise_signal(signal.SIGALRM)

@@ -14,17 +14,19 @@ from grape.options import RunOptions
 from grape.results.agreement import differs, sorted_listing
 from grape.results.result import Result
 from grape.tools.checking.cases import Case, Update, graphs_after
-from grape.tools.checking.findings import NOT_REPAIRED, Finding
+from grape.tools.checking.findings import Finding
 from grape.updates.batch import REMOVE, SET, UpdateBatch
 from grape.updates.graph import ChangingGraph
 from grape.updates.repairing import ROUNDING
 from grape.updates.updating import update
 from grape.updates.watched import WatchedQuery
 
+NOT_REPAIRED = "the repaired answer is not that of a fresh run"
+
 
 def try_updates(
     case: Case, partition: Partition, query: Query, options: RunOptions, fresh_answer: Callable[[Any], Result]
-) -> Finding | None:
+) -> None:
     """`fresh_answer` takes a NetworkX graph."""
     comm, tolerance = Communicator(), query.plugin._traits.tolerance
     changing = ChangingGraph(partition, comm, ignores_weights=not query.needs.weights)
@@ -37,12 +39,11 @@ def try_updates(
         found, expected = _plain(watched.answer().gathered(comm, listing=True)), _plain(fresh_answer(changed_graph))
         for part in found:
             if text := differs(found[part], expected[part], tolerance and max(tolerance, ROUNDING), part):
-                return Finding(NOT_REPAIRED, f"After batch {number}, repaired and run afresh, {text}.")
+                raise Finding(NOT_REPAIRED, f"After batch {number}, repaired and run afresh, {text}.")
         if watched.is_by_vertex:
             rows |= watched.changes().gathered(comm).to_dict()
             if text := differs(rows, found["the row of"], 0.0, "the row of"):
-                return Finding("`altered` leaves out a row", f"After batch {number}, as reported and in fact, {text}.")
-    return None
+                raise Finding("`altered` leaves out a row", f"After batch {number}, as reported and in fact, {text}.")
 
 
 def _plain(answer: Result) -> dict[str, Any]:

@@ -19,7 +19,6 @@ from grape.plugin import registry
 from grape.tools.checking import cases, supervision
 from grape.tools.checking.built_in_oracles import ORACLES
 from grape.tools.checking.check import check_plugin
-from grape.tools.checking.request import Watch
 
 INCEVAL = "spread(g, self.hops, changed)"
 
@@ -29,7 +28,7 @@ def in_this_process(monkeypatch):
     """That saves a second for each check. test_supervision.py has the process of its own."""
 
     def check(request, completed=None):
-        return check_plugin(completed() if completed else request, Watch())
+        return check_plugin(completed() if completed else request, lambda reproduction: None, [])
 
     monkeypatch.setattr(supervision, "supervised_check", check)
 
