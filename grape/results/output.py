@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import asdict, is_dataclass
 from typing import Any
 
@@ -17,19 +18,13 @@ from grape.mpi.communicator import Communicator
 from grape.options import Place, ResultOptions
 from grape.plugin.column import Column
 from grape.results.answer import Answer
-from grape.results.rows import ResultRows, flat, rows_at, with_valid_indices
-from grape.results.tables import (
-    EDGE_KEYS,
-    ResultTable,
-    agreed_columns,
-    converted,
-    every_vertex,
-    keyed_table,
-)
+from grape.results.rows import ResultRows, flat, rows_at
+from grape.results.tables import EDGE_KEYS, ResultTable, agreed_columns, converted, every_vertex, keyed_table
 from grape.results.writing.blocks import OutputBlock, OutputColumn
 from grape.results.writing.graphs import GRAPH_FORMATS, write_graph
 from grape.results.writing.json_values import json_ready, write_json
-from grape.results.writing.tables import TABLE_SUFFIXES, checked_suffix, write_file, write_parts
+from grape.results.writing.parts import part_of_folder
+from grape.results.writing.tables import TABLE_SUFFIXES, checked_suffix, write_file
 
 
 def output_format(place: Place, parts: bool = False) -> str:
@@ -74,10 +69,9 @@ def write_rows(
     One file has every rank's first batch in the order of the ranks, then every rank's second, and so on.
     `vertex_map` is needed only for columns of ids.
     """
-    write = write_parts if parts else write_file
-    escaped = comm.sum(
-        write(place, suffix or checked_suffix(place), blocks_of(rows, vertex_map, comm), comm, exact_ids)
-    )
+    suffix, blocks = suffix or checked_suffix(place), blocks_of(rows, vertex_map, comm)
+    with part_of_folder(place, suffix, comm) if parts else nullcontext(place) as path:
+        escaped = comm.sum(write_file(path, suffix, blocks, Communicator() if parts else comm, exact_ids))
     if not escaped:
         return []
     return [
@@ -90,16 +84,12 @@ def write_answer_on_graph(answer: Answer, partition: Partition, place: Place, co
     """Write the graph with the table's columns on its vertices. A table of edges takes the place of its edges."""
     if answer.table is None or not (answer.table.has_every_vertex or answer.table.keys == EDGE_KEYS):
         raise GrapeError(f"{place}: this result has no row for each vertex or edge to put on a graph. Write .csv")
-    vertices, edges = answer.table, answer.table
+    given, ids = blocks_of(answer.table.ordered_batches(comm), answer.vertex_map, comm), partition.vertex_map
     if answer.table.keys == EDGE_KEYS:
-        vertices = every_vertex(partition.vertex_map, comm)
+        vertices, edges = blocks_of(every_vertex(ids, comm).ordered_batches(comm), ids, comm), given
     else:
-        edges = _all_edges(partition, comm)
-    vertex_blocks, edge_blocks = (
-        blocks_of(table.ordered_batches(comm), (answer if table is answer.table else partition).vertex_map, comm)
-        for table in (vertices, edges)
-    )
-    write_graph(place, output_format(place), vertex_blocks, edge_blocks, partition.facts.directed, comm)
+        vertices, edges = given, blocks_of(_all_edges(partition, comm).ordered_batches(comm), ids, comm)
+    write_graph(place, output_format(place), vertices, edges, partition.facts.directed, comm)
 
 
 def blocks_of(rows: Iterable[ResultRows], vertex_map: VertexMap | None, comm: Communicator) -> Iterator[OutputBlock]:
@@ -119,7 +109,7 @@ def _cells(column: Column, vertex_map: VertexMap | None, comm: Communicator) -> 
     import pyarrow as pa
 
     if column.ids and vertex_map is not None:
-        return OutputColumn(vertex_map.id_column(with_valid_indices(column, len(vertex_map)).values, comm))
+        return OutputColumn(vertex_map.id_column(column.values, comm))
     values = arrow(column.values.astype(str) if column.values.dtype.kind == "c" else column.values)
     if column.infinite is None:
         return OutputColumn(values)

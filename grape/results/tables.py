@@ -7,7 +7,7 @@ import numpy as np
 
 from grape.arrays import Array, stable_sort
 from grape.errors import GrapeError
-from grape.graph.routing import Route
+from grape.graph.routing import Route, places_in
 from grape.graph.vertex_map import VertexMap
 from grape.mpi.communicator import Communicator
 from grape.plugin.column import Column, Table
@@ -43,7 +43,7 @@ class ResultTable:
             sent, counts = slice(cuts[0], cuts[-1]), np.diff(cuts)
             arrived = comm.alltoallv(self.positions[sent], counts)[0]
             rows = {name: replace(c, values=comm.alltoallv(c.values[sent], counts)[0]) for name, c in self.own.items()}
-            yield rows_at(rows, _order_of_run(arrived))
+            yield rows_at(rows, places_in(arrived - (begin + step * comm.rank)))
 
     def gathered(self, comm: Communicator, root: int | None = None, first: int | None = None) -> ResultRows:
         """The rows, or the `first` so many, on every rank or only on `root`."""
@@ -52,7 +52,7 @@ class ResultTable:
             return comm.allgatherv(values) if root is None else comm.gatherv(values, root=root)
 
         sent = slice(None if first is None else np.searchsorted(self.positions, first))
-        order = _order_of_run(gather(self.positions[sent]))
+        order = places_in(gather(self.positions[sent]))
         return {name: replace(column, values=gather(column.values[sent])[order]) for name, column in self.own.items()}
 
 
@@ -147,11 +147,3 @@ def routed(batch: ResultRows, ranks: Array, comm: Communicator) -> ResultRows:
     """Send each row to its rank, and give those that arrive."""
     route = Route(ranks, comm)
     return {name: replace(column, values=route.send(column.values)) for name, column in batch.items()}
-
-
-def _order_of_run(positions: Array) -> Array:
-    """The order that sorts consecutive numbers, in linear time."""
-    order = np.empty(len(positions), np.int64)
-    if len(positions):
-        order[positions - positions.min()] = np.arange(len(positions))
-    return order

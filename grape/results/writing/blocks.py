@@ -1,13 +1,17 @@
 """Blocks of rows as the writers take them, and their way to the rank that writes."""
 
+import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from contextlib import AbstractContextManager
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from grape.arrays import Array, starts_of
+from grape.atomic import atomic_file
 from grape.graph.cells import text_of
 from grape.mpi.communicator import Communicator
+from grape.options import Place
 
 TURN_BYTES = 2 << 20  # about how much the writing rank takes in at once, however many ranks there are
 
@@ -20,6 +24,11 @@ class OutputColumn(NamedTuple):
 
 
 OutputBlock: TypeAlias = dict[str, OutputColumn]
+
+
+def file_of_first_rank(place: Place, comm: Communicator) -> AbstractContextManager[IO[bytes]]:
+    """All ranks write alike, and what the others write goes nowhere."""
+    return atomic_file(place) if comm.rank == 0 else open(os.devnull, "wb")
 
 
 def turns(size: int, comm: Communicator) -> Iterator[bool]:

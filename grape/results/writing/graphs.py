@@ -4,14 +4,12 @@ The text is made a block of rows at a time, as for tables, because XML libraries
 """
 
 import itertools
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Iterator
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
-from grape.atomic import atomic_file
 from grape.errors import GrapeError
 from grape.graph.cells import as_text
 from grape.mpi.communicator import Communicator
@@ -21,6 +19,7 @@ from grape.results.writing.blocks import (
     OutputColumn,
     bytes_of,
     concatenated,
+    file_of_first_rank,
     gathered_bytes,
     is_number,
     spelled_out_floats,
@@ -33,8 +32,8 @@ _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 
 
 class GraphML:
-    between = ""
-    tail = "</graph>\n</graphml>\n"
+    between = b""
+    tail = b"</graph>\n</graphml>\n"
 
     def head(self, vertex_columns: OutputBlock, edge_columns: OutputBlock, directed: bool) -> str:
         lines = ['<graphml xmlns="http://graphml.graphdrawing.org/xmlns">']
@@ -62,8 +61,8 @@ class GraphML:
 class Gexf:
     """Version 1.2, which Gephi and NetworkX both read. An edge's weight is part of its element, and no attribute."""
 
-    between = "</nodes>\n<edges>\n"
-    tail = "</edges>\n</graph>\n</gexf>\n"
+    between = b"</nodes>\n<edges>\n"
+    tail = b"</edges>\n</graph>\n</gexf>\n"
 
     def head(self, vertex_columns: OutputBlock, edge_columns: OutputBlock, directed: bool) -> str:
         lines = ['<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">']
@@ -107,35 +106,21 @@ def write_graph(
     comm: Communicator,
 ) -> None:
     """The first column of `vertices` has the ids, and the first two of `edges` the ends. Neither is empty."""
-    graph_format = GRAPH_FORMATS[suffix]
+    graph_format, written = GRAPH_FORMATS[suffix], 0
     first_vertices, first_edges = next(vertices), next(edges)
-
-    def vertex_lines() -> Iterator[Any]:
+    with file_of_first_rank(place, comm) as file:
+        file.write(graph_format.head(_after(1, first_vertices), _after(2, first_edges), directed).encode())
         for block in itertools.chain([first_vertices], vertices):
-            yield graph_format.vertices(_text(next(iter(block.values()))), _after(1, block))
-
-    def edge_lines() -> Iterator[Any]:
-        written = 0
+            lines = graph_format.vertices(_text(next(iter(block.values()))), _after(1, block))
+            file.writelines(gathered_bytes(bytes_of(lines), comm))
+        file.write(graph_format.between)
         for block in itertools.chain([first_edges], edges):
             sources, targets = map(_text, itertools.islice(block.values(), 2))
-            counts = comm.allgatherv(np.array([len(sources)]))
-            numbers = written + counts[: comm.rank].sum() + np.arange(len(sources))
-            written += counts.sum()
-            yield graph_format.edges(as_text(numbers), sources, targets, _after(2, block))
-
-    with atomic_file(place) if comm.rank == 0 else nullcontext() as file:
-
-        def write(opening: str, blocks_of_lines: Iterable[Any] = ()) -> None:
-            if file:
-                file.write(opening.encode())
-            for lines in blocks_of_lines:
-                for piece in gathered_bytes(bytes_of(lines), comm):
-                    if file:
-                        file.write(piece.data)
-
-        write(graph_format.head(_after(1, first_vertices), _after(2, first_edges), directed), vertex_lines())
-        write(graph_format.between, edge_lines())
-        write(graph_format.tail)
+            numbers = written + comm.exscan(np.array([len(sources)])) + np.arange(len(sources))
+            written += comm.sum(len(sources))
+            lines = graph_format.edges(as_text(numbers), sources, targets, _after(2, block))
+            file.writelines(gathered_bytes(bytes_of(lines), comm))
+        file.write(graph_format.tail)
 
 
 def _after(count: int, block: OutputBlock) -> OutputBlock:

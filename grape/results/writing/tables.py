@@ -1,22 +1,19 @@
-"""Tables as CSV, LDBC's text, JSON or Parquet: in one file, or in a folder with a file from each rank.
+"""Tables as CSV, LDBC's text, JSON or Parquet.
 
-Every rank passes the same number of blocks, with the same columns. In one file, the rows are in the order of the
+Every rank passes the same number of blocks, with the same columns. The rows are in the order of the
 blocks, and within each round of blocks in the order of the ranks.
 """
 
 import itertools
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from typing import IO, Any
 
-from grape.atomic import atomic_file
 from grape.errors import GrapeError
 from grape.mpi.communicator import Communicator
 from grape.options import Place
 from grape.places import path_of
-from grape.results.writing.blocks import OutputBlock, gathered_bytes, is_number, turns
-from grape.results.writing.parts import part_of_folder
-from grape.results.writing.text_formats import TEXT_FORMATS, TextFormat
+from grape.results.writing.blocks import OutputBlock, file_of_first_rank, gathered_bytes, is_number, turns
+from grape.results.writing.text_formats import TEXT_FORMATS
 
 TABLE_SUFFIXES = (*TEXT_FORMATS, ".parquet")
 
@@ -29,37 +26,21 @@ def checked_suffix(place: Place, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> 
     return suffix
 
 
-def write_file(place: Place, suffix: str, blocks: Iterable[OutputBlock], comm: Communicator, exact_ids: bool) -> int:
+def write_file(place: Place, suffix: str, blocks: Iterator[OutputBlock], comm: Communicator, exact_ids: bool) -> int:
     """All ranks format their rows, and the first writes them. Gives how many formulas this rank escaped."""
-    with atomic_file(place) if comm.rank == 0 else nullcontext() as file:
+    with file_of_first_rank(place, comm) as file:
         if suffix == ".parquet":
             _write_parquet(file, _gathered_tables(blocks, comm))
             return 0
-        text_format = TEXT_FORMATS[suffix](exact_ids)
-        _write_text(file, text_format, iter(blocks), comm)
-        return text_format.escaped_formulas
-
-
-def write_parts(place: Place, suffix: str, blocks: Iterable[OutputBlock], comm: Communicator, exact_ids: bool) -> int:
-    """As `write_file`, but each rank writes its own rows to its own file."""
-    with part_of_folder(place, suffix, comm) as path:
-        return write_file(path, suffix, blocks, Communicator(), exact_ids)
-
-
-def _write_text(
-    file: IO[bytes] | None, text_format: TextFormat, blocks: Iterator[OutputBlock], comm: Communicator
-) -> None:
-    first = list(itertools.islice(blocks, 1))
-    if file:
+        text_format, first = TEXT_FORMATS[suffix](exact_ids), list(itertools.islice(blocks, 1))
         file.write(text_format.head(list(first[0]) if first else []))
-    skipped = len(text_format.row_separator)  # before the first row only
-    for block in itertools.chain(first, blocks):
-        for piece in gathered_bytes(text_format.rows(block), comm):
-            if file and len(piece):
+        skipped = len(text_format.row_separator)  # before the first row only
+        for block in itertools.chain(first, blocks):
+            for piece in filter(len, gathered_bytes(text_format.rows(block), comm)):
                 file.write(piece[skipped:].data)
                 skipped = 0
-    if file:
         file.write(text_format.tail)
+        return text_format.escaped_formulas
 
 
 def _gathered_tables(blocks: Iterable[OutputBlock], comm: Communicator) -> Iterator[Any]:
@@ -72,8 +53,7 @@ def _gathered_tables(blocks: Iterable[OutputBlock], comm: Communicator) -> Itera
                 yield from tables
 
 
-def _write_parquet(file: IO[bytes] | None, tables: Iterator[Any]) -> None:
-    """Only the first rank has a file and gets tables, but all must run `tables` to its end."""
+def _write_parquet(file: IO[bytes], tables: Iterator[Any]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -81,8 +61,6 @@ def _write_parquet(file: IO[bytes] | None, tables: Iterator[Any]) -> None:
     for first in tables:  # an empty table may not know its columns' types
         if len(first):
             break
-    if file is None:
-        return
     # For a road graph's components, dictionaries of the numbers took 57 MB more and five times as long.
     text_columns = [name for name in first.column_names if not is_number(first[name])]
     with pq.ParquetWriter(

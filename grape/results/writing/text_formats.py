@@ -23,8 +23,10 @@ class TextFormat:
 
     row_separator = b""  # `rows` puts it before every row, and the writer leaves out the first
     tail = b""
+    separator = ","
     missing = ""
-    infinite_integer = ""
+    infinite_integer = "inf"
+    booleans_as = "uint8"  # the Arrow type whose spelling they take
 
     def __init__(self, exact_ids: bool) -> None:
         self.exact_ids = exact_ids
@@ -38,13 +40,11 @@ class TextFormat:
 
     def _row(self, columns: dict[str, Any]) -> list[Any]:
         """The pieces of a row: its columns, and the strings around them."""
-        raise NotImplementedError
+        pieces = [piece for text in columns.values() for piece in (self.separator, text)]
+        return [*pieces[1:], "\n"]
 
     def _quoted(self, text: Any) -> Any:
         raise NotImplementedError
-
-    def _booleans(self, values: Any) -> Any:
-        return values.cast("uint8").cast("large_string")
 
     def _with_infinities(self, values: Any, text: Any) -> Any:
         """The text of a column of floats of which some are infinite or NaN."""
@@ -56,7 +56,7 @@ class TextFormat:
 
         values = cells.values
         if pa.types.is_boolean(values.type):
-            text = self._booleans(values)
+            text = values.cast(self.booleans_as).cast("large_string")
         elif is_number(values):
             text = values.cast("large_string")
             if pa.types.is_floating(values.type) and pc.is_finite(values).false_count:
@@ -69,13 +69,8 @@ class TextFormat:
 
 
 class Csv(TextFormat):
-    infinite_integer = "inf"
-
     def head(self, names: list[str]) -> bytes:
         return (",".join(self._quoted(text_of(names)).to_pylist()) + "\n").encode() if names else b""
-
-    def _row(self, columns: dict[str, Any]) -> list[Any]:
-        return _separated(columns, ",")
 
     def _quoted(self, text: Any) -> Any:
         import pyarrow.compute as pc
@@ -93,11 +88,9 @@ class Csv(TextFormat):
 class Ldbc(TextFormat):
     """As LDBC Graphalytics' reference outputs: no header, and a space between the columns."""
 
+    separator = " "
     missing = "-"
     infinite_integer = str(2**63 - 1)
-
-    def _row(self, columns: dict[str, Any]) -> list[Any]:
-        return _separated(columns, " ")
 
     def _quoted(self, text: Any) -> Any:
         return _quoted_where(text, r'[\s",;|]|^[#%{]|^$')
@@ -113,6 +106,7 @@ class Json(TextFormat):
     tail = b"\n]\n"
     missing = "null"
     infinite_integer = '"inf"'
+    booleans_as = "bool"
 
     def head(self, names: list[str]) -> bytes:
         return b"["
@@ -132,9 +126,6 @@ class Json(TextFormat):
                 text = pc.replace_substring(text, chr(code), f"\\u{code:04x}")
         return concatenated('"', text, '"')
 
-    def _booleans(self, values: Any) -> Any:
-        return values.cast("large_string")
-
     def _with_infinities(self, values: Any, text: Any) -> Any:
         import pyarrow.compute as pc
 
@@ -142,11 +133,6 @@ class Json(TextFormat):
 
 
 TEXT_FORMATS: dict[str, type[TextFormat]] = {".csv": Csv, ".txt": Ldbc, ".json": Json}
-
-
-def _separated(columns: dict[str, Any], separator: str) -> list[Any]:
-    pieces = [piece for text in columns.values() for piece in (separator, text)]
-    return [*pieces[1:], "\n"]
 
 
 def _quoted_where(text: Any, pattern: str) -> Any:
