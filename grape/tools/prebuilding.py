@@ -7,7 +7,6 @@ import functools
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -20,7 +19,7 @@ from grape.mpi.communicator import Communicator
 from grape.mpi.in_process import run_in_process
 from grape.mpi.launcher import leave_job
 from grape.request import RunRequest
-from grape.tools.warming import warm_algorithm, warm_partitioner, warm_variables, write_samples
+from grape.tools.warming import warm_algorithm, warm_partitioner, warm_variables
 
 ALGORITHMS = ("sssp", "bfs", "wcc", "pagerank", "dijkstra")  # the last has what a user's queue needs
 MOST_PROCESSES = 4
@@ -28,16 +27,10 @@ MOST_PROCESSES = 4
 
 def prebuild(folder: Path) -> None:
     """What the user's cache has already is taken from there, so only a machine's first build compiles."""
-    entries: dict[Path, bytes] = {}
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        ProcessPoolExecutor(min(MOST_PROCESSES, os.cpu_count() or 1)) as pool,
-    ):
-        samples = write_samples(Path(scratch))
-        jobs = [warm_variables, *(functools.partial(_warm, name, samples) for name in ALGORITHMS)]
-        jobs.append(functools.partial(_warm_default_partitioner, samples))
-        for used in pool.map(_entries_used_by, jobs):
-            entries |= used
+    with ProcessPoolExecutor(min(MOST_PROCESSES, os.cpu_count() or 1)) as pool:
+        jobs = [warm_variables, *(functools.partial(_warm, name) for name in ALGORITHMS)]
+        jobs.append(functools.partial(run_in_process, 2, functools.partial(warm_partitioner, "auto")))
+        entries = {name: data for used in pool.map(_entries_used_by, jobs) for name, data in used.items()}
     if folder.exists():
         shutil.rmtree(folder)
     for name, data in entries.items():
@@ -45,22 +38,18 @@ def prebuild(folder: Path) -> None:
         (folder / name).write_bytes(data)
 
 
-def _entries_used_by(job: Callable[[], None]) -> dict[Path, bytes]:
+def _entries_used_by(job: Callable[[], object]) -> dict[Path, bytes]:
     with cache.recording() as entries:
         job()
     return entries
 
 
-def _warm(algorithm: str, samples: list[Path]) -> None:
+def _warm(algorithm: str) -> None:
     """Files on two ranks, and a graph in memory on one."""
-    refusal = run_in_process(2, functools.partial(warm_algorithm, algorithm, samples))[0]
+    refusal = run_in_process(2, functools.partial(warm_algorithm, algorithm, repair=False))[0]
     if refusal:
         raise GrapeError(f"{algorithm} could not be compiled ahead: {refusal}")
     run_job(RunRequest.of(algorithm, "lesmis", {}), Timeline(Communicator()))
-
-
-def _warm_default_partitioner(samples: list[Path]) -> None:
-    run_in_process(2, functools.partial(warm_partitioner, "auto", samples))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Filling the kernel cache ahead, by running plugins on small graphs of each kind that has its own machine code."""
 
 import itertools
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,9 @@ from grape.plugin.state import Variable
 from grape.plugin.traits import Plugin
 from grape.request import RunRequest
 
-VERTICES = 48
+# A vertex has 3 edges if they are read with direction and 6 if not, so a plugin that picks its kernel by the degree
+# meets a sparse graph and a denser one.
+_RING = [(u + 1, (u + step) % 48 + 1) for u in range(48) for step in (1, 2, 7)]
 LATTICE = "road:40"  # large enough for a partitioner to coarsen it
 
 # A kernel is compiled for each type in which weights are kept, and ids take another path if they are sparse or text.
@@ -38,47 +41,30 @@ class _Idle(Algorithm):
         pass
 
 
-def write_samples(folder: Path) -> list[Path]:
-    """Edge lists without weights, and with weights of each width.
-
-    A vertex has 3 edges if they are read with direction and 6 if not, so a plugin that picks its kernel by the degree
-    meets a sparse graph and a denser one.
-    """
-    pairs = [(u, (u + step) % VERTICES) for u in range(VERTICES) for step in (1, 2, 7)]
-    paths = []
-    for number, (weight, id_form) in enumerate(_WEIGHTS_AND_IDS):
-        paths.append(folder / f"sample-{number}.txt")
-        paths[-1].write_text("".join(f"{id_form.format(u + 1)} {id_form.format(v + 1)}{weight}\n" for u, v in pairs))
-    return paths
-
-
-def warm_algorithm(name: str, samples: list[Path], comm: Communicator) -> str | None:
-    """Gives the reason if the plugin took none of the samples."""
-    plugin = registry.find("algorithm", name, Plugin)
-    if plugin._traits.acyclic:
-        samples = [*samples, *map(_without_cycles, samples)]
-    requests = []
-    for sample, directed, setting in itertools.product(samples, (False, True), _settings(plugin)):
-        parameters = setting | _distinct_vertices(plugin, sample)
-        graph = _with_columns(plugin, sample)
-        # Fragments that are ranges of ids, and those that are not, find a vertex's owner in different ways.
-        cut = {"partitioner": "hash" if directed else "range", "fragments": max(2, comm.size)}
-        options = cut if issubclass(plugin, Algorithm) else {}
-        requests.append(RunRequest.of(name, graph, parameters, directed=directed, **options))
-    return _refusal_of_all(requests, comm)
-
-
-def warm_repair(name: str, samples: list[Path], comm: Communicator) -> None:
-    """What keeps the algorithm's answer current under updates, if anything does."""
-    plugin = registry.find("algorithm", name, Plugin)
-    if not (issubclass(plugin, Algorithm) and declares_repair(plugin)):
-        return
-    updates = samples[0].with_name("updates.csv")
-    updates.write_text(_UPDATES)
-    options = {"updates": updates, "partitioner": "hash", "fragments": max(2, comm.size)}
-    parameters = next(_settings(plugin))
-    graph = _with_columns(plugin, samples[0])
-    _refusal_of_all([RunRequest.of(name, graph, parameters, directed=d, **options) for d in (False, True)], comm)
+def warm_algorithm(name: str, comm: Communicator, repair: bool = True) -> str | None:
+    """Also its `repair`, if it has one. Gives the reason if the plugin took none of the samples."""
+    plugin, requests = registry.find("algorithm", name, Plugin), []
+    parameters, settings = parameters_of(plugin), list(_settings(plugin))
+    columns = Needs.of(plugin, {key: parameter.default for key, parameter in parameters.items()}).columns
+    ends = [key for key, parameter in parameters.items() if parameter.kind is Vertex and parameter.default is REQUIRED]
+    shapes = [_RING, _RING[: len(_RING) // 2]] if plugin._traits.acyclic else [_RING]  # half does not lead round
+    with tempfile.TemporaryDirectory(prefix="grape-") as folder:  # each rank writes the same files on its own host
+        for edges, (weight, id_form) in itertools.product(shapes, _WEIGHTS_AND_IDS):
+            sample = _written(Path(folder, f"sample-{len(requests)}.txt"), edges, weight, id_form, columns)
+            # By default a source and a target would be one vertex, and nothing would be searched.
+            vertices = {key: id_form.format(number) for number, key in enumerate(ends, 1)}
+            for directed, setting in itertools.product((False, True), settings):
+                # Fragments that are ranges of ids, and those that are not, find a vertex's owner in different ways.
+                cut = {"partitioner": "hash" if directed else "range", "fragments": max(2, comm.size)}
+                options = cut if issubclass(plugin, Algorithm) else {}
+                requests.append(RunRequest.of(name, sample, setting | vertices, directed=directed, **options))
+        refusal = _refusal_of_all(requests, comm)
+        if repair and not refusal and issubclass(plugin, Algorithm) and declares_repair(plugin):
+            sample, updates = requests[0].graph.source, Path(folder, "updates.csv")
+            updates.write_text(_UPDATES)
+            cut = {"updates": updates, "partitioner": "hash", "fragments": max(2, comm.size)}
+            _refusal_of_all([RunRequest.of(name, sample, settings[0], directed=d, **cut) for d in (False, True)], comm)
+    return refusal
 
 
 def warm_variables() -> None:
@@ -92,12 +78,13 @@ def warm_variables() -> None:
     run_job(RunRequest.of(plugin, "karate", {}), Timeline(Communicator()))
 
 
-def warm_partitioner(name: str, samples: list[Path], comm: Communicator) -> str | None:
-    requests = [
-        RunRequest.of("wcc", graph, directed=directed, partitioner=name, fragments=8)
-        for graph, directed in itertools.product((samples[0], LATTICE), (False, True))
-    ]
-    return _refusal_of_all(requests, comm)
+def warm_partitioner(name: str, comm: Communicator) -> str | None:
+    with tempfile.TemporaryDirectory(prefix="grape-") as folder:
+        requests = [
+            RunRequest.of("wcc", graph, directed=directed, partitioner=name, fragments=8)
+            for graph, directed in itertools.product((_written(Path(folder, "sample.txt")), LATTICE), (False, True))
+        ]
+        return _refusal_of_all(requests, comm)
 
 
 def _settings(plugin: type[Plugin]) -> Iterator[dict[str, Any]]:
@@ -113,30 +100,15 @@ def _settings(plugin: type[Plugin]) -> Iterator[dict[str, Any]]:
         yield patterns | switches
 
 
-def _distinct_vertices(plugin: type[Plugin], sample: Path) -> dict[str, str]:
-    """By default a source and a target would be one vertex, and nothing would be searched."""
-    needed = [name for name, p in parameters_of(plugin).items() if p.kind is Vertex and p.default is REQUIRED]
-    return dict(zip(needed, sample.read_text().split()[:2], strict=False))
-
-
-def _with_columns(plugin: type[Plugin], sample: Path) -> Path:
-    """The sample, or a copy with numbers in the edge columns that the plugin reads by default."""
-    defaults = {name: parameter.default for name, parameter in parameters_of(plugin).items()}
-    columns = Needs.of(plugin, defaults).columns
-    if not columns:
-        return sample
-    rows = [line.split() for line in sample.read_text().splitlines()]
-    header = ["source", "target", "weight"][: len(rows[0])] + list(columns)
-    rows = [row + [str(number)] * len(columns) for number, row in enumerate(rows)]
-    sample.with_suffix(".csv").write_text("".join(",".join(row) + "\n" for row in (header, *rows)))
-    return sample.with_suffix(".csv")
-
-
-def _without_cycles(sample: Path) -> Path:
-    """The first half of a sample's edges do not lead round to its start."""
-    lines, half = sample.read_text().splitlines(keepends=True), sample.with_stem(f"{sample.stem}-acyclic")
-    half.write_text("".join(lines[: len(lines) // 2]))
-    return half
+def _written(
+    path: Path, edges: list[tuple[int, int]] = _RING, weight: str = "", id_form: str = "{}", columns: Sequence[str] = ()
+) -> Path:
+    """An edge list, with numbers in the edge columns that a plugin reads by default."""
+    lines = [" ".join(["source target", *["weight"] * bool(weight), *columns])] if columns else []
+    for number, (u, v) in enumerate(edges):
+        lines.append(f"{id_form.format(u)} {id_form.format(v)}{weight}{f' {number}' * len(columns)}")
+    path.write_text("\n".join(lines) + "\n")
+    return path
 
 
 def _refusal_of_all(requests: list[RunRequest], comm: Communicator) -> str | None:

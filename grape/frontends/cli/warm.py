@@ -1,13 +1,11 @@
 """`grape warm`."""
 
 import argparse
-import tempfile
 import time
-from pathlib import Path
 
 from grape.mpi.world import world
 from grape.plugin import registry
-from grape.tools.warming import warm_algorithm, warm_partitioner, warm_repair, warm_variables, write_samples
+from grape.tools.warming import warm_algorithm, warm_partitioner, warm_variables
 
 
 def warm_command(arguments: argparse.Namespace) -> None:
@@ -16,13 +14,9 @@ def warm_command(arguments: argparse.Namespace) -> None:
     if not arguments.algorithms:
         warm_variables()
         work += [(name, warm_partitioner) for name in sorted(registry.names("partitioner"))]
-    with tempfile.TemporaryDirectory(prefix="grape-") as folder:  # each rank writes the same files on its own host
-        samples = write_samples(Path(folder))
-        for name, warm in work:
-            began = time.perf_counter()
-            refusal = warm(name, samples, comm)
-            if warm is warm_algorithm and not refusal:
-                warm_repair(name, samples, comm)
-            if comm.rank == 0:
-                outcome = f"skipped: {refusal}" if refusal else f"ready, {time.perf_counter() - began:.1f} s"
-                print(f"{name:<20} {outcome}", flush=True)
+    for name, warm in work:
+        began = time.perf_counter()
+        refusal = warm(name, comm)
+        if comm.rank == 0:
+            outcome = f"skipped: {refusal}" if refusal else f"ready, {time.perf_counter() - began:.1f} s"
+            print(f"{name:<20} {outcome}", flush=True)
