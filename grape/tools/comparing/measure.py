@@ -1,17 +1,13 @@
 """Loading a graph once, and measuring each partitioner or shuffle on it."""
 
-import time
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from grape.engine.observers.timeline import Timeline, peak_megabytes
 from grape.engine.shuffles.replicated import check_replicas
 from grape.errors import GrapeError
 from grape.graph.partition import Partition
 from grape.jobs.loading import read_graph
-from grape.kernels.kernel import Kernel
 from grape.loading.building.cutting import cut
 from grape.loading.building.graph import Graph
 from grape.loading.building.partitioning import Assignment, assign, find_partitioner, name_and_parameters, partitioned
@@ -23,7 +19,7 @@ from grape.tools.comparing.advice import partitioner_advice, shuffle_advice
 from grape.tools.comparing.comparison import Comparison, Row
 from grape.tools.comparing.drawing import Drawing
 from grape.tools.comparing.quality import quality
-from grape.tools.comparing.timing import Timing
+from grape.tools.comparing.timing import timed
 from grape.tools.comparing.trials import Trials
 
 
@@ -87,9 +83,14 @@ def _partitioner_row(
 ) -> Row:
     comm, name = timeline.comm, registry.title(options.partitioner)
     timeline.status = f"{name}, {options.fragments} fragments"
+
+    def assigned(own: Timeline) -> Assignment:
+        with own.stage("partition"):
+            return assign(graph, options, comm)
+
     try:
         with comm.together():
-            (owner, count, name, order), timing = _timed_assignment(graph, options, comm)
+            (owner, count, name, order), timing = timed(assigned, "partition", comm)
     except (GrapeError, MemoryError) as error:
         reason = str(error).rpartition("\n")[2] or "out of memory"
         return {"partitioner": name, "fragments": options.fragments, "skipped": reason}
@@ -101,21 +102,6 @@ def _partitioner_row(
     if drawing:
         drawing.owners[name, count] = comm.allgatherv(owner).tolist()
     return row
-
-
-def _timed_assignment(graph: Graph, options: PartitionOptions, comm: Communicator) -> tuple[Assignment, Timing]:
-    latest: list[Assignment] = []
-
-    def timed_run() -> float:
-        comm.barrier()
-        began, compiled_before = time.perf_counter(), Kernel.seconds
-        latest[:] = [assign(graph, options, comm)]
-        mine = np.array([time.perf_counter() - began, Kernel.seconds - compiled_before])
-        seconds, compiling = comm.allreduce(mine, np.maximum)
-        return max(float(seconds - compiling), 0.0)
-
-    timing = Timing.measured(timed_run)
-    return latest[0], timing
 
 
 def _shuffle_rows(partition: Partition, trials: Trials, replicas: int | None, timeline: Timeline) -> list[Row]:

@@ -2,8 +2,12 @@
 
 import statistics
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from grape.engine.observers.timeline import Timeline
+from grape.mpi.communicator import Communicator
+
+T = TypeVar("T")
 MOST_REPEATS = 7
 FEWEST_REPEATS = 3
 ENOUGH_SECONDS = 0.5  # repeats beyond the fewest stop once they have taken this long
@@ -19,15 +23,6 @@ class Timing(NamedTuple):
     median: float
     least: float
     most: float
-
-    @classmethod
-    def measured(cls, timed_run: Callable[[], float]) -> "Timing":
-        """`timed_run` does the work, and gives seconds that all ranks agree on."""
-        warm_up = timed_run()  # it pays for imports and cold caches
-        times = [warm_up] if warm_up >= LONG_SECONDS else [timed_run() for _ in range(FEWEST_REPEATS)]
-        while len(times) < MOST_REPEATS and sum(times) < ENOUGH_SECONDS:
-            times.append(timed_run())
-        return cls(statistics.median(times), min(times), max(times))
 
     @classmethod
     def in_row(cls, row: dict[str, Any], key: str) -> "Timing":
@@ -46,3 +41,17 @@ class Timing(NamedTuple):
     def seems_below(self, other: "Timing") -> bool:
         """Whether the medians are too far apart to call them equal."""
         return max(self.median * LEVEL_RATIO, self.median + LEAST_SECONDS) < other.median
+
+
+def timed(work: Callable[[Timeline], T], stage: str, comm: Communicator) -> tuple[T, Timing]:
+    """What the work gives, and how long this stage of it takes, on which all ranks agree."""
+    times: list[float] = []
+    while True:
+        timeline = Timeline(comm)
+        outcome = work(timeline)
+        times.append(timeline.totals()["seconds"][stage])
+        repeats = times[1:] or times  # the first run pays for imports and cold caches
+        is_enough = len(repeats) >= FEWEST_REPEATS and sum(repeats) >= ENOUGH_SECONDS
+        if times[0] >= LONG_SECONDS or is_enough or len(repeats) == MOST_REPEATS:
+            return outcome, Timing(statistics.median(repeats), min(repeats), max(repeats))
+        del outcome  # before the next one takes its memory

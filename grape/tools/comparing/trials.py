@@ -18,7 +18,7 @@ from grape.request import CompareRequest
 from grape.results.agreement import distributed_difference
 from grape.results.answer import Answer
 from grape.tools.comparing.comparison import Row
-from grape.tools.comparing.timing import Timing
+from grape.tools.comparing.timing import timed
 
 
 class Trials:
@@ -37,17 +37,13 @@ class Trials:
 
     def run(self, partition: Partition, options: RunOptions, name: str) -> Row:
         """The figures of the algorithm on these fragments, which an error calls by `name`."""
-        latest: list[tuple[Query, Answer]] = []
 
-        def timed_run() -> float:
-            latest.clear()
+        def evaluated(timeline: Timeline) -> tuple[Query, Answer]:
             partition.derived.clear()  # each run pays for its own preparation
-            timeline, query = Timeline(self._comm), Query(self.plugin, self.values, self._seed)
-            latest.append((query, evaluate(query, partition, options, timeline)[0]))
-            return timeline.totals()["seconds"]["evaluate"]
+            query = Query(self.plugin, self.values, self._seed)
+            return query, evaluate(query, partition, options, timeline)[0]
 
-        timing = Timing.measured(timed_run)
-        query, answer = latest[0]
+        (query, answer), timing = timed(evaluated, "evaluate", self._comm)
         self._check(answer, name)
         return {
             "supersteps": query.superstep,

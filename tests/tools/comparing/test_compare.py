@@ -119,7 +119,7 @@ def test_the_advice_says_why_less_volume_lost():
 
 
 def test_the_table_marks_the_winner_defines_its_columns_and_says_that_the_answers_agreed(monkeypatch):
-    monkeypatch.setattr(Timing, "measured", lambda timed_run: Timing(1, 1, 1 + 0 * timed_run()))
+    monkeypatch.setattr("grape.tools.comparing.timing.Timing", lambda *measured: Timing(1, 1, 1))
     flags = ["--fragments", "2,3", "--partitioners", "hash,metis:tries=1", "--algorithm", "dijkstra", "--source", 0]
     printed = commands.grape("compare", "karate", *flags, "--directed", "--report", "r.html", "--json", "rows.json")
     winner = recommended(commands.loaded("rows.json"))[0]
