@@ -13,16 +13,6 @@ from grape.graph.ids import id_numbers
 from grape.random import mix
 
 
-def as_read(ids: Ids) -> Array:
-    """A stream cannot know whether a later id is text, so each id is an integer if it is a plain one."""
-    if isinstance(ids, np.ndarray):
-        return ids
-    values, is_integer = id_numbers(ids)
-    found = np.array(ids.to_pylist(), object)
-    found[is_integer] = values[is_integer]
-    return found
-
-
 def id_hashes(ids: Ids, seed: int) -> Array:
     return mix(seed, id_numbers(ids)[0])
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.extensions.reducers.degrees import DegreeCounter
-from grape.extensions.reducers.hashes import as_read, edge_hashes, id_hashes
+from grape.extensions.reducers.hashes import edge_hashes, id_hashes
 from grape.graph.cells import Ids, as_text, text_of
+from grape.graph.ids import id_numbers
 from grape.loading.source import EdgeBatch, Source
 from grape.mpi.communicator import Communicator
 from grape.plugin.reducer import Edges, Vertices
@@ -83,8 +84,14 @@ class Stream:
 
 
 def stream_ids(ids: Ids, source: Source) -> Array:
-    """The ids as a reducer gets them from a stream of this source."""
-    return np.array(as_text(ids).to_pylist(), object) if source.text_ids else as_read(ids)
+    """The ids as a reducer gets them. A stream cannot know whether a later id is text, so a plain integer is one."""
+    if isinstance(ids, np.ndarray) and not source.text_ids:
+        return ids
+    found = np.array(as_text(ids).to_pylist(), object)
+    if not source.text_ids:
+        values, is_integer = id_numbers(ids)
+        found[is_integer] = values[is_integer]
+    return found
 
 
 def _is_greater(a: int | str, b: int | str) -> bool:
