@@ -1,15 +1,16 @@
 """How queries name vertices, and the blocks of them that are replicated together.
 
 Each rank lists the vertices that it owns in the order of their ids. A vertex's *position* is its place in all
-those lists, one rank's after another. Its rank and its block follow from that by arithmetic.
+those lists, one rank's after another. Its rank follows from that by arithmetic, and so does its block, which goes by
+the position of its first vertex.
 """
 
 import numpy as np
 
-from grape.arrays import Array, starts_of
+from grape.arrays import Array
 from grape.graph.numbering import translated
 from grape.graph.partition import Partition
-from grape.graph.ranges import Ranges, index_type
+from grape.graph.ranges import index_type
 from grape.graph.rows import Adjacency, joined_rows, picked_rows
 from grape.mpi.communicator import Communicator
 
@@ -23,8 +24,6 @@ class Blocks:
     def __init__(self, partition: Partition, size: int, comm: Communicator) -> None:
         self._partition, self._size, self._comm = partition, size, comm
         self.ranges = partition.row_ranges(comm.size)
-        self._block_ranges = Ranges(starts_of((np.diff(self.ranges.starts) + size - 1) // size))
-        self.count = self._block_ranges.total
         self.mine = self.ranges.of(comm.rank)
         dtype = index_type(self.ranges.total)
         self._item_bytes = dtype.itemsize
@@ -59,17 +58,11 @@ class Blocks:
         return 2 * HEADER + self._item_bytes * lengths.astype(np.int64)
 
     def block_of(self, positions: Array) -> Array:
-        ranks = self.ranges.homes(positions)
-        return self._block_ranges.starts[ranks] + (positions - self.ranges.starts[ranks]) // self._size
+        return positions - (positions - self.ranges.starts[self.ranges.homes(positions)]) % self._size
 
-    def first_of(self, blocks: Array) -> Array:
-        """The position of each block's first vertex."""
-        ranks = self._block_ranges.homes(blocks)
-        return self.ranges.starts[ranks] + (blocks - self._block_ranges.starts[ranks]) * self._size
-
-    def members_from(self, firsts: Array) -> Array:
-        """How many vertices the blocks have that start at these positions."""
-        return np.minimum(self._size, self.ranges.starts[self.ranges.homes(firsts) + 1] - firsts)
+    def members_of(self, blocks: Array) -> Array:
+        """How many vertices each block has."""
+        return np.minimum(self._size, self.ranges.starts[self.ranges.homes(blocks) + 1] - blocks)
 
     def _positions_at(self, fragments: Array, numbers: Array) -> Array:
         return self.ranges.fetch(self._positions, self._partition.first_rows[fragments] + numbers, self._comm)

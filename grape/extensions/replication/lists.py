@@ -22,6 +22,8 @@ class NeighborLists:
     begins: Array
     lengths: Array
     block_bytes: Array  # of each vertex's block, or 0 until `learn_sizes` has asked
+    marks: Array  # for a search, and all False between searches
+    queue: Array  # for a search
 
     def __init__(self, blocks: Blocks, comm: Communicator) -> None:
         self._blocks, self._comm = blocks, comm
@@ -47,6 +49,7 @@ class NeighborLists:
             more = (0, max(len(self.positions) - len(self.begins), len(self.begins) // 4))
             self.begins = np.pad(self.begins, more, constant_values=-1)
             self.lengths, self.block_bytes = np.pad(self.lengths, more), np.pad(self.block_bytes, more)
+            self.marks, self.queue = np.pad(self.marks, more), np.pad(self.queue, more)
         return codes
 
     def learn_sizes(self, vertices: Array) -> None:
@@ -62,7 +65,7 @@ class NeighborLists:
         A request is a vertex's place on its rank. For the block that starts there, it is that number's complement.
         """
         blocks = self._blocks
-        firsts = np.concatenate([self.positions[vertices], blocks.first_of(replicas)])
+        firsts = np.concatenate([self.positions[vertices], replicas])
         ranks = blocks.ranges.homes(firsts)
         requests = (firsts - blocks.ranges.starts[ranks]).astype(np.int32)
         requests[len(vertices) :] = ~requests[len(vertices) :]
@@ -99,9 +102,9 @@ class NeighborLists:
         blocks = self._blocks
         own = np.arange(blocks.mine.start, blocks.mine.stop)
         self._numbering = Numbering([own, blocks.own.targets, np.array([0, blocks.ranges.total - 1])])
-        self.begins = np.empty(0, np.int64)
-        self.lengths = np.empty(0, np.int32)
-        self.block_bytes = np.empty(0, np.int64)
+        self.begins = self.block_bytes = np.empty(0, np.int64)
+        self.lengths = self.queue = np.empty(0, np.int32)
+        self.marks = np.empty(0, np.bool_)
         self.codes_of(own)
 
     def _forget_unlisted(self) -> None:
@@ -118,7 +121,7 @@ class NeighborLists:
 
     def _members(self, firsts: Array, requests: Array) -> Array:
         """How many lists each request stands for."""
-        return np.where(requests < 0, self._blocks.members_from(firsts), 1)
+        return np.where(requests < 0, self._blocks.members_of(firsts), 1)
 
     def _reply(self, requests: Array, counts: Array) -> tuple[Adjacency, Array]:
         places = np.where(requests < 0, ~requests, requests).astype(np.int64)

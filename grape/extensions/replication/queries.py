@@ -58,9 +58,7 @@ class Server:
     def __init__(self, blocks: Blocks, ledger: Ledger, factor: float, room: float, comm: Communicator) -> None:
         self._blocks, self.ledger, self._factor, self._room, self._comm = blocks, ledger, factor, room, comm
         self.lists = NeighborLists(blocks, comm)
-        self._first_partition = comm.rank * blocks.count
-        self._marks = np.zeros(0, np.bool_)  # all False between uses
-        self._queue = np.zeros(0, np.int32)
+        self._first_partition = comm.rank * blocks.ranges.total
         self.trace: list[Array] = []  # for each window, rows of (partition, its bytes, result bytes)
         self.replicas = 0
 
@@ -83,24 +81,23 @@ class Server:
         So each vertex is expanded once, with the most hops that any query has left there.
         """
         order = np.argsort(-hops, kind="stable")
-        sources, hops, lists = self._codes(sources[order]), hops[order], self.lists
-        self._fit_scratch()
+        sources, hops, lists = self.lists.codes_of(sources[order]), hops[order], self.lists
         head = tail = started = hops_left = 0
         while True:
             if head == tail:
                 hops_left = int(hops[started]) if started < len(sources) else 0
             if hops_left:
                 joining = int(np.count_nonzero(hops[started:] >= hops_left))
-                tail = _enqueue(sources[started : started + joining], self._marks, self._queue, tail)
+                tail = _enqueue(sources[started : started + joining], lists.marks, lists.queue, tail)
                 started += joining
-            frontier, head = self._queue[head:tail], tail
+            frontier, head = lists.queue[head:tail], tail
             if not self._comm.any(hops_left > 0):
                 break
             self._request(frontier[frontier >= lists.own])
             hops_left = max(hops_left - 1, 0)
             if hops_left:
-                tail = _expand(frontier, lists.begins, lists.lengths, lists.pool, self._marks, self._queue, tail)
-        self._marks[self._queue[:tail]] = False
+                tail = _expand(frontier, lists.begins, lists.lengths, lists.pool, lists.marks, lists.queue, tail)
+        lists.marks[lists.queue[:tail]] = False
 
     def count(self, sources: Array, hops: Array) -> Array:
         """How many vertices each query reaches."""
@@ -114,18 +111,9 @@ class Server:
         self._search(sources, hops, counts, found)
         return self._blocks.indices_of(self.lists.positions[found])
 
-    def _codes(self, sources: Array) -> Array:
-        return (sources - self._blocks.mine.start).astype(np.int32)
-
-    def _fit_scratch(self) -> None:
-        """Have a mark and a place in the queue for every vertex that has a code."""
-        missing = len(self.lists.begins) - len(self._marks)
-        if missing > 0:
-            self._marks, self._queue = np.pad(self._marks, (0, missing)), np.pad(self._queue, (0, missing))
-
     def _search(self, sources: Array, hops: Array, counts: Array, found: Array) -> None:
-        lists, codes = self.lists, self._codes(sources)
-        _search(codes, hops, lists.begins, lists.lengths, lists.pool, self._marks, self._queue, counts, found)
+        lists, codes = self.lists, self.lists.codes_of(sources)
+        _search(codes, hops, lists.begins, lists.lengths, lists.pool, lists.marks, lists.queue, counts, found)
 
     def _request(self, remote: Array) -> None:
         """Put the requests for these vertices' lists to the strategy, and fetch what it decides on."""
@@ -144,7 +132,6 @@ class Server:
         singles = remote[(lists.begins[remote] < 0) & ~np.isin(asked, replicas)[block_of]]
         if self._comm.any(len(singles) + len(replicas) > 0):
             lists.fetch(singles, replicas)
-            self._fit_scratch()
 
     def _window(self, rows: Array) -> Window:
         return Window(rows[:, 0], rows[:, 1] * self._factor, rows[:, 2].astype(np.float64))

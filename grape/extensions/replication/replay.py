@@ -1,11 +1,9 @@
 """Replaying a trace of requests under each strategy."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from grape.arrays import Array
 from grape.extensions.replication.ledger import Ledger
 from grape.extensions.replication.strategies import Window
 from grape.loading.text.records import Records, coded, runs_of
@@ -15,22 +13,10 @@ from grape.places import Location
 COLUMNS = ["window", "partition", "partition_bytes", "result_bytes"]
 
 
-@dataclass
-class Trace:
-    windows: list[Array]  # the rows of each
-    partitions: Array
-    partition_bytes: Array
-    result_bytes: Array
-
-    def priced(self, factor: float) -> list[Window]:
-        return [
-            Window(self.partitions[at], self.partition_bytes[at] * factor, self.result_bytes[at]) for at in self.windows
-        ]
-
-
-def read_trace(path: Location) -> Trace:
+def read_trace(path: Location) -> list[Window]:
+    """A replica costs its partition's bytes, until the window is `priced`."""
     records = Records(path, COLUMNS)
-    numbers = {name: records.numbers(name, negative=False) for name in COLUMNS[2:] if name in records.columns}
+    numbers = {name: records.numbers(name, negative=False) for name in COLUMNS[2:]}
     read: dict[str, list[Any]] = {name: [] for name in COLUMNS}
     for rows in records:
         for name, column in records.columns.items():
@@ -39,8 +25,12 @@ def read_trace(path: Location) -> Trace:
             )
     for column_of_numbers in numbers.values():
         column_of_numbers.finish(Communicator())
-    sizes = (np.concatenate([np.empty(0), *read[name]]) for name in numbers)
-    return Trace(runs_of(coded(read["window"])), coded(read["partition"]), *sizes)
+    columns = coded(read["partition"]), *(np.concatenate([np.empty(0), *read[name]]) for name in numbers)
+    return [Window(*(column[at] for column in columns)) for at in runs_of(coded(read["window"]))]
+
+
+def priced(windows: list[Window], factor: float) -> list[Window]:
+    return [Window(window.partitions, window.costs * factor, window.sizes) for window in windows]
 
 
 def replay(windows: list[Window], strategy: Any, seed: int = 0) -> float:

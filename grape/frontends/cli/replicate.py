@@ -6,7 +6,8 @@ import math
 from grape.display import aligned
 from grape.errors import GrapeError, PluginError
 from grape.extensions.replication.ledger import check_factor
-from grape.extensions.replication.replay import Trace, read_trace, replay
+from grape.extensions.replication.replay import priced, read_trace, replay
+from grape.extensions.replication.strategies import Window
 from grape.frontends.cli import text
 from grape.mpi.communicator import Communicator
 from grape.places import path_of
@@ -25,7 +26,7 @@ def replicate_command(arguments: argparse.Namespace) -> None:
     check_writable([arguments.plot, arguments.json], [arguments.trace], Communicator())
 
     trace = read_trace(path_of(arguments.trace))
-    windows = trace.priced(arguments.factor)
+    windows = priced(trace, arguments.factor)
     costs, skipped = {}, []
     for name in dict.fromkeys([*_BASELINES, *(chosen or sorted(registry.names("strategy")))]):
         try:
@@ -42,15 +43,16 @@ def replicate_command(arguments: argparse.Namespace) -> None:
     rows = [("strategy", "cost", "saving", "to optimal")]
     for name, cost in costs.items():
         rows.append((name, f"{cost:,.0f}", f"{_saving(costs, name):.1%}", f"{_ratio(cost, costs['optimal']):.3f}"))
-    requests = text.counted(len(trace.partitions), "request")
+    requests = text.counted(sum(map(len, trace)), "request")
     print(f"{requests} in {text.counted(len(windows), 'window')}, factor {arguments.factor:g}")
     print("\n".join([*aligned(rows), *skipped]))
     print("The saving is against the better of never and always.")
 
 
-def _plot_savings(place: str, trace: Trace, strategies: list[str], factor: float, seed: int) -> None:
+def _plot_savings(place: str, trace: list[Window], strategies: list[str], factor: float, seed: int) -> None:
     factors = [(factor or 1) * 10 ** (step / 3) for step in range(-4, 5)]
-    sweep = [{name: replay(windows, name, seed) for name in strategies} for windows in map(trace.priced, factors)]
+    traces = (priced(trace, factor) for factor in factors)
+    sweep = [{name: replay(windows, name, seed) for name in strategies} for windows in traces]
     shown = [name for name in strategies if name not in ("never", "always")]
     lines = {name: [100 * _saving(costs, name) for costs in sweep] for name in shown}
     saving = "saving against the better of never and always, %"
