@@ -43,7 +43,7 @@ class _Idle(Algorithm):
 
 def warm_algorithm(name: str, comm: Communicator, repair: bool = True) -> str | None:
     """Also its `repair`, if it has one. Gives the reason if the plugin took none of the samples."""
-    plugin, requests = registry.find("algorithm", name, Plugin), []
+    plugin, requests = registry.find("algorithm", name, Plugin), list[RunRequest]()
     parameters, settings = parameters_of(plugin), list(_settings(plugin))
     columns = Needs.of(plugin, {key: parameter.default for key, parameter in parameters.items()}).columns
     ends = [key for key, parameter in parameters.items() if parameter.kind is Vertex and parameter.default is REQUIRED]
@@ -62,8 +62,9 @@ def warm_algorithm(name: str, comm: Communicator, repair: bool = True) -> str | 
         if repair and not refusal and issubclass(plugin, Algorithm) and declares_repair(plugin):
             sample, updates = requests[0].graph.source, Path(folder, "updates.csv")
             updates.write_text(_UPDATES)
-            cut = {"updates": updates, "partitioner": "hash", "fragments": max(2, comm.size)}
-            _refusal_of_all([RunRequest.of(name, sample, settings[0], directed=d, **cut) for d in (False, True)], comm)
+            changing = {"updates": updates, "partitioner": "hash", "fragments": max(2, comm.size)}
+            requests = [RunRequest.of(name, sample, settings[0], directed=d, **changing) for d in (False, True)]
+            _refusal_of_all(requests, comm)
     return refusal
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from collections.abc import Callable
 
 from grape.mpi.world import world
 from grape.plugin import registry
@@ -10,7 +11,8 @@ from grape.tools.warming import warm_algorithm, warm_partitioner, warm_variables
 
 def warm_command(arguments: argparse.Namespace) -> None:
     comm = world()
-    work = [(name, warm_algorithm) for name in arguments.algorithms or sorted(registry.names("algorithm"))]
+    names = arguments.algorithms or sorted(registry.names("algorithm"))
+    work: list[tuple[str, Callable[..., str | None]]] = [(name, warm_algorithm) for name in names]
     if not arguments.algorithms:
         warm_variables()
         work += [(name, warm_partitioner) for name in sorted(registry.names("partitioner"))]

@@ -5,7 +5,7 @@ The text is made a block of rows at a time, as for tables, because XML libraries
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 from xml.sax.saxutils import quoteattr
 
 import numpy as np
@@ -111,16 +111,18 @@ def write_graph(
     with file_of_first_rank(place, comm) as file:
         file.write(graph_format.head(_after(1, first_vertices), _after(2, first_edges), directed).encode())
         for block in itertools.chain([first_vertices], vertices):
-            lines = graph_format.vertices(_text(next(iter(block.values()))), _after(1, block))
-            file.writelines(gathered_bytes(bytes_of(lines), comm))
+            _write(file, graph_format.vertices(_text(next(iter(block.values()))), _after(1, block)), comm)
         file.write(graph_format.between)
         for block in itertools.chain([first_edges], edges):
             sources, targets = map(_text, itertools.islice(block.values(), 2))
             numbers = written + comm.exscan(np.array([len(sources)])) + np.arange(len(sources))
             written += comm.sum(len(sources))
-            lines = graph_format.edges(as_text(numbers), sources, targets, _after(2, block))
-            file.writelines(gathered_bytes(bytes_of(lines), comm))
+            _write(file, graph_format.edges(as_text(numbers), sources, targets, _after(2, block)), comm)
         file.write(graph_format.tail)
+
+
+def _write(file: IO[bytes], lines: Any, comm: Communicator) -> None:
+    file.writelines(piece.data for piece in gathered_bytes(bytes_of(lines), comm))
 
 
 def _after(count: int, block: OutputBlock) -> OutputBlock:
