@@ -24,6 +24,7 @@ class Facts:
         differing: `weight` and the edge columns, where repeats differed in them and were merged without any rule.
         direction_is_known: False if the graph is undirected only because nothing said otherwise.
         listed_from_both_ends: Whether the input had each undirected edge from both ends, which then counts once.
+        alike_from_both_ends: `weight` and the edge columns in which both listings agree, if both are kept.
         weights_were_named: Whether `--weight-column` chose the weights.
         weights_are_counts: Whether the weights count the lines of a file that has none.
         totals_were_replaced: Whether an update has set the weight of an edge where it might have added to it.
@@ -51,6 +52,7 @@ class Facts:
     differing: list[str] = field(default_factory=list)
     direction_is_known: bool = True
     listed_from_both_ends: bool = False
+    alike_from_both_ends: list[str] = field(default_factory=list)
     weights_were_named: bool = False
     weights_are_counts: bool = False
     totals_were_replaced: bool = False

@@ -58,6 +58,14 @@ class Needs(NamedTuple):
         """Whether repeats differed in the weight or in a column, and the least was kept without anyone saying so."""
         return column in facts.differing and self.repeats(facts.repeats_rule, facts.weighted) != "min"
 
+    def counts_edges_twice(self, facts: Facts) -> bool:
+        """Whether the graph has each edge from both ends, told apart only by data that the plugin does not read."""
+        read = {"weight", *self.columns} if self.weights and facts.weighted else set(self.columns)
+        if facts.repeats_rule or not facts.repeats or self.repeats(None, facts.weighted) not in ("sum", "keep"):
+            return False
+        reads_all_together = len(read) == len(facts.data_columns) > 1
+        return read <= set(facts.alike_from_both_ends) and not reads_all_together
+
     def check(self, facts: Facts) -> None:
         """Refuse a graph that lacks what the plugin needs."""
         if facts.lightest < 0 and self.weights and not self.traits.negative_weights:
@@ -73,6 +81,11 @@ class Needs(NamedTuple):
             raise GrapeError(
                 f"an update has replaced the weight of an edge of {facts.name}, whose repeats this algorithm adds up. "
                 "Load the graph with --repeats sum to have updates add to the totals, or replace weights by `set`"
+            )
+        if self.counts_edges_twice(facts):
+            raise GrapeError(
+                f"{facts.name} lists each edge from both ends, and the two differ only in data that this run does not "
+                f"read. Pass --repeats min to take each edge once, or --repeats {self.repeats()} to take every listing"
             )
         for column in self.columns:
             if column not in facts.edge_columns and facts.edges:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from grape.graph.vertex_map import VertexMap
 from grape.loading.building.adjacency import ArcList, RowBlock, collect, row_lengths
 from grape.loading.building.id_checks import check_ids, check_listed
 from grape.loading.building.interning import Interner
-from grape.loading.building.repeats import Tally, are_listed_from_both_ends, merged, sort_and_merge, stored_rule
+from grape.loading.building.repeats import Tally, merged, mirrored, sort_and_merge, stored_rule
 from grape.loading.options import ReadOptions
 from grape.loading.source import EdgeBatch, Source
 from grape.mpi.communicator import Communicator
@@ -117,10 +118,8 @@ def graph_of(
     """Sort the arcs into rows, and count up the rest of the `facts`. With `both_ways`, add each arc's reverse."""
     facts = replace(facts, vertex_columns=list(vertex_map.columns), edge_columns=list(edge_columns))
     asked, rule = facts.repeats_rule, stored_rule(facts, default_rule)
-    if both_ways and not asked and rule in ("sum", "keep") and are_listed_from_both_ends(arcs, comm):
-        arcs.pieces = [some.without(arcs.indices[some.sources] > arcs.indices[some.targets]) for some in arcs.pieces]
-        facts.notes = [*facts.notes, "each edge is listed from both ends, and counts once"]
-        facts.listed_from_both_ends = True
+    if both_ways and not asked and rule in ("sum", "keep"):
+        _take_each_edge_once(arcs, facts, comm)
     if rule == "sum":
         arcs.empty = arcs.empty.astype(np.float64)
 
@@ -142,6 +141,17 @@ def graph_of(
     facts.repeats_rule = None if asked == "refuse" else asked
     facts.lightest = 1.0  # so that it is found anew
     return Graph(after_merging(facts, [block.rows], tally, rule, comm), vertex_map, edge_columns, block, degrees)
+
+
+def _take_each_edge_once(arcs: ArcList, facts: Facts, comm: Communicator) -> None:
+    """If every edge is listed from both ends, drop one listing. Both stay if they differ in some of their data."""
+    *by_column, in_all = mirrored(arcs, comm)
+    if in_all:
+        arcs.pieces = [some.without(arcs.indices[some.sources] > arcs.indices[some.targets]) for some in arcs.pieces]
+        facts.notes = [*facts.notes, "each edge is listed from both ends, and counts once"]
+        facts.listed_from_both_ends = True
+    elif any(by_column):
+        facts.alike_from_both_ends = list(compress(facts.data_columns, by_column))
 
 
 def with_repeats_merged(graph: Graph, rule: str | None, comm: Communicator) -> Graph:

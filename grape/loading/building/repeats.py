@@ -66,25 +66,31 @@ def merged(rows: Adjacency, vertices: int, rule: str | None, first: int = 0) -> 
     )
 
 
-def are_listed_from_both_ends(arcs: ArcList, comm: Communicator) -> bool:
-    """Whether the arcs, with their data, are the same as their reverses. They are compared by a sum of hashes."""
-    mine = [_hash_both_ways(*piece, arcs.indices) for piece in arcs.pieces]
-    rising, falling = comm.allreduce(np.array(mine, np.uint64).reshape(-1, 2).sum(axis=0, dtype=np.uint64))
-    return bool(rising == falling != 0)
+def mirrored(arcs: ArcList, comm: Communicator) -> Array:
+    """Whether the arcs are the same as their reverses: with each column of their data alone, and last with all of it.
+
+    They are compared by sums of hashes.
+    """
+    sums = np.zeros((2, arcs.empty.shape[1] + 1), np.uint64)
+    for piece in arcs.pieces:
+        _add_hashes(*piece, arcs.indices, sums)
+    falling, rising = comm.allreduce(sums)
+    return (rising == falling) & (rising != 0)
 
 
 @compiled
-def _hash_both_ways(sources: Array, targets: Array, data: Array, indices: Array) -> tuple[np.uint64, np.uint64]:
-    """The sum over the arcs that lead to a higher index, and the sum over those that lead to a lower one."""
-    rising = falling = u64(0)
+def _add_hashes(sources: Array, targets: Array, data: Array, indices: Array, sums: Array) -> None:
+    """`sums` has a row for the arcs that lead to a lower index, and one for those that lead to a higher."""
     for i in range(len(sources)):
         near, far = indices[u64(sources[i])], indices[u64(targets[i])]
-        digest = _stirred(_stirred(u64(1), u64(min(near, far))), u64(max(near, far)))
-        for c in range(data.shape[1]):
-            digest = _stirred(digest, np.float64(data[i, c]).view(np.uint64))
-        rising += digest * u64(near < far)
-        falling += digest * u64(near > far)
-    return rising, falling
+        if near != far:
+            way, whole = u64(near < far), u64(0)
+            ends = _stirred(_stirred(u64(1), u64(min(near, far))), u64(max(near, far)))
+            for c in range(data.shape[1]):
+                digest = _stirred(ends, np.float64(data[i, c]).view(np.uint64))
+                sums[way, c] += digest
+                whole = _stirred(whole, digest) if c else digest
+            sums[way, data.shape[1]] += whole if data.shape[1] else ends
 
 
 @compiled

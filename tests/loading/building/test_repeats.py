@@ -82,6 +82,28 @@ def test_an_undirected_file_that_lists_each_edge_from_both_ends_has_each_once():
     assert grape.run(strength, frame([*both, ("a", "c", 1)])).to_dict()["a"] == 11
 
 
+def strengths_of_two_listings(comm, directed):
+    edges = [("a", "b", 5, "x"), ("b", "a", 5, "y"), ("b", "c", 2, "x"), ("c", "b", 2, "z")]
+    both, strength = frame(edges, ("source", "target", "weight", "label")), declaring(repeats="sum")
+    with grape.load(both, directed=directed) as loaded:
+        for plugin in (strength, declaring(multigraph=True)):
+            with pytest.raises(grape.GrapeError, match=r"from both ends.*--repeats min"):
+                grape.run(plugin, loaded, directed=False)
+        runs = [
+            grape.run(strength, both),
+            grape.run(strength, loaded, directed=False, repeats="min"),
+            grape.run(declaring(repeats="min"), loaded, directed=False),
+            grape.run(strength, loaded, directed=False, repeats="sum"),
+            grape.run(declaring(multigraph=True, edge_columns=("label",)), loaded, directed=False),
+        ]
+        return [list(result.to_dict().values()) for result in runs]
+
+
+@pytest.mark.parametrize("directed", [True, False])
+def test_listings_from_both_ends_that_differ_in_an_unread_column_are_not_added_up_unasked(directed):
+    assert on_ranks(strengths_of_two_listings, 2, directed) == [[5, 7, 2]] * 3 + [[10, 14, 4]] * 2
+
+
 @pytest.mark.parametrize("plugin", [Unsaid, InPython])
 @pytest.mark.parametrize("load", [lambda table: table, grape.load])
 def test_a_plugin_that_has_not_said_is_refused_only_where_it_reads_weights_that_differ(plugin, load):
