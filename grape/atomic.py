@@ -33,24 +33,32 @@ def _local_file(place: Path) -> Iterator[IO[bytes]]:
     """
     path = place.resolve()
     draft = draft_beside(path)
-    try:
+    with writing_to(place):
         try:
             descriptor, named = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), False
         except (AttributeError, OSError):
             descriptor, named = os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o666), True
-        with open(descriptor, "wb") as file:
-            copy_permissions(path, descriptor)
-            yield file
-            sync_file(file)
-            if not named:
-                os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor, follow_symlinks=True)
-        draft.replace(path)
-        sync_folder(path.parent)
+        try:
+            with open(descriptor, "wb") as file:
+                copy_permissions(path, descriptor)
+                yield file
+                sync_file(file)
+                if not named:
+                    os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor, follow_symlinks=True)
+            draft.replace(path)
+            sync_folder(path.parent)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+@contextmanager
+def writing_to(place: Path) -> Iterator[None]:
+    """What the system refuses within this block is told as this place's fault."""
+    try:
+        yield
     except OSError as error:
         raise GrapeError(f"{place}: cannot be written: {error.strerror or error}") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def draft_beside(path: AnyLocation) -> AnyLocation:

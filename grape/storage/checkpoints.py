@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
+from grape.atomic import writing_to
 from grape.engine.computation import Computation, Observer
 from grape.engine.observers.timeline import Timeline
 from grape.engine.query import Query
@@ -162,13 +163,11 @@ class Recovery(Observer):
 
     def _claim_folder(self) -> None:
         folder = self._folder
-        try:
+        with writing_to(folder):
             if not (folder / LOCK).exists() and not (folder / _JOB).exists() and any(folder.glob("*")):
                 raise GrapeError(f"{folder}: it holds other files than checkpoints. Name a new or empty folder")
             make_private(folder)
             self._exits.enter_context(self._lock.held())
-        except OSError as error:
-            raise GrapeError(f"{folder}: cannot be written: {error.strerror}") from None
         has_progress = self._snapshots() or (folder / JOURNAL).exists()
         if has_progress and not (self._options.resume or (folder / _FINISHED).exists()):
             raise GrapeError(f"{folder}: it has checkpoints of an unfinished job. Pass --resume, or delete the folder")

@@ -3,7 +3,7 @@
 What belongs to the engine is saved as a reference, so a view of a variable comes back as a view.
 """
 
-import io
+import os
 import pickle
 import types
 from collections.abc import Callable, Mapping
@@ -48,16 +48,17 @@ def check_savable(state: FragmentState) -> None:
     for name, value in vars(state.plugin).items():
         try:
             if name != PARTS:
-                _Saver(_Discard(), state).dump(value)
+                with open(os.devnull, "wb") as nowhere:
+                    _Saver(nowhere, state).dump(value)
         except Exception as error:
             raise GrapeError(
                 f"self.{name} cannot be saved in a checkpoint: {error}. Keep only what pickle can save on self"
             ) from None
 
 
-def load_plugin(file: IO[bytes], state: FragmentState) -> Any:
-    """The pickle, with its references resolved to the fragment's own variables."""
-    return _Loader(file, state, state.parts.__getitem__).load()
+def load_plugin(file: IO[bytes], state: FragmentState, part: Callable[[str], Any], is_outdated: bool) -> Any:
+    """`part` gives what a reference to a declaration becomes. An outdated pickle may name what is gone."""
+    return (_OutdatedLoader if is_outdated else _Loader)(file, state, part).load()
 
 
 def restore_plugin(saved: Mapping[str, Any], state: FragmentState) -> None:
@@ -68,16 +69,6 @@ def restore_plugin(saved: Mapping[str, Any], state: FragmentState) -> None:
     vars(state.plugin).update(saved["attributes"], **{PARTS: state.parts})
     for name, (offsets, items) in saved["offered"].items():
         state.parts[name].offer(offsets, items)
-
-
-def load_outdated(file: IO[bytes], state: FragmentState, variables: Mapping[str, Array] | None) -> Any:
-    """A pickle of an earlier version of the plugin. Its references are to the saved `variables`, or to its own."""
-    return _OutdatedLoader(file, state, state.parts.__getitem__ if variables is None else variables.get).load()
-
-
-class _Discard(io.RawIOBase):
-    def write(self, data: Any) -> int:
-        return memoryview(data).nbytes
 
 
 class _Saver(cloudpickle.Pickler):
@@ -106,7 +97,6 @@ class _Saver(cloudpickle.Pickler):
 
 class _Loader(pickle.Unpickler):
     def __init__(self, file: IO[bytes], state: FragmentState, part: Callable[[str], Any]) -> None:
-        """`part` gives a variable, or any other declaration's part, by name."""
         super().__init__(file)
         self._own, self._part = {"g.": state.g, "self.": state.plugin, **arrays_of(state.g)}, part
 

@@ -3,7 +3,7 @@
 import json
 import zlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from grape.atomic import atomic_file
 from grape.errors import GrapeError
@@ -13,17 +13,12 @@ class NewerVersion(GrapeError):
     """A file from a later release. It is not damaged, and must not be replaced."""
 
 
-class Sealed(NamedTuple):
-    version: int
-    content: dict[str, Any]
-
-
 def write_sealed(path: Path, version: int, content: dict[str, Any]) -> None:
     with atomic_file(path) as file:
         file.write(sealed(version, content))
 
 
-def read_sealed(path: Path, version: int, kind: str) -> Sealed:
+def read_sealed(path: Path, version: int, kind: str) -> tuple[int, dict[str, Any]]:
     try:
         data = path.read_bytes()
     except OSError:
@@ -36,7 +31,8 @@ def sealed(version: int, content: dict[str, Any]) -> bytes:
     return json.dumps({"version": version, "crc32": _seal(content), "content": content}).encode()
 
 
-def unsealed(data: bytes, path: Path, version: int, kind: str) -> Sealed:
+def unsealed(data: bytes, path: Path, version: int, kind: str) -> tuple[int, dict[str, Any]]:
+    """The format version that was found, which is `version` at most, and the content."""
     try:
         found = json.loads(data)
         if found["version"] > version:
@@ -45,7 +41,7 @@ def unsealed(data: bytes, path: Path, version: int, kind: str) -> Sealed:
                 "that this release reads. Upgrade grape-pie"
             )
         if found["crc32"] == _seal(found["content"]):
-            return Sealed(found["version"], dict(found["content"]))
+            return found["version"], dict(found["content"])
     except (ValueError, KeyError, TypeError):
         pass
     raise GrapeError(f"{path}: the {kind} is damaged: this file is unreadable or its checksum is wrong")

@@ -13,14 +13,13 @@ from typing import IO, Any
 import numpy as np
 
 from grape.arrays import Array, distinct
-from grape.atomic import atomic_file, sync_folder
+from grape.atomic import atomic_file, sync_folder, writing_to
 from grape.engine.computation import Computation
 from grape.engine.fragment_state import FragmentState
 from grape.engine.status import Status
 from grape.engine.worker import Worker
 from grape.errors import GrapeError
 from grape.mpi.communicator import Communicator
-from grape.plugin.algorithm import defines
 from grape.plugin.state import declared
 from grape.storage import pickling
 from grape.storage.migrations import built_ins, checkpoint_1
@@ -40,10 +39,8 @@ def save_snapshot(folder: Path, computation: Computation) -> None:
     comm, levels = computation.comm, list(_levels(computation))[::-1]
     if comm.rank == 0:
         shutil.rmtree(folder, ignore_errors=True)
-        try:
+        with writing_to(folder):
             folder.mkdir()
-        except OSError as error:
-            raise GrapeError(f"{folder}: cannot be written: {error.strerror}") from None
     comm.barrier()
     checksums: dict[str, int] = {}
     for level in levels:
@@ -96,38 +93,30 @@ class Snapshot:
 
         Gives False for a built-in that cannot go on from it, and leaves the computation before its PEval.
         """
-        plugin, status = computation.query.plugin, self._status(0)
-        version, parameters = self.plugin_version or 0, computation.query.parameters
-        built_in = None if defines(plugin, "upgrade") else built_ins.upgrade_of(plugin, version, parameters)
-        if not (built_in or defines(plugin, "upgrade")):
-            computation.query.superstep = self.superstep  # later checkpoints must have later numbers
+        query = computation.query
+        upgrade = built_ins.upgrade_of(query.plugin, self.plugin_version or 0, query.parameters)
+        if upgrade is None:
+            query.superstep = self.superstep  # later checkpoints must have later numbers
             return False
         self._restore_counts(computation)
-        if built_in:
-            computation.on_each_worker(self._upgrade_built_in, built_in, status)
-        else:
-            computation.on_each_worker(self._call_upgrade)
+        computation.on_each_worker(self._upgrade_fragments, upgrade)
         computation.finish_superstep()
         return True
 
-    def _call_upgrade(self, worker: Worker) -> None:
-        calls = [(state, (self.plugin_version, *self._outdated_state(state))) for state in worker.fragments]
-        worker.call_each("upgrade", calls)
-
-    def _upgrade_built_in(self, worker: Worker, upgrade: built_ins.Upgrade, status: Status) -> None:
+    def _upgrade_fragments(self, worker: Worker, upgrade: built_ins.Upgrade) -> None:
         if upgrade.is_restored:
             self._restore_fragments(worker, is_outdated=True)
         calls = []
         for state in worker.fragments:
             if upgrade.is_restored:
-                saved = built_ins.Saved(vars(state.plugin), {}, state.share_of(worker.changed), status)
+                saved = built_ins.Saved(vars(state.plugin), {}, state.share_of(worker.changed), self._status(0))
             else:
-                saved = built_ins.Saved(*self._outdated_state(state), status)
+                saved = self._outdated_state(state)
             vars(state.plugin)["upgrade"] = functools.partial(upgrade.go_on, state.plugin)
             calls.append((state, (saved,)))
         worker.call_each("upgrade", calls)
         for state in worker.fragments:
-            del state.plugin.upgrade
+            vars(state.plugin).pop("upgrade", None)
 
     def _status(self, level: int) -> Status:
         return Status(**{name: flag for name, flag in self.levels[level].items() if name != "superstep"})
@@ -139,9 +128,8 @@ class Snapshot:
     def _restore_fragments(self, worker: Worker, is_outdated: bool = False) -> None:
         """An outdated plugin gets what is saved of the declarations that it still has."""
         for state in worker.fragments:
-            load = functools.partial(pickling.load_outdated, variables=None) if is_outdated else pickling.load_plugin
-            saved = self._load_pickle(state, load)
-            arrays = self._load_arrays(state, lambda: saved)  # noqa: B023
+            saved = self._pickled(state, state.parts.__getitem__, is_outdated)
+            arrays = checkpoint_1.engine_arrays(saved) if self._version < 2 else self._arrays(state)
             if is_outdated:
                 names = declared(type(state.plugin))
                 arrays = {key: array for key, array in arrays.items() if key.partition("/")[2] in names}
@@ -149,22 +137,23 @@ class Snapshot:
             restore_arrays(arrays, worker, state)
         finish_restoring(worker)
 
-    def _outdated_state(self, state: FragmentState) -> tuple[dict[str, Any], dict[str, Array], Array]:
-        arrays = self._load_arrays(state, lambda: self._load_pickle(state, pickling.load_outdated, {}))
-        variables = {name: values.reshape(-1).view(np.uint8) for name, values in group(arrays, "variables").items()}
-        attributes = self._load_pickle(state, pickling.load_outdated, variables)["attributes"]
+    def _outdated_state(self, state: FragmentState) -> built_ins.Saved:
+        """Its references are to the saved variables, and not to the plugin's present ones."""
+        variables: dict[str, Array] = {}
+        load = functools.partial(self._pickled, state, variables.get, is_outdated=True)
+        arrays = checkpoint_1.engine_arrays(load()) if self._version < 2 else self._arrays(state)
+        variables |= {name: values.reshape(-1).view(np.uint8) for name, values in group(arrays, "variables").items()}
+        attributes = load()["attributes"]
         for name, value in group(arrays, "aggregates").items():
             attributes[name] = types.SimpleNamespace(value=value[()])
         changed = distinct(np.concatenate([np.empty(0, np.int32), *group(arrays, "altered").values()]))
-        return attributes, variables, changed
+        return built_ins.Saved(attributes, variables, changed, self._status(0))
 
-    def _load_pickle(self, state: FragmentState, load: Callable[..., Any], *arguments: Any) -> Any:
+    def _pickled(self, state: FragmentState, part: Callable[[str], Any], is_outdated: bool) -> Any:
         with (self.folder / f"{_stem(state)}.pickle").open("rb") as file:
-            return load(file, state, *arguments)
+            return pickling.load_plugin(file, state, part, is_outdated)
 
-    def _load_arrays(self, state: FragmentState, pickled: Callable[[], Any]) -> dict[str, Array]:
-        if self._version < 2:
-            return checkpoint_1.engine_arrays(pickled())
+    def _arrays(self, state: FragmentState) -> dict[str, Array]:
         with np.load(self.folder / f"{_stem(state)}.npz") as archive:
             return dict(archive)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from grape.atomic import sync_folder
+from grape.atomic import sync_folder, writing_to
 from grape.errors import GrapeError
 from grape.graph.cells import text_of
 from grape.graph.columns import ColumnType
@@ -50,13 +50,23 @@ def save_store(partition: Partition, path: Path, comm: Communicator, schema: Sch
     is_new = not comm.any(path.exists())
     try:
         with comm.together():
-            _make_folder(data)
-            everyone = comm.gather(_save_files(partition, data, comm.rank))
+            with writing_to(path):
+                data.mkdir(parents=True, exist_ok=True)
+            files, columns = _save_files(partition, data, comm.rank)
+            everyone = comm.gather(files)
             if comm.rank == 0:
-                files = {name: entry for theirs in everyone for name, entry in theirs.items()}
                 sync_folder(path)
-                contents = {"schema": vars(schema or Schema()), "data": data.name, "files": files}
-                write_sealed(path / MANIFEST, VERSION, _description(partition) | contents)
+                manifest = {
+                    "facts": dataclasses.asdict(partition.facts),
+                    "partitioner": partition.partitioner,
+                    "order_is_stated": partition.order_is_stated,
+                    "sizes": partition.sizes.tolist(),
+                    "weights": partition.weights.tolist(),
+                    "schema": vars(schema or Schema()),
+                    "data": data.name,
+                    "files": {name: entry for theirs in everyone for name, entry in theirs.items()},
+                }
+                write_sealed(path / MANIFEST, VERSION, manifest | columns)
     except Exception:
         if comm.rank == 0:
             shutil.rmtree(path if is_new else data, ignore_errors=True)
@@ -114,52 +124,27 @@ def open_store(path: Path, comm: Communicator) -> Partition:
     return partition
 
 
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise GrapeError(f"{folder.parent}: cannot be written: {error.strerror}") from None
+def _save_files(partition: Partition, folder: Path, rank: int) -> tuple[dict[str, Entry], dict[str, list[Any]]]:
+    """Write this rank's fragments, and its shares of the vertices and of the dictionaries.
 
-
-def _columns(partition: Partition) -> dict[str, dict[str, ColumnType]]:
-    vertex_columns = {name: kind for name, (kind, _) in partition.vertex_map.columns.items()}
-    return {"vertex": vertex_columns, "edge": partition.edge_columns}
-
-
-def _dictionary_table(of: str, column: int) -> str:
-    return f"{of}-dictionary-{column}"
-
-
-def _save_files(partition: Partition, folder: Path, rank: int) -> dict[str, Entry]:
-    """Write this rank's fragments, and its shares of the vertices and of the dictionaries."""
-    vertex_map = partition.vertex_map
+    Gives the manifest's entries for these files, and its lists of columns.
+    """
+    vertex_map, listed = partition.vertex_map, {}
     shares = [share for _, share in vertex_map.columns.values()]
     files = save_share(folder, "vertices", vertex_map.ranges.of(rank), vertex_map.share(rank), shares)
-    for of, columns in _columns(partition).items():
-        for number, kind in enumerate(columns.values()):
+    vertex_columns = {name: kind for name, (kind, _) in vertex_map.columns.items()}
+    for of, columns in (("vertex", vertex_columns), ("edge", partition.edge_columns)):
+        described = listed[f"{of}_columns"] = list[Any]()
+        for number, (name, kind) in enumerate(columns.items()):
+            table = None
             if kind.dictionary is not None:
-                ranges, entries = kind.dictionary
-                files |= save_share(folder, _dictionary_table(of, number), ranges.of(rank), entries, [])
+                table, (ranges, entries) = f"{of}-dictionary-{number}", kind.dictionary
+                files |= save_share(folder, table, ranges.of(rank), entries, [])
+            described.append((name, kind.kind, table))
     for fragment in partition.fragments:
         name = f"fragment-{fragment.number}.bin"
         files[name] = save_arrays(folder / name, {"indices": fragment.indices, **fragment.rows._asdict()})
-    return files
-
-
-def _description(partition: Partition) -> dict[str, Any]:
-    description = {
-        "facts": dataclasses.asdict(partition.facts),
-        "partitioner": partition.partitioner,
-        "order_is_stated": partition.order_is_stated,
-        "sizes": partition.sizes.tolist(),
-        "weights": partition.weights.tolist(),
-    }
-    for of, columns in _columns(partition).items():
-        description[f"{of}_columns"] = [
-            (name, kind.kind, None if kind.dictionary is None else _dictionary_table(of, number))
-            for number, (name, kind) in enumerate(columns.items())
-        ]
-    return description
+    return files, listed
 
 
 def _column_types(

@@ -11,7 +11,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.engine.status import Status
-from grape.plugin.algorithm import Algorithm
+from grape.plugin.algorithm import Algorithm, defines
 from grape.plugin.fragment import Fragment
 
 
@@ -41,6 +41,9 @@ def is_built_in(plugin: type[Algorithm]) -> bool:
 
 
 def upgrade_of(plugin: type[Algorithm], version: int, parameters: dict[str, Any]) -> Upgrade | None:
+    """The plugin's own `upgrade`, or else what takes its place here."""
+    if defines(plugin, "upgrade"):
+        return Upgrade(lambda instance, g, saved: plugin.upgrade(instance, g, version, *saved[:3]), False)
     upgrade = _UPGRADES.get((_built_in(plugin) or "", version))
     return upgrade if upgrade and upgrade.suits(parameters) else None
 
