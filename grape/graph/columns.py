@@ -47,11 +47,7 @@ class ColumnType:
 
     def is_missing(self, held: Array) -> Array:
         """Which vertices have no value."""
-        if self.kind == FLOAT:
-            return np.isnan(held)
-        if self.kind == INTEGER:
-            return np.zeros(len(held), np.bool_)
-        return held == (MISSING_TIME if self.kind == TIMES else 0)
+        return np.isnan(held) if self.kind in (FLOAT, INTEGER) else held == self.missing
 
     def decoder(self, held: Array, comm: Communicator) -> "Decoder":
         """What it takes to decode these numbers without other ranks. Collective."""

@@ -12,7 +12,7 @@ from grape.graph.editable_rows import EditableRows
 from grape.graph.facts import Facts
 from grape.graph.ids import VertexIds
 from grape.graph.numbering import Numbering
-from grape.graph.ranges import Ranges
+from grape.graph.ranges import Ranges, index_type
 from grape.graph.routing import grouped
 from grape.graph.rows import Adjacency
 from grape.graph.vertex_map import VertexMap
@@ -99,9 +99,6 @@ class Partition:
         """The fragment that owns each vertex, and the vertex's local number in it. Collective."""
         return self.directory.locate(indices, comm)
 
-    def held_by(self, rank: int) -> list[int]:
-        return list(np.flatnonzero(self.holder == rank).tolist())
-
     @cached_property
     def first_rows(self) -> Array:
         """Where each fragment starts, if all inner vertices are listed by rank, by fragment and by local number."""
@@ -109,6 +106,12 @@ class Partition:
         firsts = np.empty(self.count, np.int64)
         firsts[order] = starts_of(self.sizes[order])[:-1]
         return firsts
+
+    def row_numbers(self, fragment: FragmentArrays) -> Array:
+        """Where each local vertex is in that list."""
+        inner = self.first_rows[fragment.number] + np.arange(fragment.inner)
+        outer = self.first_rows[fragment.outer_owners] + fragment.outer_numbers
+        return np.concatenate((inner, outer), dtype=index_type(self.facts.vertices))
 
     def row_ranges(self, ranks: int) -> Ranges:
         """Each rank's range of that list."""

@@ -64,6 +64,12 @@ class Adjacency(NamedTuple):
         """These rows have no spare room, unlike `EditableRows`."""
         return self
 
+    def between(self, begin: int, end: int) -> "Adjacency":
+        """The rows from `begin` up to `end`. They share this one's memory."""
+        offsets = self.offsets[begin : end + 1]
+        arcs = slice(offsets[0], offsets[-1])
+        return Adjacency(offsets - offsets[0] if offsets[0] else offsets, self.targets[arcs], self.data[arcs])
+
     def with_room_for(self, offsets: Array) -> "Adjacency":
         """Unfilled rows with these offsets, in the same types."""
         data = np.empty((offsets[-1], self.data.shape[1]), self.data.dtype)

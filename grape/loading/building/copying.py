@@ -80,12 +80,10 @@ def _gathered_rows(rows: list[Adjacency], partition: Partition, comm: Communicat
     """`rows` has those of each of this rank's fragments."""
     lengths, targets, data = [], [], []
     for fragment, own in zip(partition.fragments, rows, strict=True):
-        inner = partition.first_rows[fragment.number] + np.arange(fragment.inner)
-        outer = partition.first_rows[fragment.outer_owners] + fragment.outer_numbers
-        arcs = slice(own.offsets[fragment.inner])
-        lengths.append(np.diff(own.offsets[: fragment.inner + 1]))
-        targets.append(translated(own.targets[arcs], np.concatenate((inner, outer), dtype=np.int32)))
-        data.append(own.data[arcs])
+        inner = own.between(0, fragment.inner)
+        lengths.append(np.diff(inner.offsets))
+        targets.append(translated(inner.targets, partition.row_numbers(fragment)))
+        data.append(inner.data)
     offsets = starts_of(_of_all_ranks(lengths, np.empty(0, np.int64), comm))
     whole = Adjacency.without_data(offsets, _of_all_ranks(targets, np.empty(0, np.int32), comm))
     return whole._replace(data=_of_all_ranks(data, partition.empty, comm)) if partition.empty.shape[1] else whole

@@ -1,7 +1,7 @@
 """Cutting a graph into fragments: each row goes to its owner."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,17 +44,10 @@ def cut(
     return partition
 
 
-def by_fragment(rows: Adjacency, partition: Partition, rank: int) -> dict[int, Adjacency]:
+def by_fragment(rows: Adjacency, partition: Partition, rank: int) -> list[Adjacency]:
     """The rows of a rank's inner vertices, split among its fragments."""
-    numbers = partition.held_by(rank)
-    if len(numbers) == 1:
-        return {numbers[0]: rows}
-    starts, parts = starts_of(partition.sizes[numbers]), {}
-    for i, number in enumerate(numbers):
-        offsets = rows.offsets[starts[i] : starts[i + 1] + 1]
-        arcs = slice(offsets[0], offsets[-1])
-        parts[number] = Adjacency(offsets - offsets[0], rows.targets[arcs], rows.data[arcs])
-    return parts
+    starts = starts_of(partition.sizes[partition.holder == rank])
+    return [rows.between(begin, end) for begin, end in pairwise(starts)]
 
 
 def _sizes_and_weights(owners: Array, degrees: Array, count: int, comm: Communicator) -> tuple[Array, Array]:
@@ -67,50 +60,31 @@ def _sizes_and_weights(owners: Array, degrees: Array, count: int, comm: Communic
     return sizes, sizes + degree_sums
 
 
-class _Round(NamedTuple):
-    """Some rows of the block, and the rows that they become on their fragments' ranks."""
-
-    staying: Array
-    staying_at: Array
-    leaving: Array  # grouped by rank
-    leaving_at: Array
-    counts: Array  # of those leaving for each rank
-
-
 def _drafts(block: RowBlock, partition: Partition, comm: Communicator) -> list[Draft]:
     """Two passes in bounded rounds: the first tells each row's vertex and length, and the second moves it."""
+    size = len(partition.row_ranges(comm.size).of(comm.rank))
+    indices, offsets = np.empty(size, block.rows.targets.dtype), np.zeros(size + 1, np.int64)
+    for span, route, at in _rounds(block, partition, comm):
+        lengths = np.diff(block.rows.offsets[span.start : span.stop + 1])
+        indices[at] = route.send(np.arange(block.first + span.start, block.first + span.stop, dtype=indices.dtype))
+        offsets[at + 1] = route.send(lengths)
+    rows = block.rows.with_room_for(np.cumsum(offsets, out=offsets))
+    for span, route, at in _rounds(block, partition, comm):
+        moving = block.rows.between(span.start, span.stop)
+        if comm.any(route.counts[comm.rank] < len(route.order)):  # in a cut by ranges, most rounds have no row to send
+            moving = send_rows(picked_rows(moving, route.order), route.counts, comm)
+        copy_rows(moving, np.arange(len(at)), rows, rows.offsets[at])
+    numbers = np.flatnonzero(partition.holder == comm.rank)
+    inner = np.split(indices, np.cumsum(partition.sizes[numbers]))
+    parts = zip(numbers.tolist(), inner, by_fragment(rows, partition, comm.rank), strict=False)
+    return [Draft(number, len(own), own, own_rows) for number, own, own_rows in parts]
+
+
+def _rounds(block: RowBlock, partition: Partition, comm: Communicator) -> Iterator[tuple[slice, Route, Array]]:
+    """Some rows of the block, their way to their fragments' ranks, and which of this rank's rows arrive then."""
     spans = block.rows.rounds()
-    spans += [slice(0, 0)] * (comm.max(len(spans)) - len(spans))
-    offsets, size = block.rows.offsets, len(partition.row_ranges(comm.size).of(comm.rank))
-    indices, new_offsets = np.empty(size, block.rows.targets.dtype), np.zeros(size + 1, np.int64)
-    arrivals = []
-    for step in _rounds(spans, partition, comm):
-        indices[step.staying_at] = block.first + step.staying
-        new_offsets[step.staying_at + 1] = offsets[step.staying + 1] - offsets[step.staying]
-        lengths = offsets[step.leaving + 1] - offsets[step.leaving]
-        told = np.column_stack([step.leaving_at, block.first + step.leaving, lengths]).astype(indices.dtype)
-        at, vertices, lengths = comm.alltoallv(told, step.counts)[0].T
-        indices[at], new_offsets[at + 1] = vertices, lengths
-        arrivals.append(at.copy())
-    rows = block.rows.with_room_for(np.cumsum(new_offsets, out=new_offsets))
-    for step, at in zip(_rounds(spans, partition, comm), arrivals, strict=True):
-        copy_rows(block.rows, step.staying, rows, rows.offsets[step.staying_at])
-        arrived = send_rows(picked_rows(block.rows, step.leaving), step.counts, comm)
-        copy_rows(arrived, np.arange(len(at)), rows, rows.offsets[at])
-    drafts, begin = [], 0
-    for number, own in by_fragment(rows, partition, comm.rank).items():
-        inner = int(partition.sizes[number])
-        drafts.append(Draft(number, inner, indices[begin : begin + inner], own))
-        begin += inner
-    return drafts
-
-
-def _rounds(spans: list[slice], partition: Partition, comm: Communicator) -> Iterator[_Round]:
     first_on_rank = partition.first_rows - partition.row_ranges(comm.size).starts[partition.holder]
-    for span in spans:
+    for span in spans + [slice(0, 0)] * (comm.max(len(spans)) - len(spans)):
         fragments, numbers = partition.directory.locate_share(span, comm.rank)
-        ranks, at = partition.holder[fragments], first_on_rank[fragments] + numbers
-        staying, leaving = np.flatnonzero(ranks == comm.rank), np.flatnonzero(ranks != comm.rank)
-        route = Route(ranks[leaving], comm)
-        leaving = leaving[route.order]
-        yield _Round(span.start + staying, at[staying], span.start + leaving, at[leaving], route.counts)
+        route = Route(partition.holder[fragments], comm)
+        yield span, route, route.send(first_on_rank[fragments] + numbers)

@@ -1,19 +1,18 @@
 """The graph as loaded, before it is partitioned: each rank has the ids and the rows of one range of vertices."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import compress
+from typing import TypeAlias
 
 import numpy as np
 
 from grape.arrays import Array, narrowest, starts_of
 from grape.errors import GrapeError
-from grape.graph import ranges
-from grape.graph.cells import Cells
-from grape.graph.columns import EXACT_IN_FLOAT, FLOAT, INTEGER, MISSING_TIME, TIMES, ColumnType, typed
+from grape.graph.columns import EXACT_IN_FLOAT, FLOAT, INTEGER, TEXT, ColumnType, typed
 from grape.graph.facts import Facts
 from grape.graph.numbering import Numbering, translated
-from grape.graph.ranges import Ranges, index_type
+from grape.graph.ranges import Ranges, batches, index_type
 from grape.graph.rows import Adjacency, Arcs
 from grape.graph.vertex_map import VertexMap
 from grape.loading.building.adjacency import ArcList, RowBlock, collect, row_lengths
@@ -21,11 +20,12 @@ from grape.loading.building.id_checks import check_ids, check_listed
 from grape.loading.building.interning import Interner
 from grape.loading.building.repeats import Tally, merged, mirrored, sort_and_merge, stored_rule
 from grape.loading.options import ReadOptions
-from grape.loading.source import EdgeBatch, Source
+from grape.loading.source import EdgeBatch, Source, VertexBatch
 from grape.mpi.communicator import Communicator
 
 WEIGHT_TYPES = ("uint8", "float32", "float64")
 UNDIRECTED_BY_DEFAULT = "since --directed was not given"
+_Listed: TypeAlias = dict[tuple[str, ...], list[VertexBatch]]  # by the names of the columns that they came with
 
 
 @dataclass
@@ -39,24 +39,6 @@ class Graph:
     block_degrees: Array  # as NetworkX counts them: arcs in and out, and a loop twice
 
 
-@dataclass
-class _Vertices:
-    """Batches of vertices as they were read: the codes of their ids, and their columns."""
-
-    codes: list[Array] = field(default_factory=list)
-    columns: dict[str, list[Cells]] = field(default_factory=lambda: defaultdict(list))
-
-
-@dataclass
-class _Edges:
-    """Batches of edges as they were read, with the codes of their ends."""
-
-    sources: list[Array] = field(default_factory=list)
-    targets: list[Array] = field(default_factory=list)
-    weights: list[Array | None] = field(default_factory=list)
-    columns: dict[str, list[Cells]] = field(default_factory=lambda: defaultdict(list))
-
-
 def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Graph:
     """Read the batches, number the vertices in the order of their ids, and sort the arcs into rows."""
     interner = Interner()
@@ -68,8 +50,8 @@ def load_graph(source: Source, options: ReadOptions, comm: Communicator) -> Grap
         raise GrapeError(f"{source.name}: the graph has no vertices. The file is empty, or has no edge in it")
     facts = facts_of_source(source, options)
     facts.notes += check_ids(vertex_map, source, comm)
-    vertex_map.columns = _vertex_columns(listed, indices, vertex_map, source.name, source.finds_times, comm)
-    listed_indices = _indices_of([codes for names, some in listed.items() if names for codes in some.codes], indices)
+    vertex_map.columns = _vertex_columns(listed, indices, vertex_map, source, comm)
+    listed_indices = _indices_of([batch for names, some in listed.items() if names for batch in some], indices)
     del listed
 
     pieces, edge_columns = _arc_pieces(edges, facts.weighted, source.finds_times, comm)
@@ -156,14 +138,22 @@ def _take_each_edge_once(arcs: ArcList, facts: Facts, comm: Communicator) -> Non
 
 def with_repeats_merged(graph: Graph, rule: str | None, comm: Communicator) -> Graph:
     """The graph with this rule applied to any parallel edges."""
-    facts = graph.facts
-    if not facts.multigraph or rule == "keep":
+    if not graph.facts.multigraph or rule == "keep":
         return graph
-    rows, tally = merged(graph.block.rows, facts.vertices, rule, graph.block.first)
-    block, tally = RowBlock(graph.block.first, rows), tally.of_all_ranks(comm)
-    degrees = degrees_of(block, graph.vertex_map.ranges, facts.directed, tally.loops > 0, comm)
+    [rows], facts = merged_on_all_ranks([graph.block.rows], graph.block.first, graph.facts, rule, comm)
+    block = RowBlock(graph.block.first, rows)
+    degrees = degrees_of(block, graph.vertex_map.ranges, facts.directed, facts.loops > 0, comm)
+    return replace(graph, facts=facts, block=block, block_degrees=degrees)
+
+
+def merged_on_all_ranks(
+    parts: list[Adjacency], first: int, facts: Facts, rule: str | None, comm: Communicator
+) -> tuple[list[Adjacency], Facts]:
+    """A multigraph's rows with the rule applied, and its facts then. Each part's first row is of the vertex `first`."""
+    results = [merged(part, facts.vertices, rule, first) for part in parts]
+    rows, tally = [rows for rows, _ in results], Tally.of_all_ranks([tally for _, tally in results], comm)
     facts = replace(facts, edges=facts.edges - facts.repeats, loops=tally.loops, multigraph=False)
-    return replace(graph, facts=after_merging(facts, [rows], tally, rule, comm), block=block, block_degrees=degrees)
+    return rows, after_merging(facts, rows, tally, rule, comm)
 
 
 def after_merging(facts: Facts, rows: list[Adjacency], tally: Tally, rule: str | None, comm: Communicator) -> Facts:
@@ -192,7 +182,7 @@ def rows_of(
     del lengths
     rows = collect(arcs, both_ways, vertex_map.ranges, offsets, comm)
     rows, tally = sort_and_merge(rows, first, len(vertex_map), both_ways, rule)
-    return vertex_map, RowBlock(first, rows), tally.of_all_ranks(comm)
+    return vertex_map, RowBlock(first, rows), Tally.of_all_ranks([tally], comm)
 
 
 def degrees_of(block: RowBlock, homes: Ranges, directed: bool, has_loops: bool, comm: Communicator) -> Array:
@@ -210,45 +200,38 @@ def degrees_of(block: RowBlock, homes: Ranges, directed: bool, has_loops: bool, 
     return degrees
 
 
-def _read_batches(source: Source, interner: Interner) -> tuple[_Edges, dict[tuple[str, ...], _Vertices]]:
-    """The edges, and the listed vertices by the names of the columns that they came with."""
-    edges = _Edges()
-    listed: dict[tuple[str, ...], _Vertices] = defaultdict(_Vertices)
+def _read_batches(source: Source, interner: Interner) -> tuple[list[EdgeBatch], _Listed]:
+    """The batches, with codes in place of their ids."""
+    edges: list[EdgeBatch] = []
+    listed: _Listed = defaultdict(list)
     for batch in source.batches:
         if isinstance(batch, EdgeBatch):
-            edges.sources.append(interner.add(batch.sources))
-            edges.targets.append(interner.add(batch.targets))
-            edges.weights.append(None if batch.weights is None else narrowest(batch.weights))
-            columns = edges.columns
+            weights = None if batch.weights is None else narrowest(batch.weights)
+            sources, targets = interner.add(batch.sources), interner.add(batch.targets)
+            edges.append(EdgeBatch(sources, targets, weights, dict(batch.columns)))
         else:
-            vertices = listed[tuple(batch.columns)]
-            vertices.codes.append(interner.add(batch.ids))
-            columns = vertices.columns
-        for name, cells in batch.columns.items():
-            columns[name].append(cells)
+            listed[tuple(batch.columns)].append(VertexBatch(interner.add(batch.ids), dict(batch.columns)))
     return edges, listed
 
 
-def _indices_of(codes: list[Array], indices: Array) -> Array:
-    return translated(np.concatenate([np.empty(0, np.int32), *codes]), indices)
+def _indices_of(listed: list[VertexBatch], indices: Array) -> Array:
+    return translated(np.concatenate([np.empty(0, np.int32), *(batch.ids for batch in listed)]), indices)
 
 
 def _arc_pieces(
-    edges: _Edges, weighted: bool, finds_times: bool, comm: Communicator
+    edges: list[EdgeBatch], weighted: bool, finds_times: bool, comm: Communicator
 ) -> tuple[list[Arcs], dict[str, ColumnType]]:
     """The edges in bounded pieces, with their weights and columns in one table, and the columns' types."""
-    names = next((names for names in comm.allgather(list(edges.columns)) if names), [])
-    columns = {name: typed(edges.columns.pop(name, []), comm, finds_times, largest=EXACT_IN_FLOAT) for name in names}
+    names = next(filter(None, comm.allgather(list(edges[0].columns) if edges else [])), list[str]())
+    columns = {name: typed([b.columns.pop(name) for b in edges], comm, finds_times, EXACT_IN_FLOAT) for name in names}
     pieces = []
-    for number, (sources, targets, weights) in enumerate(zip(edges.sources, edges.targets, edges.weights, strict=True)):
+    for number, batch in enumerate(edges):
         data = [narrowest(held[number].astype(float)) for _, held in columns.values()]
         if weighted:
-            data.insert(0, np.ones(len(sources), np.uint8) if weights is None else weights)
-        table = np.column_stack(data) if data else np.empty((len(sources), 0), np.uint8)
-        edges.weights[number] = None
-        for begin in range(0, len(sources), ranges.ROUND_ITEMS):
-            piece = slice(begin, begin + ranges.ROUND_ITEMS)
-            pieces.append(Arcs(sources[piece], targets[piece], table[piece]))
+            data.insert(0, np.ones(len(batch.sources), np.uint8) if batch.weights is None else batch.weights)
+        table = np.column_stack(data) if data else np.empty((len(batch.sources), 0), np.uint8)
+        batch.weights = None
+        pieces += [Arcs(batch.sources[some], batch.targets[some], table[some]) for some in batches(len(table))]
     return pieces, {name: kind for name, (kind, _) in columns.items()}
 
 
@@ -267,44 +250,27 @@ def with_extreme_weights(facts: Facts, rows: list[Adjacency], comm: Communicator
 
 
 def _vertex_columns(
-    listed: dict[tuple[str, ...], _Vertices],
-    indices: Array,
-    vertex_map: VertexMap,
-    graph: str,
-    finds_times: bool,
-    comm: Communicator,
+    listed: _Listed, indices: Array, vertex_map: VertexMap, source: Source, comm: Communicator
 ) -> dict[str, tuple[ColumnType, Array]]:
     """Where the graph and a vertex file both have a column, the vertex file's, which is read first, holds."""
-    columns = {}
+    columns, mine = {}, vertex_map.ranges.of(comm.rank)
     for names in dict.fromkeys(names for theirs in comm.allgather(list(listed)) for names in theirs):
-        vertices = listed.get(names, _Vertices())
-        for name in names:
-            if name not in columns:
-                kind, held = typed(vertices.columns.pop(name, []), comm, finds_times)
-                dtype = np.float64 if kind.kind == FLOAT else np.int64
-                values = np.concatenate([np.empty(0, dtype), *held], dtype=dtype)
-                arrived = list(vertex_map.ranges.deliver(_indices_of(vertices.codes, indices), values, comm))
-                places, values = map(np.concatenate, zip(*arrived, strict=True))
-                kind, share, clashes = _column_share(kind, places, values, vertex_map.ranges.of(comm.rank), comm)
-                if len(clashes):
-                    vertex = vertex_map.ids[int(clashes.min())]
-                    raise GrapeError(f"{graph}: the vertex {vertex!r} is listed twice, with two values of {name!r}")
-                columns[name] = kind, share
+        vertices = listed.get(names, [])
+        for name in (name for name in names if name not in columns):
+            kind, held = typed([batch.columns.pop(name) for batch in vertices], comm, source.finds_times)
+            dtype = np.float64 if kind.kind == FLOAT else np.int64
+            values = np.concatenate([np.empty(0, dtype), *held], dtype=dtype)
+            arrived = vertex_map.ranges.deliver(_indices_of(vertices, indices), values, comm)
+            places, values = map(np.concatenate, zip(*arrived, strict=True))
+            if kind.kind == INTEGER and comm.any(not np.bincount(places, minlength=len(mine)).all()):
+                kind, values = kind.admitting_none(values)
+            if kind.kind != TEXT:  # a blank is no second value, but an empty text is one
+                given = ~kind.is_missing(values)
+                places, values = places[given], values[given]
+            share = np.full(len(mine), 0 if kind.kind == INTEGER else kind.missing, values.dtype)
+            share[places] = values
+            if len(clashes := places[share[places] != values]):
+                vertex = vertex_map.ids[mine.start + int(clashes.min())]
+                raise GrapeError(f"{source.name}: the vertex {vertex!r} is listed twice, with two values of {name!r}")
+            columns[name] = kind, share
     return columns
-
-
-def _column_share(
-    kind: ColumnType, places: Array, values: Array, mine: range, comm: Communicator
-) -> tuple[ColumnType, Array, Array]:
-    """The column's final type, this rank's share of it, and the indices that were given two values."""
-    if kind.kind == INTEGER and comm.any(not np.bincount(places, minlength=len(mine)).all()):
-        kind, values = kind.admitting_none(values)
-    if kind.kind == FLOAT:
-        share, given = np.full(len(mine), np.nan), ~np.isnan(values)
-    elif kind.kind == TIMES:
-        share, given = np.full(len(mine), MISSING_TIME), values != MISSING_TIME
-    else:
-        share, given = np.zeros(len(mine), np.int64), np.ones(len(values), np.bool_)
-    places, values = places[given], values[given]
-    share[places] = values
-    return kind, share, mine.start + places[share[places] != values]

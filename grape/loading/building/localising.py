@@ -4,15 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grape.arrays import Array, starts_of
+from grape.arrays import Array
 from grape.graph.columns import Decoder
 from grape.graph.directory import pack
-from grape.graph.ids import VertexIds
 from grape.graph.numbering import Numbering, translated
 from grape.graph.partition import FragmentArrays, Partition
-from grape.graph.ranges import Ranges, index_type
+from grape.graph.ranges import Ranges
 from grape.graph.rows import Adjacency, picked_rows
-from grape.graph.values import Values, concatenate, take
+from grape.graph.values import concatenate
 from grape.graph.vertex_map import VertexMap
 from grape.mpi.communicator import Communicator
 
@@ -55,9 +54,8 @@ def restore(drafts: list[Draft], partition: Partition, comm: Communicator) -> li
 
 def addresses_of(drafts: list[Draft], homes: Ranges, comm: Communicator) -> Array:
     """The fragments tell each vertex's home where it is."""
-    nothing = [np.empty(0, np.int64)]
-    indices = concatenate([draft.indices[: draft.inner] for draft in drafts] or nothing)
-    told = concatenate([pack(draft.number, np.arange(draft.inner, dtype=np.int32)) for draft in drafts] or nothing)
+    indices = _joined([draft.indices[: draft.inner] for draft in drafts])
+    told = _joined([pack(draft.number, np.arange(draft.inner, dtype=np.int32)) for draft in drafts])
     addresses = np.empty(len(homes.of(comm.rank)), np.int64)
     for places, arrived in homes.deliver(indices, told, comm):
         addresses[places] = arrived
@@ -114,13 +112,9 @@ def _locate_each(parts: list[Array], partition: Partition, comm: Communicator) -
 def _with_vertex_data(
     drafts: list[Draft], outer_addresses: list[tuple[Array, Array]], partition: Partition, comm: Communicator
 ) -> list[FragmentArrays]:
-    """Each table is fetched once, for all of the rank's fragments."""
+    """Each table is fetched once, for all of the rank's fragments, which share the ids."""
     vertex_map, local = partition.vertex_map, [draft.indices for draft in drafts]
-    ids = [vertex_map.ids] * len(drafts)
-    if not vertex_map.is_consecutive:
-        rising = [np.sort(indices.astype(index_type(len(vertex_map)))) for indices in local]
-        found = _split(vertex_map.values_of(_joined(rising), comm), rising)
-        ids = [VertexIds(values, vertex_map.nodes, indices) for values, indices in zip(found, rising, strict=True)]
+    ids = vertex_map.subset(_joined(local), comm)
     columns = local_columns(vertex_map, local, comm)
     edge_columns = {}
     for column, (name, kind) in enumerate(partition.edge_columns.items(), int(partition.facts.weighted)):
@@ -134,7 +128,7 @@ def _with_vertex_data(
             draft.rows,
             draft.in_rows,
             *outer_addresses[i],
-            ids[i],
+            ids,
             columns[i],
             edge_columns,
             Numbering.of(draft.indices),
@@ -147,9 +141,6 @@ def _joined(parts: list[Array]) -> Array:
     return concatenate(parts or [np.empty(0, np.int64)])
 
 
-def _split(values: Values, parts: list[Array]) -> list[Values]:
-    """The values in runs as long as `parts`. Text is copied, since a pickled slice would carry all of it."""
-    if len(parts) == 1:
-        return [values]
-    starts = starts_of(np.array([len(part) for part in parts], np.int64))
-    return [take(values, np.arange(starts[i], starts[i + 1])) for i in range(len(parts))]
+def _split(values: Array, parts: list[Array]) -> list[Array]:
+    """The values in runs as long as `parts`."""
+    return np.split(values, np.cumsum([len(part) for part in parts], dtype=np.int64))[:-1]

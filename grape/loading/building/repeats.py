@@ -1,5 +1,6 @@
 """Sorting each row by its targets, and merging or ordering the arcs that are repeated."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +26,10 @@ class Tally(NamedTuple):
     differs: Array  # for each column of the data, whether repeats that were merged differ in it
     example: tuple[int, int] | None  # the ends of one repeated edge
 
-    def of_all_ranks(self, comm: Communicator) -> "Tally":
-        loops, repeats, differs, examples = zip(*comm.allgather(self), strict=True)
-        return Tally(sum(loops), sum(repeats), np.any(differs, axis=0), next(filter(None, examples), None))
+    @classmethod
+    def of_all_ranks(cls, mine: list["Tally"], comm: Communicator) -> "Tally":
+        loops, repeats, differs, examples = zip(*chain(*comm.allgather(mine)), strict=True)
+        return cls(sum(loops), sum(repeats), np.any(differs, axis=0), next(filter(None, examples), None))
 
     def differing(self, columns: list[str]) -> list[str]:
         return [name for name, differs in zip(columns, self.differs, strict=True) if differs]

@@ -8,14 +8,14 @@ from grape.arrays import Array, starts_of
 from grape.graph.numbering import Numbering, translated
 from grape.graph.partition import FragmentArrays, Partition
 from grape.graph.ranges import Ranges, index_type
-from grape.graph.rows import Adjacency, Arcs, RowRequest, joined_rows, picked_rows
+from grape.graph.rows import Adjacency, Arcs, RowRequest, joined_rows
 from grape.graph.view import View
 from grape.kernels.kernel import compiled
 from grape.loading.building.adjacency import ArcList, RowBlock, collect, row_lengths
 from grape.loading.building.cutting import by_fragment
-from grape.loading.building.graph import Graph, after_merging, degrees_of, rows_of
+from grape.loading.building.graph import Graph, after_merging, degrees_of, merged_on_all_ranks, rows_of
 from grape.loading.building.localising import Draft, localise
-from grape.loading.building.repeats import Tally, merged, sort_and_merge
+from grape.loading.building.repeats import Tally, sort_and_merge
 from grape.mpi.communicator import Communicator
 
 
@@ -24,63 +24,43 @@ def viewed(partition: Partition, view: View, comm: Communicator) -> Partition:
     view = view.on(partition.facts)
     if view == View():
         return partition
+    merges = partition.facts.multigraph and view.repeats != "keep"
+    if merges and view != View(view.repeats):
+        return viewed(viewed(partition, View(view.repeats), comm), view, comm)
     if view not in partition.derived:
-        if partition.facts.multigraph and view.repeats != "keep":
-            if view != View(view.repeats):
-                return viewed(viewed(partition, View(view.repeats), comm), view, comm)
-            partition.derived[view] = _with_repeats_merged(partition, view.repeats, comm)
-        else:
-            partition.derived[view] = _with_other_edges(partition, view, comm)
+        empty = partition.empty.astype(np.float64) if view.repeats == "sum" else partition.empty
+        build = _with_repeats_merged if merges else _with_other_edges
+        partition.derived[view] = build(replace(partition, empty=empty), view, comm)
     return partition.derived[view]
 
 
-def _with_repeats_merged(partition: Partition, rule: str | None, comm: Communicator) -> Partition:
+def _with_repeats_merged(partition: Partition, view: View, comm: Communicator) -> Partition:
     """Parallel arcs stand side by side, so each fragment merges its own."""
-    facts, fragments = partition.facts, []
-    tally = Tally(0, 0, np.zeros(len(facts.data_columns), np.bool_), None)
-    for fragment in partition.fragments:
-        rows, found = merged(fragment.rows, len(fragment.indices), rule)
-        tally = tally._replace(loops=tally.loops + found.loops, differs=tally.differs | found.differs)
-        fragments.append(replace(fragment, out_rows=rows))
-    tally = tally.of_all_ranks(comm)
-    facts = replace(facts, edges=facts.edges - facts.repeats, loops=tally.loops, multigraph=False)
-    return _with_merged_fragments(replace(partition, facts=facts), fragments, tally, rule, comm)
+    rows, facts = merged_on_all_ranks([f.rows for f in partition.fragments], 0, partition.facts, view.repeats, comm)
+    fragments = [replace(fragment, out_rows=own) for fragment, own in zip(partition.fragments, rows, strict=True)]
+    return replace(partition, facts=facts, fragments=fragments)
 
 
 def _with_other_edges(partition: Partition, view: View, comm: Communicator) -> Partition:
-    facts, drops_loops, tally = partition.facts, view.edges == "undirected" and not view.loops, None
+    facts, drops_loops = partition.facts, view.edges == "undirected" and not view.loops
     if facts.directed and view.edges == "undirected":
         arcs = _arcs_of(partition, to_owners=True)
         if drops_loops:
             arcs.pieces = [_without_loops(piece) for piece in arcs.pieces]
         rows, tally = _rows_at_owners(arcs, True, view.repeats, partition, comm)
-        partition = replace(partition, facts=replace(facts, multigraph=view.repeats == "keep"))
+        facts = replace(facts, multigraph=view.repeats == "keep")
+        facts = after_merging(facts, rows, Tally.of_all_ranks([tally], comm), view.repeats, comm)
     else:
-        rows = {fragment.number: _by_index(fragment, partition, drops_loops) for fragment in partition.fragments}
-    in_rows: dict[int, Adjacency] = {}
+        rows = [_by_index(fragment, partition, drops_loops) for fragment in partition.fragments]
+    drafts = [Draft(f.number, f.inner, f.indices[: f.inner], rows.pop(0)) for f in partition.fragments]
     if facts.directed and view.edges == "both":
         arcs = _arcs_of(partition, to_owners=True)
         arcs.pieces = [Arcs(piece.targets, piece.sources, piece.data) for piece in arcs.pieces]
-        in_rows, _ = _rows_at_owners(arcs, False, "keep", partition, comm)
-    drafts = [
-        Draft(f.number, f.inner, f.indices[: f.inner], rows.pop(f.number), in_rows.pop(f.number, None))
-        for f in partition.fragments
-    ]
-    if view.repeats == "sum":
-        partition = replace(partition, empty=partition.empty.astype(np.float64))
+        rows, _ = _rows_at_owners(arcs, False, "keep", partition, comm)
+        for draft in drafts:
+            draft.in_rows = rows.pop(0)
     _add_halo(drafts, view.halo, partition, comm)
-    fragments = localise(drafts, partition, comm)
-    if tally is None:
-        return replace(partition, fragments=fragments)
-    return _with_merged_fragments(partition, fragments, tally.of_all_ranks(comm), view.repeats, comm)
-
-
-def _with_merged_fragments(
-    partition: Partition, fragments: list[FragmentArrays], tally: Tally, rule: str | None, comm: Communicator
-) -> Partition:
-    facts = after_merging(partition.facts, [fragment.rows for fragment in fragments], tally, rule, comm)
-    empty = partition.empty.astype(np.float64) if rule == "sum" else partition.empty
-    return replace(partition, facts=facts, empty=empty, fragments=fragments)
+    return replace(partition, facts=facts, fragments=localise(drafts, partition, comm))
 
 
 def simple_block(graph: Graph, comm: Communicator) -> RowBlock:
@@ -115,8 +95,7 @@ def _arcs_of(partition: Partition, to_owners: bool) -> ArcList:
         base += len(fragment.indices)
         indices.append(fragment.indices)
         if to_owners:
-            rows.append(partition.first_rows[fragment.number] + np.arange(fragment.inner))
-            rows.append(partition.first_rows[fragment.outer_owners] + fragment.outer_numbers)
+            rows.append(partition.row_numbers(fragment))
     all_indices = np.concatenate(indices, dtype=dtype)
     all_rows = np.concatenate(rows, dtype=dtype) if to_owners else all_indices
     return ArcList(pieces, all_indices, all_rows, partition.empty)
@@ -125,15 +104,13 @@ def _arcs_of(partition: Partition, to_owners: bool) -> ArcList:
 def _sorted_rows(
     arcs: ArcList, both_ways: bool, rule: str | None, ranges: Ranges, vertices: int, comm: Communicator
 ) -> tuple[Adjacency, Tally]:
-    if rule == "sum":
-        arcs.empty = arcs.empty.astype(np.float64)
     rows = collect(arcs, both_ways, ranges, starts_of(row_lengths(arcs, both_ways, ranges, comm)), comm)
     return sort_and_merge(rows, ranges.of(comm.rank).start, vertices, both_ways, rule)
 
 
 def _rows_at_owners(
     arcs: ArcList, both_ways: bool, rule: str | None, partition: Partition, comm: Communicator
-) -> tuple[dict[int, Adjacency], Tally]:
+) -> tuple[list[Adjacency], Tally]:
     rows, tally = _sorted_rows(arcs, both_ways, rule, partition.row_ranges(comm.size), partition.facts.vertices, comm)
     return by_fragment(rows, partition, comm.rank), tally
 
@@ -178,7 +155,7 @@ def _add_halo(drafts: list[Draft], hops: int, partition: Partition, comm: Commun
         request = RowRequest(*partition.locate(indices, comm), partition.holder, comm.size)
         fetched, begin = request.fetch(offered, like, comm), 0
         for draft, vertices in zip(drafts, wanted, strict=True):
-            draft.rows = joined_rows([draft.rows, picked_rows(fetched, begin + np.arange(len(vertices)))])
+            draft.rows = joined_rows([draft.rows, fetched.between(begin, begin + len(vertices))])
             draft.indices = np.concatenate([draft.indices, vertices])
             begin += len(vertices)
 
