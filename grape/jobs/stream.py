@@ -70,7 +70,7 @@ def follow_updates(
     if journal and not depends_on_history(query):
         with timeline.stage("load"):
             for batch in journal.replayed():
-                changing.apply(changing.plan(batch, query.needs.adds_up, wants_edits=True))
+                changing.apply(changing.prepare(batch, query.needs.adds_up, wants_edits=True)[0])
     watched = WatchedQuery(query, request.running, follows_listing, changing, timeline)
 
     def step_through(batch: UpdateBatch) -> Step:

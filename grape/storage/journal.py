@@ -80,7 +80,7 @@ class Journal:
 def _rows(batch: UpdateBatch) -> dict[str, Any]:
     weights = np.where(np.isnan(batch.weights), np.array(None), batch.weights)
     return {
-        "ends": batch.ends.tolist(),
+        "ends": batch.pairs(),
         "weights": weights.tolist(),
         "actions": batch.actions.tolist(),
         "columns": {name: cells.tolist() for name, cells in batch.columns.items()},
@@ -91,4 +91,4 @@ def _digest(batch: UpdateBatch) -> int:
     """Of the edges that the batch adds, with their weights, of those that it removes, and of their columns."""
     removes = batch.actions == REMOVE
     columns = [cells.tolist() for cells in batch.columns.values()]
-    return zlib.crc32(repr((batch.ends.tolist(), batch.weights[~removes].tolist(), removes.tolist(), columns)).encode())
+    return zlib.crc32(repr((batch.pairs(), batch.weights[~removes].tolist(), removes.tolist(), columns)).encode())

@@ -13,16 +13,19 @@ from grape.graph.cells import Cells, as_text, as_times, numbers_of, text_of
 from grape.graph.columns import EXACT_IN_FLOAT, TEXT, TIMES, ColumnType, text_column, typed
 from grape.graph.ranges import Ranges
 from grape.mpi.communicator import Communicator
-from grape.updates.batch import UpdateBatch
+from grape.updates.batch import REMOVE, UpdateBatch
 
 Words: TypeAlias = dict[str, dict[str, int]]  # for each column of text, some words with their codes
 
 
-def encoded(batch: UpdateBatch, kinds: dict[str, ColumnType], newer: Words, comm: Communicator) -> tuple[Array, Words]:
-    """The batch's weights and then the graph's columns, with NaN where a row gives none, and the words among them."""
-    data, words = np.full((len(batch), 1 + len(kinds)), np.nan), Words()
-    data[:, 0] = batch.weights
-    for column, (name, kind) in enumerate(kinds.items(), 1):
+def encoded_columns(
+    batch: UpdateBatch, kinds: dict[str, ColumnType], newer: Words, comm: Communicator
+) -> tuple[Array, Words]:
+    """The batch's values in the graph's columns, with NaN where a row gives none, and the words among them."""
+    data, words = np.full((len(batch), len(kinds)), np.nan), Words()
+    for column, (name, kind) in enumerate(kinds.items()):
+        if kind.kind == TIMES and kind.dictionary is not None and np.any(batch.actions != REMOVE):
+            raise batch.fault(0, f"the column {name!r} has times before 1685 or after 2255, and takes no new edge")
         if name in batch.columns and kind.kind == TEXT:
             data[:, column], words[name] = _codes(batch.columns[name], kind, newer.get(name, {}), comm)
         elif name in batch.columns:

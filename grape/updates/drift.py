@@ -4,7 +4,6 @@ import numpy as np
 
 from grape.graph.partition import Partition
 from grape.mpi.communicator import Communicator
-from grape.updates.plan import Plan
 
 CUT_FACTOR, CUT_MARGIN = 1.5, 0.02  # it is time to partition again once the share of cut edges is this much higher,
 IMBALANCE_FACTOR = 1.25  # or the heaviest rank is this much heavier beside the mean
@@ -12,12 +11,12 @@ IMBALANCE_FACTOR = 1.25  # or the heaviest rank is this much heavier beside the 
 
 class Drift:
     def __init__(self, partition: Partition, comm: Communicator) -> None:
-        arcs = comm.sum(sum(int(np.count_nonzero(f.rows.targets >= f.inner)) for f in partition.fragments))
-        self._cut_edges = arcs if partition.facts.directed else arcs // 2
+        self.recount(partition, comm)
         self._first = self._measures(partition)
 
-    def follow(self, plan: Plan) -> None:
-        self._cut_edges += plan.more_cut_edges
+    def recount(self, partition: Partition, comm: Communicator) -> None:
+        arcs = comm.sum(sum(int(np.count_nonzero(f.rows.targets >= f.inner)) for f in partition.fragments))
+        self.cut_edges = arcs if partition.facts.directed else arcs // 2
 
     def advice(self, partition: Partition) -> str | None:
         """Not collective, and the same on every rank."""
@@ -32,4 +31,4 @@ class Drift:
 
     def _measures(self, partition: Partition) -> tuple[float, float]:
         loads = np.bincount(partition.holder, partition.weights)
-        return self._cut_edges / max(partition.facts.edges, 1), float(loads.max() * len(loads) / loads.sum())
+        return self.cut_edges / max(partition.facts.edges, 1), float(loads.max() * len(loads) / loads.sum())

@@ -24,7 +24,8 @@ from grape.loading.building.views import viewed
 from grape.mpi.communicator import Communicator
 from grape.updates.border import GrowingSide, Links
 from grape.updates.columns import Words, past_the_end
-from grape.updates.plan import Groups, Plan, Surveyed
+from grape.updates.encoding import SearchedGraph
+from grape.updates.plan import Groups, Plan
 from grape.updates.vertex_map import GrowingVertexMap, SpacedIds
 
 VERTEX_ROOM = 8  # there is a spare inner and a spare outer vertex for each so many local ones
@@ -70,7 +71,7 @@ class EditableGraph:
             fragments=fragments,
         )
         self.views = {self.key_of(View()): self.stored}
-        self.surveyed = Surveyed(self.stored, vertex_map, self._words)
+        self.searched = SearchedGraph(self.stored, vertex_map, self._words)
 
         bases = starts_of(np.array([*(len(fragment.indices) for fragment in fragments), 1], np.int64))
         check_local_count(bases[-1])
@@ -108,29 +109,29 @@ class EditableGraph:
 
     def takes(self, plan: Plan) -> bool:
         """Whether there is room for the plan, and editing is worth it. If so, the new vertices get their indices."""
-        before, after, arrivals = self.stored.facts, plan.groups.facts, plan.vertices.at(plan.arrivals)
+        before, arrivals = self.stored.facts, plan.batch.vertices.at(plan.batch.arrivals)
         worthwhile = MOVES_WORTH_MAKING * max(before.edges / self._comm.size, LEAST_ARCS) / len(self.views)
-        if (after.weighted, after.multigraph) != (before.weighted, before.multigraph) or plan.moves > worthwhile:
+        if plan.facts.multigraph != before.multigraph or plan.moves > worthwhile:
             return False
         if len(plan.links) and np.any(self._by_fragment(plan.links[:, 0]) > self._spare_outer):
             return False
-        if not len(plan.arrivals):
+        if not len(plan.batch.arrivals):
             return True
         indices = self.vertex_map.free_indices(arrivals)
         if indices is None or np.any(
             self.stored.sizes + self._by_fragment(arrivals.addresses >> 32) > self._most_inner
         ):
             return False
-        plan.vertices.indices[plan.arrivals] = indices
+        plan.batch.vertices.indices[plan.batch.arrivals] = indices
         return True
 
     def apply(self, plan: Plan) -> Applied:
         """Make the edits of a plan that it `takes`."""
         stored, nothing = self.stored, [NO_VERTICES] * len(self.stored.fragments)
-        new_inner = self._add_vertices(plan) if len(plan.arrivals) else nothing
+        new_inner = self._add_vertices(plan) if len(plan.batch.arrivals) else nothing
         new_outer, links = self._add_links(plan) if len(plan.links) else (nothing, None)
         self._follow_columns(plan)
-        local, arcs = [fragment.local(plan.vertices.indices) for fragment in stored.fragments], {}
+        local, arcs = [fragment.local(plan.batch.vertices.indices) for fragment in stored.fragments], {}
         for view, partition in self.views.items():
             groups = plan.seen_as(view, partition.facts)
             partition.facts, partition.weights = groups.facts, plan.loads
@@ -165,9 +166,9 @@ class EditableGraph:
         return _with_rows_of(loaded, fragment, local)
 
     def _add_vertices(self, plan: Plan) -> list[Array]:
-        arrivals, added = plan.vertices.at(plan.arrivals), []
+        arrivals, added = plan.batch.vertices.at(plan.batch.arrivals), []
         owners = arrivals.addresses >> 32
-        self.vertex_map.add(arrivals, plan.batch.nodes)
+        self.vertex_map.add(arrivals, plan.batch.given.nodes)
         self.stored.sizes += self._by_fragment(owners)
         for place, fragment in enumerate(self.stored.fragments):
             added.append(fragment.numbering.enter(fragment.inner, arrivals.indices[owners == fragment.number]))
@@ -176,7 +177,7 @@ class EditableGraph:
         return added
 
     def _add_links(self, plan: Plan) -> tuple[list[Array], Links]:
-        keepers, copied, stored = plan.links[:, 0], plan.vertices.at(plan.links[:, 1]), self.stored
+        keepers, copied, stored = plan.links[:, 0], plan.batch.vertices.at(plan.links[:, 1]), self.stored
         owners, numbers = unpack(copied.addresses)
         self._spare_outer = self._spare_outer - self._by_fragment(keepers)
         columns = self.vertex_map.copied(copied, self._comm)
@@ -206,7 +207,7 @@ class EditableGraph:
     def _follow_columns(self, plan: Plan) -> None:
         self.stored.edge_columns = plan.edge_columns
         for name, kind in plan.edge_columns.items():
-            words = plan.words.get(name, {})
+            words = plan.batch.words.get(name, {})
             if words:
                 self._words.setdefault(name, {}).update(past_the_end(kind, words))
             for fragment in self.stored.fragments:

@@ -99,7 +99,7 @@ def _batches(pieces: Iterator[LabelledRows], place: Place) -> Iterator[UpdateBat
             if begin < end and label in past:
                 raise rows.fault(begin, f"the batch {label!r} has ended already. Keep each batch's rows together")
             if begin < end:
-                pending.append(rows.rows_at(np.arange(begin, end)))
+                pending.append(rows if end - begin == len(rows) else rows.rows_at(np.arange(begin, end)))
     yield from ended()
 
 

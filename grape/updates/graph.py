@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from grape.arrays import Array
 from grape.errors import GrapeError
 from grape.graph.partition import Partition
 from grape.mpi.communicator import Communicator
 from grape.updates.batch import UpdateBatch
 from grape.updates.drift import Drift
 from grape.updates.editing import Applied, EditableGraph
-from grape.updates.plan import Plan, Surveyed, plan_of
-from grape.updates.rebuilding import rebuilt
+from grape.updates.encoding import SearchedGraph, encoded
+from grape.updates.plan import Plan, plan_of
+from grape.updates.rebuilding import with_batch, without_room
 from grape.updates.vertex_map import GrowingVertexMap
 
 EDITS_WORTH_MAKING = 128  # a batch with more than one row for each so many edges builds the fragments anew
@@ -42,7 +44,7 @@ class ChangingGraph:
     def partition(self) -> Partition:
         if self.at_hand is not self._partition:
             editable = self.editable
-            self._partition = rebuilt(editable.surveyed, self.comm)
+            self._partition = without_room(editable.searched, self.comm)
             editable.stored.facts = self._partition.facts
         return self.at_hand
 
@@ -54,28 +56,36 @@ class ChangingGraph:
     def replace(self, partition: Partition) -> None:
         self._partition, self._editable = partition, None
 
-    def plan(self, batch: UpdateBatch, adds_up: bool, wants_edits: bool) -> Plan:
-        """What a batch comes to. Nothing changes yet. `wants_edits` says whether anything gains from spare room."""
+    def prepare(self, batch: UpdateBatch, adds_up: bool, wants_edits: bool) -> tuple[Plan | Partition, Array]:
+        """What a batch comes to: edits, or else the graph built anew. Nothing changes yet.
+
+        `wants_edits` says whether anything gains from spare room. Also gives the positions that new vertices come at.
+        """
         if self._ignores_weights:
             batch = replace(batch, weights=np.full(len(batch), np.nan))
         is_small = len(batch) <= max(ALWAYS_WORTH_MAKING, self.at_hand.facts.edges / EDITS_WORTH_MAKING)
         if self._partition and not (is_small and wants_edits):
-            return plan_of(
-                batch, Surveyed(self._partition, GrowingVertexMap(self._partition, self.comm), {}), adds_up, self.comm
-            )
-        editable = self.editable
-        plan = plan_of(batch, editable.surveyed, adds_up, self.comm)
-        plan.fits = is_small and editable.takes(plan)
-        return plan
+            graph, is_small = SearchedGraph(self._partition, GrowingVertexMap(self._partition, self.comm), {}), False
+        else:
+            graph = self.editable.searched
+        rows, outcome = encoded(batch, graph, adds_up, self.comm), None
+        if is_small and rows.facts.weighted == graph.partition.facts.weighted:
+            outcome = plan_of(rows, graph.partition, self.comm)
+        if outcome is None or not self.editable.takes(outcome):
+            outcome = with_batch(graph, rows, self.comm)
+        if outcome.facts.repeats_rule == "sum" and np.isnan(outcome.facts.lightest):
+            raise batch.missing_weight()
+        return outcome, rows.inserted
 
-    def apply(self, plan: Plan) -> Applied | None:
-        """Edit the fragments, or else build them anew and give None."""
-        self.drift.follow(plan)
-        if not plan.fits:
-            self.replace(rebuilt(plan.made_on, self.comm, plan))
+    def apply(self, outcome: Plan | Partition) -> Applied | None:
+        """Gives what the edits did, if there were any."""
+        if isinstance(outcome, Partition):
+            self.replace(outcome)
+            self.drift.recount(outcome, self.comm)
             self.rebuilds += 1
             return None
+        self.drift.cut_edges += outcome.more_cut_edges
         editable, self._editable, self._partition = self.editable, None, None
-        applied = editable.apply(plan)
+        applied = editable.apply(outcome)
         self._editable = editable
         return applied

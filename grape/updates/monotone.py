@@ -24,9 +24,9 @@ from grape.plugin.fragment import Fragment
 from grape.plugin.merges import MIN, OWNER
 from grape.plugin.repair import Edits, Repair, path_variable
 from grape.plugin.state import Aggregate, Queue, Variable, declared
+from grape.updates.editing import NO_VERTICES
 from grape.updates.monotone_kernels import drained, kernels_for
 
-NO_VERTICES = np.empty(0, np.int32)
 NO_ARCS = NO_VERTICES, NO_VERTICES, np.empty(0)
 
 

@@ -115,7 +115,10 @@ def kernels_for(along: Any, falls: bool, kind: Any, initial: Any) -> Kernels:
         g: Fragment, records: Array, seen: Array, goal: Array, trimmed: Frontier, written: Frontier, touched: Frontier,
         seeds: Array, near: Array, far: Array, weights: Array,
     ) -> tuple[Array, int]:  # fmt: skip
-        """Gives the vertices that were written, and the edges scanned. With a `goal`, no worse value is taken."""
+        """Gives the vertices that were written, and the edges scanned.
+
+        With a `goal` no worse value is taken, so any order does each vertex once, and the heap is a plain queue.
+        """
         scanned = 0
         for v in trimmed.vertices():
             record = records[u32(v)]
@@ -139,8 +142,10 @@ def kernels_for(along: Any, falls: bool, kind: Any, initial: Any) -> Kernels:
             if records[u]["value"] != nothing:
                 heap.append(entry(records[u], u))
         heapq.heapify(heap)
-        while heap:
-            popped = heapq.heappop(heap)
+        head = 0
+        while head < len(heap):
+            popped = heap[head] if len(goal) else heapq.heappop(heap)
+            head += len(goal) > 0
             record = records[popped[2]]
             if popped != entry(record, popped[2]):
                 continue
@@ -149,7 +154,10 @@ def kernels_for(along: Any, falls: bool, kind: Any, initial: Any) -> Kernels:
                 if better(offer, records[v]["value"]) and v < g.inner and not (len(goal) and better(goal[v], offer)):
                     take(records[v], record, offer)
                     written.add(v)
-                    heapq.heappush(heap, entry(records[v], v))
+                    if len(goal):
+                        heap.append(entry(records[v], v))
+                    else:
+                        heapq.heappush(heap, entry(records[v], v))
             scanned += 1 + len(g.neighbors(popped[2]))
         if not len(goal):
             touched.add_all(written.vertices())

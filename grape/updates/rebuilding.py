@@ -1,27 +1,31 @@
 """Building a changed graph's fragments anew. Each vertex keeps its fragment, and an inner one its local number."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from grape.arrays import Array, narrowest, spans, stable_sort, starts_of
-from grape.graph.directory import Directory, unpack
-from grape.graph.editable_rows import place_in_row
+from grape.arrays import Array, narrowest
+from grape.graph.directory import Directory, pack, unpack
 from grape.graph.numbering import check_local_count, translated
 from grape.graph.partition import FragmentArrays, Partition
-from grape.graph.ranges import Ranges, index_type
-from grape.graph.rows import Adjacency, picked_rows
+from grape.graph.ranges import Ranges, batches, index_type, share_of
+from grape.graph.rows import Adjacency, Arcs
 from grape.graph.sorting import SortedKeys
 from grape.graph.values import concatenate, take
 from grape.graph.vertex_map import VertexMap
-from grape.kernels.kernel import compiled
+from grape.loading.building.adjacency import ArcList
 from grape.loading.building.graph import widest_type, with_extreme_weights
 from grape.loading.building.localising import Draft, addresses_of, localise
 from grape.loading.building.repeats import merged
+from grape.loading.building.views import _rows_at_owners as rows_at_owners
 from grape.mpi.communicator import Communicator
-from grape.updates.columns import past_the_end, with_words
-from grape.updates.plan import Plan, Surveyed
-from grape.updates.vertex_map import NamedVertices, as_values
+from grape.updates.columns import Words, past_the_end, with_words
+from grape.updates.encoding import EncodedBatch, SearchedGraph
+from grape.updates.playing import Counts, count_up, played, with_counts
+from grape.updates.vertex_map import NamedVertices
+
+NO_ARRIVALS = np.empty(0, np.int64)
 
 
 def shifted(positions: Array, inserted: Array) -> Array:
@@ -29,59 +33,101 @@ def shifted(positions: Array, inserted: Array) -> Array:
     return positions + inserted.searchsorted(positions, "right") if len(inserted) else positions
 
 
-def rebuilt(graph: Surveyed, comm: Communicator, plan: Plan | None = None) -> Partition:
-    """The graph as it is, or as a plan that was not applied to it leaves it."""
+def without_room(graph: SearchedGraph, comm: Communicator) -> Partition:
+    """An edited graph as it would be loaded now."""
     former, growing, words = graph
-    facts, kinds = (plan.groups.facts, dict(plan.edge_columns)) if plan else (former.facts, dict(former.edge_columns))
-    arrivals = plan.vertices.at(plan.arrivals) if plan else growing.newcomers.at(np.arange(0))
-    inserted = growing.positions_among(arrivals, np.arange(len(arrivals.ids)))
-    arrived_at, arrived_in = inserted + np.arange(len(inserted)), arrivals.addresses >> 32
-    nodes = growing.nodes and [*growing.nodes, *(plan.batch.nodes if plan else ())]
-    vertex_map = _vertex_map(growing.loaded, growing.newcomers.joined(arrivals), nodes, comm)
-    sizes = former.sizes + np.bincount(arrived_in, minlength=former.count)
+    nodes = growing.nodes and list(growing.nodes)
+    partition = replace(former, vertex_map=_vertex_map(growing.loaded, growing.newcomers, nodes, comm))
+    drafts = [_draft(fragment, growing.positions_of(fragment.indices), partition) for fragment in former.fragments]
+    return _built(partition, drafts, words, comm)
+
+
+def with_batch(graph: SearchedGraph, batch: EncodedBatch, comm: Communicator) -> Partition:
+    """The graph as a batch leaves it. Refuses a batch with a bad row, and leaves `graph` as it is."""
+    (former, growing, words), arrivals = graph, batch.vertices.at(batch.arrivals)
+    owners, nodes = arrivals.addresses >> 32, growing.nodes and [*growing.nodes, *batch.given.nodes]
+    sizes = former.sizes + np.bincount(owners, minlength=former.count)
     check_local_count(int(np.bincount(former.holder, sizes).max()))
+    vertex_map = _vertex_map(growing.loaded, growing.newcomers.joined(arrivals), nodes, comm)
+    partition = replace(former, facts=batch.facts, vertex_map=vertex_map, sizes=sizes)
 
     def positions_of(indices: Array) -> Array:
-        return shifted(former.vertex_map.positions_of(indices), inserted).astype(index_type(facts.vertices))
+        return shifted(former.vertex_map.positions_of(indices), batch.inserted)
 
-    drafts = []
-    for fragment in former.fragments:
-        positions = positions_of(fragment.indices)
-        inner = np.append(positions[: fragment.inner], arrived_at[arrived_in == fragment.number]).astype(
-            positions.dtype
-        )
-        offsets, targets, data = fragment.rows
-        offsets = np.pad(offsets[: fragment.inner + 1], (0, len(inner) - fragment.inner), mode="edge")
-        data = (
-            data[: offsets[-1]] if former.facts.weighted == facts.weighted else np.insert(data[: offsets[-1]], 0, 1, 1)
-        )
-        rows = Adjacency(offsets, translated(targets[: offsets[-1]], positions), data)
-        if plan:
-            named = positions_of(plan.vertices.indices)
-            named[plan.arrivals] = arrived_at
-            rows = _spliced(rows, fragment, positions, named, plan)
-        drafts.append(Draft(fragment.number, len(inner), inner, rows))
+    named = positions_of(batch.vertices.indices).astype(index_type(len(vertex_map)))
+    named[batch.arrivals] = arrived_at = batch.inserted + np.arange(len(batch.inserted))
+    todo = _batch_at_owners(batch, named, partition, comm)
+    drafts = [_draft(f, positions_of(f.indices), partition, arrived_at[owners == f.number]) for f in former.fragments]
+    brought = narrowest(np.where(np.isnan(batch.data), batch.blank, batch.data)).dtype
 
+    def parts() -> Iterator[tuple[Adjacency, Adjacency]]:
+        for draft in drafts:
+            offsets, targets, data = draft.rows
+            data = data if former.facts.weighted == batch.facts.weighted else np.insert(data, 0, 1, axis=1)
+            data = data.astype(np.result_type(data, brought), copy=False)
+            yield Adjacency(offsets, targets, data), todo.pop(draft.number)
+
+    rows, partition.facts, partition.edge_columns = played(batch, parts(), former.edge_columns, comm, len(vertex_map))
+    for draft in drafts:
+        draft.rows = rows.pop(0)
+    newer = {name: past_the_end(former.edge_columns[name], some) for name, some in batch.words.items()}
+    partition = _built(partition, drafts, words | {name: words.get(name, {}) | newer[name] for name in newer}, comm)
+    edges, loops, repeats, _, degrees = counts_of(partition, comm)
+    return replace(partition, facts=with_counts(partition.facts, edges, loops, repeats), weights=sizes + degrees)
+
+
+def counts_of(partition: Partition, comm: Communicator) -> Counts:
+    """Of fragments without room."""
+    counted, are_both_ways = np.zeros(4 + partition.count, np.int64), not partition.facts.directed
+    for f in partition.fragments:
+        addresses = np.append(pack(f.number, np.arange(f.inner)), pack(f.outer_owners, f.outer_numbers))
+        counted += count_up(
+            f.rows.offsets[: f.inner + 1], f.rows.targets, addresses, addresses, are_both_ways, partition.count
+        )
+    return Counts.of(comm.allreduce(counted))
+
+
+def _batch_at_owners(
+    batch: EncodedBatch, named: Array, partition: Partition, comm: Communicator
+) -> dict[int, Adjacency]:
+    """The batch's rows for `played`, sorted as the loader sorts arcs. Each rank sends a share of them."""
+    share, (owners, numbers) = share_of(len(batch.given), comm), unpack(batch.vertices.addresses)
+    sources, targets = batch.sources[share], batch.targets[share]
+    row_numbers = np.arange(share.start, share.stop, dtype=np.float64).reshape(-1, 1)
+    pieces = [Arcs(sources[some], targets[some], row_numbers[some]) for some in batches(len(sources))]
+    arcs = ArcList(pieces, named, (partition.first_rows[owners] + numbers).astype(named.dtype), np.empty((0, 1)))
+    return rows_at_owners(arcs, not partition.facts.directed, "keep", partition, comm)[0]
+
+
+def _draft(fragment: FragmentArrays, positions: Array, partition: Partition, arrivals: Array = NO_ARRIVALS) -> Draft:
+    """`positions` has each local vertex's index in `partition`, and `arrivals` those of further inner vertices."""
+    positions, (offsets, targets, data) = positions.astype(index_type(partition.facts.vertices)), fragment.rows
+    inner = np.append(positions[: fragment.inner], arrivals).astype(positions.dtype)
+    offsets = np.pad(offsets[: fragment.inner + 1], (0, len(arrivals)), mode="edge")
+    rows = Adjacency(offsets, translated(targets[: offsets[-1]], positions), data[: offsets[-1]])
+    return Draft(fragment.number, len(inner), inner, rows)
+
+
+def _built(partition: Partition, drafts: list[Draft], words: Words, comm: Communicator) -> Partition:
+    """The partition with the drafts as its fragments, and with these further words in its dictionaries."""
+    facts, kinds, homes = partition.facts, dict(partition.edge_columns), partition.vertex_map.ranges
     for column, (name, kind) in enumerate(kinds.items(), int(facts.weighted)):
-        brought = past_the_end(kind, plan.words[name]) if plan and name in plan.words else {}
-        if newer := words.get(name, {}) | brought:
+        if words.get(name):
             for draft in drafts:
                 draft.rows = draft.rows._replace(data=draft.rows.data.astype(np.float64))
-            kinds[name] = with_words(kind, newer, [draft.rows.data[:, column] for draft in drafts], comm)
-            for draft in drafts if facts.multigraph else ():  # parallel arcs are in the order of their codes
+            kinds[name] = with_words(kind, words[name], [draft.rows.data[:, column] for draft in drafts], comm)
+            for draft in drafts:  # parallel arcs are in the order of their codes
                 draft.rows = merged(draft.rows, facts.vertices, "keep")[0]
     narrow = [narrowest(draft.rows.data) for draft in drafts]
     empty = np.empty((0, len(facts.data_columns)), widest_type(narrow, comm))
     for draft in drafts:
         draft.rows = draft.rows._replace(data=narrow.pop(0).astype(empty.dtype, copy=False))
     partition = replace(
-        former,
+        partition,
         facts=with_extreme_weights(facts, [draft.rows for draft in drafts], comm),
-        vertex_map=vertex_map,
         edge_columns=kinds,
-        directory=Directory.of(vertex_map.ranges, addresses_of(drafts, vertex_map.ranges, comm), sizes, comm),
-        sizes=sizes,
-        weights=plan.loads if plan else former.weights,
+        directory=Directory.of(homes, addresses_of(drafts, homes, comm), partition.sizes, comm),
+        sizes=partition.sizes.copy(),
         empty=empty,
     )
     partition.fragments = localise(drafts, partition, comm)
@@ -100,35 +146,9 @@ def _vertex_map(
     mine = newcomers.at(np.arange(taken[comm.rank], taken[comm.rank + 1]))
     share, places = loaded.share(comm.rank), mine.loaded_before - starts[comm.rank]
     order = np.insert(np.arange(len(share)), places, len(share) + np.arange(len(places)))
-    ids = take(concatenate([share, as_values(mine.ids)]), order)
+    ids = take(concatenate([share, mine.ids]), order)
     vertex_map = VertexMap.of(SortedKeys(Ranges(starts + taken), ids), nodes, comm)
     for name, (kind, values) in loaded.columns.items():
         kind, values = kind.admitting_none(values)
         vertex_map.columns[name] = kind, np.insert(values, places, kind.missing)
     return vertex_map
-
-
-def _spliced(rows: Adjacency, fragment: FragmentArrays, positions: Array, named: Array, plan: Plan) -> Adjacency:
-    """The rows with the plan's groups in them. `positions` are the local vertices', and `named` the plan's."""
-    before, after, facts = plan.groups
-    owners, sources = unpack(plan.vertices.addresses[plan.ends[:, 0]])
-    is_second_of_loop = (plan.ends[:, 0] == plan.ends[:, 1]) & (np.arange(len(sources)) % 2 == 1)
-    arcs = np.flatnonzero((owners == fragment.number) & ~is_second_of_loop)
-    arcs = arcs[stable_sort(sources[arcs].astype(np.int64) * len(named) + plan.ends[arcs, 1])[1]]
-    sources, targets, groups = sources[arcs], named[plan.ends[arcs, 1]], arcs if facts.directed else arcs - arcs % 2
-    new, gone = picked_rows(after, groups), np.diff(before.offsets)[groups]
-    counts, lengths = np.diff(new.offsets), np.diff(rows.offsets)
-    places = _places(rows.offsets, fragment.rows.targets, positions, sources, targets)
-    dropped, at = spans(places, gone), np.repeat(places - starts_of(gone)[:-1], counts)
-    np.add.at(lengths, sources, counts - gone)
-    data = np.delete(rows.data, dropped, axis=0).astype(np.result_type(rows.data, narrowest(new.data)), copy=False)
-    targets = np.insert(np.delete(rows.targets, dropped), at, np.repeat(targets, counts))
-    return Adjacency(starts_of(lengths), targets, np.insert(data, at, new.data, axis=0))
-
-
-@compiled
-def _places(offsets: Array, targets: Array, positions: Array, rows: Array, wanted: Array) -> Array:
-    places = np.empty(len(rows), np.int64)
-    for i, u in enumerate(rows):
-        places[i] = place_in_row(offsets[u], offsets[u + 1], targets, positions, wanted[i])[0]
-    return places

@@ -1,7 +1,6 @@
 """Reading a table of updates as the graph's own table was read: its columns' roles, and then its rows."""
 
 import re
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,9 +9,13 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.graph.cells import Cells, as_text, is_among, parse_integers
+from grape.graph.cells import Cells, Ids, as_text, is_among, parse_integers
 from grape.graph.facts import Facts
-from grape.graph.values import text_buffers
+from grape.graph.numbering import coded
+from grape.graph.rows import Arcs
+from grape.graph.values import concatenate, take, text_buffers
+from grape.loading.building.adjacency import ArcList
+from grape.loading.building.repeats import are_listed_from_both_ends
 from grape.loading.describing.names import distinct_names, ends_of, stated_kind
 from grape.loading.describing.roles import roles_of
 from grape.loading.describing.samples import Sample
@@ -81,32 +84,37 @@ class UpdateReader:
 
     def rows(self, block: Block, roles: UpdateRoles, numbers: Array, origin: str, action: int | None) -> UpdateBatch:
         """All rows do `action`. Without one they do what the table says, or else are appended."""
-        ends, has_end = self._ends(block, roles)
+        sources, targets, has_end = self._ends(block, roles)
         is_edge, weights = has_end.all(axis=0), np.full(len(numbers), np.nan)
         if roles.weight is not None:
             is_given = is_edge & _is_filled(block, roles.weight)
             weights[is_given] = (block if is_given.all() else block.where(is_given)).weights(roles.weight)
         actions = _actions(block, roles.action, action, len(numbers))
-        counts = np.where(actions == REMOVE, is_edge, has_end.any(axis=0)).astype(np.int64)
-        batch = UpdateBatch.of(ends, weights, np.where(is_edge, actions, ADD_VERTEX), origin)
-        batch.numbers = numbers
-        batch.columns = {name: _as_text(block.cells(column)) for name, column in roles.further.items()}
+        counts = (is_edge | (has_end.any(axis=0) & (actions != REMOVE))).astype(np.int8)
+        actions[~is_edge] = ADD_VERTEX
+        columns = {name: _as_text(block.cells(column)) for name, column in roles.further.items()}
+        batch = UpdateBatch(sources, targets, weights, actions, numbers, {0: origin}, columns)
         if roles.direction is not None:
             both_ways = undirected_rows(block, roles.direction, False, self.facts.directed)
-            counts += both_ways & (ends[:, 0] != ends[:, 1])
+            counts += both_ways & np.not_equal(*batch.numbered_ends()[1])
         if np.any(counts != 1):
             batch = batch.rows_at(np.arange(len(counts)).repeat(counts))
+            ends, picks = concatenate([batch.sources, batch.targets]), np.arange(2 * len(batch)).reshape(2, -1)
             second_arcs = np.cumsum(counts)[counts == 2] - 1
-            batch.ends[second_arcs] = batch.ends[second_arcs, ::-1]
+            picks[:, second_arcs] = picks[::-1, second_arcs]
+            batch.sources, batch.targets = (take(ends, side) for side in picks)
         return batch
 
     def with_each_edge_once(self, batch: UpdateBatch) -> UpdateBatch:
         """Appended rows that list each edge from both ends, as the graph's did, have it once."""
         if not self.facts.listed_from_both_ends or np.any(batch.actions < APPEND):
             return batch
-        sources, targets = batch.ends.T
-        data = [np.nan_to_num(batch.weights).tolist(), *(cells.tolist() for cells in batch.columns.values())]
-        if Counter(zip(sources, targets, *data, strict=True)) != Counter(zip(targets, sources, *data, strict=True)):
+        ids, (sources, targets) = batch.numbered_ends()
+        data = np.column_stack([batch.weights, *(coded(cells)[1] for cells in batch.columns.values())])
+        indices = np.arange(len(ids), dtype=np.int32)
+        if not are_listed_from_both_ends(
+            ArcList([Arcs(sources, targets, data)], indices, indices, data[:0]), Communicator()
+        ):
             return batch
         return batch.rows_at(np.flatnonzero(sources <= targets))
 
@@ -149,8 +157,8 @@ class UpdateReader:
         source, target = (self._column_like(end, names) for end in (self.schema.source, self.schema.target))
         return None if source is None or target is None else (source, target)
 
-    def _ends(self, block: Block, roles: UpdateRoles) -> tuple[Array, Array]:
-        """Each row's ends, and for each end the rows that have it. A row that lacks one has the other twice."""
+    def _ends(self, block: Block, roles: UpdateRoles) -> tuple[Ids, Ids, Array]:
+        """Sources, targets, and for each end the rows that have it. A row that lacks one has the other twice."""
         schema, columns = self.schema, (roles.source, roles.target)
         are_integers = not (self.are_text or self.has_nodes)
         form = "whole numbers" if are_integers and not schema.literal_ids else schema.untyped_ids
@@ -164,15 +172,14 @@ class UpdateReader:
                 ids = _integers(ids, rows)
             elif self.are_text:
                 ids = _with_kind(ids, roles.prefixes[side]) if roles.prefixes else as_text(ids)
-            found.append(ids if are_integers else np.array(ids.tolist(), object))
+            found.append(ids)
         check.finish(Communicator())
         if not markers:
-            return np.column_stack(found), np.ones((2, len(found[0])), np.bool_)
-        ends = np.zeros((len(has_end[0]), 2), found[0].dtype)
-        ends[has_end[0]] = found[0][:, np.newaxis]
-        ends[has_end[1], 1] = found[1]
-        ends[~has_end[0], 0] = ends[~has_end[0], 1]
-        return ends, np.array(has_end)
+            return found[0], found[1], np.ones((2, len(found[0])), np.bool_)
+        has_end_of = np.array(has_end)
+        places = np.maximum(np.cumsum(has_end_of) - 1, 0).reshape(2, -1)  # among all that were found
+        sources, targets = (take(concatenate(found), side) for side in np.where(has_end_of, places, places[::-1]))
+        return sources, targets, has_end_of
 
 
 def _column(names: list[str], wanted: str) -> int | None:
@@ -192,9 +199,9 @@ def _is_filled(block: Block, column: int) -> Array:
 
 
 def _actions(block: Block, column: int | None, given: int | None, count: int) -> Array:
-    actions = np.full(count, -1 if given is None else given)
+    actions = np.full(count, -1 if given is None else given, np.int8)
     if column is None:
-        return actions if given is not None else np.full(count, APPEND)
+        return actions if given is not None else np.full(count, APPEND, np.int8)
     import pyarrow.compute as pc
 
     said = pc.utf8_lower(block.text(column))

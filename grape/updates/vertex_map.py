@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grape.arrays import Array, starts_of
+from grape.arrays import Array
 from grape.graph.cells import text_of
 from grape.graph.directory import pack, unpack
 from grape.graph.ids import NodeNumber, VertexIds
 from grape.graph.partition import Partition
 from grape.graph.ranges import Ranges
-from grape.graph.routing import grouped
 from grape.graph.values import Values, concatenate, take, text_buffers
 from grape.graph.vertex_map import VertexMap
 from grape.kernels.kernel import compiled
@@ -29,17 +28,18 @@ MOST_NEWCOMERS = 1 << 20  # every rank lists them all, until the fragments are b
 class NamedVertices(NamedTuple):
     """Distinct vertices, in the order of their ids."""
 
-    ids: Array  # int64 numbers, or Python strings
+    ids: Values
     loaded_before: Array  # how many of the loaded vertices have a smaller id
     indices: Array
     addresses: Array  # as in the directory, or -1 for a vertex that the graph does not have
 
     def at(self, picks: Array) -> "NamedVertices":
-        return NamedVertices(*(column[picks] for column in self))
+        return NamedVertices(*(take(column, picks) for column in self))
 
     def joined(self, others: "NamedVertices") -> "NamedVertices":
-        places = self.ids.searchsorted(others.ids)
-        return NamedVertices(*(np.insert(mine, places, theirs) for mine, theirs in zip(self, others, strict=True)))
+        places, count = _search(self.ids, others.ids)[0], len(self.ids)
+        order = np.insert(np.arange(count), places, count + np.arange(len(places)))
+        return NamedVertices(*(concatenate(both) for both in zip(self, others, strict=True))).at(order)
 
 
 class GrowingVertexMap(VertexMap):
@@ -53,9 +53,7 @@ class GrowingVertexMap(VertexMap):
         starts[0], starts[-1] = 0, INDEX_LIMIT
         nodes = None if loaded.nodes is None else list(loaded.nodes)
         super().__init__(Ranges(starts), VertexIds(loaded.ids.sorted, nodes))
-        self.newcomers = NamedVertices(
-            np.empty(0, object if loaded.are_text else np.int64), *np.empty((3, 0), np.int64)
-        )
+        self.newcomers = NamedVertices(_as_values([], loaded.are_text), *np.empty((3, 0), np.int64))
         self.gained: dict[int, Any] = {}  # by index, the id of each vertex that a fragment has gained
         self.named: dict[Any, int] = {}  # the index of each of those, by its id or its node
 
@@ -84,7 +82,7 @@ class GrowingVertexMap(VertexMap):
     def values_of(self, indices: Array, comm: Communicator) -> Values:
         places, is_newcomer = _search(self.newcomers.indices, indices)
         found = self.loaded.values_of(self.loaded_indices(indices[~is_newcomer]), comm)
-        return _interleaved(found, self.newcomers.ids[places[is_newcomer]], is_newcomer)
+        return _interleaved(found, take(self.newcomers.ids, places[is_newcomer]), is_newcomer)
 
     def gathered(self, comm: Communicator) -> VertexIds:
         return self.subset(self.indices_at(np.arange(self.count)), comm)
@@ -99,9 +97,9 @@ class GrowingVertexMap(VertexMap):
         addresses[is_newcomer] = self.newcomers.addresses[places[is_newcomer]]
         return unpack(addresses)
 
-    def positions_among(self, vertices: NamedVertices, picks: Array) -> Array:
+    def positions_among(self, arrivals: NamedVertices) -> Array:
         """For each of some new vertices, how many of the present ones have a smaller id."""
-        return vertices.loaded_before[picks] + self.newcomers.ids.searchsorted(vertices.ids[picks])
+        return arrivals.loaded_before + _search(self.newcomers.ids, arrivals.ids)[0]
 
     def copied(self, vertices: NamedVertices, comm: Communicator) -> dict[str, tuple[dict[int, str], Array]]:
         """These vertices get new copies. Gives each column's values for them, with the words that those stand for."""
@@ -113,20 +111,7 @@ class GrowingVertexMap(VertexMap):
             columns[name] = kind.decoder(held, comm).words(), held
         return columns
 
-    def place(self, vertices: NamedVertices, arrivals: Array, ends: Array, sizes: Array, loads: Array) -> None:
-        """Give the new ones among the vertices their addresses. `ends` has the edges among the vertices.
-
-        One goes to the fragment of a neighbour. Those that have only new neighbours go to the lightest fragment.
-        """
-        neighbors = np.full(len(vertices.ids), -1, np.int64)
-        np.maximum.at(neighbors, ends, vertices.addresses[ends[:, ::-1]])
-        owners = np.where(neighbors[arrivals] < 0, loads.argmin(), neighbors[arrivals] >> 32)
-        order, counts = grouped(owners, len(sizes))
-        numbers = np.empty(len(arrivals), np.int64)
-        numbers[order] = np.arange(len(arrivals)) + np.repeat(sizes - starts_of(counts)[:-1], counts)
-        vertices.addresses[arrivals] = pack(owners, numbers)
-
-    def look_up(self, ids: Array, comm: Communicator) -> NamedVertices:
+    def look_up(self, ids: Values, comm: Communicator) -> NamedVertices:
         """Distinct ids in order, which all ranks ask for alike. Each answers for its share."""
         before, is_here = self._search_share(ids)
         addresses = np.zeros(len(ids), np.int64)  # one too high, so that they add up over the ranks
@@ -146,7 +131,7 @@ class GrowingVertexMap(VertexMap):
             return None
         loaded_below = np.where(before > 0, self.spaced(before - 1), 0)
         loaded_above = np.where(before < len(self.loaded), self.spaced(before), INDEX_LIMIT)
-        below, above, places = loaded_below.copy(), loaded_above.copy(), newcomers.ids.searchsorted(arrivals.ids)
+        below, above, places = loaded_below.copy(), loaded_above.copy(), _search(newcomers.ids, arrivals.ids)[0]
         has_earlier, has_later = places > 0, places < len(newcomers.ids)
         below[has_earlier] = np.maximum(below[has_earlier], newcomers.indices[places[has_earlier] - 1])
         above[has_later] = np.minimum(above[has_later], newcomers.indices[places[has_later]])
@@ -173,7 +158,7 @@ class GrowingVertexMap(VertexMap):
     def loaded_indices(self, indices: Array) -> Array:
         return np.minimum(np.maximum(indices - FIRST_LOADED, 0) // self._spacing, len(self.loaded) - 1)
 
-    def _search_share(self, ids: Array) -> tuple[Array, Array]:
+    def _search_share(self, ids: Values) -> tuple[Array, Array]:
         """For each id, how many in this rank's share are smaller, and whether it is there itself."""
         if self.loaded.is_consecutive:
             mine, lowest = self.loaded.ranges.of(self._rank), self.loaded.ids.sorted.start
@@ -183,7 +168,7 @@ class GrowingVertexMap(VertexMap):
             nearest = np.minimum(np.maximum(ids, first), last)
             return nearest - first + (ids > last), nearest == ids
         if self.are_text:
-            return _search_text(*self._text_of_share, *text_buffers(as_values(ids)))
+            return _search_text(*self._text_of_share, *text_buffers(ids))
         return _search(self.loaded.ids.sorted, ids)
 
     @cached_property
@@ -210,24 +195,24 @@ class SpacedIds(VertexIds):
         """A spare vertex has no id, and is given 0 or the empty text."""
         gained, none = self._vertex_map.gained, "" if self.are_text else 0
         is_loaded = (indices >= 0) & ~np.isin(indices, list(gained))
-        others = np.array(
-            [gained.get(index, none) for index in indices[~is_loaded].tolist()], object if self.are_text else np.int64
-        )
+        others = _as_values([gained.get(index, none) for index in indices[~is_loaded].tolist()], self.are_text)
         return _interleaved(super().values(self._vertex_map.loaded_indices(indices[is_loaded])), others, ~is_loaded)
 
 
-def _interleaved(loaded: Values, others: Array, is_other: Array) -> Values:
+def _interleaved(loaded: Values, others: Values, is_other: Array) -> Values:
     if not len(others):
         return loaded
-    return take(concatenate([loaded, as_values(others)]), np.argsort(np.argsort(is_other, kind="stable")))
+    return take(concatenate([loaded, others]), np.argsort(np.argsort(is_other, kind="stable")))
 
 
-def as_values(ids: Array) -> Values:
-    return text_of(ids.tolist()) if ids.dtype.hasobject else ids
+def _as_values(ids: list[Any], are_text: bool) -> Values:
+    return text_of(ids) if are_text else np.array(ids, np.int64)
 
 
-def _search(ordered: Array, keys: Array) -> tuple[Array, Array]:
+def _search(ordered: Values, keys: Values) -> tuple[Array, Array]:
     """For each key, how many of the ordered values are smaller, and whether it is among them."""
+    if not isinstance(ordered, np.ndarray):
+        return _search_text(*text_buffers(ordered), *text_buffers(keys))
     before = ordered.searchsorted(keys)
     if not len(ordered):
         return before, np.zeros(keys.shape, np.bool_)

@@ -1,5 +1,6 @@
 """A query that stands on a changing graph: its answer, and what the last batch changed in it."""
 
+import time
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,8 +14,10 @@ from grape.engine.evaluation import evaluate
 from grape.engine.observers.timeline import Timeline
 from grape.engine.query import Query
 from grape.errors import GrapeError
+from grape.graph.facts import Facts
 from grape.graph.partition import Partition
 from grape.graph.vertex_map import VertexMap
+from grape.kernels.kernel import Kernel
 from grape.options import RunOptions
 from grape.plugin.algorithm import defines
 from grape.plugin.column import Column
@@ -26,10 +29,10 @@ from grape.results.answer import Answer
 from grape.results.rows import ResultRows, joined, row_count, without_old
 from grape.results.tables import ResultTable, agreed_columns, vertex_table
 from grape.results.vertex_columns import with_result_columns
+from grape.updates.batch import UpdateBatch
 from grape.updates.changes import RememberedRows, as_they_are, changed_rows, in_order, renumbered
 from grape.updates.editing import Applied
 from grape.updates.graph import ChangingGraph
-from grape.updates.plan import Plan, missing_weight
 from grape.updates.rebuilding import shifted
 from grape.updates.repairing import Repairing, repair_of
 
@@ -43,6 +46,11 @@ class Step(NamedTuple):
     supersteps: int
     changed: int | None  # rows, or without rows whether the value did. None for a listing that is not followed
     incremental: bool
+
+
+def clock() -> float:
+    """It stands still while this rank compiles."""
+    return time.perf_counter() - Kernel.seconds
 
 
 def depends_on_history(query: Query) -> bool:
@@ -109,24 +117,23 @@ class WatchedQuery:
         facts = self._graph.at_hand.facts
         return Answer.of(facts, self._vertex_map, self._comm, self._value, table if self._keys else None, listing)
 
-    def check(self, plan: Plan) -> None:
+    def check(self, batch: UpdateBatch, after: Facts) -> None:
         """Refuse a batch whose weights the plugin would refuse in a graph."""
-        plugin, parameters = self._query.plugin, self._query.parameters
-        before, after = plan.made_on.partition.facts, plan.groups.facts
+        plugin, parameters, before = self._query.plugin, self._query.parameters, self._graph.at_hand.facts
         if np.isnan(after.lightest):
             if self.needs.weights:
-                raise missing_weight(plan.batch)
+                raise batch.missing_weight()
             return
         if (after.lightest, after.heaviest) == (before.lightest, before.heaviest):
             return
         extreme = after.lightest if after.lightest < before.lightest else after.heaviest
-        row = int(np.argmax(plan.batch.weights == extreme))
+        row = int(np.argmax(batch.weights == extreme))
         if extreme < 0 and not plugin._traits.negative_weights and self.needs.weights:
-            raise plan.batch.fault(row, f"the weight {extreme:g} is negative, which {plugin.__name__} refuses")
+            raise batch.fault(row, f"the weight {extreme:g} is negative, which {plugin.__name__} refuses")
         try:
             uninitialised(plugin, parameters).validate(after)
         except GrapeError as refusal:
-            raise plan.batch.fault(row, str(refusal)) from None
+            raise batch.fault(row, str(refusal)) from None
 
     def take_over_again(self) -> None:
         """Have the repair take over from a fresh run. That waits for a batch which can be repaired."""
@@ -134,13 +141,13 @@ class WatchedQuery:
         self._take_over(Timeline(self._comm))
         self._renumber(former, self._vertex_map, NO_POSITIONS)
 
-    def step(self, applied: Applied | None, inserted: Array) -> Step:
+    def step(self, applied: Applied | None, inserted: Array, editing: float) -> Step:
         """Bring the answer up to date. Without `applied`, the fragments were built anew.
 
-        `inserted` has the positions at which the batch brought new vertices.
+        `inserted` has the positions at which the batch brought new vertices, and `editing` the seconds that it took.
         """
         self._answer, former_map, former_value, supersteps = None, self._vertex_map, self._value, 0
-        incremental = False
+        incremental, began = False, clock()
         if self._repairing and applied and self._repairing.editable is self._graph.editable:
             incremental = self._repairing.repair(applied)
             supersteps = self._repairing.computation.query.superstep
@@ -155,7 +162,7 @@ class WatchedQuery:
         if not self._keys and not self._follows_listing:
             has_listing = defines(self._query.plugin, "listing")
             changed = None if has_listing else int(differs(former_value, self._value, 0.0) is not None)
-        return Step(0.0, supersteps, changed, incremental)
+        return Step(editing + clock() - began, supersteps, changed, incremental)
 
     @property
     def _vertex_map(self) -> VertexMap:

@@ -58,7 +58,8 @@ class BatchMaker:
             return [self._of_tuples(edges, name, new_nodes)]
         parts = [piece.rows for piece in pieces]
         for part in parts if self.nodes is not None else ():
-            part.ends = np.array([self._id(end, new_nodes) for end in part.ends.flat], np.int64).reshape(-1, 2)
+            numbers = [self._id(end, new_nodes) for ends in part.pairs() for end in ends]
+            part.sources, part.targets = np.array(numbers, np.int64).reshape(-1, 2).T
         return [reader.with_each_edge_once(joined(parts))] if parts else []
 
     def _of_tuples(self, edges: Any, name: str, new_nodes: dict[Any, int]) -> UpdateBatch:
