@@ -12,7 +12,6 @@ from grape.graph.partition import FragmentArrays, Partition
 from grape.graph.ranges import Ranges, batches, index_type, share_of
 from grape.graph.rows import Adjacency, Arcs
 from grape.graph.sorting import SortedKeys
-from grape.graph.values import concatenate, take
 from grape.graph.vertex_map import VertexMap
 from grape.loading.building.adjacency import ArcList
 from grape.loading.building.graph import widest_type, with_extreme_weights
@@ -23,7 +22,7 @@ from grape.mpi.communicator import Communicator
 from grape.updates.columns import Words, past_the_end, with_words
 from grape.updates.encoding import EncodedBatch, SearchedGraph
 from grape.updates.playing import Counts, count_up, played, with_counts
-from grape.updates.vertex_map import NamedVertices
+from grape.updates.vertex_map import NamedVertices, merged_in
 
 NO_ARRIVALS = np.empty(0, np.int64)
 
@@ -143,10 +142,9 @@ def _vertex_map(
     starts = loaded.ranges.starts
     taken = newcomers.loaded_before.searchsorted(starts, "right")
     taken[0] = 0
-    mine = newcomers.at(np.arange(taken[comm.rank], taken[comm.rank + 1]))
-    share, places = loaded.share(comm.rank), mine.loaded_before - starts[comm.rank]
-    order = np.insert(np.arange(len(share)), places, len(share) + np.arange(len(places)))
-    ids = take(concatenate([share, mine.ids]), order)
+    mine = slice(taken[comm.rank], taken[comm.rank + 1])
+    places = newcomers.loaded_before[mine] - starts[comm.rank]
+    ids = merged_in(loaded.share(comm.rank), newcomers.ids[mine], places + np.arange(len(places)))
     vertex_map = VertexMap.of(SortedKeys(Ranges(starts + taken), ids), nodes, comm)
     for name, (kind, values) in loaded.columns.items():
         kind, values = kind.admitting_none(values)

@@ -37,9 +37,10 @@ class NamedVertices(NamedTuple):
         return NamedVertices(*(take(column, picks) for column in self))
 
     def joined(self, others: "NamedVertices") -> "NamedVertices":
-        places, count = _search(self.ids, others.ids)[0], len(self.ids)
-        order = np.insert(np.arange(count), places, count + np.arange(len(places)))
-        return NamedVertices(*(concatenate(both) for both in zip(self, others, strict=True))).at(order)
+        if not len(self.ids):
+            return others
+        at = _search(self.ids, others.ids)[0] + np.arange(len(others.ids))
+        return NamedVertices(*(merged_in(mine, theirs, at) for mine, theirs in zip(self, others, strict=True)))
 
 
 class GrowingVertexMap(VertexMap):
@@ -82,7 +83,7 @@ class GrowingVertexMap(VertexMap):
     def values_of(self, indices: Array, comm: Communicator) -> Values:
         places, is_newcomer = _search(self.newcomers.indices, indices)
         found = self.loaded.values_of(self.loaded_indices(indices[~is_newcomer]), comm)
-        return _interleaved(found, take(self.newcomers.ids, places[is_newcomer]), is_newcomer)
+        return merged_in(found, take(self.newcomers.ids, places[is_newcomer]), np.flatnonzero(is_newcomer))
 
     def gathered(self, comm: Communicator) -> VertexIds:
         return self.subset(self.indices_at(np.arange(self.count)), comm)
@@ -196,13 +197,18 @@ class SpacedIds(VertexIds):
         gained, none = self._vertex_map.gained, "" if self.are_text else 0
         is_loaded = (indices >= 0) & ~np.isin(indices, list(gained))
         others = _as_values([gained.get(index, none) for index in indices[~is_loaded].tolist()], self.are_text)
-        return _interleaved(super().values(self._vertex_map.loaded_indices(indices[is_loaded])), others, ~is_loaded)
+        loaded = super().values(self._vertex_map.loaded_indices(indices[is_loaded]))
+        return merged_in(loaded, others, np.flatnonzero(~is_loaded))
 
 
-def _interleaved(loaded: Values, others: Values, is_other: Array) -> Values:
+def merged_in(values: Values, others: Values, at: Array) -> Values:
+    """The values with the others among them, which come to stand `at` these rising places."""
     if not len(others):
-        return loaded
-    return take(concatenate([loaded, others]), np.argsort(np.argsort(is_other, kind="stable")))
+        return values
+    picks = np.full(len(values) + len(others), -1)
+    picks[at] = np.arange(len(values), len(picks))
+    picks[picks < 0] = np.arange(len(values))
+    return take(concatenate([values, others]), picks)
 
 
 def _as_values(ids: list[Any], are_text: bool) -> Values:
