@@ -7,7 +7,7 @@ import numpy as np
 
 from grape.arrays import Array, distinct
 from grape.graph.cells import numbers_of
-from grape.graph.numbering import coded
+from grape.graph.numbering import Numbering, coded
 from grape.graph.ranges import Ranges, index_type
 from grape.graph.values import Values, concatenate, send, take
 from grape.mpi.communicator import Communicator
@@ -52,7 +52,7 @@ def sample_sort(keys: Values, comm: Communicator) -> tuple[SortedKeys, Array]:
     splitters = _splitters(keys, comm)
     counts = _run_lengths(keys, splitters) if len(keys) else np.zeros(comm.size, np.int64)
     arrived, counts = send(keys, counts, comm)
-    share, positions = ranked(arrived)
+    share, positions = ranked(arrived, are_runs=True)
     del arrived
     ranges = Ranges.of_shares(len(share), comm)
     indices = positions.astype(index_type(ranges.total))
@@ -60,10 +60,14 @@ def sample_sort(keys: Values, comm: Communicator) -> tuple[SortedKeys, Array]:
     return SortedKeys(ranges, share), comm.alltoallv(indices, counts)[0]
 
 
-def ranked(keys: Values) -> tuple[Values, Array]:
-    """The distinct keys in order, and where each of `keys` stands among them."""
+def ranked(keys: Values, are_runs: bool = False) -> tuple[Values, Array]:
+    """The distinct keys in order, and where each of `keys` stands among them.
+
+    NumPy's stable sort merges a few rising runs of numbers fastest, but takes several times as long for others.
+    """
     unordered, codes = coded(keys)
-    order = order_of(unordered)
+    is_stable = are_runs or not isinstance(keys, np.ndarray)
+    order = order_of(unordered) if is_stable else Numbering.of(unordered).in_order()
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order))
     return take(unordered, order), places.take(codes)

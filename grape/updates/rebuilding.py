@@ -17,7 +17,7 @@ from grape.loading.building.adjacency import ArcList
 from grape.loading.building.graph import widest_type, with_extreme_weights
 from grape.loading.building.localising import Draft, addresses_of, localise
 from grape.loading.building.repeats import merged
-from grape.loading.building.views import _rows_at_owners as rows_at_owners
+from grape.loading.building.views import rows_at_owners
 from grape.mpi.communicator import Communicator
 from grape.updates.columns import Words, past_the_end, with_words
 from grape.updates.encoding import EncodedBatch, SearchedGraph
@@ -64,31 +64,29 @@ def with_batch(graph: SearchedGraph, batch: EncodedBatch, comm: Communicator) ->
             offsets, targets, data = draft.rows
             data = data if former.facts.weighted == batch.facts.weighted else np.insert(data, 0, 1, axis=1)
             data = data.astype(np.result_type(data, brought), copy=False)
-            yield Adjacency(offsets, targets, data), todo.pop(draft.number)
+            yield Adjacency(offsets, targets, data), todo.pop(0)
 
     rows, partition.facts, partition.edge_columns = played(batch, parts(), former.edge_columns, comm, len(vertex_map))
     for draft in drafts:
         draft.rows = rows.pop(0)
     newer = {name: past_the_end(former.edge_columns[name], some) for name, some in batch.words.items()}
     partition = _built(partition, drafts, words | {name: words.get(name, {}) | newer[name] for name in newer}, comm)
-    edges, loops, repeats, _, degrees = counts_of(partition, comm)
-    return replace(partition, facts=with_counts(partition.facts, edges, loops, repeats), weights=sizes + degrees)
+    counts = _counts_of(partition, comm)
+    facts = with_counts(partition.facts, counts.edges, counts.loops, counts.repeats)
+    return replace(partition, facts=facts, weights=sizes + counts.degrees)
 
 
-def counts_of(partition: Partition, comm: Communicator) -> Counts:
-    """Of fragments without room."""
+def _counts_of(partition: Partition, comm: Communicator) -> Counts:
     counted, are_both_ways = np.zeros(4 + partition.count, np.int64), not partition.facts.directed
-    for f in partition.fragments:
-        addresses = np.append(pack(f.number, np.arange(f.inner)), pack(f.outer_owners, f.outer_numbers))
-        counted += count_up(
-            f.rows.offsets[: f.inner + 1], f.rows.targets, addresses, addresses, are_both_ways, partition.count
-        )
+    for fragment in partition.fragments:
+        offsets, targets, _ = fragment.rows.between(0, fragment.inner)
+        inner = pack(fragment.number, np.arange(fragment.inner))
+        addresses = np.append(inner, pack(fragment.outer_owners, fragment.outer_numbers))
+        counted += count_up(offsets, targets, inner, addresses, are_both_ways, partition.count)
     return Counts.of(comm.allreduce(counted))
 
 
-def _batch_at_owners(
-    batch: EncodedBatch, named: Array, partition: Partition, comm: Communicator
-) -> dict[int, Adjacency]:
+def _batch_at_owners(batch: EncodedBatch, named: Array, partition: Partition, comm: Communicator) -> list[Adjacency]:
     """The batch's rows for `played`, sorted as the loader sorts arcs. Each rank sends a share of them."""
     share, (owners, numbers) = share_of(len(batch.given), comm), unpack(batch.vertices.addresses)
     sources, targets = batch.sources[share], batch.targets[share]
@@ -100,10 +98,10 @@ def _batch_at_owners(
 
 def _draft(fragment: FragmentArrays, positions: Array, partition: Partition, arrivals: Array = NO_ARRIVALS) -> Draft:
     """`positions` has each local vertex's index in `partition`, and `arrivals` those of further inner vertices."""
-    positions, (offsets, targets, data) = positions.astype(index_type(partition.facts.vertices)), fragment.rows
+    positions = positions.astype(index_type(partition.facts.vertices))
+    offsets, targets, data = fragment.rows.between(0, fragment.inner)
     inner = np.append(positions[: fragment.inner], arrivals).astype(positions.dtype)
-    offsets = np.pad(offsets[: fragment.inner + 1], (0, len(arrivals)), mode="edge")
-    rows = Adjacency(offsets, translated(targets[: offsets[-1]], positions), data[: offsets[-1]])
+    rows = Adjacency(np.pad(offsets, (0, len(arrivals)), mode="edge"), translated(targets, positions), data)
     return Draft(fragment.number, len(inner), inner, rows)
 
 

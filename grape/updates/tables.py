@@ -15,7 +15,7 @@ from grape.graph.numbering import coded
 from grape.graph.rows import Arcs
 from grape.graph.values import concatenate, take, text_buffers
 from grape.loading.building.adjacency import ArcList
-from grape.loading.building.repeats import are_listed_from_both_ends
+from grape.loading.building.repeats import mirrored
 from grape.loading.describing.names import distinct_names, ends_of, stated_kind
 from grape.loading.describing.roles import roles_of
 from grape.loading.describing.samples import Sample
@@ -112,11 +112,8 @@ class UpdateReader:
         ids, (sources, targets) = batch.numbered_ends()
         data = np.column_stack([batch.weights, *(coded(cells)[1] for cells in batch.columns.values())])
         indices = np.arange(len(ids), dtype=np.int32)
-        if not are_listed_from_both_ends(
-            ArcList([Arcs(sources, targets, data)], indices, indices, data[:0]), Communicator()
-        ):
-            return batch
-        return batch.rows_at(np.flatnonzero(sources <= targets))
+        *_, in_all = mirrored(ArcList([Arcs(sources, targets, data)], indices, indices, data[:0]), Communicator())
+        return batch.rows_at(np.flatnonzero(sources <= targets)) if in_all else batch
 
     def _roles_of_ends(self, sample: Sample, names: list[str], taken: tuple[int | None, ...]) -> UpdateRoles:
         """Where the ends are not named as the graph's were, they are found as in any table."""

@@ -47,7 +47,7 @@ def _with_other_edges(partition: Partition, view: View, comm: Communicator) -> P
         arcs = _arcs_of(partition, to_owners=True)
         if drops_loops:
             arcs.pieces = [_without_loops(piece) for piece in arcs.pieces]
-        rows, tally = _rows_at_owners(arcs, True, view.repeats, partition, comm)
+        rows, tally = rows_at_owners(arcs, True, view.repeats, partition, comm)
         facts = replace(facts, multigraph=view.repeats == "keep")
         facts = after_merging(facts, rows, Tally.of_all_ranks([tally], comm), view.repeats, comm)
     else:
@@ -56,7 +56,7 @@ def _with_other_edges(partition: Partition, view: View, comm: Communicator) -> P
     if facts.directed and view.edges == "both":
         arcs = _arcs_of(partition, to_owners=True)
         arcs.pieces = [Arcs(piece.targets, piece.sources, piece.data) for piece in arcs.pieces]
-        rows, _ = _rows_at_owners(arcs, False, "keep", partition, comm)
+        rows, _ = rows_at_owners(arcs, False, "keep", partition, comm)
         for draft in drafts:
             draft.in_rows = rows.pop(0)
     _add_halo(drafts, view.halo, partition, comm)
@@ -108,7 +108,7 @@ def _sorted_rows(
     return sort_and_merge(rows, ranges.of(comm.rank).start, vertices, both_ways, rule)
 
 
-def _rows_at_owners(
+def rows_at_owners(
     arcs: ArcList, both_ways: bool, rule: str | None, partition: Partition, comm: Communicator
 ) -> tuple[list[Adjacency], Tally]:
     rows, tally = _sorted_rows(arcs, both_ways, rule, partition.row_ranges(comm.size), partition.facts.vertices, comm)
