@@ -68,11 +68,10 @@ class ChangingGraph:
             graph, is_small = SearchedGraph(self._partition, GrowingVertexMap(self._partition, self.comm), {}), False
         else:
             graph = self.editable.searched
-        rows, outcome = encoded(batch, graph, adds_up, self.comm), None
-        if is_small and rows.facts.weighted == graph.partition.facts.weighted:
-            outcome = plan_of(rows, graph.partition, self.comm)
-        if outcome is None or not self.editable.takes(outcome):
-            outcome = with_batch(graph, rows, self.comm)
+        rows = encoded(batch, graph, adds_up, self.comm)
+        may_fit = is_small and rows.facts.weighted == graph.partition.facts.weighted
+        plan = plan_of(rows, graph.partition, self.comm) if may_fit else None
+        outcome = plan if plan and self.editable.takes(plan) else with_batch(graph, rows, self.comm)
         if outcome.facts.repeats_rule == "sum" and np.isnan(outcome.facts.lightest):
             raise batch.missing_weight()
         return outcome, rows.inserted

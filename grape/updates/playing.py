@@ -123,10 +123,10 @@ def _play(
                 break
             was_there = end > begin
             while at < todo_offsets[row + 1] and todo_targets[u64(at)] == target:
-                soon = np.int64(numbers[min(at + 16, len(numbers) - 1), 0])
+                soon = int(numbers[min(at + 16, len(numbers) - 1), 0])
                 prefetch(actions, soon)
                 prefetch(given, soon * width)
-                number = np.int64(numbers[u64(at), 0])
+                number = int(numbers[u64(at), 0])
                 action, at = actions[u64(number)], at + 1
                 if action in (REMOVE, REMOVE_ONE):
                     gone = begin if action == REMOVE else _first_like(held, begin, end, given[number])

@@ -219,7 +219,7 @@ def _search(ordered: Values, keys: Values) -> tuple[Array, Array]:
     """For each key, how many of the ordered values are smaller, and whether it is among them."""
     if not isinstance(ordered, np.ndarray):
         return _search_text(*text_buffers(ordered), *text_buffers(keys))
-    before = ordered.searchsorted(keys)
+    before: Array = ordered.searchsorted(np.asarray(keys))
     if not len(ordered):
         return before, np.zeros(keys.shape, np.bool_)
     return before, ordered.take(before, mode="clip") == keys
