@@ -5,13 +5,14 @@ from typing import Any
 
 from grape.engine.exchange import deliver, exchange_borders
 from grape.engine.query import Query
-from grape.engine.shuffles.plain import Rounds, Shuffle
+from grape.engine.shuffles.plain import Shuffle
+from grape.engine.shuffles.replicated import ReplicatedShuffle
 from grape.engine.status import Reduction, Status
 from grape.engine.worker import Worker
-from grape.graph.bundle import Bundle, bundle_of
+from grape.graph.bundle import bundle_of
 from grape.graph.partition import Partition
 from grape.mpi.communicator import Communicator
-from grape.options import RunOptions
+from grape.options import DEFAULT_REPLICAS, RunOptions
 
 
 class Observer:
@@ -29,7 +30,11 @@ class Observer:
 
 
 class Computation:
-    """Every method is collective."""
+    """Every method is collective.
+
+    `worker` has this rank's own fragments. Under a coded shuffle, `workers` has replicas of other ranks' too, which
+    make the same calls and rounds as they do on their own rank, and add nothing to the reduction.
+    """
 
     def __init__(
         self,
@@ -45,13 +50,17 @@ class Computation:
         self.below = below
         self.level: int = below.level + 1 if below else 0
         self.status: Status | None = None  # of the latest superstep
-        self.notes: list[str] = []
-        self._make_workers(bundle_of(partition, comm))
-        self.fragments = self.worker.fragments
-        channels = self.worker.channels
-        self._reduction = Reduction(channels.reduced, len(observers) + len(channels.remote), comm)
-        for observer in observers:
-            observer.start(self)
+        bundle, replicas = bundle_of(partition, comm), options.replicas or DEFAULT_REPLICAS
+        if options.shuffle == "plain":
+            self.shuffle = Shuffle(bundle, comm)
+        else:
+            self.shuffle = ReplicatedShuffle(bundle, comm, replicas, xor=options.shuffle == "coded")
+        self.notes = list(self.shuffle.notes)
+        self.workers = [Worker(query, held, partition, self.level) for held in self.shuffle.bundles]
+        self.worker, self.fragments = self.workers[0], self.workers[0].fragments
+        conditions = len(observers) + len(self.worker.channels.remote)
+        self._reduction = Reduction([worker.channels.reduced for worker in self.workers], conditions, comm)
+        self._start()
 
     def __del__(self) -> None:
         if hasattr(self, "fragments"):
@@ -78,37 +87,32 @@ class Computation:
         return self._count_superstep(*self.query.traffic.counting(self.comm, self._exchange))
 
     def on_each_worker(self, action: Callable[..., None], *arguments: Any) -> None:
-        """There is one, unless the shuffle is coded."""
-        action(self.worker, *arguments)
+        for worker in self.workers:
+            action(worker, *arguments)
 
-    def _make_workers(self, bundle: Bundle) -> None:
-        self.shuffle = Shuffle(bundle, self.comm)
-        self.worker = Worker(self.query, bundle, self.partition, self.level)
-
-    def _carry_out(self, rounds: Callable[..., Rounds[None]], *arguments: Any) -> None:
-        self.shuffle.carry_out(rounds(self.worker, *arguments))
-
-    def _reduce(self, conditions: list[bool]) -> tuple[Status, list[bool]]:
-        return self._reduction.run(self.worker.status, conditions)
+    def _start(self) -> None:
+        for observer in self.observers:
+            observer.start(self)
 
     def _exchange(self) -> tuple[Status, list[bool]]:
         """Gives the status of all ranks, and whether each observer is due."""
         worker, conditions = self.worker, []
-        self._carry_out(exchange_borders)
+        self.shuffle.carry_out(*map(exchange_borders, self.workers))
         for observer in self.observers:
             conditions.append(observer.is_due())
         for channel in worker.channels.remote.values():
             conditions.append(channel.is_pending)
             worker.status.news |= conditions[-1]
-        status, conditions = self._reduce(conditions)
+        status, conditions = self._reduction.run(worker.status, conditions)
         if worker.channels.remote:
-            self._carry_out(deliver, conditions[len(self.observers) :])
+            self.shuffle.carry_out(*(deliver(each, conditions[len(self.observers) :]) for each in self.workers))
         return status, conditions
 
     def _count_superstep(self, status: Status, due: list[bool]) -> Status:
         self.status = status
         self.query.superstep += 1
-        self.on_each_worker(Worker.count_superstep)
+        for worker in self.workers:
+            worker.superstep += 1
         for observer, is_due in zip(self.observers, due, strict=False):
             observer.after_superstep(self, is_due)
         return status

@@ -28,11 +28,11 @@ from grape.loading.options import ReadOptions
 from grape.loading.source import Batches, EdgeBatch, Source, VertexBatch
 from grape.mpi.communicator import Communicator
 from grape.options import PartitionOptions
-from grape.plugin.column import Column
 from grape.plugin.contraction import Contraction
 from grape.plugin.faults import blamed_on_plugin
 from grape.plugin.fragment import edge_weights
 from grape.plugin.narrowing import does_not_fit
+from grape.results.tables import joined_as_agreed
 
 MOST_LEVELS = 200  # a plugin that at least halves its graph each time needs 64
 _BATCH_EDGES = 1 << 18
@@ -82,7 +82,7 @@ def contract(fine: Computation) -> Computation | None:
     graph.facts.vertex_columns = list(graph.vertex_map.columns)
     partition = partitioned(graph, PartitionOptions(asked.partitioner, asked.fragments or fine.partition.count), comm)
     del graph
-    return type(fine)(
+    return Computation(
         fine.query,
         viewed(partition, fine.query.needs.view(partition.facts), comm),
         fine.options,
@@ -94,15 +94,15 @@ def contract(fine: Computation) -> Computation | None:
 
 def expand(fine: Computation, coarse: Computation | None) -> Status:
     """The superstep in which every fragment gets, for its local vertices, the coarse results of their labels."""
-    states: list[FragmentState] = []
-    fine.on_each_worker(lambda worker: states.extend(worker.fragments))
+    states = [state for worker in fine.workers for state in worker.fragments]
     labels = [_request(state).labels for state in states]
     columns = _results_by_label(coarse, np.concatenate([_NO_INDICES, *labels])) if coarse else {}
     above = {}
     for state, end in zip(states, np.cumsum([len(some) for some in labels]), strict=True):
         above[state] = {name: values[end - state.g.size : end] for name, values in columns.items()}
         state.contraction = None
-    fine.on_each_worker(lambda worker: worker.call_each("expand", [(s, (above[s],)) for s in worker.fragments]))
+    for worker in fine.workers:
+        worker.call_each("expand", [(state, (above[state],)) for state in worker.fragments])
     return fine.finish_superstep()
 
 
@@ -232,16 +232,12 @@ def _results_by_label(coarse: Computation, labels: Array) -> dict[str, Array]:
     states = [state for state in coarse.fragments if state.g.inner]
     with blamed_on_plugin("in table"):
         tables = [table_of(state) or {} for state in states]
-    mine = [{name: Column(c.values[:0], c.ids) for name, c in table.items()} for table in tables]
-    without_rows = [table for theirs in comm.allgather(mine) for table in theirs]
     owned = np.concatenate([_NO_INDICES, *(state.g.index[: state.g.inner] for state in states)])
     groups = _LabelGroups.of(labels)
     wanted, codes = vertex_map.indices_of(groups.names, comm), groups.codes
     results = {}
-    for name, column in without_rows[0].items():
-        values = np.concatenate([table[name].values for table in without_rows + tables])
-        if column.ids:
-            values = _as_labels(values, vertex_map, comm)
+    for name, column in joined_as_agreed(tables, "table", comm).items():
+        values = _as_labels(column.values, vertex_map, comm) if column.ids else column.values
         share = np.empty((len(vertex_map.ranges.of(comm.rank)), *values.shape[1:]), values.dtype)
         for places, arrived in vertex_map.ranges.deliver(owned, values, comm):
             share[places] = arrived

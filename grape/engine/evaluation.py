@@ -1,9 +1,8 @@
 """One plugin on one partition, from the fragments to the answer."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from types import FunctionType
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from grape.engine.assembly import assemble, partial_results
@@ -13,7 +12,6 @@ from grape.engine.fixpoint import conclude, fixpoint
 from grape.engine.observers.limit import Limit, default_limit
 from grape.engine.observers.timeline import ActiveVertices, Profile, Timeline
 from grape.engine.query import Query
-from grape.engine.replicas import kind_of_computation
 from grape.engine.searches import Searches, copy_to_search
 from grape.graph.bundle import Bundle, bundle_of
 from grape.graph.partition import Partition
@@ -49,7 +47,7 @@ def evaluate(
         if issubclass(query.plugin, Search):
             computation = Searches(query, seen, whole, options, observers, comm)
         else:
-            computation = kind_of_computation(options)(query, seen, options, observers, comm)
+            computation = Computation(query, seen, options, observers, comm)
         fixpoint(computation)
         conclude(computation)
         results = partial_results(computation)
@@ -78,17 +76,17 @@ def _load_kernels(query: Query, bundle: Bundle, partition: Partition) -> None:
         Channels(query.plugin, query.parameters, bundle, partition).load_kernels()
     if Kernel.mode is Mode.INTERPRETED:
         return
-    for value in _globals_of(query.plugin):
-        if isinstance(value, Kernel):
-            value.dispatcher().preload(weights)
+    for kernel in _kernels_of(query.plugin):
+        kernel.dispatcher().preload(weights)
 
 
-def _globals_of(plugin: type[Algorithm]) -> list[Any]:
-    """Those of its classes' modules, and of the modules in its package from which these have imported functions."""
-    modules = {base.__module__ for base in plugin.__mro__ if base not in Algorithm.__mro__}
-    found = [value for name in modules for value in getattr(sys.modules.get(name), "__dict__", {}).values()]
+def _kernels_of(plugin: type[Algorithm]) -> Iterator[Kernel]:
+    """Those in its classes' modules, and in the modules of its package to which imported functions lead."""
     package = plugin.__module__.partition(".")[0] + "."
-    helpers = [value for value in found if isinstance(value, FunctionType) and value.__module__.startswith(package)]
-    return found + [
-        value for helper in helpers if helper.__module__ not in modules for value in helper.__globals__.values()
-    ]
+    modules = list({base.__module__ for base in plugin.__mro__ if base not in Algorithm.__mro__})
+    for module in modules:  # which grows
+        for value in list(getattr(sys.modules.get(module), "__dict__", {}).values()):
+            if isinstance(value, Kernel):
+                yield value
+            elif isinstance(value, FunctionType) and (home := value.__module__).startswith(package):
+                modules += {home}.difference(modules)

@@ -107,7 +107,7 @@ class FragmentState:
         self._worker.status.contract = True
 
     def report(self, vertices: Array) -> None:
-        vertices = np.array(vertices, np.int32).ravel()
+        vertices = np.array(vertices, np.int32).ravel()  # a copy, since the plugin may go on to reuse its buffer
         self.reported = vertices if self.reported is None else np.concatenate((self.reported, vertices))
 
     def changed(self, variable: Array) -> Array:

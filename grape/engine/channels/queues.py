@@ -94,9 +94,6 @@ class QueueChannel:
             budget = min(budget, max(math.sqrt(cost * self._share), 4 * cost))
         pace[NEAREST], pace[BAND], pace[BUDGET] = nearest, band, budget
 
-    def follow(self, own: "QueueChannel") -> None:
-        self.pace[:] = own.pace
-
     def saved(self, place: int) -> dict[str, Array]:
         part = self.parts.get(place)
         return {"pace": self.pace, **(part.saved() if part is not None else {})}
@@ -109,10 +106,8 @@ class QueueChannel:
 
     def load_kernels(self) -> None:
         """Have the kernels compiled or loaded now, so that no superstep waits for that."""
-        queue, no_rows = (
-            VertexQueue(np.zeros(0, self._variable.variable.dtype), True, 1.0, self.pace),
-            np.zeros(0, np.int64),
-        )
+        values, no_rows = np.zeros(0, self._variable.variable.dtype), np.zeros(0, np.int64)
+        queue = VertexQueue(values, True, 1.0, self.pace)
         queue.follow(0, no_rows, no_rows, NO_VERTICES, None)
         queue.push_all(NO_VERTICES)
         queue.end_superstep(NO_VERTICES, 0)
