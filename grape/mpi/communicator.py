@@ -15,6 +15,7 @@ Combine: TypeAlias = Callable[[bytes, bytes], bytes]
 """Merges what some ranks gave with what later ranks gave, into as many bytes. It must be associative."""
 
 SHORT_REDUCTION_BYTES = 88  # a reduction of at most this length is a single call to MPI
+NO_BYTES = np.empty(0, np.uint8)
 
 
 class PackedMessages(NamedTuple):
@@ -30,7 +31,7 @@ class PackedMessages(NamedTuple):
     def joining(cls, messages: Sequence[Array]) -> "PackedMessages":
         if len(messages) == 1:
             return cls(messages[0], [0, len(messages[0])])
-        return cls(np.concatenate([np.empty(0, np.uint8), *messages]), [0, *accumulate(map(len, messages))])
+        return cls(np.concatenate([NO_BYTES, *messages]), [0, *accumulate(map(len, messages))])
 
 
 class Multicast(NamedTuple):
@@ -83,14 +84,14 @@ class Communicator:
     def multicast(self, transmissions: Sequence[Multicast]) -> None:
         """Carry out the transmissions that involve this rank, listed in an order that all share."""
 
-    def relay(self, step: Callable[[Array], Array], state: Array) -> Array:
-        """Pass a state of fixed shape through each rank's `step` in turn, and give all ranks the last one."""
-        return step(state)
-
     @contextmanager
     def together(self) -> Iterator[None]:
         """Within this block, an exception on any rank is raised on all of them."""
         yield
+
+    def _count(self, size: int, receivers: int = 1) -> None:
+        self.sent += size
+        self.delivered += size * receivers
 
     # Reductions.
 
@@ -141,6 +142,19 @@ class Communicator:
     def gatherv(self, rows: Array, root: int = 0) -> Array:
         """All ranks' rows in rank order on `root`, and no rows elsewhere."""
         return _like(rows, self.gather_bytes(as_bytes(rows), root).data)
+
+    def relay(self, step: Callable[[Array], Array], state: Array) -> Array:
+        """Pass a state of fixed shape through each rank's `step` in turn, and give all ranks the last one."""
+        if self.rank == 0:
+            passed = as_bytes(state.copy())
+        else:
+            passed = self.neighbor_alltoall([self.rank - 1], PackedMessages.joining([NO_BYTES])).data
+        if len(passed) == state.nbytes:  # or else an earlier rank has failed, which the broadcast raises on all
+            own = passed.view(state.dtype).reshape(state.shape)
+            own[...] = step(own)
+        if self.rank < self.size - 1:
+            self.neighbor_alltoall([self.rank + 1], PackedMessages.joining([passed]))
+        return self.bcast_bytes(passed, self.size - 1).view(state.dtype).reshape(state.shape)
 
     # Python values, which are pickled and so not for use in a superstep.
 

@@ -3,14 +3,14 @@
 import functools
 import queue
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from grape.arrays import Array
-from grape.mpi.communicator import Combine, Communicator, Multicast, PackedMessages
+from grape.mpi.communicator import NO_BYTES, Combine, Communicator, Multicast, PackedMessages
 
 T = TypeVar("T")
 
@@ -63,7 +63,7 @@ class InProcessCommunicator(Communicator):
         super().__init__()
         self.rank, self.size, self._job = rank, len(job.given), job
         self.calls = Counter[str]()  # each kind of collective, and the messages to neighbours
-        self._early: list[tuple[int, Array]] = []  # messages that came before they were asked for
+        self._early = defaultdict[int, list[Array]](list)  # by sender, messages that came before they were asked for
 
     def allreduce_bytes(self, data: bytes, combine: Combine) -> bytes:
         return self._collective("allreduce", data, functools.partial(functools.reduce, combine))
@@ -92,12 +92,6 @@ class InProcessCommunicator(Communicator):
             else:
                 data[:] = self._receive(sender)
 
-    def relay(self, step: Callable[[Array], Array], state: Array) -> Array:
-        def in_turn(steps: list[Callable[[Array], Array]]) -> Array:
-            return functools.reduce(lambda passed, theirs: theirs(passed), steps, state.copy())
-
-        return self._collective("relay", step, in_turn).copy()
-
     def _collective(self, name: str, given: Any, finish: Callable[[list[Any]], Any]) -> Any:
         self.calls[name] += 1
         self._job.given[self.rank], self._job.finish = given, finish
@@ -111,19 +105,12 @@ class InProcessCommunicator(Communicator):
         self._job.inboxes[rank].put((self.rank, message.copy()))
 
     def _receive(self, rank: int) -> Array:
-        while True:
-            for place, (sender, message) in enumerate(self._early):
-                if sender == rank:
-                    del self._early[place]
-                    return message
+        while not self._early[rank]:
             arrived = self._job.inboxes[self.rank].get()
             if arrived is None:
                 raise threading.BrokenBarrierError
-            self._early.append(arrived)
-
-    def _count(self, size: int) -> None:
-        self.sent += size
-        self.delivered += size
+            self._early[arrived[0]].append(arrived[1])
+        return self._early[rank].pop(0)
 
 
 def _transposed(outgoing: list[PackedMessages]) -> list[PackedMessages]:
@@ -132,6 +119,6 @@ def _transposed(outgoing: list[PackedMessages]) -> list[PackedMessages]:
     incoming = []
     for rank, column in enumerate(lengths.T):
         arrived = [outgoing[sender].of(rank) for sender in np.flatnonzero(column)]
-        data = np.concatenate([np.empty(0, np.uint8), *arrived])
+        data = np.concatenate([NO_BYTES, *arrived])
         incoming.append(PackedMessages(data, [0, *np.cumsum(column).tolist()]))
     return incoming

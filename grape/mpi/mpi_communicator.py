@@ -17,14 +17,7 @@ import numpy as np
 
 from grape.arrays import Array, starts_of
 from grape.errors import GrapeError
-from grape.mpi.communicator import (
-    SHORT_REDUCTION_BYTES,
-    Combine,
-    Communicator,
-    Multicast,
-    PackedMessages,
-    as_bytes,
-)
+from grape.mpi.communicator import NO_BYTES, SHORT_REDUCTION_BYTES, Combine, Communicator, Multicast, PackedMessages
 from grape.mpi.compression import Compressor, decompressed
 
 CHUNK_BYTES = 1 << 30  # the most that one MPI call moves: before MPI-4, counts are 32-bit
@@ -33,8 +26,6 @@ _YIELD_SECONDS = 0.002  # on crowded cores, a rank that has waited this long goe
 _SOUND, _FAILED = bytes(8), b"\1" * 8  # the mark before a reduction's data
 # Tags between neighbours: the last chunk of a message, that of a compressed one, and any earlier chunk.
 _PLAIN, _COMPRESSED, _CONTINUED = range(3)
-_RELAYED = 3
-_NO_BYTES = np.empty(0, np.uint8)
 
 
 class MpiCommunicator(Communicator):
@@ -76,7 +67,7 @@ class MpiCommunicator(Communicator):
         incoming = PackedMessages(np.empty(starts[-1] if receives else 0, np.uint8), starts.tolist())
         room = [incoming.data, lengths, starts[:-1], byte] if receives else None
         if starts[-1] > CHUNK_BYTES:
-            messages = [data if root in (None, rank) else _NO_BYTES for rank in range(self.size)]
+            messages = [data if root in (None, rank) else NO_BYTES for rank in range(self.size)]
             self._alltoall_in_chunks(messages, incoming, int(lengths.max()))
         elif root is None:
             self._wait(self._comm.Iallgatherv([data, byte], room))
@@ -140,21 +131,6 @@ class MpiCommunicator(Communicator):
             if sender == self.rank:
                 self._count(len(data), len(receivers))
 
-    def relay(self, step: Callable[[Array], Array], state: Array) -> Array:
-        state = state.copy()
-        self.barrier()
-        if self.rank > 0:
-            for chunk in _chunks(as_bytes(state)):
-                self._wait(self._comm.Irecv(chunk, self.rank - 1, _RELAYED))
-        try:
-            state[...] = step(state)
-        finally:  # the later ranks must get past their wait, to learn of a failure
-            if self.rank < self.size - 1:
-                for chunk in _chunks(as_bytes(state)):
-                    self._wait(self._comm.Isend(chunk, self.rank + 1, _RELAYED))
-                self._count(state.nbytes)
-        return self.bcast_bytes(as_bytes(state), self.size - 1).view(state.dtype).reshape(state.shape)
-
     @contextmanager
     def together(self) -> Iterator[None]:
         try:
@@ -200,7 +176,7 @@ class MpiCommunicator(Communicator):
             if self._comm.Iprobe(status=self._status):
                 neighbor = self._status.Get_source()
                 self._receive(neighbor)
-                self._comm.Send(_NO_BYTES, neighbor, _PLAIN)
+                self._comm.Send(NO_BYTES, neighbor, _PLAIN)
             _pause(began)
 
     def _agree(self) -> BaseException:
@@ -240,8 +216,8 @@ class MpiCommunicator(Communicator):
         return decompressed(message) if tag == _COMPRESSED else message
 
     def _bcast(self, group: Any, data: Array, root: int) -> None:
-        for chunk in _chunks(data):
-            self._wait(group.Ibcast([chunk, self._mpi.BYTE], root))
+        for begin in range(0, len(data), CHUNK_BYTES):
+            self._wait(group.Ibcast([data[begin : begin + CHUNK_BYTES], self._mpi.BYTE], root))
 
     def _alltoall_in_chunks(self, messages: list[Array], incoming: PackedMessages, longest: int) -> None:
         step, byte = max(1, CHUNK_BYTES // self.size), self._mpi.BYTE
@@ -270,14 +246,6 @@ class MpiCommunicator(Communicator):
         began = time.perf_counter()
         while not request.Test():
             _pause(began)
-
-    def _count(self, size: int, receivers: int = 1) -> None:
-        self.sent += size
-        self.delivered += size * receivers
-
-
-def _chunks(data: Array) -> list[Array]:
-    return [data[begin : begin + CHUNK_BYTES] for begin in range(0, len(data), CHUNK_BYTES)]
 
 
 def _pause(waiting_since: float) -> None:

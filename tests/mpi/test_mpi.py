@@ -40,12 +40,28 @@ def test_messages_past_the_chunk_size_arrive_whole():
 def _relay_in_chunks(comm):
     with mock.patch.object(mpi, "CHUNK_BYTES", 1000), mock.patch.object(comm, "_comm", wraps=comm._comm) as calls:
         relayed = comm.relay(lambda state: 2 * state + comm.rank, np.arange(333))
-    longest = max(len(call.args[0]) for call in calls.Isend.call_args_list + calls.Irecv.call_args_list)
+    longest = max(len(call.args[0][0]) for call in calls.Isend.call_args_list + calls.Irecv.call_args_list)
     return relayed.tolist(), comm.max(longest)
 
 
 def test_a_relayed_state_past_the_chunk_size_travels_in_chunks():
     assert commands.on_ranks(_relay_in_chunks, 3) == ([8 * item + 4 for item in range(333)], 1000)
+
+
+def _fail_in_turn(comm, failing):
+    def step(state):
+        if comm.rank == failing:
+            raise KeyError
+        return state + 1
+
+    with pytest.raises(KeyError), comm.together():
+        comm.relay(step, np.zeros(2))
+    return comm.relay(lambda state: state + 1, np.zeros(2)).tolist()
+
+
+@pytest.mark.parametrize("failing", [0, 1, 2])
+def test_a_rank_that_fails_in_its_turn_leaves_no_later_one_waiting(failing):
+    assert commands.on_ranks(_fail_in_turn, 3, failing) == [3, 3]
 
 
 def test_any_thread_may_abort_the_job():

@@ -19,9 +19,7 @@ from grape.engine.shuffles.groups import choose_groups
 from grape.engine.shuffles.plain import Question, Rounds, Shuffle, for_all_ranks, neighbors_of, of_neighbors
 from grape.errors import GrapeError
 from grape.graph.bundle import Bundle
-from grape.mpi.communicator import Communicator, Multicast, PackedMessages, as_bytes
-
-_NOTHING = np.empty(0, np.uint8)
+from grape.mpi.communicator import NO_BYTES, Communicator, Multicast, PackedMessages, as_bytes
 
 
 def check_replicas(replicas: int, ranks: int) -> None:
@@ -156,9 +154,9 @@ class ReplicatedShuffle(Shuffle):
         """Send this rank's bundle to its replicas, and give the bundles of which it is one."""
         me = self.comm.rank
         replicas = set(self._holders[me]) - {me}
-        data = np.frombuffer(pickle.dumps(bundle, 5), np.uint8) if replicas else _NOTHING
+        data = np.frombuffer(pickle.dumps(bundle, 5), np.uint8) if replicas else NO_BYTES
         partners = [rank for rank in self._group if rank != me]
-        outgoing = PackedMessages.joining([data if rank in replicas else _NOTHING for rank in partners])
+        outgoing = PackedMessages.joining([data if rank in replicas else NO_BYTES for rank in partners])
         incoming = self.comm.neighbor_alltoall(partners, outgoing)
         self.comm.barrier()  # a partner that has failed sent nothing
         arrived = map(incoming.of, range(len(partners)))
