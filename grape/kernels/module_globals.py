@@ -29,9 +29,8 @@ def dumps(value: Any) -> bytes:
         search.follow(code, ())
     pickled = {}
     for name, found in search.found.items():
-        with suppress(
-            pickle.PicklingError, TypeError, ValueError
-        ):  # as a kernel that calls C is; the ranks have theirs
+        # A kernel that calls C cannot be pickled, and the ranks have their own.
+        with suppress(pickle.PicklingError, TypeError, ValueError):
             pickled[name] = cloudpickle.dumps(found)
     pickle.dump(pickled, file)
     return file.getvalue()
@@ -101,11 +100,8 @@ class _Search:
         module = values.get("__name__", "__main__")
         for name in values.keys() & names:
             value = values[name]
-            if (
-                module != "__main__"
-                and not name.startswith("__")
-                and (isinstance(value, Definition) or _is_data(value))
-            ):
+            is_sent = module != "__main__" and not name.startswith("__")
+            if is_sent and (isinstance(value, Definition) or _is_data(value)):
                 self.found[module, name] = value
             self.follow(value, names)
 
@@ -133,7 +129,6 @@ def _is_data(value: Any) -> bool:
         return all(map(_is_data, value.items()))
     if isinstance(value, tuple | list | set | frozenset):
         return all(map(_is_data, value))
-    is_numpys = "numpy" in sys.modules and isinstance(
-        value, sys.modules["numpy"].ndarray | sys.modules["numpy"].generic
-    )
+    numpy = sys.modules.get("numpy")  # the supervisor does not import it
+    is_numpys = numpy is not None and isinstance(value, numpy.ndarray | numpy.generic)
     return is_numpys or value is None or isinstance(value, numbers.Number | str | bytes | enum.Enum)

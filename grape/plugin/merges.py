@@ -86,10 +86,14 @@ def merge_rule(given: Merge | Callable[..., Any], dtype: np.dtype[Any]) -> Merge
         return given
     if not callable(given):
         raise GrapeError(f"merge must be grape.MIN, MAX, SUM, OR, OWNER or a kernel, not {given!r}")
+    return Merge(given.__name__, binary_kernel(given))
+
+
+def binary_kernel(given: Any) -> Any:
+    """A user's kernel or function of two values, or one that Numba knows, such as `min` or `operator.add`."""
     if isinstance(given, Kernel):
-        return Merge(given.function.__name__, given)
-    function = given if hasattr(given, "__code__") else lambda held, new: given(held, new)
-    return Merge(given.__name__, kernel(function))
+        return given
+    return kernel(given if hasattr(given, "__code__") else lambda one, other: given(one, other))
 
 
 def identity(merge: Merge, dtype: np.dtype[Any]) -> Any:

@@ -20,19 +20,21 @@ class VertexItem(NamedTuple):
     degree: int
 
 
+def _made_when_used(name: str) -> Any:
+    return cached_property(lambda items: items._makers[name]())
+
+
 class _Items:
     """A batch of items as arrays, each made only if `map` uses it."""
+
+    hash: Array = _made_when_used("hash")
+    """A seeded uint64 for each item that depends on its ids alone: for an undirected edge, in any order."""
 
     def __init__(self, count: int, **makers: Callable[[], Any]) -> None:
         self._count, self._makers = count, makers
 
     def __len__(self) -> int:
         return self._count
-
-    @cached_property
-    def hash(self) -> Array:
-        """A seeded uint64 for each item that depends on its ids alone: for an undirected edge, in any order."""
-        return self._makers["hash"]()
 
 
 class Edges(_Items):
@@ -52,17 +54,9 @@ class Edges(_Items):
     7.0
     """
 
-    @cached_property
-    def source(self) -> Array:
-        return self._makers["source"]()
-
-    @cached_property
-    def target(self) -> Array:
-        return self._makers["target"]()
-
-    @cached_property
-    def weight(self) -> Array:
-        return self._makers["weight"]()
+    source: Array = _made_when_used("source")
+    target: Array = _made_when_used("target")
+    weight: Array = _made_when_used("weight")
 
     def _each(self) -> Any:
         return map(Edge, self.source.tolist(), self.target.tolist(), self.weight.tolist())
@@ -85,13 +79,8 @@ class Vertices(_Items):
     17
     """
 
-    @cached_property
-    def id(self) -> Array:
-        return self._makers["id"]()
-
-    @cached_property
-    def degree(self) -> Array:
-        return self._makers["degree"]()
+    id: Array = _made_when_used("id")
+    degree: Array = _made_when_used("degree")
 
     @cached_property
     def upward(self) -> tuple[Array, Array, Array]:

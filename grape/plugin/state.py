@@ -7,8 +7,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.kernels.kernel import Kernel, kernel
-from grape.plugin.merges import MAX, MIN, OR, OWNER, SUM, Merge, identity, merge_rule, refuse_nan
+from grape.plugin.merges import MAX, MIN, OR, OWNER, SUM, Merge, binary_kernel, identity, merge_rule, refuse_nan
 from grape.plugin.narrowing import exactly
 from grape.plugin.parameters import Vertex
 
@@ -91,7 +90,7 @@ class Variable(Declaration[Array]):
         if along is not None and (merge not in (MIN, MAX, OR) or shape != ()):
             raise GrapeError("along= goes with a single number that merges by grape.MIN, MAX or OR")
         self.one_way, self.idempotent = one_way, idempotent
-        self.along = None if along is None else _edge_kernel(along)
+        self.along = None if along is None else binary_kernel(along)
 
     def __set__(self, instance: Any, value: Any) -> None:
         values = self.__get__(instance)
@@ -279,13 +278,6 @@ class Lists(Declaration[ListAccess]):
 def declared(plugin: type) -> dict[str, Declaration[Any]]:
     members = {name: value for base in reversed(plugin.__mro__) for name, value in vars(base).items()}
     return {name: value for name, value in members.items() if isinstance(value, Declaration)}
-
-
-def _edge_kernel(along: Any) -> Any:
-    """A function of the user's, or one that Numba knows, such as `min` or `operator.add`."""
-    if isinstance(along, Kernel):
-        return along
-    return kernel(along) if hasattr(along, "__code__") else kernel(lambda value, weight: along(value, weight))
 
 
 def _plain_type(given: Any) -> np.dtype[Any]:

@@ -7,10 +7,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from grape.arrays import Array
+from grape.engine.channels.merging import merged
 from grape.engine.channels.variables import VariableChannel
 from grape.engine.computation import Computation, Observer
 from grape.engine.fragment_state import FragmentState
-from grape.plugin.merges import OWNER, UFUNCS
+from grape.plugin.merges import OWNER
 
 
 class Violation(NamedTuple):
@@ -62,12 +63,7 @@ def _moved_backwards(channel: VariableChannel, old: Array, new: Array) -> Array:
     merge = channel.variable.merge
     if merge is OWNER or channel.resets:
         return np.zeros(len(old), np.bool_)
-    if merge in UFUNCS:
-        merged = UFUNCS[merge](old, new)
-    else:
-        pairs = zip(old.reshape(-1), new.reshape(-1), strict=True)
-        merged = np.array([merge.function(*pair) for pair in pairs], old.dtype)
-    return _any_entry(merged.reshape(new.shape) != new)
+    return _any_entry(merged(old, new, merge, channel.variable.name) != new)
 
 
 def _unreported(channel: VariableChannel, state: FragmentState, written: Array) -> Array:
