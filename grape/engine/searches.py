@@ -168,11 +168,9 @@ class Searches(Computation):
 def _chosen_sources(query: Query, partition: Partition, comm: Communicator) -> range | Array:
     """Their indices, in order. A sample is the vertices with the smallest seeded draws."""
     sources, samples, vertex_map = query.parameters["sources"], query.parameters["samples"], partition.vertex_map
-    if sources is not None and samples is not None:
+    if sources and samples is not None:
         raise GrapeError("--samples and --sources both choose the sources. Pass one of them")
-    if sources is not None:
-        if not sources:
-            raise GrapeError("--sources needs at least one vertex")
+    if sources:
         return distinct(np.array(vertex_map.find(sources, comm)))
     if samples is None or samples >= len(vertex_map):
         return range(len(vertex_map))
