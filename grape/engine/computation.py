@@ -71,7 +71,8 @@ class Computation:
         return self.finish_superstep()
 
     def inceval(self, everywhere: bool) -> Status:
-        self.on_each_worker(Worker.inceval, everywhere)
+        for worker in self.workers:
+            worker.inceval(everywhere)
         return self.finish_superstep()
 
     def next_phase(self) -> Status:
