@@ -7,7 +7,7 @@ import numpy as np
 import grape
 
 
-class MultiSource(grape.Search, repeats="min", weights="narrow", tolerance=1e-9, bounded=True):
+class MultiSource(grape.Search, repeats="min", weights="narrow", negative_weights=False, tolerance=1e-9, bounded=True):
     samples: int | None = grape.parameter(None, "estimate from this many sources; default: all, exact", low=2)
     sources: list[grape.Vertex] | None = grape.parameter(None, "estimate from these sources")
     weighted: bool = grape.parameter(False, "take the weights as the edges' lengths")
@@ -16,8 +16,6 @@ class MultiSource(grape.Search, repeats="min", weights="narrow", tolerance=1e-9,
         return self.weighted
 
     def validate(self, graph: grape.Facts) -> None:
-        if self.weighted and graph.lightest < 0:
-            raise grape.GrapeError(f"--weighted needs weights of zero or more, and {graph.name} has a negative one")
         if self.weighted and math.isinf(graph.heaviest * graph.vertices**2):
             raise grape.GrapeError(f"weights as large as {graph.heaviest:g} overflow when added up. Scale them down")
 

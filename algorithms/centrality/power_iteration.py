@@ -16,8 +16,9 @@ from .adjacency_product import multiply
 
 
 class PowerIteration(
-    grape.Algorithm, multigraph=True, repeats="sum", edges="both", weights="narrow", tolerance=1e-6, bounded=True
-):
+    grape.Algorithm, multigraph=True, repeats="sum", edges="both", weights="narrow", negative_weights=False,
+    tolerance=1e-6, bounded=True,
+):  # fmt: skip
     """The loop and its stopping rule. A subclass starts the scores in `peval`, and then calls `publish`."""
 
     iterations: int | None = grape.parameter(None, "run exactly this many, whatever the tolerance", low=0)
@@ -52,10 +53,6 @@ class PowerIteration(
 
     def uses_weights(self) -> bool:
         return self.weighted
-
-    def validate(self, graph: grape.Facts) -> None:
-        if self.weighted and graph.lightest < 0:
-            raise grape.GrapeError(f"--weighted needs weights of zero or more, and {graph.name} has a negative one")
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         if self._is_over(self.iterations_done(g)):

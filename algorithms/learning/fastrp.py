@@ -71,7 +71,15 @@ def lengths_of(text: str) -> list[float]:
     raise grape.GrapeError(f"--iteration-weights must be numbers that are not all 0, as in 0,1,1, and not {text!r}")
 
 
-class FastRP(grape.Algorithm, edges="undirected", weights="narrow", repeats="sum", bounded=True, version=1):
+class FastRP(
+    grape.Algorithm,
+    edges="undirected",
+    weights="narrow",
+    repeats="sum",
+    negative_weights=False,
+    bounded=True,
+    version=1,
+):
     """A vector for each vertex, which is close to those of the vertices around it.
 
     >>> grape.run("fastrp", "karate", dimensions=16).to_pandas().shape
@@ -89,8 +97,6 @@ class FastRP(grape.Algorithm, edges="undirected", weights="narrow", repeats="sum
         return self.weighted
 
     def validate(self, graph: grape.Facts) -> None:
-        if self.weighted and graph.lightest < 0:
-            raise grape.GrapeError(f"--weighted needs weights of zero or more, and {graph.name} has a negative one")
         lengths_of(self.iteration_weights)
 
     def peval(self, g: grape.Fragment) -> None:
@@ -100,14 +106,14 @@ class FastRP(grape.Algorithm, edges="undirected", weights="narrow", repeats="sum
         for draw, first in enumerate(range(0, self.dimensions, ENTRIES_PER_DRAW)):
             spell_out(g.uniform(slice(g.inner), draw), scale, self._vectors, first)
         self._embedding, self._means = (np.zeros((g.inner, self.dimensions), np.float32) for _ in range(2))
+        self._lengths = lengths_of(self.iteration_weights)
         g.again()
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        lengths = lengths_of(self.iteration_weights)
         average(g, g.targets, self._vectors, self._means)
-        if length := lengths[g.superstep - 1]:
+        if length := self._lengths[g.superstep - 1]:
             add_scaled(self._means, length, self._embedding)
-        if g.superstep < len(lengths):
+        if g.superstep < len(self._lengths):
             self._vectors[: g.inner] = self._means
             g.again()
         else:

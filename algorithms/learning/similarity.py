@@ -82,10 +82,6 @@ class Similarity(grape.Algorithm, edges="undirected", weights="ignored", bounded
     _passes = grape.Aggregate(np.int64, merge=grape.MAX)
     _lists = grape.Lists(np.int64)
 
-    def validate(self, graph: grape.Facts) -> None:
-        if self.sources is not None and not self.sources:
-            raise grape.GrapeError("--sources needs at least one vertex")
-
     def peval(self, g: grape.Fragment) -> None:
         self._sources = np.arange(g.inner, dtype=np.int32)
         if self.sources is not None:

@@ -28,10 +28,6 @@ class Distances(
     _distance = grape.Variable(np.float64, np.inf, grape.MIN, one_way=True)
     _queue = grape.Queue(_distance)
 
-    def validate(self, graph: grape.Facts) -> None:
-        if self.targets is not None and not self.targets:
-            raise grape.GrapeError("--targets needs at least one vertex")
-
     def prepare(self, g: grape.Fragment) -> None:
         self._limit = np.inf if self.cutoff is None else self.cutoff
         if self.targets:

@@ -84,10 +84,6 @@ class Routes(grape.Algorithm, repeats="min", multigraph=True):
         """The variable with each vertex's length so far."""
         raise NotImplementedError
 
-    def validate(self, graph: grape.Facts) -> None:
-        if self.sources is not None and not self.sources:
-            raise grape.GrapeError("--sources needs at least one vertex")
-
     def gives_only_lengths(self) -> bool:
         return not (self.predecessors or self.nearest) and self.target is None
 

@@ -60,8 +60,6 @@ class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=Tru
         return self.time_column or False
 
     def validate(self, graph: grape.Facts) -> None:
-        if self.through is not None and not self.through:
-            raise grape.GrapeError("--through needs at least one vertex")
         if self.time_column and graph.repeats_rule == "sum":
             raise grape.GrapeError("--time-column needs the time of every edge, which --repeats sum drops")
 
