@@ -1,4 +1,4 @@
-"""Other views of a fragment's edges, and searching in sorted ones."""
+"""Other views of a fragment's vertices and edges, and searching in sorted ones."""
 
 import numpy as np
 
@@ -19,6 +19,12 @@ def bisect(items: np.ndarray, low: int, high: int, item: float) -> int:
     return low
 
 
+def inner_vertices(g: grape.Fragment, ids: list[grape.Vertex]) -> np.ndarray:
+    """Those of the vertices that this fragment owns, each once."""
+    found = np.unique(np.concatenate([g.find(vertex) for vertex in ids]))
+    return found[found < g.inner]
+
+
 def arc_ends(g: grape.Fragment) -> tuple[np.ndarray, np.ndarray]:
     """The indices of each out-edge's source and target. Those of u's edges are at g.offsets[u]:g.offsets[u + 1]."""
     return np.repeat(g.index[: g.inner], np.diff(g.offsets[: g.inner + 1])), g.index[g.targets]
@@ -28,6 +34,14 @@ def arc_ends(g: grape.Fragment) -> tuple[np.ndarray, np.ndarray]:
 def degree_of(g: grape.Fragment, u: int) -> int:
     """Out-edges and in-edges together."""
     return len(g.neighbors(u)) + (len(g.in_neighbors(u)) if g.directed else 0)
+
+
+@grape.kernel(boundscheck=False)
+def count_degrees(g: grape.Fragment, degree: np.ndarray) -> np.ndarray:
+    """Fill `degree` with that of each inner vertex, or with the most that it holds, and give it."""
+    for u in range(g.inner):
+        degree[u] = min(degree_of(g, u), np.iinfo(degree.dtype).max)
+    return degree
 
 
 @grape.kernel(boundscheck=False)

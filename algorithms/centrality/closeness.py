@@ -13,7 +13,7 @@ import grape
 
 from ..arcs import NO_VERTICES
 from ..paths.bounded_search import shorten
-from ..unsigned import u32
+from ..unsigned import count_bits, u32
 from .multi_source import MultiSource
 
 WORD_BITS = 64
@@ -27,15 +27,6 @@ class Wave(NamedTuple):
     touched: np.ndarray  # room for the vertices that a level reaches, and one more
     frontier: np.ndarray  # room for the inner ones among them
     frontier_lanes: np.ndarray  # and for the lanes that are new at each
-
-
-@grape.kernel(boundscheck=False, allocates=False)
-def count_bits(word: np.uint64) -> int:
-    count = 0
-    while word:  # LLVM makes one instruction of this loop
-        word &= word - np.uint64(1)
-        count += 1
-    return count
 
 
 @grape.kernel(boundscheck=False, allocates=False, forceinline=True)

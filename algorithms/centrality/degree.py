@@ -9,24 +9,18 @@ import numpy as np
 
 import grape
 
+from ..weights import total_of
+
 OUT, IN, BOTH = range(3)  # the rows of a tally
-
-
-@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
-def total(weights: np.ndarray) -> float:
-    found = 0.0
-    for weight in weights:
-        found += weight
-    return found
 
 
 @grape.kernel(boundscheck=False, allocates=False)
 def count(g: grape.Fragment, vertices: np.ndarray, degree: np.ndarray, strength: np.ndarray) -> None:
     """Without direction a loop is on its vertex's list once, and its second end is tallied as an in-edge."""
     for u in vertices:
-        degree[OUT, u], strength[OUT, u] = len(g.neighbors(u)), total(g.weights(u))
+        degree[OUT, u], strength[OUT, u] = len(g.neighbors(u)), total_of(g.weights(u))
         if g.directed:
-            degree[IN, u], strength[IN, u] = len(g.in_neighbors(u)), total(g.in_weights(u))
+            degree[IN, u], strength[IN, u] = len(g.in_neighbors(u)), total_of(g.in_weights(u))
         else:
             degree[IN, u], strength[IN, u] = 0, 0.0
             for v, weight in zip(g.neighbors(u), g.weights(u)):

@@ -11,6 +11,7 @@ import numpy as np
 
 import grape
 
+from ..weights import heaviest_of
 from .adjacency_product import multiply
 from .pagerank_repair import PageRankRepair
 from .power_iteration import PowerIteration
@@ -22,9 +23,7 @@ def add_up_weights(g: grape.Fragment, unit: np.ndarray, totals: np.ndarray) -> i
     """Add up each vertex's out-weights. Where they are extreme, the heaviest becomes their unit. Counts those."""
     extreme = 0
     for u in range(g.inner):
-        heaviest = 0.0
-        for weight in g.weights(u):
-            heaviest = max(heaviest, weight)
+        heaviest = heaviest_of(g.weights(u))
         if heaviest > 0 and not LIGHTEST_ORDINARY < heaviest < HEAVIEST_ORDINARY:
             unit[u] = heaviest
             extreme += 1

@@ -17,6 +17,7 @@ import numpy as np
 import grape
 
 from ..unsigned import u32
+from ..weights import total_of
 from .surfer import HEAVIEST_ORDINARY, jump_odds
 
 SWEEP_FROM_SHARE = 4  # once the active vertices have an edge for each so many local ones, they are not listed
@@ -24,18 +25,10 @@ MARGIN = 1.1  # the scores' sum can shrink, or the graph grow, by this much befo
 MIXING_DEGREE = 4  # a graph with fewer arcs for each vertex is taken to mix slowly
 
 
-@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
-def out_weight(g: grape.Fragment, u: int) -> float:
-    total = 0.0
-    for weight in g.weights(u):
-        total += weight
-    return total
-
-
 @grape.kernel(boundscheck=False, allocates=False)
 def add_up(g: grape.Fragment, totals: np.ndarray) -> None:
     for u in range(g.inner):
-        totals[u] = out_weight(g, u)
+        totals[u] = total_of(g.weights(u))
 
 
 @grape.kernel(boundscheck=False, allocates=False)
@@ -56,7 +49,7 @@ def follow_edits(
             new_targets = added[1][np.searchsorted(added[0], u) : np.searchsorted(added[0], u, side="right")]
             for v in new_targets:
                 is_added[v] = True
-            total = out_weight(g, u)
+            total = total_of(g.weights(u))
             for v, weight in zip(g.neighbors(u), g.weights(u)):
                 if weight > 0:
                     former_share = 0.0 if is_added[v] else weight / totals[u]

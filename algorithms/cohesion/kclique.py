@@ -10,25 +10,15 @@ import numpy as np
 
 import grape
 
-from ..unsigned import u64
+from ..unsigned import count_bits, u64
 from .orientation import BATCH_ITEMS, Oriented, Orienting, UpwardLists
 
 ONE = np.uint64(1)
 
 
 @grape.kernel(boundscheck=False, forceinline=True)
-def bits_in(x: np.uint64) -> int:
-    """The number of set bits. LLVM turns this into one instruction."""
-    count = 0
-    while x:
-        x &= x - ONE
-        count += 1
-    return count
-
-
-@grape.kernel(boundscheck=False, forceinline=True)
 def lowest_bit(x: np.uint64) -> int:
-    return bits_in(~x & (x - ONE))
+    return count_bits(~x & (x - ONE))
 
 
 @grape.kernel(boundscheck=False)
@@ -42,7 +32,7 @@ def count_pairs(adjacent: np.ndarray, allowed: np.ndarray, counts: np.ndarray) -
             left &= left - ONE
             degree = 0
             for other in range(len(allowed)):
-                degree += bits_in(adjacent[x, other] & allowed[other])
+                degree += count_bits(adjacent[x, other] & allowed[other])
             counts[x] += degree
             ends += degree
     return ends // 2
@@ -58,7 +48,7 @@ def count_cliques(adjacent: np.ndarray, size: int, counts: np.ndarray) -> int:
     while depth >= 0:
         left, word = 0, 0
         for at in range(allowed.shape[1]):
-            left += bits_in(allowed[depth, at])
+            left += count_bits(allowed[depth, at])
             word = at if allowed[depth, at] else word
         if left < size - depth:
             depth -= 1

@@ -11,7 +11,7 @@ import numpy as np
 
 import grape
 
-from ..arcs import degree_of
+from ..arcs import count_degrees
 from ..indices import indices_are_narrow
 from ..unsigned import u32, u64
 
@@ -135,7 +135,7 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
         raise NotImplementedError
 
     def peval(self, g: grape.Fragment) -> None:
-        degrees(g, self._degree)
+        count_degrees(g, self._degree)
         self._ends.add(self._degree.sum())
         g.then(self.start)
 
@@ -193,12 +193,6 @@ class Orienting(grape.Algorithm, edges="both", weights="ignored", bounded=True):
         starts, items = self._lists(g).fetched
         local = g.local(np.maximum(items, ~items))
         return UpwardLists(starts, np.where(local < 0, np.int32(g.size), self._position[local]), items < 0)
-
-
-@grape.kernel(boundscheck=False)
-def degrees(g: grape.Fragment, degree: np.ndarray) -> None:
-    for u in range(g.inner):
-        degree[u] = min(degree_of(g, u), 2**31 - 1)
 
 
 def by_falling_degree(degree: np.ndarray, index: np.ndarray) -> np.ndarray:

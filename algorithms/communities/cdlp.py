@@ -11,7 +11,7 @@ import numpy as np
 
 import grape
 
-from ..arcs import degree_of
+from ..arcs import count_degrees, degree_of
 from ..indices import indices_are_narrow
 from ..unsigned import u32, u64
 
@@ -34,14 +34,6 @@ class Tally(NamedTuple):
     labels: np.ndarray
     votes: np.ndarray  # 0 in a free slot
     used: np.ndarray  # the slots that are not free
-
-
-@grape.kernel(boundscheck=False, allocates=False)
-def largest_degree(g: grape.Fragment) -> int:
-    largest = 0
-    for u in range(g.inner):
-        largest = max(largest, degree_of(g, u))
-    return largest
 
 
 @grape.kernel(boundscheck=False, allocates=False, forceinline=True)
@@ -113,7 +105,9 @@ def vote(g: grape.Fragment, label: np.ndarray, new_label: np.ndarray, tally: Tal
 
 def empty_tally(g: grape.Fragment, dtype: np.dtype[Any]) -> Tally:
     is_hashed = g.vertices > min(DIRECT_SLOTS_PER_VERTEX * g.size, 1 << 31)
-    slots = slots_for(min(largest_degree(g), g.size)) if is_hashed else g.vertices
+    slots = g.vertices
+    if is_hashed:
+        slots = slots_for(min(int(count_degrees(g, np.empty(g.inner, np.int32)).max(initial=0)), g.size))
     labels = np.empty(slots if is_hashed else 0, dtype)
     return Tally(is_hashed, labels, np.zeros(slots, np.uint32), np.zeros(g.size + 1, np.uint32))
 

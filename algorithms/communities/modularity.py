@@ -8,6 +8,7 @@ import numpy as np
 import grape
 
 from ..unsigned import u32, u64
+from ..weights import heaviest_of
 
 TURN_BITS = 2  # 16 turns in place of 4 gained 0.004 of modularity at most, for four times the supersteps
 TURNS = 1 << TURN_BITS
@@ -27,8 +28,7 @@ class Slots(NamedTuple):
 def heaviest(g: grape.Fragment) -> float:
     most = 0.0
     for u in range(g.inner):
-        for weight in g.weights(u):
-            most = max(most, weight)
+        most = max(most, heaviest_of(g.weights(u)))
     return most
 
 

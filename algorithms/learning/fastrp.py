@@ -16,6 +16,7 @@ import numpy as np
 import grape
 
 from ..unsigned import u64
+from ..weights import total_of
 
 ENTRIES_PER_DRAW = 16  # digits to base 6, of a number that has 53 bits
 AHEAD = 4  # a vector is fetched from memory this many edges before it is needed
@@ -38,10 +39,8 @@ def spell_out(draws: np.ndarray, scale: np.ndarray, vectors: np.ndarray, first: 
 def average(g: grape.Fragment, targets: np.ndarray, vectors: np.ndarray, means: np.ndarray) -> None:
     entries, width, ahead = vectors.reshape(-1), vectors.shape[1], AHEAD
     for u in range(g.inner):
-        mean, strength = means[u], 0.0
+        mean, strength = means[u], total_of(g.weights(u))
         mean[:] = 0
-        for weight in g.weights(u):
-            strength += weight
         for v, weight in zip(g.neighbors(u), g.weights(u)):
             for j in range(0, width, CACHE_LINE):
                 grape.prefetch(entries, targets[min(ahead, len(targets) - 1)] * width + j)

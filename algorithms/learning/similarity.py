@@ -14,6 +14,7 @@ import numpy as np
 
 import grape
 
+from ..arcs import inner_vertices
 from ..unsigned import u64
 from .max_score import NOBODY, Candidates, Heaps, NeighborLists, search_all
 
@@ -22,19 +23,14 @@ PASS_ITEMS = 1 << 23  # a fragment may fetch this many items in a pass, or as ma
 ROW_BYTES = 100  # in a heap, and in the copies that putting the answer in order makes
 
 
-@grape.kernel(boundscheck=False, allocates=False)
-def mark_neighbors(g: grape.Fragment, sources: np.ndarray, marks: np.ndarray) -> None:
-    for u in sources:
-        for v in g.neighbors(u):
-            marks[v] = True
-
-
 @grape.kernel(boundscheck=False)
-def count_paths(g: grape.Fragment, sources: np.ndarray, degree: np.ndarray) -> np.ndarray:
+def count_paths(g: grape.Fragment, sources: np.ndarray, degree: np.ndarray, is_passed: np.ndarray) -> np.ndarray:
+    """The paths of two edges from each source. Marks the vertices in their middles."""
     paths = np.zeros(len(sources), np.int64)
     for i, u in enumerate(sources):
         for v in g.neighbors(u):
             paths[i] += degree[v] - 1
+            is_passed[v] = True
     return paths
 
 
@@ -83,18 +79,14 @@ class Similarity(grape.Algorithm, edges="undirected", weights="ignored", bounded
     _lists = grape.Lists(np.int64)
 
     def peval(self, g: grape.Fragment) -> None:
-        self._sources = np.arange(g.inner, dtype=np.int32)
-        if self.sources is not None:
-            named = np.unique(np.concatenate([g.find(vertex) for vertex in self.sources])).astype(np.int32)
-            self._sources = named[named < g.inner]
+        self._sources = inner_vertices(g, self.sources) if self.sources else np.arange(g.inner, dtype=np.int32)
         self._degree[:] = np.diff(g.offsets)
-        mark_neighbors(g, self._sources, self._is_wanted)
-        self._neighbors = np.flatnonzero(self._is_wanted)
         g.then(self._make_room)
 
     def _make_room(self, g: grape.Fragment) -> None:
-        sizes = np.minimum(count_paths(g, self._sources, self._degree), min(self.top, g.vertices - 1))
-        starts = np.append(0, sizes.cumsum())
+        paths = count_paths(g, self._sources, self._degree, self._is_wanted)
+        self._neighbors = np.flatnonzero(self._is_wanted)
+        starts = np.append(0, np.minimum(paths, min(self.top, g.vertices - 1)).cumsum())
         rows = int(starts[-1])
         grape.require_memory(rows * ROW_BYTES, f"up to {rows:,} similar pairs", "Lower --top, name --sources")
         self._heaps = Heaps(starts, np.zeros(starts[-1]), np.full(starts[-1], NOBODY))

@@ -18,7 +18,9 @@ import numpy as np
 
 import grape
 
+from ..indices import indices_are_narrow
 from ..unsigned import u32, u64
+from ..weights import heaviest_of
 
 BATCH_STEPS = 1 << 20  # a fragment starts walks of this many steps in all in one superstep
 NONE = -1
@@ -54,9 +56,7 @@ def accumulate_weights(g: grape.Fragment) -> np.ndarray:
     """Each out-edge's weight plus those before it in its row, in units of the row's heaviest, so none overflows."""
     cumulative = np.zeros(g.offsets[g.inner])
     for u in range(g.inner):
-        heaviest = total = 0.0
-        for weight in g.weights(u):
-            heaviest = max(heaviest, weight)
+        heaviest, total = heaviest_of(g.weights(u)), 0.0
         if heaviest > 0:
             for j, weight in enumerate(g.weights(u)):
                 total += weight / heaviest
@@ -214,7 +214,7 @@ class Walks(
 
     def peval(self, g: grape.Fragment) -> None:
         self._cumulative = np.empty(0) if g.facts.lightest == g.facts.heaviest > 0 else accumulate_weights(g)
-        index_type = np.int32 if g.vertices <= 2**31 else np.int64
+        index_type = np.int32 if indices_are_narrow(g) else np.int64
         path_bytes = np.dtype(index_type).itemsize * g.inner * self.walks * (self.length + 1)
         outbox_bytes = 16 * self.length  # those of one walk, which matter only where that is longer than a batch
         grape.require_memory(path_bytes + outbox_bytes, "these walks", "Lower --walks or --length")

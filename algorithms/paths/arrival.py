@@ -15,8 +15,9 @@ import numpy as np
 
 import grape
 
-from ..dates import NO_DATE
+from ..arcs import NO_VERTICES, inner_vertices
 from ..unsigned import u32
+from ..weights import NO_DATE
 
 DATE = np.dtype("datetime64[us]")
 
@@ -105,8 +106,7 @@ class Arrival(grape.Algorithm, multigraph=True, bounded=True, version=1):
         g.then(self._set_out)
 
     def _set_out(self, g: grape.Fragment) -> None:
-        source = g.find(self.source)
-        source = source[(source < g.inner) & (self._departure.value < np.inf)]
+        source = inner_vertices(g, [self.source]) if self._departure.value < np.inf else NO_VERTICES
         self._arrival[source] = self._departure.value
         self.inceval(g, source)
 
@@ -136,7 +136,7 @@ class ArrivalRepair(grape.Repair):
     def take_over(self, g: grape.Fragment, table: dict[str, np.ndarray], variables: dict[str, np.ndarray]) -> None:
         self._are_dates = table["arrival"].dtype == DATE
         self._departure = -np.inf if self.start is None else start_of(self.start, self._are_dates, self.time_column)
-        self._source = np.array([u for u in g.find(self.source) if u < g.inner], np.int32)
+        self._source = inner_vertices(g, [self.source])
         self._first_here = first_time(g)
         self._shown = as_shown(np.full(g.size, np.inf), self._are_dates)
         self._shown[: g.inner] = table["arrival"]

@@ -41,31 +41,3 @@ def shorten(
             limit = min(limit, farthest(distance, targets))
             next_look += POPS_BETWEEN_LOOKS + 8 * len(targets)
     return pops > 0
-
-
-def inner_vertices(g: grape.Fragment, ids: list[grape.Vertex]) -> np.ndarray:
-    """Those of the vertices that this fragment owns, each once."""
-    found = np.unique(np.concatenate([g.find(vertex) for vertex in ids]))
-    return found[found < g.inner]
-
-
-class TowardsTargets(grape.Algorithm):
-    """The fragments tell each other how far their targets are, if no single one has them all."""
-
-    _located = grape.Aggregate(np.int64)  # how many targets `_farthest` speaks for
-    _farthest = grape.Aggregate(np.float64, merge=grape.MAX)
-
-    def search_towards(
-        self, g: grape.Fragment, distance: np.ndarray, seeds: np.ndarray, queue: grape.Waiting,
-        reached: grape.Frontier, limit: float, targets: np.ndarray, count: int,
-    ) -> None:  # fmt: skip
-        """One superstep. `targets` has the inner ones, of `count` in all."""
-        if self._located.value == count:
-            limit = min(limit, self._farthest.value)
-        has_all = len(targets) == count
-        has_worked = shorten(g, distance, seeds, queue, reached, limit, targets if has_all else targets[:0])
-        if g.fragments > 1:
-            self._located.add(len(targets))
-            self._farthest.add(float(distance[targets].max(initial=0)))
-            if has_worked:
-                g.again()

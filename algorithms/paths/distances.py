@@ -8,14 +8,13 @@ import numpy as np
 
 import grape
 
-from ..arcs import NO_VERTICES
-from .bounded_search import TowardsTargets, inner_vertices, shorten
+from ..arcs import NO_VERTICES, inner_vertices
+from .bounded_search import shorten
 
 
 class Distances(
-    grape.Search, TowardsTargets, repeats="min", multigraph=True, weights="narrow", negative_weights=False,
-    bounded=True, version=1,
-):  # fmt: skip
+    grape.Search, repeats="min", multigraph=True, weights="narrow", negative_weights=False, bounded=True, version=1
+):
     """A table of the distances from many sources to many targets.
 
     >>> grape.run("distances", nx.path_graph(4), sources=[0, 1], targets=[2, 3], cutoff=2).to_dict()
@@ -27,6 +26,8 @@ class Distances(
 
     _distance = grape.Variable(np.float64, np.inf, grape.MIN, one_way=True)
     _queue = grape.Queue(_distance)
+    _located = grape.Aggregate(np.int64)  # how many targets `_farthest` speaks for
+    _farthest = grape.Aggregate(np.float64, merge=grape.MAX)
 
     def prepare(self, g: grape.Fragment) -> None:
         self._limit = np.inf if self.cutoff is None else self.cutoff
@@ -40,11 +41,18 @@ class Distances(
         self.inceval(g, self.seeds)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        search = g, self._distance, changed, self._queue, self.reached, self._limit
-        if self.targets:
-            self.search_towards(*search, self._targets, self._count)
-        else:
-            shorten(*search, NO_VERTICES)
+        """The fragments tell each other how far their targets are, as no single one need have them all."""
+        limit, targets = self._limit, NO_VERTICES
+        if self.targets and self._located.value == self._count:
+            limit = min(limit, self._farthest.value)
+        if self.targets and len(self._targets) == self._count:
+            targets = self._targets
+        has_worked = shorten(g, self._distance, changed, self._queue, self.reached, limit, targets)
+        if self.targets and g.fragments > 1:
+            self._located.add(len(self._targets))
+            self._farthest.add(float(self._distance[self._targets].max(initial=0)))
+            if has_worked:
+                g.again()
 
     def finish(self, g: grape.Fragment) -> dict[str, np.ndarray]:
         found = self.reached.vertices()

@@ -18,9 +18,9 @@ import numpy as np
 
 import grape
 
-from ..arcs import NO_VERTICES
+from ..arcs import NO_VERTICES, inner_vertices
 from ..unsigned import u32
-from .bounded_search import TowardsTargets, inner_vertices
+from .bounded_search import shorten
 
 # A vertex's best offer of a way to the spur: its edges, the index of its next vertex, and the weight up to that.
 LINK = np.dtype([("edges", np.int64), ("next", np.int64), ("weight", np.float64)])
@@ -105,7 +105,7 @@ def least_detours(g: grape.Fragment, route: np.ndarray, distance: np.ndarray, pa
 
 
 class Route(
-    TowardsTargets, edges="both", repeats="min", weights="narrow", negative_weights=False, bounded=True, version=1
+    grape.Algorithm, edges="both", repeats="min", weights="narrow", negative_weights=False, bounded=True, version=1
 ):
     """The shortest route between two vertices, or the k shortest, step by step.
 
@@ -138,7 +138,7 @@ class Route(
         g.converge(self._measure, then=self._name_target)
 
     def _measure(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        self.search_towards(g, self._distance, changed, self._by_distance, self._reached, np.inf, self._target, 1)
+        shorten(g, self._distance, changed, self._by_distance, self._reached, self._arrival.value, self._target)
         for target in self._target:
             self._arrival.add(self._distance[target])
 

@@ -14,12 +14,11 @@ import numpy as np
 
 import grape
 
-from .bounded_search import inner_vertices
+from ..arcs import NO_VERTICES, inner_vertices
 
 # The best offer that a vertex has had: the length and the edges of a path, and the index of its last vertex but one.
 LINK = np.dtype([("length", np.float64), ("edges", np.int64), ("predecessor", np.int64)])
 NO_PATH = np.iinfo(np.int64).max
-NO_VERTICES = np.empty(0, np.int32)
 UNREACHED = np.iinfo(np.int32).max  # hops
 
 

@@ -1,8 +1,9 @@
 """Shortest paths from one source or several. Weights must not be negative.
 
-It is `dijkstra` on the engine's queue, which makes it delta-stepping. It adds several sources, predecessors and a path,
-reads weights in the type in which they are stored, and reports the copies that came nearer. Distances fall until no
-edge can lower one, so the answer is exact. It scans each edge within the cutoff about once.
+The search is that of `dijkstra`, which the engine's queue makes delta-stepping. This plugin adds several sources, a
+cutoff, predecessors and a path. It is faster since it reads weights in the type in which they are stored, and reports
+the copies that came nearer. Distances fall until no edge can lower one, so the answer is exact. It scans each edge
+within the cutoff about once.
 """
 
 import numpy as np

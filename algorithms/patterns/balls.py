@@ -10,8 +10,8 @@ import numpy as np
 
 import grape
 
-from ..dates import NO_DATE
 from ..unsigned import u32, u64
+from ..weights import NO_DATE
 
 INDEX_BITS = 56
 INDEX_MASK = (1 << INDEX_BITS) - 1

@@ -20,20 +20,12 @@ import numpy as np
 
 import grape
 
-from ..arcs import degree_of
+from ..arcs import count_degrees, inner_vertices
 from .balls import CHOSEN, INDEX_BITS, Balls, RowLists, Rows, sorted_rows, tiers_of, time_starts
 from .cycle_search import LONGEST_COUNTED, count_short, search
 
 BATCH_ROWS = 1 << 18  # of the listing
 NO_ROWS = np.empty((3, 0), np.int64)
-
-
-@grape.kernel(boundscheck=False)
-def inner_degrees(g: grape.Fragment) -> np.ndarray:
-    degrees = np.empty(g.inner, np.int64)
-    for u in range(g.inner):
-        degrees[u] = degree_of(g, u)
-    return degrees
 
 
 class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=True, bounded=True, version=1):
@@ -64,11 +56,10 @@ class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=Tru
             raise grape.GrapeError("--time-column needs the time of every edge, which --repeats sum drops")
 
     def peval(self, g: grape.Fragment) -> None:
-        self._degrees, self._roots = inner_degrees(g), np.arange(g.inner, dtype=np.int32)
+        self._degrees, self._roots = count_degrees(g, np.empty(g.inner, np.int64)), np.arange(g.inner, dtype=np.int32)
         self._tier[: g.inner] = tiers_of(self._degrees)
         if self.through:
-            found = np.unique(np.concatenate([g.find(vertex) for vertex in self.through]))
-            self._roots = found[found < g.inner].astype(np.int32)
+            self._roots = inner_vertices(g, self.through)
             self._tier[self._roots] += CHOSEN
         g.then(self._start)
 
