@@ -100,7 +100,7 @@ def list_neighbors(g: grape.Fragment, vertices: np.ndarray, active: grape.Fronti
             active.add(v)
 
 
-class PageRankRepair(grape.Repair, bounded=True):
+class PageRankRepair(grape.Repair):
     damping: float
     tolerance: float
     max_iterations: int

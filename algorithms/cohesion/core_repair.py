@@ -113,34 +113,6 @@ def earliest_place(g: grape.Fragment, known: np.ndarray, v: int, core: int, leve
     return (levels[:peers].min() if passed == 1 else np.partition(levels[:peers], passed - 1)[passed - 1]) + 1
 
 
-@grape.kernel(boundscheck=False)
-def raise_all(
-    g: grape.Fragment, places: np.ndarray, counts: Counts, changed: np.ndarray, scratch: np.ndarray, slides: np.ndarray,
-    overloaded: grape.Frontier, weak: grape.Frontier, written: grape.Frontier,
-) -> int:  # fmt: skip
-    """Move the overloaded vertices on, but for those that are in a new shell already. Gives the edges scanned."""
-    scanned = 0
-    for v in changed:
-        scanned += move(g, counts, v, places[v], overloaded, weak)
-    written.clear()
-    while len(overloaded):
-        wave = overloaded.vertices().copy()
-        overloaded.clear()
-        for v in wave:
-            if is_overloaded(counts, v) and slides[v] != RAISED:
-                core = counts.known[v] >> LEVEL_BITS
-                places[v] = core + 1 << LEVEL_BITS
-                if slides[v] < MOST_SLIDES:
-                    places[v] = earliest_place(g, counts.known, v, core, scratch)
-                    slides[v] += 1
-                if places[v] >> LEVEL_BITS > core:
-                    slides[v] = RAISED
-                    weak.add(v)
-                scanned += move(g, counts, v, places[v], overloaded, weak)
-                written.add(v)
-    return scanned
-
-
 @grape.kernel(boundscheck=False, allocates=False)
 def supported_core(g: grape.Fragment, known: np.ndarray, v: int, bins: np.ndarray) -> int:
     """The largest k up to v's own such that k neighbours have the core number k or more."""
@@ -157,23 +129,37 @@ def supported_core(g: grape.Fragment, known: np.ndarray, v: int, bins: np.ndarra
 
 
 @grape.kernel(boundscheck=False)
-def lower_all(
-    g: grape.Fragment, places: np.ndarray, counts: Counts, changed: np.ndarray, scratch: np.ndarray,
-    overloaded: grape.Frontier, weak: grape.Frontier, lowered: grape.Frontier,
+def settle(
+    g: grape.Fragment, places: np.ndarray, counts: Counts, changed: np.ndarray, is_raising: bool, scratch: np.ndarray,
+    slides: np.ndarray, overloaded: grape.Frontier, weak: grape.Frontier, written: grape.Frontier,
 ) -> int:  # fmt: skip
-    """Lower vertices until none is unsupported, and list them. Gives the edges scanned."""
-    scanned = 0
+    """Move the overloaded vertices on, but for those in a new shell already, or else lower the unsupported ones.
+
+    Lists them in `written`, and gives the edges scanned.
+    """
+    due, scanned = overloaded if is_raising else weak, 0
     for v in changed:
         scanned += move(g, counts, v, places[v], overloaded, weak)
-    lowered.clear()
-    while len(weak):
-        wave = weak.vertices().copy()
-        weak.clear()
+    written.clear()
+    while len(due):
+        wave = due.vertices().copy()
+        due.clear()
         for v in wave:
-            if is_unsupported(counts, v):
+            if is_raising and is_overloaded(counts, v) and slides[v] != RAISED:
+                core = counts.known[v] >> LEVEL_BITS
+                places[v] = core + 1 << LEVEL_BITS
+                if slides[v] < MOST_SLIDES:
+                    places[v] = earliest_place(g, counts.known, v, core, scratch)
+                    slides[v] += 1
+                if places[v] >> LEVEL_BITS > core:
+                    slides[v] = RAISED
+                    weak.add(v)
+            elif not is_raising and is_unsupported(counts, v):
                 places[v] = earliest_place(g, counts.known, v, supported_core(g, counts.known, v, scratch), scratch)
-                scanned += move(g, counts, v, places[v], overloaded, weak)
-                lowered.add(v)
+            else:
+                continue
+            scanned += move(g, counts, v, places[v], overloaded, weak)
+            written.add(v)
     return scanned
 
 
@@ -184,7 +170,7 @@ def count_all(g: grape.Fragment, counts: Counts, weak: grape.Frontier) -> None:
         weak.add(v)
 
 
-class CoreRepair(grape.Repair, edges="undirected", loops=True, weights="ignored", bounded=True):
+class CoreRepair(grape.Repair, edges="undirected", loops=True):
     _place = grape.Variable(np.int64, 0, grape.OWNER)
 
     def take_over(self, g: grape.Fragment, table: dict[str, np.ndarray], variables: dict[str, np.ndarray]) -> None:
@@ -201,51 +187,38 @@ class CoreRepair(grape.Repair, edges="undirected", loops=True, weights="ignored"
     def _count(self, g: grape.Fragment) -> None:
         self._counts.known[:] = self._place
         count_all(g, self._counts, self._weak)
-        self._start_lowering(g)
+        self._start_phase(g, is_raising=False)
 
     def repair(self, g: grape.Fragment, edits: grape.Edits) -> None:
         self._slides[self._moved.vertices()] = 0
         self._moved.clear()
         self._counts.known[edits.copies] = self._place[edits.copies]
         follow_edits(g, self._counts, edits.removed[:2], edits.added[:2], self._overloaded, self._weak)
-        self._start_raising(g)
+        self._start_phase(g, is_raising=True)
 
     def next_phase(self, g: grape.Fragment) -> bool:
         """The phases take turns, until one finds no work on any fragment."""
-        return self._start_lowering(g) if self._is_raising else self._start_raising(g)
+        return self._start_phase(g, not self._is_raising)
 
-    def _start_raising(self, g: grape.Fragment) -> bool:
-        moved = self._moved.vertices()
-        self._slides[moved] = 0
-        self._overloaded.add_all(moved[self._counts.later[moved] > self._counts.known[moved] >> LEVEL_BITS])
-        self._is_raising, has_work = True, len(self._overloaded) > 0
-        self._raise(g, NO_VERTICES)
-        g.converge(self._raise)
+    def _start_phase(self, g: grape.Fragment, is_raising: bool) -> bool:
+        if is_raising:
+            moved = self._moved.vertices()
+            self._slides[moved] = 0
+            self._overloaded.add_all(moved[self._counts.later[moved] > self._counts.known[moved] >> LEVEL_BITS])
+        self._is_raising, has_work = is_raising, len(self._overloaded if is_raising else self._weak) > 0
+        self.inceval(g, NO_VERTICES)
         return has_work
 
-    def _start_lowering(self, g: grape.Fragment) -> bool:
-        self._is_raising, has_work = False, len(self._weak) > 0
-        self._lower(g, NO_VERTICES)
-        g.converge(self._lower)
-        return has_work
+    def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
+        room = self._scratch, self._slides, self._overloaded, self._weak, self._written
+        self.spend(g, settle(g, self._place, self._counts, changed, self._is_raising, *room))
+        written = self._written.vertices()
+        g.report(written)
+        self._moved.add_all(written)
+        self._core[written] = self._place[written] >> LEVEL_BITS
 
     def altered(self, g: grape.Fragment) -> np.ndarray:
         return self._moved.vertices()
 
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray]:
         return {"core": self._core}
-
-    def _raise(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        sets = self._overloaded, self._weak, self._written
-        self._note(g, raise_all(g, self._place, self._counts, changed, self._scratch, self._slides, *sets))
-
-    def _lower(self, g: grape.Fragment, changed: np.ndarray) -> None:
-        sets = self._overloaded, self._weak, self._written
-        self._note(g, lower_all(g, self._place, self._counts, changed, self._scratch, *sets))
-
-    def _note(self, g: grape.Fragment, scanned: int) -> None:
-        written = self._written.vertices()
-        g.report(written)
-        self._moved.add_all(written)
-        self._core[written] = self._place[written] >> LEVEL_BITS
-        self.spend(g, scanned)

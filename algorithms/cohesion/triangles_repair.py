@@ -100,7 +100,7 @@ def close(
     return scanned
 
 
-class TrianglesRepair(grape.Repair, edges="undirected", loops=True, weights="ignored", bounded=True):
+class TrianglesRepair(grape.Repair, edges="undirected", loops=True):
     _degree = grape.Variable(np.int32, 0, grape.OWNER)  # as it was before the batch, so that both ends choose alike
     _sixths = grape.Variable(np.int64, 0, grape.SUM)
     _lists = grape.Messages(np.int64, shape=ITEMS)

@@ -103,10 +103,17 @@ class Wcc(grape.Algorithm, multigraph=True, weights="ignored", bounded=True, ver
         g.then(self._take_shortcuts)
 
     def repairer(self) -> type[grape.Repair] | None:
-        from ..paths.path_repairs import WccRepair
-
         return WccRepair
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
         look_up(self._piece, self._label, self._components)
         return {"component": grape.Column(self._components, ids=True)}
+
+
+class WccRepair(grape.Repair, edges="undirected", loops=True):
+    """A label is the best value that a path brings, so the engine repairs it."""
+
+    component = grape.Variable(grape.Vertex, merge=grape.MIN, along=lambda label, weight: label)
+
+    def alone(self, g: grape.Fragment, vertices: np.ndarray) -> np.ndarray:
+        return g.index[vertices]

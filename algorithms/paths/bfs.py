@@ -15,9 +15,9 @@ import numpy as np
 import grape
 
 from ..unsigned import u32
-from .path_repairs import BfsRepair
-from .routes import UNREACHED, Routes
+from .routes import Routes, RoutesRepair
 
+UNREACHED = np.iinfo(np.int32).max
 PULL_FROM_SHARE = 15  # pull once the frontier has 1/15 of the edges that are left, as Beamer et al. measured
 PULL_COST = 4  # a vertex that must be looked at costs about as much as this many edges
 SHALLOW, DEEP = 4, 32  # levels
@@ -181,3 +181,11 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
 
     def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
         return {"hops": grape.Column(self.hops, infinite=UNREACHED), **self.further_columns()}
+
+
+class BfsRepair(RoutesRepair):
+    hops = grape.Variable(np.int32, UNREACHED, grape.MIN, along=lambda hops, weight: hops + 1)
+    _unreached = UNREACHED
+
+    def table(self, g: grape.Fragment) -> dict[str, grape.Column]:
+        return {"hops": grape.Column(self.hops, infinite=UNREACHED)}

@@ -19,7 +19,6 @@ from ..arcs import NO_VERTICES, inner_vertices
 # The best offer that a vertex has had: the length and the edges of a path, and the index of its last vertex but one.
 LINK = np.dtype([("length", np.float64), ("edges", np.int64), ("predecessor", np.int64)])
 NO_PATH = np.iinfo(np.int64).max
-UNREACHED = np.iinfo(np.int32).max  # hops
 
 
 @grape.kernel(boundscheck=False)
@@ -157,3 +156,14 @@ class Routes(grape.Algorithm, repeats="min", multigraph=True):
         steps = sorted(step for partial in partials for step in partial)
         path = grape.Column(np.array([index for _, index, _ in steps], np.int64), ids=True)
         return {"length": self.lengths().dtype.type(steps[-1][2]) if steps else np.inf, "path": path}
+
+
+class RoutesRepair(grape.Repair):
+    """A length is the best value that a path brings, so the engine repairs the variable of a subclass."""
+
+    source: grape.Vertex
+    sources: list[grape.Vertex] | None
+    _unreached = np.inf
+
+    def alone(self, g: grape.Fragment, vertices: np.ndarray) -> np.ndarray:
+        return np.where(np.isin(vertices, inner_vertices(g, self.sources or [self.source])), 0, self._unreached)

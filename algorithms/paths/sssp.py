@@ -11,8 +11,8 @@ import numpy as np
 import grape
 
 from ..unsigned import u32
-from .path_repairs import SsspRepair
-from .routes import Routes
+from .dijkstra import further
+from .routes import Routes, RoutesRepair
 
 
 @grape.kernel(boundscheck=False, allocates=False)
@@ -63,3 +63,7 @@ class Sssp(Routes, weights="narrow", negative_weights=False, bounded=True, versi
 
     def table(self, g: grape.Fragment) -> dict[str, np.ndarray | grape.Column]:
         return {"distance": self.distance, **self.further_columns()}
+
+
+class SsspRepair(RoutesRepair):
+    distance = grape.Variable(np.float64, np.inf, grape.MIN, along=further)

@@ -32,14 +32,6 @@ class Rows(NamedTuple):
     inwards: int  # the column of `bounds` at which in-arcs start: 1, or without direction 0
 
 
-class RowLists(NamedTuple):
-    """The plugin's `grape.Lists`, by which rows travel."""
-
-    keys: Any  # of the other ends
-    out_degree: Any
-    times: Any  # None without times
-
-
 def tiers_of(degrees: np.ndarray) -> np.ndarray:
     return np.minimum(np.frexp(degrees // LOW_DEGREE)[1], CHOSEN - 1)
 
@@ -127,58 +119,56 @@ def time_starts(times: np.ndarray) -> np.ndarray:
     return np.concatenate(([0], np.flatnonzero(times == np.inf) + 1))
 
 
-class Balls:
-    """Goes through the roots. When `gather` gives True, `rows` has all within `radius` arcs of those in `batch`."""
+class Balls(grape.Algorithm):
+    """Goes through some roots. When `gather` gives True, `_rows` has all within a radius of those in `_batch`."""
 
-    def __init__(self, g: grape.Fragment, own: Rows, roots: np.ndarray, radius: int, lists: RowLists) -> None:
-        """`offer` must have been called with these `lists`."""
-        self._own, self._roots, self._lists = own, roots, lists
-        self._radius = radius if g.size > g.inner else 0
-        self._start(len(roots))
+    _far_keys = grape.Lists(np.int64)
+    _out_degrees = grape.Lists(np.int64)
+    _times = grape.Lists(np.float64)
 
-    def _start(self, roots: int) -> None:
-        self.rows, self._hops, self._arcs = self._own, 0, 0
-        self.batch = self._ring = self._roots[:roots]
-        self._wanted, self._is_seen = self.batch[:0], np.zeros(0, np.bool_)
+    def offer_rows(self, g: grape.Fragment, own: Rows, is_timed: bool) -> None:
+        self._own, self._is_timed, self._most_arcs = own, is_timed, max(BATCH_ARCS, 2 * len(own.ends))
+        if g.fragments > 1:
+            offsets = np.append(own.bounds[: g.inner, 0], len(own.ends))
+            self._far_keys.offer(offsets, own.keys[own.ends])
+            self._out_degrees.offer(np.arange(g.inner + 1), own.bounds[: g.inner, 1] - offsets[:-1])
+            if is_timed:
+                self._times.offer(own.time_starts[offsets], own.times)
 
-    @staticmethod
-    def offer(g: grape.Fragment, own: Rows, lists: RowLists) -> None:
-        offsets = np.append(own.bounds[: g.inner, 0], len(own.ends))
-        lists.keys.offer(offsets, own.keys[own.ends])
-        lists.out_degree.offer(np.arange(g.inner + 1), own.bounds[: g.inner, 1] - offsets[:-1])
-        if lists.times is not None:
-            lists.times.offer(own.time_starts[offsets], own.times)
+    def first_batch(self, g: grape.Fragment, roots: np.ndarray, radius: int) -> None:
+        self._roots_left, self._radius = roots, radius if g.size > g.inner else 0
+        self._start_batch(len(roots))
+
+    def next_batch(self) -> None:
+        self._roots_left = self._roots_left[len(self._batch) :]
+        self._start_batch(len(self._batch) * (2 if 2 * self._arcs < self._most_arcs else 1))
+
+    def _start_batch(self, roots: int) -> None:
+        self._rows, self._hops, self._arcs = self._own, 0, 0
+        self._batch = self._ring = self._roots_left[:roots]
+        self._wanted, self._is_seen = self._batch[:0], np.zeros(0, np.bool_)
 
     def gather(self, g: grape.Fragment) -> bool:
         """With False a fetch is on its way, and this must be called again when it has come."""
         if len(self._wanted):
             self._hold(g)
         while self._hops < self._radius and len(self._ring):
-            keys = self.rows.keys
+            keys = self._rows.keys
             self._is_seen = np.pad(self._is_seen, (0, len(keys) - len(self._is_seen)))
-            self._ring = next_ring(self.rows, self._ring, keys[self.batch].max() * bool(self._hops), self._is_seen)
+            self._ring = next_ring(self._rows, self._ring, keys[self._batch].max() * bool(self._hops), self._is_seen)
             self._hops, self._wanted = self._hops + 1, self._ring[self._ring >= g.inner]
             self._arcs += np.sum(LOW_DEGREE // 2 << (keys[self._wanted] >> INDEX_BITS) % CHOSEN)
-            if self._arcs > self._most_arcs and len(self.batch) > 1:
-                self._start(len(self.batch) // 2)
+            if self._arcs > self._most_arcs and len(self._batch) > 1:
+                self._start_batch(len(self._batch) // 2)
             elif len(self._wanted):
-                for lists in self._lists:
-                    if lists is not None:
-                        lists.fetch(keys[self._wanted] & INDEX_MASK)
+                for lists in (self._far_keys, self._out_degrees, self._times)[: 2 + self._is_timed]:
+                    lists.fetch(keys[self._wanted] & INDEX_MASK)
                 return False
         return True
 
-    def next_batch(self) -> None:
-        self._roots = self._roots[len(self.batch) :]
-        self._start(len(self.batch) * (2 if 2 * self._arcs < self._most_arcs else 1))
-
-    @property
-    def _most_arcs(self) -> int:
-        return max(BATCH_ARCS, 2 * len(self._own.ends))
-
     def _hold(self, g: grape.Fragment) -> None:
         """Add the rows that have come. Vertices that the fragment does not have are numbered after its own."""
-        rows, (offsets, keys) = self.rows, self._lists.keys.fetched
+        rows, (offsets, keys) = self._rows, self._far_keys.fetched
         ends = g.local(keys & INDEX_MASK)
         strangers = keys[ends < 0]
         numbered = np.concatenate((rows.keys[g.size :], np.setdiff1d(strangers, rows.keys[g.size :])))
@@ -186,9 +176,9 @@ class Balls:
         ends[ends < 0] = g.size + order[numbered[order].searchsorted(strangers)]
         bounds = np.pad(rows.bounds, ((0, g.size + len(numbered) - len(rows.keys)), (0, 0)))
         offsets = offsets + len(rows.ends)
-        middles = offsets[:-1] + self._lists.out_degree.fetched[1]
+        middles = offsets[:-1] + self._out_degrees.fetched[1]
         bounds[self._wanted] = np.column_stack((offsets[:-1], middles, offsets[1:]))
-        times = rows.times if self._lists.times is None else np.concatenate((rows.times, self._lists.times.fetched[1]))
+        times = np.concatenate((rows.times, self._times.fetched[1])) if self._is_timed else rows.times
         all_keys, all_ends = np.concatenate((rows.keys[: g.size], numbered)), np.concatenate((rows.ends, ends))
-        self.rows = Rows(all_keys, bounds, all_ends, times, time_starts(times), rows.inwards)
+        self._rows = Rows(all_keys, bounds, all_ends, times, time_starts(times), rows.inwards)
         self._wanted = self._wanted[:0]

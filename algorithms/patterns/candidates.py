@@ -6,7 +6,6 @@ so IncEval touches only the edges into the pairs that fell. Pairs only fall, so 
 costs two steps for each of the pattern's vertices.
 """
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -15,8 +14,6 @@ import numpy as np
 import grape
 
 from ..arcs import reverse
-
-BATCH_VERTICES = 1 << 16  # of a listing
 
 
 class State(NamedTuple):
@@ -75,11 +72,12 @@ class Candidates(grape.Algorithm, weights="ignored", bounded=True):
     label: str = grape.parameter("label", "the vertex column that holds the labels")
 
     _pairs = grape.Variable(np.bool_, False, grape.OWNER, shape=lambda self: len(self.pattern))
+    _sizes = grape.Aggregate(np.int64, shape=lambda self: len(self.pattern))  # how many candidates each p has
 
     def validate(self, graph: grape.Facts) -> None:
         if not nx.is_connected(self.pattern.to_undirected()):
             raise grape.GrapeError("the pattern is disconnected. Match each of its parts in a run of its own")
-        labels = labels_of(self.pattern, self.label)
+        labels = self.pattern_labels()
         if labels and self.label not in graph.vertex_columns:
             raise grape.GrapeError(
                 f"the pattern has labels, and {graph.name} has no vertex column {self.label!r}. Pass --vertices FILE"
@@ -94,7 +92,17 @@ class Candidates(grape.Algorithm, weights="ignored", bounded=True):
         self.prune(g)
 
     def eligible_pairs(self, g: grape.Fragment) -> np.ndarray:
-        return matching_labels(g, self.pattern, self.label)
+        """For each local vertex and each of the pattern's, whether their labels match."""
+        matches = np.ones((g.size, len(self.pattern)), np.bool_)
+        if labels := self.pattern_labels():
+            column = g.column(self.label)
+            for p, label in enumerate(labels):
+                matches[:, p] = column == comparable(label, column)
+        return matches
+
+    def pattern_labels(self) -> list[Any]:
+        """Empty for a pattern without labels, which any vertex can match."""
+        return list(nx.get_node_attributes(self.pattern, self.label).values())
 
     def prune(self, g: grape.Fragment) -> None:
         """Count from the pairs as they stand, and drop all that this fragment can see to be unsupported."""
@@ -110,21 +118,6 @@ class Candidates(grape.Algorithm, weights="ignored", bounded=True):
         g.report(withdraw(self._pairs, changed, self._state))
 
 
-def labels_of(pattern: Any, name: str) -> list[Any]:
-    """Empty for a pattern without labels, which any vertex can match."""
-    return list(nx.get_node_attributes(pattern, name).values())
-
-
-def matching_labels(g: grape.Fragment, pattern: Any, name: str) -> np.ndarray:
-    """For each local vertex and each of the pattern's, whether their labels match."""
-    matches = np.ones((g.size, len(pattern)), np.bool_)
-    if labels := labels_of(pattern, name):
-        column = g.column(name)
-        for p, label in enumerate(labels):
-            matches[:, p] = column == comparable(label, column)
-    return matches
-
-
 def comparable(label: Any, column: np.ndarray) -> Any:
     """Labels are numbers in a file that has only such, so the pattern's may have another type than the graph's."""
     if column.dtype.hasobject:
@@ -133,17 +126,3 @@ def comparable(label: Any, column: np.ndarray) -> Any:
         return float(label) if isinstance(label, str) else label
     except ValueError:
         return np.nan
-
-
-def count_of_pairs(sizes: np.ndarray) -> int:
-    """A simulation is empty unless each of the pattern's vertices has a pair."""
-    return int(sizes.sum()) if sizes.all() else 0
-
-
-def listed_pairs(g: grape.Fragment, pattern: Any, pairs: np.ndarray) -> Iterator[dict[str, np.ndarray | grape.Column]]:
-    are_numbers = all(type(p) is int for p in pattern)
-    names = np.array([p if are_numbers else str(p) for p in pattern])
-    # There is always a batch, so that an empty listing still has its columns.
-    for begin in range(0, len(pairs) + 1, BATCH_VERTICES):
-        vertices, positions = np.nonzero(pairs[begin : begin + BATCH_VERTICES])
-        yield {"pattern": names[positions], "vertex": grape.Column(g.index[begin + vertices], ids=True)}

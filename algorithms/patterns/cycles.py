@@ -21,14 +21,14 @@ import numpy as np
 import grape
 
 from ..arcs import count_degrees, inner_vertices
-from .balls import CHOSEN, INDEX_BITS, Balls, RowLists, Rows, sorted_rows, tiers_of, time_starts
+from .balls import CHOSEN, INDEX_BITS, Balls, Rows, sorted_rows, tiers_of, time_starts
 from .cycle_search import LONGEST_COUNTED, count_short, search
 
 BATCH_ROWS = 1 << 18  # of the listing
 NO_ROWS = np.empty((3, 0), np.int64)
 
 
-class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=True, bounded=True, version=1):
+class Cycles(Balls, edges="both", multigraph=True, needs_direction=True, bounded=True, version=1):
     """The number of simple cycles of at most `length` edges. The listing has each from its smallest vertex.
 
     >>> graph = nx.DiGraph([(1, 2, {"day": 5}), (2, 3, {"day": 3}), (3, 1, {"day": 4}), (2, 1, {"day": 5})])
@@ -43,9 +43,6 @@ class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=Tru
     time_column: str | None = grape.parameter(None, "only those along which this edge column rises, from some vertex")
 
     _tier = grape.Variable(np.uint8)
-    _neighbors = grape.Lists(np.int64)
-    _out_degrees = grape.Lists(np.int64)
-    _times = grape.Lists(np.float64)
     _counted = grape.Lists(np.int64)
 
     def uses_weights(self) -> bool | str:
@@ -66,32 +63,25 @@ class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=Tru
     def _start(self, g: grape.Fragment) -> None:
         bounds, ends, times, has_loop = sorted_rows(g, self._tier, self._degrees, bool(self.time_column))
         keys = np.asarray(self._tier, np.int64) << INDEX_BITS | g.index
-        self._rows = Rows(keys, bounds, ends, times, time_starts(times), int(g.directed))
-        if g.fragments > 1:
-            Balls.offer(g, self._rows, self._lists)
+        own = Rows(keys, bounds, ends, times, time_starts(times), int(g.directed))
+        self.offer_rows(g, own, bool(self.time_column))
         self._loops, self._counts = self._roots[has_loop[self._roots]], np.zeros(g.inner, np.int64)
         self._counts[self._loops] = 1
         self._steps, self._longest = len(self._loops), min(self.length, g.vertices)
-        self._balls = self._first_ball(g)
+        self._search_from(g, self._roots)
         self.inceval(g, self._roots[:0])
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         g.report(changed[:0])
-        balls = self._balls
-        while len(balls.batch) and balls.gather(g):
+        while len(self._batch) and self.gather(g):
             if self._longest <= LONGEST_COUNTED and not self.time_column:
-                self._steps += count_short(balls.rows, balls.batch, self._longest, self._counts)
+                self._steps += count_short(self._rows, self._batch, self._longest, self._counts)
             else:
-                self._steps += sum(search(balls.rows, balls.batch, self._longest, self._counts, np.empty((3, 0), int)))
-            balls.next_batch()
+                self._steps += sum(search(self._rows, self._batch, self._longest, self._counts, NO_ROWS))
+            self.next_batch()
 
-    @property
-    def _lists(self) -> RowLists:
-        return RowLists(self._neighbors, self._out_degrees, self._times if self.time_column else None)
-
-    def _first_ball(self, g: grape.Fragment, roots: Any = slice(None)) -> Balls:
-        roots = self._roots[roots] if self._longest > 1 else self._roots[:0]
-        return Balls(g, self._rows, roots, (self._longest - 1) // 2, self._lists)
+    def _search_from(self, g: grape.Fragment, roots: np.ndarray) -> None:
+        self.first_batch(g, roots if self._longest > 1 else roots[:0], (self._longest - 1) // 2)
 
     def partial(self, g: grape.Fragment) -> int:
         return int(self._counts.sum())
@@ -107,14 +97,14 @@ class Cycles(grape.Algorithm, edges="both", multigraph=True, needs_direction=Tru
         numbers = yield from self._first_numbers(g)
         yield _columns(np.stack((numbers[self._loops], np.zeros_like(self._loops), g.index[self._loops])))
         numbers[self._loops] += 1
-        balls = self._first_ball(g, self._counts[self._roots] > 0)
+        self._search_from(g, self._roots[self._counts[self._roots] > 0])
         out = np.empty((3, BATCH_ROWS + self._longest), np.int64)
-        while len(balls.batch):
-            while not balls.gather(g):
+        while len(self._batch):
+            while not self.gather(g):
                 yield _columns(NO_ROWS)
-            for steps in search(balls.rows, balls.batch, self._longest, numbers, out):
+            for steps in search(self._rows, self._batch, self._longest, numbers, out):
                 yield _columns(out[:, :steps].copy())
-            balls.next_batch()
+            self.next_batch()
 
     def _first_numbers(self, g: grape.Fragment) -> Generator[dict[str, Any], None, np.ndarray]:
         """The number of each root's first cycle, where all are in the order of their roots' ids. It yields to fetch."""

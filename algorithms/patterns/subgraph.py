@@ -19,7 +19,7 @@ import numpy as np
 import grape
 
 from ..arcs import bisect
-from .candidates import Candidates, labels_of
+from .candidates import Candidates
 from .symmetry import symmetry_conditions
 
 BATCH_ITEMS = 1 << 20  # fetched for one position, or a quarter of the fragment's own lists if that is more
@@ -288,7 +288,6 @@ class Subgraph(Candidates, edges="both", version=3):
 
     once: bool = grape.parameter(False, "of matches that differ only by a symmetry of the pattern, take the least")
 
-    _sizes = grape.Aggregate(np.int64, shape=lambda self: len(self.pattern))
     _lengths = grape.Lists(np.int64)
     _lists = grape.Lists(np.int64)
 
@@ -307,7 +306,7 @@ class Subgraph(Candidates, edges="both", version=3):
 
     def _start_search(self, g: grape.Fragment) -> None:
         self._offer_lists(g)
-        is_less, self._symmetries = symmetry_conditions(self._arcs, labels_of(self.pattern, self.label))
+        is_less, self._symmetries = symmetry_conditions(self._arcs, self.pattern_labels())
         self._is_less = is_less[np.ix_(self._order, self._order)]
         self._count, self._blocks = 0, self._first_block(g)
         self._count_block(g)
