@@ -15,7 +15,7 @@ import grape
 
 from ..arcs import NO_VERTICES, arc_ends
 from ..paths.bounded_search import shorten
-from .brandes import ONE_PATH, UNREACHED, Paths, score_edges, score_from
+from .brandes import ONE_PATH, UNREACHED, Paths, go_back, score_edges, score_from
 from .multi_source import MultiSource
 
 SOURCES_IN_A_CALL = 16  # on a small graph, a call takes as long as a search
@@ -51,19 +51,6 @@ def finish_counts(
                 elif not awaited[v]:
                     finished.append(np.int32(v))
     return np.array(finished, np.int32), np.array(told, np.int32)
-
-
-@grape.kernel(boundscheck=False, allocates=False)
-def score_finished(g: grape.Fragment, finished: np.ndarray, source: int, paths: Paths, scores: np.ndarray) -> None:
-    """Add to the scores the dependencies of what one superstep finished."""
-    distance, count, owed = paths
-    for u in finished[::-1]:
-        total = 0.0
-        for v, weight in zip(g.neighbors(u), g.weights(u)):
-            total += owed[v] if (v != u) & (distance[u] + weight == distance[v]) else 0.0
-        owed[u] = 1 / count[u] + total
-        if u != source:
-            scores[u] += count[u] * total
 
 
 class Betweenness(MultiSource, version=3):
@@ -138,7 +125,7 @@ class Betweenness(MultiSource, version=3):
 
     def _go_back(self, g: grape.Fragment, changed: np.ndarray) -> None:
         finished = self._finished.pop() if self._finished else NO_VERTICES
-        score_finished(g, finished, int(self.seeds[0]) if len(self.seeds) else -1, self._paths, self._scores)
+        go_back(g, finished, int(self.seeds[0]) if len(self.seeds) else -1, self._paths, self._scores)
         g.report(finished)
         if self._finished:
             g.again()

@@ -56,18 +56,20 @@ def count_paths(g: grape.Fragment, source: int, paths: Paths, order: np.ndarray)
 
 
 @grape.kernel(boundscheck=False, allocates=False)
-def go_back(g: grape.Fragment, reached: np.ndarray, paths: Paths, scores: np.ndarray) -> None:
-    hops, count, owed = paths
-    for at in range(len(reached) - 1, 0, -1):
-        later = reached[u32(max(at - AHEAD, 0))]
-        grape.prefetch(g.offsets, reached[u32(max(at - 2 * AHEAD, 0))])
+def go_back(g: grape.Fragment, finished: np.ndarray, source: int, paths: Paths, scores: np.ndarray) -> None:
+    """Add to the scores the dependencies of these vertices, which are in the order in which they were counted."""
+    distance, count, owed = paths
+    for at in range(len(finished) - 1, -1, -1):
+        later = finished[u32(max(at - AHEAD, 0))]
+        grape.prefetch(g.offsets, finished[u32(max(at - 2 * AHEAD, 0))])
         grape.prefetch(g.neighbors(later), 0)
         grape.prefetch(scores, later)
-        u, total = u32(reached[u32(at)]), 0.0
-        for v in g.neighbors(u):
-            total += owed[v] if hops[v] > hops[u] else 0.0
+        u, total = u32(finished[u32(at)]), 0.0
+        for v, weight in zip(g.neighbors(u), g.weights(u)):
+            total += owed[v] if (v != u) & (distance[u] + weight == distance[v]) else 0.0
         owed[u] = 1 / count[u] + total
-        scores[u] += count[u] * total
+        if u != source:
+            scores[u] += count[u] * total
 
 
 @grape.kernel(boundscheck=False, allocates=False)
@@ -77,7 +79,7 @@ def score_from(
     """One source after another. `of_edges` is empty unless edges are asked for."""
     for source in sources:
         reached = order[: count_paths(g, source, paths, order)]
-        go_back(g, reached, paths, scores)
+        go_back(g, reached, source, paths, scores)
         if len(of_edges):
             score_edges(g, reached, paths, of_edges)
         if 16 * len(reached) > g.size:

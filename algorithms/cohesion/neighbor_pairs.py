@@ -12,14 +12,6 @@ import grape
 from ..unsigned import u32, u64
 
 
-@grape.kernel(boundscheck=False, allocates=False, forceinline=True)
-def has_edge(g: grape.Fragment, u: int, v: int) -> bool:
-    found = False
-    for w in g.neighbors(u):
-        found |= w == v
-    return found
-
-
 @grape.kernel(boundscheck=False)
 def close_pairs(g: grape.Fragment, count: np.ndarray) -> np.ndarray:
     """Add to `count` the triangles that this fragment can see.
@@ -39,7 +31,7 @@ def close_pairs(g: grape.Fragment, count: np.ndarray) -> np.ndarray:
                     break
                 if min(v, w) >= g.inner:
                     undecided.extend((np.int64(v), np.int64(u), np.int64(w)))
-                elif has_edge(g, min(v, w), max(v, w)):
+                elif max(v, w) in g.neighbors(min(v, w)):
                     count[u] += 1
                     count[v] += 1
                     count[w] += 1

@@ -26,21 +26,8 @@ SPARSE = 4  # edges for each vertex
 
 
 @grape.kernel(boundscheck=False, allocates=False)
-def push(g: grape.Fragment, hops: np.ndarray, frontier: np.ndarray, level: int, found: np.ndarray) -> int:
-    """List in `found` the vertices of this level, and give their number."""
-    count = 0
-    for u in frontier:
-        for v in g.neighbors(u):
-            if hops[v] == UNREACHED:
-                hops[v] = level
-                found[count] = v
-                count += 1
-    return count
-
-
-@grape.kernel(boundscheck=False, allocates=False)
 def pull(g: grape.Fragment, hops: np.ndarray, level: int, found: np.ndarray) -> int:
-    """The same as `push`, but only for the inner vertices."""
+    """List in `found` the inner vertices of this level, and give their number."""
     count = 0
     for v in range(g.inner):
         if hops[v] == UNREACHED:
@@ -160,13 +147,14 @@ class Bfs(Routes, edges="both", weights="ignored", bounded=True, version=3):
         self._explored_edges += frontier_edges
         edges_left = max(self._edges.value - self._explored_edges, 0)
         if frontier_edges > edges_left / PULL_FROM_SHARE + g.vertices / PULL_COST:
-            count = pull(g, self.hops, level, self._found)
+            self._frontier = self._found[: pull(g, self.hops, level, self._found)]
         else:
-            count = push(g, self.hops, np.concatenate((self._frontier, changed)), level, self._found)
-        self._frontier = self._found[:count]
+            begin = len(self._frontier) + len(changed)
+            self._found[:begin] = np.concatenate((self._frontier, changed))
+            self._frontier = self._found[begin : scan_level(g, self.hops, self._found, 0, begin, level)[0]]
         self._frontier_edges.add(edges_of(g, self._frontier))
         g.report(self._frontier)
-        if count:
+        if len(self._frontier):
             g.again()
 
     def go_on_queue(self, g: grape.Fragment, seeds: np.ndarray) -> None:
