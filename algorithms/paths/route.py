@@ -133,27 +133,24 @@ class Route(
         self._spurs: list[Spur] = []  # a heap
         self._known: list[float] = []  # the detours of all routes that have been found, in order
         self._numbered = 0
+        for target in self._target:
+            self._piece.add([[g.index[target], -1, 0, 0]])
         self._distance[self._source] = 0
         self._measure(g, self._source)
-        g.converge(self._measure, then=self._name_target)
+        g.converge(self._measure, then=self._leave_target)
 
     def _measure(self, g: grape.Fragment, changed: np.ndarray) -> None:
         shorten(g, self._distance, changed, self._by_distance, self._reached, self._arrival.value, self._target)
         for target in self._target:
             self._arrival.add(self._distance[target])
 
-    def _name_target(self, g: grape.Fragment) -> None:
+    def _leave_target(self, g: grape.Fragment) -> None:
         """What lies beyond the target counts as just as far, so it does not matter how much of it was measured."""
         self._reached.clear()
         self._near = np.minimum(self._distance, self._arrival.value)
-        for target in self._target:
-            self._piece.add([[g.index[target], -1, 0, 0]])
         if self._arrival.value < np.inf:
-            g.then(self._leave_target)
-
-    def _leave_target(self, g: grape.Fragment) -> None:
-        self._add_spur(0.0, self.source != self.target, self._piece.value, 0, ())
-        self._take_spur(g)
+            self._add_spur(0.0, self.source != self.target, self._piece.value, 0, ())
+            self._take_spur(g)
 
     def _add_spur(
         self, detour: float, is_open: bool, steps: np.ndarray, at: int, banned: tuple[float, ...], others: Any = ()

@@ -133,11 +133,14 @@ class Toposort(
 
     def _start_jumping(self, g: grape.Fragment) -> None:
         if self._left.value:
-            self._pointer = np.array(self._predecessor[: g.inner])
+            self._pointer, self._left_before = np.array(self._predecessor[: g.inner]), 0
             self._pointers.offer(np.arange(g.inner + 1), self._pointer)
             self._ask_ahead(g)
 
     def _ask_ahead(self, g: grape.Fragment) -> None:
+        if self._left.value == self._left_before:  # so all suspects are on cycles
+            self._walk(g)
+            return
         self._left_before = self._left.value
         self._pointers.fetch(self._pointer[self._suspects])
         self._pointed_at.send(self._pointer[self._suspects], True)
@@ -149,13 +152,7 @@ class Toposort(
         self._suspects = self._pointed_at.received[0]
         self._left.add(len(self._suspects))
         self._next_named.add(g.index[self._suspects].min(initial=g.vertices))
-        g.then(self._jump_or_walk)
-
-    def _jump_or_walk(self, g: grape.Fragment) -> None:
-        if self._left.value < self._left_before:
-            self._ask_ahead(g)
-        else:
-            self._walk(g)
+        g.then(self._ask_ahead)
 
     def _walk(self, g: grape.Fragment) -> None:
         self._cycle.append(self._next_named.value)
