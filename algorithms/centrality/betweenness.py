@@ -125,7 +125,7 @@ class Betweenness(MultiSource, version=3):
 
     def _go_back(self, g: grape.Fragment, changed: np.ndarray) -> None:
         finished = self._finished.pop() if self._finished else NO_VERTICES
-        go_back(g, finished, int(self.seeds[0]) if len(self.seeds) else -1, self._paths, self._scores)
+        go_back(g, finished, int(self.seeds[0]) if len(self.seeds) else -1, self._paths, self._scores, False)
         g.report(finished)
         if self._finished:
             g.again()

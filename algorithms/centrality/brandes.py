@@ -1,4 +1,4 @@
-"""Brandes's two passes without weights, on a fragment that is the whole graph. `betweenness` has the method."""
+"""Brandes's two passes, for `betweenness`. Counting by levels needs the whole graph in a fragment, and no weights."""
 
 from typing import NamedTuple
 
@@ -56,7 +56,9 @@ def count_paths(g: grape.Fragment, source: int, paths: Paths, order: np.ndarray)
 
 
 @grape.kernel(boundscheck=False, allocates=False)
-def go_back(g: grape.Fragment, finished: np.ndarray, source: int, paths: Paths, scores: np.ndarray) -> None:
+def go_back(
+    g: grape.Fragment, finished: np.ndarray, source: int, paths: Paths, scores: np.ndarray, by_level: bool
+) -> None:
     """Add to the scores the dependencies of these vertices, which are in the order in which they were counted."""
     distance, count, owed = paths
     for at in range(len(finished) - 1, -1, -1):
@@ -66,7 +68,8 @@ def go_back(g: grape.Fragment, finished: np.ndarray, source: int, paths: Paths, 
         grape.prefetch(scores, later)
         u, total = u32(finished[u32(at)]), 0.0
         for v, weight in zip(g.neighbors(u), g.weights(u)):
-            total += owed[v] if (v != u) & (distance[u] + weight == distance[v]) else 0.0
+            is_next = distance[v] > distance[u] if by_level else (v != u) & (distance[u] + weight == distance[v])
+            total += owed[v] if is_next else 0.0
         owed[u] = 1 / count[u] + total
         if u != source:
             scores[u] += count[u] * total
@@ -79,7 +82,7 @@ def score_from(
     """One source after another. `of_edges` is empty unless edges are asked for."""
     for source in sources:
         reached = order[: count_paths(g, source, paths, order)]
-        go_back(g, reached, source, paths, scores)
+        go_back(g, reached, source, paths, scores, True)
         if len(of_edges):
             score_edges(g, reached, paths, of_edges)
         if 16 * len(reached) > g.size:

@@ -14,34 +14,26 @@ have. So any graph and partition take a logarithmic number of levels, of five su
 It costs a pass over the arcs, another over those of the border, and on each level a sort of the arcs between pieces.
 """
 
-from dataclasses import dataclass, field
-
 import numpy as np
 
 import grape
 
 from ..levels import fragments_for
-from .blocks import NONE, Forest, Links, Rows, Sides, count_blocks, find_links, merge_blocks, search
+from .blocks import NONE, Rows, Sides, count_blocks, find_links, merge_blocks, search
 
 LEAF = -1  # in place of the name of a piece that has a single neighbour
 # An arc of the level above: its ends' names, and the number of its link on the fragment that owns the vertex `sender`.
 ARC = np.dtype([("source", np.int64), ("target", np.int64), ("sender", np.int64), ("link", np.int64)])
 
 
-@dataclass
 class Level:
     """What a fragment holds of one graph. A vertex is named by the index of one of the user's vertices in it."""
 
-    rows: Rows
-    names: np.ndarray
-    border: np.ndarray  # the inner vertices that may have outer neighbours
-    arcs: np.ndarray | None = None  # as they came from the level below, in the order of `rows`
-    forest: Forest = field(init=False)
-    links: Links = field(init=False)
-    sides: Sides = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.forest = search(self.rows, len(self.names))
+    def __init__(self, rows: Rows, names: np.ndarray, border: np.ndarray, arcs: np.ndarray | None = None) -> None:
+        self.rows, self.names = rows, names
+        self.border = border  # the inner vertices that may have outer neighbours
+        self.arcs = arcs  # as they came from the level below, in the order of `rows`
+        self.forest = search(rows, len(names))
         self.inner = len(self.forest.vertex)
 
     @classmethod

@@ -110,13 +110,11 @@ def prune(
             for p in range(len(arcs) if u < g.inner else 0):
                 for q in range(len(arcs)):
                     if pairs[u, p] == HOLDS and arcs[p, q]:
-                        is_supported = False
                         for v in g.neighbors(u):
                             scanned += 1
                             if pairs[v, q] == HOLDS:
-                                is_supported = True
                                 break
-                        if not is_supported:
+                        else:  # no out-neighbour supports it
                             pairs[u, p] = FALLEN
                             sizes[p] -= 1
                             fallen.append(u)
