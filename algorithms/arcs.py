@@ -10,7 +10,7 @@ NO_VERTICES = np.empty(0, np.int32)
 @grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def bisect(items: np.ndarray, low: int, high: int, item: float) -> int:
     """The first place from `low` up to `high` that holds `item` or more, or else `high`."""
-    return low + np.searchsorted(items[low:high], item)
+    return low + int(np.searchsorted(items[low:high], item))
 
 
 def inner_vertices(g: grape.Fragment, ids: list[grape.Vertex]) -> np.ndarray:
