@@ -35,6 +35,10 @@ class Roles:
     further: dict[str, int] = field(default_factory=dict)  # the data that plugins can ask for, by name
 
 
+def no_rows(columns: Collection[int]) -> Blocks:
+    return iter(())
+
+
 @dataclass(kw_only=True)
 class Description:
     """All ranks have the same description, and each its own `scan`."""
@@ -42,7 +46,7 @@ class Description:
     name: str
     format: str
     # This rank's share of the input, with at least these columns. Collective.
-    scan: Callable[[Collection[int]], Blocks] = field(compare=False)
+    scan: Callable[[Collection[int]], Blocks] = field(default=no_rows, compare=False)
     # The column that a plugin means by a name, where that is more than a key of `roles.further`.
     column_named: Callable[[str], int | None] | None = field(default=None, compare=False)
     names: list[str] = field(default_factory=list)  # of all columns, if they are the user's own. Without a header, ""

@@ -5,7 +5,7 @@ import os
 import pkgutil
 import re
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from grape.errors import GrapeError, unknown
 from grape.graph.ranges import share_of
 from grape.limits import check_share
 from grape.loading import columnar
-from grape.loading.description import Blocks, Description
+from grape.loading.description import Description, no_rows
 from grape.loading.following import follow
 from grape.loading.formats import READ_WHOLE, READERS, format_of, vertices_beside
 from grape.loading.objects import describe_networkx
@@ -87,12 +87,8 @@ def _describe_file(path: Location, options: ReadOptions, comm: Communicator) -> 
     if name not in READ_WHOLE:
         return describer(path if reader.has_parts else parts[0], options, comm)
     whole = describer(parts[0], options, Communicator()) if comm.rank == 0 else None
-    shared = comm.bcast(whole and replace(whole, scan=_no_rows, column_named=None))
+    shared = comm.bcast(whole and replace(whole, scan=no_rows, column_named=None))
     return whole or shared
-
-
-def _no_rows(columns: Collection[int]) -> Blocks:
-    return iter(())
 
 
 def is_dataset(name: str) -> bool:

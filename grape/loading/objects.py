@@ -37,7 +37,7 @@ class AttributeGraph:
 
     def describe(self, name: str, format: str, ids: Ids, weight_key: str | None, comm: Communicator) -> Description:
         """`ids` are those of the nodes."""
-        directed = self.directed
+        directed = self.directed  # unless the edges say otherwise. With both kinds, the graph is directed
         if any(self.one_way) or (self.one_way and directed):
             directed = any(self.one_way)
 

@@ -1,7 +1,7 @@
 """Edge lists, CSV and TSV, with what SNAP's comments and LDBC's properties say of them."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +12,7 @@ from grape.loading.describing.names import WEIGHTS, ends_of, is_about_the_row, i
 from grape.loading.describing.roles import describe_columns
 from grape.loading.describing.samples import Column, Sample, form_of_ids
 from grape.loading.describing.weights import find_weight
-from grape.loading.description import Blocks, Description, Roles
+from grape.loading.description import Description, Roles
 from grape.loading.header_counts import HeaderCounts
 from grape.loading.options import ReadOptions
 from grape.loading.readers import konect
@@ -34,15 +34,9 @@ def describe(path: Location, options: ReadOptions, comm: Communicator) -> Descri
     parts, layout = _first_rows(path, options)
     separator = layout.dialect.separator
     separated_by = SEPARATORS.get(separator, repr(chr(separator)))
-
-    def scan(columns: Collection[int]) -> Blocks:
-        blocks = _text_blocks(description, parts, layout, numbers, counted_edges, comm)
-        return konect.remaining_edges(blocks, description, comm) if is_dynamic else blocks
-
     description = Description(
         name=str(path),
         format="edge list" if separator == tokens.BLANKS else f"table separated by {separated_by}",
-        scan=scan,
         directed=_direction_in_properties(path),
         comments=sum(not re.match(r"[#%]+(\s|$)", comment.text) for comment in layout.comments),
         notes=layout.notes,
@@ -60,9 +54,11 @@ def describe(path: Location, options: ReadOptions, comm: Communicator) -> Descri
     schema = description.schema
     schema.separator = options.separator_mark if separator == tokens.BLANKS else chr(separator)
     schema.decimal, schema.format, schema.header = numbers.decimal, options.format, options.header
-    is_dynamic = konect_kind == "dynamic" and bool(layout.sample) and layout.width > 2
-    if is_dynamic:  # its rows are not edges, so they are no model for later ones
-        description.roles, description.schema = Roles(), Schema()
+    blocks = _text_blocks(description, parts, layout, numbers, counted_edges, comm)
+    description.scan = lambda columns: blocks
+    if konect_kind == "dynamic" and layout.sample and layout.width > 2:
+        description.scan = lambda columns: konect.remaining_edges(blocks, description, comm)
+        description.roles, description.schema = Roles(), Schema()  # its rows are not edges, nor a model for updates
         description.notes.append("edges that the file adds (+1) and later removes (-1) are left out")
     return description
 

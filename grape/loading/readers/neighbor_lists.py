@@ -80,6 +80,7 @@ def _described(
     name: str, format: str, parts: list[Location], start: int, body: list[Line], syntax: _Syntax, comm: Communicator
 ) -> Description:
     """The lists begin at the offset `start`, with the lines of `body`."""
+    description = Description(name=name, format=format, untyped_ids=_form_of_ids(parts[0], body, syntax))
 
     def scan(columns: Collection[int]) -> Blocks:
         first_neighbor = syntax.first_neighbor
@@ -99,7 +100,7 @@ def _described(
             yield VertexBatch(description.of_kind(vertices, side=0))
             yield ArrayBlock(edges, faults_at(row_of, rows.fault))
 
-    description = Description(name=name, format=format, scan=scan, untyped_ids=_form_of_ids(parts[0], body, syntax))
+    description.scan = scan
     return description
 
 

@@ -43,13 +43,8 @@ def describe(path: Location, options: ReadOptions, comm: Communicator) -> Descri
     rows = [line.text.replace(";", " ").split() for line in links if not line.text.lstrip().startswith("~")]
     names = _names(comment, len(rows[0]))
     counts = HeaderCounts(path, links_offset, metadata.get("NUMBER OF NODES", 0), metadata["NUMBER OF LINKS"], False)
-    description: Description = Description(
-        name=str(path),
-        format="TNTP",
-        scan=lambda columns: _links(description, counts, links[0].offset, comm),
-        directed=True,
-        counts=counts,
-    )
+    description = Description(name=str(path), format="TNTP", directed=True, counts=counts)
+    description.scan = lambda columns: _links(description, counts, links[0].offset, comm)
     sample = Sample(str(path), [Column(name, partial(column_of, rows, at)) for at, name in enumerate(names)])
     if len(names) < 2:
         raise files.fault(path, links[0].offset, "a link must start with its two nodes")
