@@ -9,7 +9,7 @@ import grape
 
 class MultiSource(grape.Search, repeats="min", weights="narrow", negative_weights=False, tolerance=1e-9, bounded=True):
     samples: int | None = grape.parameter(None, "estimate from this many sources; default: all, exact", low=2)
-    sources: list[grape.Vertex] | None = grape.parameter(None, "estimate from these sources")
+    sources: list[grape.Vertex] | None = grape.parameter(None, "estimate from these sources", low=1)
     weighted: bool = grape.parameter(False, "take the weights as the edges' lengths")
 
     def uses_weights(self) -> bool:

@@ -66,7 +66,9 @@ class PageRank(PowerIteration, version=1):
     """
 
     damping: float = grape.parameter(0.85, "the chance of following an edge", low=0, high=1)
-    personalize: list[grape.Vertex] | None = grape.parameter(None, "jump evenly to these vertices, and to no others")
+    personalize: list[grape.Vertex] | None = grape.parameter(
+        None, "jump evenly to these vertices, and to no others", low=1
+    )
     personalize_by: str | None = grape.parameter(None, "jump to vertices in proportion to this vertex column")
 
     _unit = grape.Variable(np.float64, 1, grape.OWNER)

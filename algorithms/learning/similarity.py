@@ -71,7 +71,7 @@ class Similarity(grape.Algorithm, edges="undirected", weights="ignored", bounded
 
     measure: Measure = grape.parameter("jaccard", "what is compared")
     top: int = grape.parameter(10, "how many of the most similar for each source", low=1)
-    sources: list[grape.Vertex] | None = grape.parameter(None, "only for these vertices; default: all")
+    sources: list[grape.Vertex] | None = grape.parameter(None, "only for these vertices; default: all", low=1)
 
     _degree = grape.Variable(np.int32, 0, grape.OWNER)
     _is_wanted = grape.Variable(np.bool_, False, grape.OR, one_way=True)

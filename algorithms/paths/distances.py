@@ -21,7 +21,9 @@ class Distances(
     {(0, 2): 2.0, (1, 2): 1.0, (1, 3): 2.0}
     """
 
-    targets: list[grape.Vertex] | None = grape.parameter(None, "give the distances to these vertices; default: all")
+    targets: list[grape.Vertex] | None = grape.parameter(
+        None, "give the distances to these vertices; default: all", low=1
+    )
     cutoff: float | None = grape.parameter(None, "leave out the pairs that are further apart", low=0)
 
     _distance = grape.Variable(np.float64, np.inf, grape.MIN, one_way=True)

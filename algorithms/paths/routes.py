@@ -67,7 +67,7 @@ class Routes(grape.Algorithm, repeats="min", multigraph=True):
     """A subclass measures the lengths. Then each vertex finds its source and its link, and a walk follows the links."""
 
     source: grape.Vertex = grape.parameter(help="where paths start")
-    sources: list[grape.Vertex] | None = grape.parameter(None, "start from all of these", instead_of="source")
+    sources: list[grape.Vertex] | None = grape.parameter(None, "start from all of these", low=1, instead_of="source")
     target: grape.Vertex | None = grape.parameter(None, "also give a shortest path to this vertex")
     predecessors: bool = grape.parameter(False, "add a column with each vertex's predecessor")
     nearest: bool = grape.parameter(False, "add a column with each vertex's nearest source")

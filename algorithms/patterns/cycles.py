@@ -39,7 +39,7 @@ class Cycles(Balls, edges="both", multigraph=True, needs_direction=True, bounded
     """
 
     length: int = grape.parameter(4, "the most edges that a cycle may have", low=1)
-    through: list[grape.Vertex] | None = grape.parameter(None, "only the cycles through one of these vertices")
+    through: list[grape.Vertex] | None = grape.parameter(None, "only the cycles through one of these vertices", low=1)
     time_column: str | None = grape.parameter(None, "only those along which this edge column rises, from some vertex")
 
     _tier = grape.Variable(np.uint8)

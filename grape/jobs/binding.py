@@ -31,13 +31,10 @@ def bind_parameters(
 
 
 def validated(plugin: type[Plugin], values: dict[str, Any], facts: Facts) -> dict[str, Any]:
-    """The values with their patterns read, once the plugin has accepted the graph.
-
-    A list of vertices may be empty only if its default is, which gives that a meaning.
-    """
+    """The values with their patterns read, once the plugin has accepted the graph."""
     bound = dict(values)
     for name, parameter in parameters_of(plugin).items():
-        if parameter.is_vertex_list and values[name] == [] and parameter.default not in ([], ()):
+        if parameter.is_vertex_list and parameter.low and values[name] == []:
             raise GrapeError(f"{parameter.flag} needs at least one vertex")
         if parameter.kind is Pattern and values[name] is not None:
             bound[name] = read_pattern(values[name], facts.directed)

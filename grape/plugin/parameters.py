@@ -189,7 +189,7 @@ def parameter(
     Args:
         default: Its value if the user gives none. Without one, the parameter is needed.
         help: Its line of `--help`.
-        low: The least value that is allowed.
+        low: The least value that is allowed. For a list of vertices, 1 refuses an empty one.
         high: The greatest.
         instead_of: The name of another parameter. If this one is given, that one must not be, and is None.
 

@@ -81,7 +81,7 @@ class Search(Algorithm):
     {(1, 0): 1.0, (1, 2): 1.0}
     """
 
-    sources: list[Vertex] | None = parameter(None, "search from these vertices; default: all")
+    sources: list[Vertex] | None = parameter(None, "search from these vertices; default: all", low=1)
     samples: int | None = parameter(None, "search from this many vertices, drawn by --seed", low=2)
     lanes: int = parameter(16, "sources at a time, where the graph is not copied", low=1, high=1024)
 

@@ -60,7 +60,6 @@ def test_each_rank_finds_the_vertices_that_others_hold():
     [
         (["--seeds", "a,nobody"], "--seeds nobody is not a vertex"),
         (["--seeds", '"a'], "separated by commas"),
-        (["--seeds", "[]"], "--seeds needs at least one vertex"),
         (["--seeds", "a", "--source", "b"], "not both"),
     ],
 )
@@ -68,9 +67,10 @@ def test_bad_vertices_are_refused(words, cause):
     assert cause in commands.refused("run", "echo.py", "names.csv", *words)
 
 
-def test_a_list_of_vertices_may_be_empty_if_its_default_is():
-    commands.write("echo.py", PLUGIN.replace('None, instead_of="source"', "[]"))
-    assert echoed("numbers.txt") == echoed("numbers.txt", "--seeds", "[]") == [-5, [], 0]
+def test_a_list_of_vertices_may_be_empty_unless_it_declares_otherwise():
+    assert echoed("numbers.txt", "--seeds", "[]") == [None, [], 0]
+    commands.write("echo.py", PLUGIN.replace("parameter(None,", "parameter(None, low=1,"))
+    assert "--seeds needs at least one vertex" in commands.refused("run", "echo.py", "numbers.txt", "--seeds", "[]")
 
 
 def test_a_parameter_with_the_name_of_an_option_is_set_by_param():
