@@ -6,8 +6,10 @@ import numpy as np
 
 import grape
 
+from ..weights import refuse_negative
 
-class MultiSource(grape.Search, repeats="min", weights="narrow", negative_weights=False, tolerance=1e-9, bounded=True):
+
+class MultiSource(grape.Search, repeats="min", weights="narrow", tolerance=1e-9, bounded=True):
     samples: int | None = grape.parameter(None, "estimate from this many sources; default: all, exact", low=2)
     sources: list[grape.Vertex] | None = grape.parameter(None, "estimate from these sources", low=1)
     weighted: bool = grape.parameter(False, "take the weights as the edges' lengths")
@@ -16,6 +18,8 @@ class MultiSource(grape.Search, repeats="min", weights="narrow", negative_weight
         return self.weighted
 
     def validate(self, graph: grape.Facts) -> None:
+        if self.weighted:
+            refuse_negative(graph)
         if self.weighted and math.isinf(graph.heaviest * graph.vertices**2):
             raise grape.GrapeError(f"weights as large as {graph.heaviest:g} overflow when added up. Scale them down")
 

@@ -77,6 +77,7 @@ class PageRank(PowerIteration, version=1):
     _all_odds = grape.Aggregate(np.float64)
 
     def validate(self, graph: grape.Facts) -> None:
+        super().validate(graph)
         if self.personalize is not None and self.personalize_by is not None:
             raise grape.GrapeError("--personalize and --personalize-by both say where to jump. Pass one of them")
         if self.personalize_by is not None and self.personalize_by not in graph.vertex_columns:

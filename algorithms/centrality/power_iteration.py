@@ -12,13 +12,13 @@ import numpy as np
 
 import grape
 
+from ..weights import refuse_negative
 from .adjacency_product import multiply
 
 
 class PowerIteration(
-    grape.Algorithm, multigraph=True, repeats="sum", edges="both", weights="narrow", negative_weights=False,
-    tolerance=1e-6, bounded=True,
-):  # fmt: skip
+    grape.Algorithm, multigraph=True, repeats="sum", edges="both", weights="narrow", tolerance=1e-6, bounded=True
+):
     """The loop and its stopping rule. A subclass starts the scores in `peval`, and then calls `publish`."""
 
     iterations: int | None = grape.parameter(None, "run exactly this many, whatever the tolerance", low=0)
@@ -53,6 +53,10 @@ class PowerIteration(
 
     def uses_weights(self) -> bool:
         return self.weighted
+
+    def validate(self, graph: grape.Facts) -> None:
+        if self.weighted:
+            refuse_negative(graph)
 
     def inceval(self, g: grape.Fragment, changed: np.ndarray) -> None:
         if self._is_over(self.iterations_done(g)):

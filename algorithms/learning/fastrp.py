@@ -16,7 +16,7 @@ import numpy as np
 import grape
 
 from ..unsigned import u64
-from ..weights import total_of
+from ..weights import refuse_negative, total_of
 
 ENTRIES_PER_DRAW = 16  # digits to base 6, of a number that has 53 bits
 AHEAD = 4  # a vector is fetched from memory this many edges before it is needed
@@ -70,15 +70,7 @@ def lengths_of(text: str) -> list[float]:
     raise grape.GrapeError(f"--iteration-weights must be numbers that are not all 0, as in 0,1,1, and not {text!r}")
 
 
-class FastRP(
-    grape.Algorithm,
-    edges="undirected",
-    weights="narrow",
-    repeats="sum",
-    negative_weights=False,
-    bounded=True,
-    version=1,
-):
+class FastRP(grape.Algorithm, edges="undirected", weights="narrow", repeats="sum", bounded=True, version=1):
     """A vector for each vertex, which is close to those of the vertices around it.
 
     >>> grape.run("fastrp", "karate", dimensions=16).to_pandas().shape
@@ -96,6 +88,8 @@ class FastRP(
         return self.weighted
 
     def validate(self, graph: grape.Facts) -> None:
+        if self.weighted:
+            refuse_negative(graph)
         lengths_of(self.iteration_weights)
 
     def peval(self, g: grape.Fragment) -> None:

@@ -308,3 +308,11 @@ def test_betweenness_counts_more_paths_than_the_largest_float_and_refuses_what_i
     assert [scores[3 * k] * (3 * count - 1) for k in range(1, count)] == pytest.approx(range(3 * count - 3, 0, -3))
     with pytest.raises(grape.GrapeError, match="more shortest paths"):
         grape.run("betweenness", chain_of_diamonds(2000), sources=[0])
+
+
+@pytest.mark.parametrize("algorithm", ["pagerank", "closeness", "fastrp"])
+def test_a_refund_may_be_part_of_a_total(algorithm):
+    refunded = nx.MultiDiGraph([("a", "b", {"weight": 100}), ("a", "b", {"weight": -30}), ("a", "c", {"weight": 5})])
+    totals = nx.DiGraph([("a", "b", {"weight": 70}), ("a", "c", {"weight": 5})])
+    found, expected = (grape.run(algorithm, graph, weighted=True, repeats="sum") for graph in (refunded, totals))
+    assert found.to_pandas().equals(expected.to_pandas())
