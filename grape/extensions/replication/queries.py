@@ -81,7 +81,7 @@ class Server:
         So each vertex is expanded once, with the most hops that any query has left there.
         """
         order = np.argsort(-hops, kind="stable")
-        sources, hops, lists = self.lists.codes_of(sources[order]), hops[order], self.lists
+        sources, hops, lists = self._codes(sources[order]), hops[order], self.lists
         head = tail = started = hops_left = 0
         while True:
             if head == tail:
@@ -111,8 +111,12 @@ class Server:
         self._search(sources, hops, counts, found)
         return self._blocks.indices_of(self.lists.positions[found])
 
+    def _codes(self, sources: Array) -> Array:
+        """Own vertices have the first codes, so these need no look-up."""
+        return (sources - self._blocks.mine.start).astype(np.int32)
+
     def _search(self, sources: Array, hops: Array, counts: Array, found: Array) -> None:
-        lists, codes = self.lists, self.lists.codes_of(sources)
+        lists, codes = self.lists, self._codes(sources)
         _search(codes, hops, lists.begins, lists.lengths, lists.pool, lists.marks, lists.queue, counts, found)
 
     def _request(self, remote: Array) -> None:
