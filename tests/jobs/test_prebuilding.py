@@ -65,7 +65,7 @@ def test_a_plugin_with_new_types_of_variable_compiles_only_its_own_kernel_and_no
 
 def test_checking_a_new_plugin_compiles_only_its_own_kernel(prebuilt):
     commands.grape("new", "mine.py")
-    in_one_process = "from grape.tools.checking.check import *; check_plugin(CheckRequest('mine.py'), len, [])"
+    in_one_process = "from grape.tools.checking.check import *; check_plugin(CheckRequest('mine.py'), print, [])"
     assert compiled_by(prebuilt, script=GRAPE.replace("main()", in_one_process)) == {"spread"}
 
 

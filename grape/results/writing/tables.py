@@ -1,7 +1,7 @@
 """Tables as CSV, LDBC's text, JSON or Parquet.
 
-Every rank passes the same number of blocks, with the same columns. The rows are in the order of the
-blocks, and within each round of blocks in the order of the ranks.
+Every rank passes the same number of blocks, with the same columns. The rows are in the order of the blocks, and within
+each round of blocks in the order of the ranks.
 """
 
 import itertools

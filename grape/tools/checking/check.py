@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -39,13 +39,13 @@ SHRINKING_SECONDS = 20  # of the processor, after which the smallest case so far
 class Kind(NamedTuple):
     """How one kind of plugin is checked."""
 
-    variants: Callable[[Case, random.Random], Iterator[Case]]  # the cases to make of one graph
+    variants: Callable[[Case, random.Random], Iterable[Case]]  # the cases to make of one graph
     attempt: Callable[[Subject, Case], None]  # raises a Finding
     counted_as: str
 
 
 ALGORITHM = Kind(cases.with_partitions, try_algorithm, "partitions, with bounds checks")
-REDUCER = Kind(lambda case, _: iter([case]), try_reducer, "sets of random merge trees")
+REDUCER = Kind(lambda case, _: [case], try_reducer, "sets of random merge trees")
 PARTITIONER = Kind(cases.with_counts, try_partitioner, "assignments, with bounds checks")
 
 

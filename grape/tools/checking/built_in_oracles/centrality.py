@@ -19,9 +19,7 @@ def pagerank(graph: Any, damping: float, weighted: bool, personalize: Any, perso
 def katz(graph: Any, alpha: float, weighted: bool, iterations: int | None) -> Any:
     if iterations is not None:
         return NotImplemented
-    matrix = nx.to_numpy_array(graph, weight=weight_key(weighted))
-    scores = np.linalg.solve(np.eye(len(graph)) - alpha * matrix.T, np.ones(len(graph)))
-    return dict(zip(graph, scores / np.linalg.norm(scores), strict=True))
+    return nx.katz_centrality_numpy(graph, alpha, weight=weight_key(weighted))
 
 
 def eigenvector(graph: Any, answer: OracleAnswer, weighted: bool, iterations: int | None) -> Any:
