@@ -28,7 +28,6 @@ class _Items:
     """A batch of items as arrays, each made only if `map` uses it."""
 
     hash: Array = _made_when_used("hash")
-    """A seeded uint64 for each item that depends on its ids alone: for an undirected edge, in any order."""
 
     def __init__(self, count: int, **makers: Callable[[], Any]) -> None:
         self._count, self._makers = count, makers
@@ -44,7 +43,7 @@ class Edges(_Items):
         source: The ids of the near ends, as int64 or as Python objects. Without direction, those of the smaller ends.
         target: The ids of the other ends.
         weight: As float64, and 1 in a graph without weights.
-        hash: A seeded uint64 for each edge, the same on any rank.
+        hash: A seeded uint64 for each edge that depends on its ids alone: without direction, in any order.
 
     >>> class Heaviest(grape.Reducer, batched=True):
     ...     merge = grape.MAX
@@ -68,7 +67,7 @@ class Vertices(_Items):
     Attributes:
         id: As int64, or as Python objects.
         degree: As NetworkX counts it: arcs in and out, and a loop twice.
-        hash: A seeded uint64 for each vertex, the same on any rank.
+        hash: A seeded uint64 for each vertex that depends on its id alone.
         upward: Its neighbours of higher degree, for a reducer with `neighbors=True`.
 
     >>> class LargestDegree(grape.Reducer, batched=True):
