@@ -5,14 +5,13 @@ from typing import Any
 
 from grape.engine.exchange import deliver, exchange_borders
 from grape.engine.query import Query
-from grape.engine.shuffles.plain import Shuffle
-from grape.engine.shuffles.replicated import ReplicatedShuffle
+from grape.engine.shuffles.plain import Rounds, Shuffle
 from grape.engine.status import Reduction, Status
 from grape.engine.worker import Worker
-from grape.graph.bundle import bundle_of
+from grape.graph.bundle import Bundle, bundle_of
 from grape.graph.partition import Partition
 from grape.mpi.communicator import Communicator
-from grape.options import DEFAULT_REPLICAS, RunOptions
+from grape.options import RunOptions
 
 
 class Observer:
@@ -30,11 +29,7 @@ class Observer:
 
 
 class Computation:
-    """Every method is collective.
-
-    `worker` has this rank's own fragments. Under a coded shuffle, `workers` has replicas of other ranks' too, which
-    make the same calls and rounds as they do on their own rank, and add nothing to the reduction.
-    """
+    """Every method is collective."""
 
     def __init__(
         self,
@@ -50,17 +45,13 @@ class Computation:
         self.below = below
         self.level: int = below.level + 1 if below else 0
         self.status: Status | None = None  # of the latest superstep
-        bundle, replicas = bundle_of(partition, comm), options.replicas or DEFAULT_REPLICAS
-        if options.shuffle == "plain":
-            self.shuffle = Shuffle(bundle, comm)
-        else:
-            self.shuffle = ReplicatedShuffle(bundle, comm, replicas, xor=options.shuffle == "coded")
-        self.notes = list(self.shuffle.notes)
-        self.workers = [Worker(query, held, partition, self.level) for held in self.shuffle.bundles]
-        self.worker, self.fragments = self.workers[0], self.workers[0].fragments
-        conditions = len(observers) + len(self.worker.channels.remote)
-        self._reduction = Reduction([worker.channels.reduced for worker in self.workers], conditions, comm)
-        self._start()
+        self.notes: list[str] = []
+        self._make_workers(bundle_of(partition, comm))
+        self.fragments = self.worker.fragments
+        channels = self.worker.channels
+        self._reduction = Reduction(channels.reduced, len(observers) + len(channels.remote), comm)
+        for observer in observers:
+            observer.start(self)
 
     def __del__(self) -> None:
         if hasattr(self, "fragments"):
@@ -71,8 +62,7 @@ class Computation:
         return self.finish_superstep()
 
     def inceval(self, everywhere: bool) -> Status:
-        for worker in self.workers:
-            worker.inceval(everywhere)
+        self.on_each_worker(Worker.inceval, everywhere)
         return self.finish_superstep()
 
     def next_phase(self) -> Status:
@@ -88,32 +78,37 @@ class Computation:
         return self._count_superstep(*self.query.traffic.counting(self.comm, self._exchange))
 
     def on_each_worker(self, action: Callable[..., None], *arguments: Any) -> None:
-        for worker in self.workers:
-            action(worker, *arguments)
+        """There is one, unless the shuffle is coded."""
+        action(self.worker, *arguments)
 
-    def _start(self) -> None:
-        for observer in self.observers:
-            observer.start(self)
+    def _make_workers(self, bundle: Bundle) -> None:
+        self.shuffle = Shuffle(bundle, self.comm)
+        self.worker = Worker(self.query, bundle, self.partition, self.level)
+
+    def _carry_out(self, rounds: Callable[..., Rounds[None]], *arguments: Any) -> None:
+        self.shuffle.carry_out(rounds(self.worker, *arguments))
+
+    def _reduce(self, conditions: list[bool]) -> tuple[Status, list[bool]]:
+        return self._reduction.run(self.worker.status, conditions)
 
     def _exchange(self) -> tuple[Status, list[bool]]:
         """Gives the status of all ranks, and whether each observer is due."""
         worker, conditions = self.worker, []
-        self.shuffle.carry_out(*map(exchange_borders, self.workers))
+        self._carry_out(exchange_borders)
         for observer in self.observers:
             conditions.append(observer.is_due())
         for channel in worker.channels.remote.values():
             conditions.append(channel.is_pending)
             worker.status.news |= conditions[-1]
-        status, conditions = self._reduction.run(worker.status, conditions)
+        status, conditions = self._reduce(conditions)
         if worker.channels.remote:
-            self.shuffle.carry_out(*(deliver(each, conditions[len(self.observers) :]) for each in self.workers))
+            self._carry_out(deliver, conditions[len(self.observers) :])
         return status, conditions
 
     def _count_superstep(self, status: Status, due: list[bool]) -> Status:
         self.status = status
         self.query.superstep += 1
-        for worker in self.workers:
-            worker.superstep += 1
+        self.on_each_worker(Worker.count_superstep)
         for observer, is_due in zip(self.observers, due, strict=False):
             observer.after_superstep(self, is_due)
         return status

@@ -82,7 +82,7 @@ def contract(fine: Computation) -> Computation | None:
     graph.facts.vertex_columns = list(graph.vertex_map.columns)
     partition = partitioned(graph, PartitionOptions(asked.partitioner, asked.fragments or fine.partition.count), comm)
     del graph
-    return Computation(
+    return type(fine)(
         fine.query,
         viewed(partition, fine.query.needs.view(partition.facts), comm),
         fine.options,
@@ -94,15 +94,15 @@ def contract(fine: Computation) -> Computation | None:
 
 def expand(fine: Computation, coarse: Computation | None) -> Status:
     """The superstep in which every fragment gets, for its local vertices, the coarse results of their labels."""
-    states = [state for worker in fine.workers for state in worker.fragments]
+    states: list[FragmentState] = []
+    fine.on_each_worker(lambda worker: states.extend(worker.fragments))
     labels = [_request(state).labels for state in states]
     columns = _results_by_label(coarse, np.concatenate([_NO_INDICES, *labels])) if coarse else {}
     above = {}
     for state, end in zip(states, np.cumsum([len(some) for some in labels]), strict=True):
         above[state] = {name: values[end - state.g.size : end] for name, values in columns.items()}
         state.contraction = None
-    for worker in fine.workers:
-        worker.call_each("expand", [(state, (above[state],)) for state in worker.fragments])
+    fine.on_each_worker(lambda worker: worker.call_each("expand", [(s, (above[s],)) for s in worker.fragments]))
     return fine.finish_superstep()
 
 

@@ -12,6 +12,7 @@ from grape.engine.fixpoint import conclude, fixpoint
 from grape.engine.observers.limit import Limit, default_limit
 from grape.engine.observers.timeline import ActiveVertices, Profile, Timeline
 from grape.engine.query import Query
+from grape.engine.replicas import kind_of_computation
 from grape.engine.searches import Searches, copy_to_search
 from grape.graph.bundle import Bundle, bundle_of
 from grape.graph.partition import Partition
@@ -47,7 +48,7 @@ def evaluate(
         if issubclass(query.plugin, Search):
             computation = Searches(query, seen, whole, options, observers, comm)
         else:
-            computation = Computation(query, seen, options, observers, comm)
+            computation = kind_of_computation(options)(query, seen, options, observers, comm)
         fixpoint(computation)
         conclude(computation)
         results = partial_results(computation)

@@ -14,6 +14,7 @@ from grape.engine.computation import Computation, Observer
 from grape.engine.fixpoint import fixpoint
 from grape.engine.fragment_state import FragmentState
 from grape.engine.query import Query
+from grape.engine.replicas import kind_of_computation
 from grape.engine.worker import Worker
 from grape.errors import PluginError
 from grape.graph.bundle import Bundle, Side, bundle_of
@@ -53,7 +54,7 @@ class Lanes:
             setattr(plugin, name, item)
         side_by_side = replace(partition)
         side_by_side.derived |= partition.derived | {Bundle: _repeated(bundle_of(partition, comm), count)}
-        self.computation = Computation(
+        self.computation = kind_of_computation(options)(
             replace(query, plugin=plugin), side_by_side, options, [*observers, _NoEarlyEnd()], comm
         )
         self._initial = {name: channel.value for name, channel in self.computation.worker.channels.aggregates.items()}

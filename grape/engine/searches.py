@@ -6,7 +6,6 @@ and a round is a superstep there. So a checkpoint holds whole sources, and resum
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from grape.engine.observers.limit import Limit
 from grape.engine.query import Query
 from grape.engine.status import Status
 from grape.errors import GrapeError
+from grape.graph.bundle import Bundle
 from grape.graph.partition import Partition
 from grape.loading.building.copying import copied, fits_on_each_rank, ranks_on_host
 from grape.mpi.communicator import Communicator
@@ -60,8 +60,7 @@ class Searches(Computation):
         observers: Sequence[Observer],
         comm: Communicator,
     ) -> None:
-        plain = replace(options, shuffle="plain", replicas=None, budget=None)  # only the lanes have a border to code
-        super().__init__(query, partition, plain, observers, comm)
+        super().__init__(query, partition, options, observers, comm)
         self._whole, self._sources = whole, _chosen_sources(query, partition, comm)
         plugin: Any = uninitialised(query.plugin, query.parameters)
         self._at_once = plugin.sources_at_once(partition.facts, (whole or partition).count == 1)
@@ -105,14 +104,14 @@ class Searches(Computation):
         self.worker.status = Status()
         return self.finish_superstep()
 
-    def finish_superstep(self) -> Status:
-        self.worker.status.awaits_fixpoint = True  # for the next round
-        return super().finish_superstep()
-
-    def _start(self) -> None:
-        for state in self.fragments:
+    def _make_workers(self, bundle: Bundle) -> None:
+        super()._make_workers(bundle)
+        for state in self.worker.fragments:
             equip(state, {})
-        super()._start()
+
+    def _reduce(self, conditions: list[bool]) -> tuple[Status, list[bool]]:
+        self.worker.status.awaits_fixpoint = True
+        return super()._reduce(conditions)
 
     def _search_round(self, first: int) -> int:
         """Gives the number of sources that are then done. A rank without a fragment could keep no rows, and rests."""

@@ -32,56 +32,49 @@ class Reduction:
     """Its bytes are a flag each for the status, for the caller's own conditions and for each long aggregate, and then
     the short aggregates. A long one takes a further reduction, in the supersteps in which something was added to it."""
 
-    def __init__(self, workers: Sequence[Sequence[Any]], conditions: int, comm: Communicator) -> None:
-        """`workers` has each one's queues, which are always short, and then its aggregates. Only the first worker's
-        contribute, and all take the outcome."""
+    def __init__(self, channels: Sequence[Any], conditions: int, comm: Communicator) -> None:
+        """`channels` has the queues, which are always short, and then the aggregates."""
         self._comm, self._conditions = comm, slice(_STATUS_FLAGS, _STATUS_FLAGS + conditions)
-        short, self._long = [], list[Sequence[AggregateChannel]]()
-        room = SHORT_REDUCTION_BYTES - self._conditions.stop - len(workers[0])
-        for channels in zip(*workers, strict=True):
-            own = channels[0]
-            if isinstance(own, AggregateChannel) and (own.aggregate.shape is None or own.size > room):
-                self._long.append(channels)
+        short, self._long = [], list[AggregateChannel]()
+        room = SHORT_REDUCTION_BYTES - self._conditions.stop - len(channels)
+        for channel in channels:
+            if isinstance(channel, AggregateChannel) and (channel.aggregate.shape is None or channel.size > room):
+                self._long.append(channel)
             else:
-                short.append(channels)
-                room -= own.size
+                short.append(channel)
+                room -= channel.size
         self._flags = self._conditions.stop + len(self._long)
-        starts = list(accumulate((channels[0].size for channels in short), initial=self._flags))
+        starts = list(accumulate((channel.size for channel in short), initial=self._flags))
         self._short = list(zip(short, map(slice, starts, starts[1:]), strict=True))
 
     def run(self, mine: Status, conditions: list[bool]) -> tuple[Status, list[bool]]:
         """The status of all ranks, and for each condition whether it holds on any."""
         flags = [mine.news, mine.again, mine.stop, mine.new_phase, mine.contract, mine.awaits_fixpoint, *conditions]
-        for channels in self._long:
-            flags.append(channels[0].added is not None)
+        for channel in self._long:
+            flags.append(channel.added is not None)
         data = bytes(flags)
-        for channels, _ in self._short:
-            data += channels[0].contribution()
+        for channel, _ in self._short:
+            data += channel.contribution()
         total = self._comm.allreduce_bytes(data, self._combine)
         flags = memoryview(total)[: self._flags].cast("?").tolist()  # type: ignore[assignment]
-        for channels, span in self._short:
-            for channel in channels:
-                channel.accept(total[span])
+        for channel, span in self._short:
+            channel.accept(total[span])
         if self._long:
-            for channels in compress(self._long, flags[self._conditions.stop :]):
-                self._reduce_long(channels)
+            for channel in compress(self._long, flags[self._conditions.stop :]):
+                self._reduce_long(channel)
         return Status(*flags[:_STATUS_FLAGS]), flags[self._conditions]
 
     def _combine(self, left: bytes, right: bytes) -> bytes:
         either = int.from_bytes(left[: self._flags]) | int.from_bytes(right[: self._flags])
         total = either.to_bytes(self._flags)
-        for channels, span in self._short:
-            total += channels[0].combine(left[span], right[span])
+        for channel, span in self._short:
+            total += channel.combine(left[span], right[span])
         return total
 
-    def _reduce_long(self, channels: Sequence[AggregateChannel]) -> None:
-        own = channels[0]
-        if own.aggregate.shape is None:
-            own.shape = self._agreed_shape(own)
-        total = self._comm.allreduce_bytes(own.contribution(), own.combine)
-        for channel in channels:
-            channel.shape = own.shape
-            channel.accept(total)
+    def _reduce_long(self, channel: AggregateChannel) -> None:
+        if channel.aggregate.shape is None:
+            channel.shape = self._agreed_shape(channel)
+        channel.accept(self._comm.allreduce_bytes(channel.contribution(), channel.combine))
 
     def _agreed_shape(self, own: AggregateChannel) -> tuple[int, ...]:
         """A shape travels as its number of dimensions and then their lengths, and as -1 where nothing was added."""

@@ -59,6 +59,9 @@ class Worker(BundleState):
         started = self.call_each("next_phase", [(state, ()) for state in self.fragments])
         self.status.new_phase = has_step or any(started)
 
+    def count_superstep(self) -> None:
+        self.superstep += 1
+
     def call_each(self, method: str, calls: Sequence[Call]) -> list[Any]:
         """Begin a superstep by calling one of the plugin's methods on some fragments, or the step named in its place.
 

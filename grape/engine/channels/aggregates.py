@@ -24,6 +24,7 @@ class AggregateChannel:
         self.aggregate, self.shape = aggregate, shape
         self.added: Any = None  # in this superstep
         self.value = self._exposed(self._initial())
+        self.accepted = self._followed = b""  # the latest outcome to which anything was added
 
     def add(self, value: Any) -> None:
         new = self._converted(value)
@@ -45,7 +46,15 @@ class AggregateChannel:
         """Take the outcome of the reduction. The value stays if nothing was added anywhere."""
         self.added = None
         if total[0]:
+            self.accepted = total
             self.value = self._exposed(self._merged(self._initial(), self._decoded(total[1:])))
+
+    def follow(self, own: "AggregateChannel") -> None:
+        """As a replica's, take the outcome that the rank's own channel has accepted."""
+        self.added, self.shape = None, own.shape
+        if self._followed is not own.accepted:
+            self._followed = own.accepted
+            self.accept(own.accepted)
 
     def _initial(self) -> Any:
         initial = np.zeros(self.shape, self.aggregate.dtype)

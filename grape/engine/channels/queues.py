@@ -94,6 +94,9 @@ class QueueChannel:
             budget = min(budget, max(math.sqrt(cost * self._share), 4 * cost))
         pace[NEAREST], pace[BAND], pace[BUDGET] = nearest, band, budget
 
+    def follow(self, own: "QueueChannel") -> None:
+        self.pace[:] = own.pace
+
     def saved(self, place: int) -> dict[str, Array]:
         part = self.parts.get(place)
         return {"pace": self.pace, **(part.saved() if part is not None else {})}

@@ -26,6 +26,12 @@ class _Span(NamedTuple):
     details: dict[str, float]
 
 
+class _Reading(NamedTuple):
+    seconds: float
+    waited: float
+    sent: int
+
+
 class Timeline:
     def __init__(self, comm: Communicator) -> None:
         self.comm = comm
@@ -81,24 +87,21 @@ class Profile(Observer):
 
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
-        self._begin_superstep()
+        self._last = self._now()
 
     def after_superstep(self, computation: Computation, due: bool) -> None:
+        last, now = self._last, self._now()
         self._timeline.record(
             f"superstep {computation.query.superstep - 1}",
-            self._began,
-            waiting=self._timeline.comm.waited - self._waited,
-            bytes=self._timeline.comm.sent - self._sent,
+            last.seconds,
+            waiting=now.waited - last.waited,
+            bytes=now.sent - last.sent,
             changed=len(computation.worker.changed),
         )
-        self._begin_superstep()
+        self._last = self._now()
 
-    def _begin_superstep(self) -> None:
-        self._began, self._waited, self._sent = (
-            time.perf_counter(),
-            self._timeline.comm.waited,
-            self._timeline.comm.sent,
-        )
+    def _now(self) -> _Reading:
+        return _Reading(time.perf_counter(), self._timeline.comm.waited, self._timeline.comm.sent)
 
 
 class ActiveVertices(Observer):

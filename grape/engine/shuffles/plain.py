@@ -30,14 +30,12 @@ class Shuffle:
 
     def __init__(self, bundle: Bundle, comm: Communicator) -> None:
         self.comm, self.neighbors = comm, neighbors_of(bundle)
-        self.bundles, self.notes = [bundle], list[str]()  # those that this rank evaluates, its own first
         self.message_bytes = 0  # out of the bundle, also to itself
         many = max(MOST_NEIGHBORS, comm.size // 2)
         self._point_to_point = comm.size <= many or comm.sum(len(self.neighbors)) <= many * comm.size
 
-    def carry_out(self, *exchanges: Rounds[None]) -> None:
-        """There is one for each of the `bundles`, and all have the same rounds."""
-        [rounds], outcome = exchanges, None
+    def carry_out(self, rounds: Rounds[None]) -> None:
+        outcome = None
         while True:
             try:
                 step, argument = rounds.send(outcome)

@@ -50,13 +50,14 @@ class ReplicatedShuffle(Shuffle):
             rank: [number for number in group if number != self._lacked.get(rank)] for group in groups for rank in group
         }
         self._other_groups = [number for number in range(comm.size) if number not in self._group]
-        self.bundles += self._replicate(bundle)
+        self.bundles = [bundle, *self._replicate(bundle)]
         self._neighbors = list(map(neighbors_of, self.bundles))
         self.notes = [f"{replicas} replicas, in groups of ranks {' '.join(map(str, groups))}"]
         if len(groups[-1]) <= replicas:
             self.notes.append(f"the leftover group {groups[-1]} has {max(1, len(groups[-1]) - 1)} replica(s)")
 
-    def carry_out(self, *exchanges: Rounds[None]) -> None:
+    def carry_out_in_step(self, exchanges: list[Rounds[None]]) -> None:
+        """There is one for each bundle, and all have the same rounds."""
         steps: dict[Any, Any] = {
             Shuffle.to_all: self._each_to_all,
             Shuffle.to_neighbors: self._each_to_neighbors,
