@@ -16,8 +16,8 @@ from grape.plugin.needs import Needs
 
 if TYPE_CHECKING:
     from grape.updates.graph import ChangingGraph
+    from grape.updates.standing import StandingComputation
     from grape.updates.tables import UpdateReader
-    from grape.updates.watched import WatchedQuery
 
 
 class ResidentGraph:
@@ -34,7 +34,7 @@ class ResidentGraph:
         self.comm = comm
         self.schema = schema or Schema()  # how it was read, and so how its updates are
         self.ignores_weights = ignores_weights  # those of its updates too
-        self.watched: dict[int, WatchedQuery] = {}  # the queries that stand on it
+        self.watched: dict[int, StandingComputation] = {}  # the queries that stand on it
 
     @property
     def partition(self) -> Partition:

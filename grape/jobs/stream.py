@@ -33,8 +33,8 @@ from grape.storage.store import check_store_folder, save_store
 from grape.updates.batch import UpdateBatch
 from grape.updates.files import read_batches
 from grape.updates.lines import is_stream, name_of
+from grape.updates.standing import StandingComputation, Step, depends_on_history
 from grape.updates.updating import update
-from grape.updates.watched import Step, WatchedQuery, depends_on_history
 
 if TYPE_CHECKING:
     from grape.storage.journal import Journal
@@ -71,7 +71,7 @@ def follow_updates(
         with timeline.stage("load"):
             for batch in journal.replayed():
                 changing.apply(changing.prepare(batch, query.needs.adds_up, wants_edits=True)[0])
-    watched = WatchedQuery(query, request.running, follows_listing, changing, timeline)
+    watched = StandingComputation(query, request.running, follows_listing, changing, timeline)
 
     def step_through(batch: UpdateBatch) -> Step:
         step = update(changing, {0: watched}, batch)[0]

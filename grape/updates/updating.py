@@ -7,10 +7,12 @@ from grape.errors import GrapeError
 from grape.updates.batch import UpdateBatch
 from grape.updates.graph import ChangingGraph
 from grape.updates.plan import Plan
-from grape.updates.watched import Step, WatchedQuery, clock
+from grape.updates.standing import StandingComputation, Step, clock
 
 
-def update(graph: ChangingGraph, queries: dict[int, WatchedQuery], batch: UpdateBatch) -> dict[int, Step | GrapeError]:
+def update(
+    graph: ChangingGraph, queries: dict[int, StandingComputation], batch: UpdateBatch
+) -> dict[int, Step | GrapeError]:
     """Apply a batch, or refuse it. A query that then fails gives its error, and leaves `queries`."""
     steps: dict[int, Step | GrapeError] = {}
 

@@ -17,7 +17,7 @@ from grape.request import GraphRequest
 
 if TYPE_CHECKING:
     from grape.frontends.python.standing import StandingQuery
-    from grape.frontends.python.watching import Watchers
+    from grape.frontends.python.updater import GraphUpdater
 
 
 class SharedRanks:
@@ -68,7 +68,7 @@ class LoadedGraph:
         self.facts, self.fragments = facts, fragments
         self._open: SharedRanks | None = shared
         self._held, self._nodes = held, nodes
-        self._watching: Watchers | None = None
+        self._made_updater: GraphUpdater | None = None
 
     def subgraph(
         self,
@@ -128,7 +128,7 @@ class LoadedGraph:
         >>> triangles.result.value
         38
         """
-        return self._watchers().watch(algorithm, params or {}, options)
+        return self._updater().watch(algorithm, params or {}, options)
 
     def update(self, add: Any = None, remove: Any = None, set: Any = None) -> None:
         """Remove edges, set weights and then add edges, as one batch, and bring every watched answer up to date.
@@ -150,7 +150,7 @@ class LoadedGraph:
         ...     grape.run("sssp", graph, source=1).to_dict()
         {0: inf, 1: 0.0, 2: 1.0, 7: 1.5}
         """
-        self.facts, failures = self._watchers().update(add, remove, set)
+        self.facts, failures = self._updater().update(add, remove, set)
         if failures:
             raise type(failures[0])(f"the batch was applied, but a watched query failed on it: {failures[0]}")
 
@@ -176,9 +176,9 @@ class LoadedGraph:
         >>> club
         <LoadedGraph karate: 34 vertices, 78 edges, 1 fragment(s), closed>
         """
-        if self._watching:
-            self._watching.forget_queries()
-        shared, self._open, self._watching = self._open, None, None
+        if self._made_updater:
+            self._made_updater.forget_queries()
+        shared, self._open, self._made_updater = self._open, None, None
         if shared:
             shared.release(self._held)
 
@@ -192,11 +192,11 @@ class LoadedGraph:
         size = f"{self.facts.vertices:,} vertices, {self.facts.edges:,} edges, {self.fragments} fragment(s)"
         return f"<LoadedGraph {self.facts.name}: {size}{'' if self._open else ', closed'}>"
 
-    def _watchers(self) -> "Watchers":
-        from grape.frontends.python.watching import Watchers
+    def _updater(self) -> "GraphUpdater":
+        from grape.frontends.python.updater import GraphUpdater
 
-        self._watching = self._watching or Watchers(self._ranks, self._held.key, self._nodes)
-        return self._watching
+        self._made_updater = self._made_updater or GraphUpdater(self._ranks, self._held.key, self._nodes)
+        return self._made_updater
 
     @property
     def _ranks(self) -> Ranks:

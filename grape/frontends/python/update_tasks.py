@@ -29,8 +29,8 @@ from grape.results.rows import rows_at
 from grape.storage.store import check_store_folder, save_store
 from grape.updates import updating
 from grape.updates.batch import UpdateBatch
+from grape.updates.standing import StandingComputation, Step
 from grape.updates.tables import UpdateReader
-from grape.updates.watched import Step, WatchedQuery
 
 
 class QueryChanges(NamedTuple):
@@ -56,7 +56,7 @@ def watch(
     with showing_progress(timeline, shown=options.progress):
         values = parameter_values(plugin, replace(request, graph=GraphRequest(resident)))
         query = resident.query(plugin, values, request.running.seed, notes)
-        watched = WatchedQuery(query, request.running, options.listing, resident.changing, timeline)
+        watched = StandingComputation(query, request.running, options.listing, resident.changing, timeline)
     answer = watched.answer_with_stats()
     answer.notes = notes + answer.notes
     complete_stats(answer, plugin, request, timeline)
@@ -99,7 +99,7 @@ def save(comm: Communicator, held: Held, graph: Any, folder: Place) -> None:
     save_store(held[graph].partition, path, comm, held[graph].schema)
 
 
-def _changes(watched: WatchedQuery, as_result: Callable[[Answer], Result]) -> Result:
+def _changes(watched: StandingComputation, as_result: Callable[[Answer], Result]) -> Result:
     """Rows for vertices are sorted here, so that with `gather=False` each stays where the vertex's last row is."""
     changes = as_result(watched.changes(ordered=not watched.is_by_vertex))
     if watched.is_by_vertex and changes._table:

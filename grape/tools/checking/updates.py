@@ -18,8 +18,8 @@ from grape.tools.checking.findings import Finding
 from grape.updates.batch import REMOVE, SET, UpdateBatch
 from grape.updates.graph import ChangingGraph
 from grape.updates.repairing import ROUNDING
+from grape.updates.standing import StandingComputation
 from grape.updates.updating import update
-from grape.updates.watched import WatchedQuery
 
 NOT_REPAIRED = "the repaired answer is not that of a fresh run"
 
@@ -30,7 +30,7 @@ def try_updates(
     """`fresh_answer` takes a NetworkX graph."""
     comm, tolerance = Communicator(), query.plugin._traits.tolerance
     changing = ChangingGraph(partition, comm, ignores_weights=not query.needs.weights)
-    watched = WatchedQuery(query, options, False, changing, Timeline(comm))
+    watched = StandingComputation(query, options, False, changing, Timeline(comm))
     rows = _plain(watched.answer().gathered(comm))["the row of"]
     for number, (updates, changed_graph) in enumerate(zip(case.batches, graphs_after(case), strict=True), 1):
         step = update(changing, {0: watched}, _batch(updates))[0]

@@ -21,7 +21,7 @@ from grape.updates.batch import BadRow
 WATCH_OPTIONS = frozenset({"seed", "max_supersteps", "listing", "gather", "progress"})
 
 
-class Watchers:
+class GraphUpdater:
     def __init__(self, ranks: Ranks, graph: Any, nodes: list[Any] | None) -> None:
         """`graph` is what the ranks hold the graph under. `nodes` is given if they stayed behind in this process."""
         self._ranks, self._graph, self._nodes_behind = ranks, graph, nodes

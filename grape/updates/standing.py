@@ -1,4 +1,4 @@
-"""A query that stands on a changing graph: its answer, and what the last batch changed in it."""
+"""The ranks' side of a `StandingQuery`: its answer, and what the last batch changed in it."""
 
 import time
 from collections import defaultdict
@@ -63,7 +63,7 @@ def _uses_last_answer(query: Query) -> bool:
     return uninitialised(query.plugin, query.parameters).uses_last_answer()
 
 
-class WatchedQuery:
+class StandingComputation:
     """Every method is collective."""
 
     def __init__(
