@@ -26,13 +26,18 @@ def concatenate(parts: Sequence[Values]) -> Values:
     return pa.concat_arrays(parts)
 
 
-def text_buffers(text: Any) -> tuple[Array, Array]:
-    """The UTF-8 bytes of an Arrow array's strings, and where each string starts in them, from 0."""
+def stored_text(text: Any) -> tuple[Array, Array]:
+    """The UTF-8 bytes under an Arrow array, and where each of its strings starts in them. Nothing is copied."""
     if not len(text):
         return np.empty(0, np.uint8), np.zeros(1, np.int64)
-    _, starts_buffer, data_buffer = text.buffers()
-    starts = np.frombuffer(starts_buffer, np.int64)[text.offset : text.offset + len(text) + 1]
-    return np.frombuffer(data_buffer or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+    _, starts, data = text.buffers()
+    return np.frombuffer(data or b"", np.uint8), np.frombuffer(starts, np.int64, len(text) + 1, 8 * text.offset)
+
+
+def text_buffers(text: Any) -> tuple[Array, Array]:
+    """The same with just its strings' bytes, and so with starts from 0."""
+    data, starts = stored_text(text)
+    return data[starts[0] : starts[-1]], starts - starts[0]
 
 
 def send(values: Values, counts: Array, comm: Communicator) -> tuple[Values, Array]:

@@ -10,6 +10,7 @@ import numpy as np
 from grape.errors import GrapeError
 from grape.graph.cells import arrow, arrow_text
 from grape.graph.ranges import share_of
+from grape.graph.values import text_buffers
 from grape.loading.blocks import ArrayBlock, is_number_type, numbered_faults
 from grape.loading.describing.names import distinct_names
 from grape.loading.describing.roles import describe_columns
@@ -185,11 +186,11 @@ def _hexadecimal(values: Any, is_uuid: bool) -> Any:
     import pyarrow.compute as pc
 
     filled = values.cast("large_binary").fill_null(bytes(16))
-    starts = np.frombuffer(filled.buffers()[1], np.int64, len(filled) + 1, 8 * filled.offset)
-    digits = _HEX_DIGITS[np.frombuffer(filled.buffers()[2], np.uint8)[starts[0] : starts[-1]]]
+    data, starts = text_buffers(filled)
+    digits = _HEX_DIGITS[data]
     if is_uuid:
         spelled = np.insert(digits.reshape(-1, 32), _UUID_DASHES, ord("-"), axis=1)
         text = arrow_text(spelled.ravel(), np.arange(len(filled) + 1) * spelled.shape[1])
     else:
-        text = arrow_text(digits.ravel(), 2 * (starts - starts[0]))
+        text = arrow_text(digits.ravel(), 2 * starts)
     return pc.if_else(values.is_valid(), text, pa.nulls(len(text), text.type))

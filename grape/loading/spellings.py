@@ -6,7 +6,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.graph.cells import Ids, arrow, as_text, mask_of, numbers_of, text_of
-from grape.graph.values import take
+from grape.graph.values import stored_text, take
 from grape.loading.description import Block
 from grape.loading.schema import IdForm
 
@@ -65,9 +65,6 @@ def rows_matching(text: Any, pattern: str, initials: bytes) -> Array:
     """
     import pyarrow.compute as pc
 
-    if not len(text):
-        return np.empty(0, np.int64)
-    starts = np.frombuffer(text.buffers()[1], np.int64, len(text), 8 * text.offset)
-    is_initial = np.bincount(list(initials), minlength=256) > 0
-    suspects = np.flatnonzero(is_initial[np.frombuffer(text.buffers()[2], np.uint8)[starts]])
+    (data, starts), is_initial = stored_text(text), np.bincount(list(initials), minlength=256) > 0
+    suspects = np.flatnonzero(is_initial[data[starts[:-1]]])
     return suspects[mask_of(pc.match_substring_regex(take(text, suspects), pattern))]

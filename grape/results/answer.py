@@ -55,7 +55,9 @@ class Answer:
         value = resolved(raw_value, ids) if columns else raw_value
         return cls(facts, vertex_map, value, raw_value, named, table, listing)
 
-    def gathered(self, comm: Communicator, listing: bool = False, root: int | None = None) -> Result:
+    def gathered(
+        self, comm: Communicator, listing: bool = False, root: int | None = None, ids: VertexIds | None = None
+    ) -> Result:
         """All rows, on every rank or only on `root`. This takes memory for the whole graph there."""
         table = self.table.gathered(comm, root) if self.table else None
         listed = None
@@ -65,8 +67,9 @@ class Answer:
             _require_room(comm.sum(_bytes_of(mine)))
             listed = joined(comm.allgather(mine) if root is None else comm.gather(mine, root=root))
         is_by_vertex = self.table is not None and self.table.has_every_vertex
-        names_every_vertex = root is None and is_by_vertex and row_count(table or {}) == self.vertex_map.count
-        return self.with_rows(table, listed, comm, self.vertex_map.gathered(comm) if names_every_vertex else None)
+        if root is None and is_by_vertex and row_count(table or {}) == self.vertex_map.count:
+            ids = self.vertex_map.gathered(comm)
+        return self.with_rows(table, listed, comm, ids)
 
     def own_rows(self, comm: Communicator, listing: bool = False) -> Result:
         _require_room(self.listing_bytes if listing else 0)

@@ -86,12 +86,12 @@ def _settled(batch: UpdateBatch, facts: Facts, has_weight: Array, has_columns: A
 def _place(addresses: Array, arrivals: Array, sources: Array, targets: Array, partition: Partition) -> None:
     """Give the new vertices their addresses. One goes to the fragment of a neighbour.
 
-    Those that have only new neighbours are dealt out in long runs, from the lightest fragment on.
+    Those that have only new neighbours are dealt to the lightest fragments in long runs, in the order of the ids.
     """
     owners = _neighbors_owners(addresses, sources, targets)[arrivals]
     alone = np.flatnonzero(owners < 0)
-    run = max(len(alone) // partition.count + 1, SHORTEST_RUN)
-    owners[alone] = np.argsort(partition.weights, kind="stable")[np.arange(len(alone)) // run]
+    runs = np.arange(len(alone)) // max(len(alone) // partition.count + 1, SHORTEST_RUN)
+    owners[alone] = np.sort(np.argsort(partition.weights, kind="stable")[: runs.max(initial=0) + 1])[runs]
     order, counts = grouped(owners, partition.count)
     numbers = np.empty(len(arrivals), np.int64)
     numbers[order] = spans(partition.sizes, counts)

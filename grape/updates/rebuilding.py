@@ -50,13 +50,13 @@ def with_batch(graph: SearchedGraph, batch: EncodedBatch, comm: Communicator) ->
     vertex_map = _vertex_map(growing.loaded, growing.newcomers.joined(arrivals), nodes, comm)
     partition = replace(former, facts=batch.facts, vertex_map=vertex_map, sizes=sizes)
 
-    def positions_of(indices: Array) -> Array:
-        return shifted(former.vertex_map.positions_of(indices), batch.inserted)
-
-    named = positions_of(batch.vertices.indices).astype(index_type(len(vertex_map)))
-    named[batch.arrivals] = arrived_at = batch.inserted + np.arange(len(batch.inserted))
-    todo = _batch_at_owners(batch, named, partition, comm)
-    drafts = [_draft(f, positions_of(f.indices), partition, arrived_at[owners == f.number]) for f in former.fragments]
+    named, is_new = former.vertex_map.positions_of(batch.vertices.indices).copy(), batch.vertices.indices < 0
+    named[is_new] = batch.inserted
+    named = (named + np.cumsum(is_new) - is_new).astype(index_type(len(vertex_map)))
+    todo, drafts = _batch_at_owners(batch, named, partition, comm), []
+    for fragment in former.fragments:
+        positions = shifted(former.vertex_map.positions_of(fragment.indices), batch.inserted)
+        drafts.append(_draft(fragment, positions, partition, named[batch.arrivals[owners == fragment.number]]))
     brought = narrowest(np.where(np.isnan(batch.data), batch.blank, batch.data)).dtype
 
     def parts() -> Iterator[tuple[Adjacency, Adjacency]]:

@@ -4,18 +4,17 @@ Indices keep the order of the ids, but are spaced out, so that a new id gets an 
 A vertex's *position* is its place among all ids: the index that it would have in a graph that was loaded now.
 """
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from grape.arrays import Array
+from grape.arrays import Array, read_only
 from grape.graph.cells import text_of
 from grape.graph.directory import pack, unpack
 from grape.graph.ids import NodeNumber, VertexIds
 from grape.graph.partition import Partition
 from grape.graph.ranges import Ranges
-from grape.graph.values import Values, concatenate, take, text_buffers
+from grape.graph.values import Values, concatenate, stored_text, take
 from grape.graph.vertex_map import VertexMap
 from grape.kernels.kernel import compiled
 from grape.mpi.communicator import Communicator
@@ -48,7 +47,8 @@ class GrowingVertexMap(VertexMap):
 
     def __init__(self, partition: Partition, comm: Communicator) -> None:
         self.loaded = loaded = partition.vertex_map
-        self._directory, self._rank = partition.directory, comm.rank
+        self._directory, self._share = partition.directory, loaded.share(comm.rank)
+        self._first_ids = concatenate(comm.allgather(take(self._share, np.arange(min(1, len(self._share))))))
         self._spacing = FIRST_LOADED >> len(loaded).bit_length()
         starts = self.spaced(loaded.ranges.starts)
         starts[0], starts[-1] = 0, INDEX_LIMIT
@@ -113,12 +113,14 @@ class GrowingVertexMap(VertexMap):
         return columns
 
     def look_up(self, ids: Values, comm: Communicator) -> NamedVertices:
-        """Distinct ids in order, which all ranks ask for alike. Each answers for its share."""
-        before, is_here = self._search_share(ids)
-        addresses = np.zeros(len(ids), np.int64)  # one too high, so that they add up over the ranks
-        addresses[is_here] = pack(*self._directory.locate_share(before[is_here], self._rank)) + 1
-        before, addresses = comm.allreduce(np.array([before, addresses]))
-        found = NamedVertices(ids, before, self.spaced(before), addresses - 1)
+        """Distinct ids in order, which all ranks ask for alike. Each answers from its own first id on."""
+        starts, counts = self.loaded.ranges.starts, np.zeros(comm.size, np.int64)
+        counts[np.diff(starts) > 0] = np.diff([0, *_search(ids, self._first_ids)[0][1:], len(ids)])
+        before, is_here = _search(self._share, ids[counts[: comm.rank].sum() : counts[: comm.rank + 1].sum()])
+        addresses = np.full(len(before), -1)
+        addresses[is_here] = pack(*self._directory.locate_share(before[is_here], comm.rank))
+        before, addresses = comm.allgatherv(np.column_stack([before + starts[comm.rank], addresses])).T.copy()
+        found = NamedVertices(ids, before, self.spaced(before), addresses)
         if len(self.newcomers.ids):
             places, is_newcomer = _search(self.newcomers.ids, ids)
             found.indices[is_newcomer] = self.newcomers.indices[places[is_newcomer]]
@@ -158,23 +160,6 @@ class GrowingVertexMap(VertexMap):
 
     def loaded_indices(self, indices: Array) -> Array:
         return np.minimum(np.maximum(indices - FIRST_LOADED, 0) // self._spacing, len(self.loaded) - 1)
-
-    def _search_share(self, ids: Values) -> tuple[Array, Array]:
-        """For each id, how many in this rank's share are smaller, and whether it is there itself."""
-        if self.loaded.is_consecutive:
-            mine, lowest = self.loaded.ranges.of(self._rank), self.loaded.ids.sorted.start
-            if not mine:
-                return np.zeros(len(ids), np.int64), np.zeros(len(ids), np.bool_)
-            first, last = lowest + mine.start, lowest + mine.stop - 1
-            nearest = np.minimum(np.maximum(ids, first), last)
-            return nearest - first + (ids > last), nearest == ids
-        if self.are_text:
-            return _search_text(*self._text_of_share, *text_buffers(ids))
-        return _search(self.loaded.ids.sorted, ids)
-
-    @cached_property
-    def _text_of_share(self) -> tuple[Array, Array]:
-        return text_buffers(self.loaded.ids.sorted)
 
 
 class SpacedIds(VertexIds):
@@ -218,7 +203,7 @@ def _as_values(ids: list[Any], are_text: bool) -> Values:
 def _search(ordered: Values, keys: Values) -> tuple[Array, Array]:
     """For each key, how many of the ordered values are smaller, and whether it is among them."""
     if not isinstance(ordered, np.ndarray):
-        return _search_text(*text_buffers(ordered), *text_buffers(keys))
+        return _search_text(*map(read_only, (*stored_text(ordered), *stored_text(keys))))
     before: Array = ordered.searchsorted(np.asarray(keys))
     if not len(ordered):
         return before, np.zeros(keys.shape, np.bool_)

@@ -10,6 +10,7 @@ from grape.engine.observers.progress import showing_progress
 from grape.engine.observers.timeline import Timeline
 from grape.frontends.python.ranks import Held
 from grape.graph.facts import Facts
+from grape.graph.ids import VertexIds
 from grape.jobs.loading import load_fragments
 from grape.jobs.run import run_job
 from grape.jobs.short_runs import run_where_quicker
@@ -48,10 +49,12 @@ def run(comm: Communicator, held: Held, request: RunRequest, for_another_process
     return run_where_quicker(run_on, request, comm) if for_another_process else run_on(request, comm)
 
 
-def result_of(answer: Answer, options: ResultOptions, comm: Communicator, for_another_process: bool) -> Result:
-    """The part of an answer that the caller gets."""
+def result_of(
+    answer: Answer, options: ResultOptions, comm: Communicator, for_another_process: bool, ids: VertexIds | None = None
+) -> Result:
+    """The part of an answer that the caller gets. `ids` has those of all vertices, if they were gathered already."""
     if options.gather:
-        return answer.gathered(comm, options.listing, root=0 if for_another_process else None)
+        return answer.gathered(comm, options.listing, 0 if for_another_process else None, ids)
     return answer.with_rows(None, None, comm) if for_another_process else answer.own_rows(comm, options.listing)
 
 

@@ -5,14 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from grape.engine.observers.progress import showing_progress
 from grape.engine.observers.timeline import Timeline
 from grape.errors import GrapeError
 from grape.frontends.python.ranks import Held
 from grape.frontends.python.tasks import result_of
 from grape.graph.facts import Facts
+from grape.graph.sorting import order_of
 from grape.jobs.loading import parameter_values
 from grape.jobs.resident import ResidentGraph
 from grape.jobs.run import complete_stats
@@ -23,7 +22,6 @@ from grape.plugin import registry
 from grape.plugin.algorithm import Algorithm
 from grape.plugin.traits import Plugin
 from grape.request import GraphRequest, RunRequest
-from grape.results.answer import Answer
 from grape.results.result import Result
 from grape.results.rows import rows_at
 from grape.storage.store import check_store_folder, save_store
@@ -63,7 +61,7 @@ def watch(
     as_result = partial(result_of, options=options, comm=comm, for_another_process=for_another_process)
     first = as_result(answer)
     resident.watched[number], held[graph, number] = watched, as_result
-    return first, _changes(watched, as_result)
+    return first, _changes(watched, as_result, None)
 
 
 def unwatch(comm: Communicator, held: Held, graph: Any, number: int) -> None:
@@ -87,7 +85,7 @@ def update(
         watched, as_result = queries[number], held[graph, number]
         changes_suffice = step.incremental and watched.is_by_vertex and watched.epoch == epochs[number]
         whole = None if changes_suffice else as_result(watched.answer())
-        news[number] = QueryChanges(step, _changes(watched, as_result), whole)
+        news[number] = QueryChanges(step, _changes(watched, as_result, whole), whole)
     return changing.at_hand.facts, news, changing.drift.advice(changing.at_hand)
 
 
@@ -99,9 +97,10 @@ def save(comm: Communicator, held: Held, graph: Any, folder: Place) -> None:
     save_store(held[graph].partition, path, comm, held[graph].schema)
 
 
-def _changes(watched: StandingComputation, as_result: Callable[[Answer], Result]) -> Result:
+def _changes(watched: StandingComputation, as_result: Callable[..., Result], whole: Result | None) -> Result:
     """Rows for vertices are sorted here, so that with `gather=False` each stays where the vertex's last row is."""
-    changes = as_result(watched.changes(ordered=not watched.is_by_vertex))
+    ids = whole._ids if whole is not None and watched.is_by_vertex else None
+    changes = as_result(watched.changes(ordered=not watched.is_by_vertex), ids=ids)
     if watched.is_by_vertex and changes._table:
-        changes._table = rows_at(changes._table, np.argsort(changes._table["vertex"].values))
+        changes._table = rows_at(changes._table, order_of(changes._table["vertex"].values))
     return changes
