@@ -4,6 +4,7 @@ The times are those of whole calls, on ranks that are running. A batch adds edge
 """
 
 import statistics
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
@@ -39,6 +40,7 @@ def measure(job: Job, graph: Graph, arguments: Namespace) -> Iterator[Row]:
             grape.run(name, whole, **parameters)
 
     def ratios(comm: Any, held: Any, first: int) -> list[float]:
+        warnings.simplefilter("ignore", grape.GrapeWarning)  # the advice to partition again
         with grape.load(table[:first], **reading) as loaded:
             loaded.watch(name, **parameters)
             large = timed(lambda: loaded.update(add=table[first:-SMALL]))().seconds

@@ -7,7 +7,7 @@ import numpy as np
 
 from grape.arrays import Array, distinct
 from grape.graph.cells import numbers_of
-from grape.graph.numbering import Numbering, coded
+from grape.graph.numbering import Numbering, coded, translated
 from grape.graph.ranges import Ranges, index_type
 from grape.graph.values import Values, concatenate, send, take
 from grape.mpi.communicator import Communicator
@@ -70,7 +70,7 @@ def ranked(keys: Values, are_runs: bool = False) -> tuple[Values, Array]:
     order = order_of(unordered) if is_stable else Numbering.of(unordered).in_order()
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order))
-    return take(unordered, order), places.take(codes)
+    return take(unordered, order), translated(codes, places)
 
 
 def order_of(keys: Values) -> Array:
