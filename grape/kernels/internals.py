@@ -2,13 +2,14 @@
 
 import ctypes
 import functools
+import io
 import pickle
 from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding
 from numba import types
-from numba.core import imputils, serialize
+from numba.core import environment, imputils, serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.typing import templates
@@ -23,24 +24,50 @@ def stored(overload: Any) -> bytes | None:
     takes_a_kernel = any(isinstance(kind, types.Dispatcher) for kind in overload.signature.args)
     if overload.lifted or overload.library.has_dynamic_globals or takes_a_kernel:
         return None
-    module = overload.library._final_module
-    symbols = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
+    symbols = _symbols_of(overload.library._final_module, are_defined=False)
     if any(symbol.startswith(".numba.unresolved") for symbol in symbols):
         return None  # it calls a recursive kernel, which Numba links by address
-    return serialize.dumps((symbols, overload._reduce()))
+    defined = _symbols_of(overload.library._get_module_for_linking(), are_defined=True)
+    return serialize.dumps((symbols, defined, overload._reduce()))
+
+
+def _symbols_of(module: Any, are_defined: bool) -> list[str]:
+    values = (*module.functions, *module.global_variables)
+    return [value.name for value in values if value.is_declaration != are_defined]
 
 
 def restored(content: bytes, context: Any) -> Any:
     """The overload that was `stored`, or None. The caller holds the compiler's lock."""
     try:
-        symbols, state = pickle.loads(content)
+        symbols, defined, ((name, kind, (code, bitcode)), *state) = _OverloadUnpickler(io.BytesIO(content)).load()
     except Exception:  # it names a class that is gone, or has changed
         return None
     rtsys.initialize(context)
     # This imports the whole compiler, in a third of a second. Few kernels call a symbol which that registers.
     if not all(map(_is_linked, symbols)):
         context.refresh()
-    return CompileResult._rebuild(context, *state)
+    # The bitcode serves only a new kernel that calls this one, and to parse it takes most of the time of loading.
+    context.codegen()._engine._defined_symbols.update(defined)
+    no_bitcode = llvmlite.binding.parse_assembly("").as_bitcode()
+    overload = CompileResult._rebuild(context, (name, kind, (code, no_bitcode)), *state)
+    overload.library._get_module_for_linking = functools.cache(lambda: llvmlite.binding.parse_bitcode(bitcode))
+    return overload
+
+
+class _OverloadUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return _environment if found is environment._rebuild_env else found
+
+
+def _environment(module: str, constants: list[Any], name: str) -> Any:
+    """Numba would import the module of each of its own functions that a kernel has called, though machine code reads
+    none of their globals. The module of `np.searchsorted` brings SciPy, in a fifth of a second."""
+    if not module.startswith("numba.") or environment.lookup_environment(name) is not None:
+        return environment._rebuild_env(module, constants, name)
+    made = environment.Environment._memo[name] = environment.Environment({"__name__": module})
+    made.consts[:], made.env_name = constants, name
+    return made
 
 
 @functools.cache

@@ -71,6 +71,8 @@ class ArrayBlock:
         values = self.columns[column]
         if isinstance(values, np.ndarray):
             return values.astype(np.int64, copy=False)
+        if _is_plain(values) and np.can_cast(numbers_of(values).dtype, np.int64):
+            return numbers_of(values).astype(np.int64, copy=False)
         missing = values.is_null(nan_is_null=True)
         if missing.true_count:
             fix = "Fill it in or remove the row" if role == "id" else "Fill it in, or pass --missing-id ''"
@@ -155,6 +157,13 @@ def is_time_type(kind: Any) -> bool:
     return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
 
 
+def _is_plain(values: Any) -> bool:
+    """Whether NumPy can convert these numbers, which spares a rank the import of `pyarrow.compute`."""
+    import pyarrow as pa
+
+    return (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)) and not values.null_count
+
+
 def _floats(values: Any) -> Array:
     """An Arrow array as floats, with NaN for null. A duration is in seconds."""
     import pyarrow as pa
@@ -162,5 +171,7 @@ def _floats(values: Any) -> Array:
     if pa.types.is_duration(values.type):
         ticks_in_a_second = np.timedelta64(1, "s") / np.timedelta64(1, values.type.unit)
         return _floats(values.cast("int64")) / ticks_in_a_second
+    if _is_plain(values):
+        return numbers_of(values).astype(np.float64, copy=False)
     floats = values.cast("float64", safe=False)
     return numbers_of(floats.fill_null(np.nan) if floats.null_count else floats)

@@ -117,3 +117,24 @@ def test_varied_kernels_give_plain_python_s_answer_compiled_and_from_the_cache()
     environment = os.environ | {"GRAPE_CACHE_DIR": "cache"}
     for _ in range(2):
         assert commands.python(commands.write("varied.py", VARIED), env=environment)[0] == "[True]\n"
+
+
+SEARCHING = """
+import sys, grape, numpy as np
+
+@grape.kernel
+def place(values):
+    return np.searchsorted(values, 5)
+
+@grape.kernel
+def twice(values):
+    return 2 * place(values)
+
+print(place(np.arange(9)), "numba.np.arraymath" in sys.modules, twice(np.arange(9)) if sys.argv[1:] else "")
+"""
+
+
+def test_a_loaded_kernel_imports_none_of_the_compiler_and_a_new_one_can_call_it():
+    script, environment = commands.write("script.py", SEARCHING), os.environ | {"GRAPE_CACHE_DIR": "cache"}
+    assert commands.python(script, env=environment)[0].split() == ["5", "True"]
+    assert commands.python(script, "twice", env=environment)[0].split() == ["5", "False", "10"]

@@ -6,7 +6,6 @@ The text is made a block of rows at a time, as for tables, because XML libraries
 import itertools
 from collections.abc import Iterator
 from typing import IO, Any
-from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
@@ -39,7 +38,7 @@ class GraphML:
         lines = ['<graphml xmlns="http://graphml.graphdrawing.org/xmlns">']
         for element, columns in (("node", vertex_columns), ("edge", edge_columns)):
             for number, (name, cells) in enumerate(columns.items()):
-                described = f'attr.name={quoteattr(name)} attr.type="{_type_name(cells)}"'
+                described = f'attr.name="{_escaped(name)}" attr.type="{_type_name(cells)}"'
                 lines.append(f'<key id="{element}{number}" for="{element}" {described}/>')
         lines.append(f'<graph edgedefault="{"directed" if directed else "undirected"}">\n')
         return _DECLARATION + "\n".join(lines)
@@ -70,7 +69,7 @@ class Gexf:
         for element, columns in (("node", vertex_columns), ("edge", self._without_weight(edge_columns))):
             lines.append(f'<attributes class="{element}" mode="static">')
             for number, (name, cells) in enumerate(columns.items()):
-                lines.append(f'<attribute id="{number}" title={quoteattr(name)} type="{_type_name(cells)}"/>')
+                lines.append(f'<attribute id="{number}" title="{_escaped(name)}" type="{_type_name(cells)}"/>')
             lines.append("</attributes>")
         return _DECLARATION + "\n".join([*lines, "<nodes>\n"])
 
@@ -143,6 +142,10 @@ def _unless_missing(before: str, cells: OutputColumn, after: str) -> Any:
     import pyarrow.compute as pc
 
     return pc.coalesce(concatenated(before, _text(cells), after), text_scalar(""))
+
+
+def _escaped(name: str) -> str:
+    return name.translate(str.maketrans(_ENTITIES))
 
 
 def _text(cells: OutputColumn) -> Any:
