@@ -10,7 +10,13 @@ NO_VERTICES = np.empty(0, np.int32)
 @grape.kernel(boundscheck=False, allocates=False, forceinline=True)
 def bisect(items: np.ndarray, low: int, high: int, item: float) -> int:
     """The first place from `low` up to `high` that holds `item` or more, or else `high`."""
-    return low + int(np.searchsorted(items[low:high], item))
+    while low < high:
+        middle = (low + high) >> 1
+        if items[np.uint64(middle)] < item:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 def inner_vertices(g: grape.Fragment, ids: list[grape.Vertex]) -> np.ndarray:
