@@ -33,6 +33,7 @@ from grape.results.rows import joined, row_count
 
 ROUND_WORK = 1 << 27  # vertices and edges that a rank may scan in a round, which takes about a second
 ROUND_SEARCHES = 1024  # at most, for a plugin in plain Python
+DENSE = 8  # edges for each vertex. Such a graph is shallow, so the fragments share one search, where copies would not
 TRUSTED_ROWS = 1 << 22  # from so many rows on, the number of all is projected
 ROW_COPIES = 4  # while they are joined, routed and sorted
 
@@ -41,7 +42,11 @@ def copy_to_search(query: Query, partition: Partition, options: RunOptions, comm
     """This rank's copy of the graph, if the plugin is a search and is to have one. Collective."""
     if not issubclass(query.plugin, Search) or options.copy_graph is False or options.shuffle != "plain":
         return None
-    if not (options.copy_graph or fits_on_each_rank(partition, comm)):
+    facts, parameters = partition.facts, query.parameters
+    plugin: Any = uninitialised(query.plugin, parameters)
+    sources = len(parameters["sources"] or ()) or parameters["samples"] or facts.vertices
+    is_one_wide_search = sources <= plugin.sources_at_once(facts, True) and facts.edges >= DENSE * facts.vertices
+    if not (options.copy_graph or (not is_one_wide_search and fits_on_each_rank(partition, comm))):
         return None
     whole = copied(partition, comm)
     prepare_weights(whole, query.needs)

@@ -50,6 +50,13 @@ def test_a_graph_that_does_not_fit_is_not_copied(monkeypatch):
     assert result.to_dict() == reach(["v3", "v9"]) and "on the fragments" in result.notes[-1]
 
 
+def test_the_fragments_of_a_dense_graph_share_a_lone_search():
+    dense = nx.gnm_random_graph(70, 700, seed=1)
+    few, many = (grape.run("harmonic", dense, sources=range(count), **SPREAD) for count in (64, 65))
+    assert "on the fragments" in few.notes[-1] and "copied" in many.notes[-1]
+    assert grape.run("harmonic", dense, sources=range(64)).to_dict() == pytest.approx(few.to_dict())
+
+
 def test_a_graph_is_copied_as_it_is_after_an_update():
     with grape.load(nx.path_graph(4), fragments=2) as graph:
         assert grape.run("distances", graph, sources=[0], targets=[3]).to_dict() == {(0, 3): 3}
