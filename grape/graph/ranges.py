@@ -29,9 +29,9 @@ def batches(count: int) -> Iterator[slice]:
         yield slice(begin, min(begin + ROUND_ITEMS, count))
 
 
-def rounds(count: int, comm: Communicator) -> Iterator[slice]:
-    """Bounded runs of this rank's `count` items: as many runs on every rank, and at least one."""
-    for begin in range(0, max(comm.max(count), 1), ROUND_ITEMS):
+def rounds(count: int, comm: Communicator, may_be_none: bool = False) -> Iterator[slice]:
+    """Bounded runs of this rank's `count` items: as many runs on every rank, and as a rule at least one."""
+    for begin in range(0, max(comm.max(count), 0 if may_be_none else 1), ROUND_ITEMS):
         yield slice(min(begin, count), min(begin + ROUND_ITEMS, count))
 
 
@@ -70,9 +70,9 @@ class Ranges:
         """The entries of these indices, in their order. A round asks for each index once."""
         if comm.size == 1:
             return take(share, indices)
-        pieces = (self._fetch_batch(share, indices[batch], comm) for batch in rounds(len(indices), comm))
+        pieces = (self._fetch_batch(share, indices[batch], comm) for batch in rounds(len(indices), comm, True))
         if not isinstance(share, np.ndarray):
-            return concatenate(list(pieces))
+            return concatenate(list(pieces) or [take(share, indices)])
         found, filled = np.empty((len(indices), *share.shape[1:]), share.dtype), 0
         for piece in pieces:
             found[filled : filled + len(piece)] = piece

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from grape.arrays import Array
+from grape.arrays import Array, distinct
 from grape.errors import GrapeError
 from grape.graph.cells import Ids, text_of
 from grape.graph.sorting import ranked
@@ -17,6 +17,7 @@ from grape.graph.values import Values, concatenate, take
 # ADD_VERTEX has one id at both ends, and brings no edge.
 ADD, REMOVE, SET, APPEND, ADD_VERTEX = range(5)
 ACTIONS = {"add": ADD, "remove": REMOVE, "set": SET}
+_FEW = 1024  # ids, which a sort and a search rank in a fifth of the time that a table takes to set up
 
 
 class BadRow(GrapeError):
@@ -62,7 +63,11 @@ class UpdateBatch:
 
     def numbered_ends(self) -> tuple[Ids, Array]:
         """The distinct ids in order, and the sources and the targets as numbers among them."""
-        ids, numbers = ranked(concatenate([self.sources, self.targets]))
+        ends = concatenate([self.sources, self.targets])
+        if isinstance(ends, np.ndarray) and len(ends) <= _FEW:
+            ids = distinct(ends)
+            return ids, ids.searchsorted(ends).astype(np.int32).reshape(2, -1)
+        ids, numbers = ranked(ends)
         return ids, numbers.reshape(2, -1)
 
     def fault(self, row: int, cause: str) -> BadRow:

@@ -48,7 +48,9 @@ class GrowingVertexMap(VertexMap):
     def __init__(self, partition: Partition, comm: Communicator) -> None:
         self.loaded = loaded = partition.vertex_map
         self._directory, self._share = partition.directory, loaded.share(comm.rank)
-        self._first_ids = concatenate(comm.allgather(take(self._share, np.arange(min(1, len(self._share))))))
+        firsts = comm.allgather(take(self._share, np.arange(min(1, len(self._share)))))
+        self._splitters = concatenate(firsts)[1:]  # the ids at which the ranks with a share start, but for the first
+        self._turn = sum(map(len, firsts[: comm.rank])), sum(map(len, firsts[: comm.rank + 1]))  # among those
         self._spacing = FIRST_LOADED >> len(loaded).bit_length()
         starts = self.spaced(loaded.ranges.starts)
         starts[0], starts[-1] = 0, INDEX_LIMIT
@@ -114,12 +116,12 @@ class GrowingVertexMap(VertexMap):
 
     def look_up(self, ids: Values, comm: Communicator) -> NamedVertices:
         """Distinct ids in order, which all ranks ask for alike. Each answers from its own first id on."""
-        starts, counts = self.loaded.ranges.starts, np.zeros(comm.size, np.int64)
-        counts[np.diff(starts) > 0] = np.diff([0, *_search(ids, self._first_ids)[0][1:], len(ids)])
-        before, is_here = _search(self._share, ids[counts[: comm.rank].sum() : counts[: comm.rank + 1].sum()])
-        addresses = np.full(len(before), -1)
-        addresses[is_here] = pack(*self._directory.locate_share(before[is_here], comm.rank))
-        before, addresses = comm.allgatherv(np.column_stack([before + starts[comm.rank], addresses])).T.copy()
+        cuts = [0, *_search(ids, self._splitters)[0].tolist(), len(ids)]
+        before, is_here = _search(self._share, ids[cuts[self._turn[0]] : cuts[self._turn[1]]])
+        mine = np.full((len(before), 2), -1)
+        mine[:, 0] = before + self.loaded.ranges.starts[comm.rank]
+        mine[is_here, 1] = pack(*self._directory.locate_share(before[is_here], comm.rank))
+        before, addresses = comm.allgatherv(mine).T.copy()
         found = NamedVertices(ids, before, self.spaced(before), addresses)
         if len(self.newcomers.ids):
             places, is_newcomer = _search(self.newcomers.ids, ids)
