@@ -9,7 +9,7 @@ import numpy as np
 
 from grape.arrays import Array
 from grape.errors import GrapeError
-from grape.graph.cells import Cells, Ids, as_text, is_among, parse_integers
+from grape.graph.cells import Cells, Ids, as_text, is_among, mask_of, parse_integers, text_of
 from grape.graph.facts import Facts
 from grape.graph.numbering import coded
 from grape.graph.rows import Arcs
@@ -95,8 +95,10 @@ class UpdateReader:
         columns = {name: _as_text(block.cells(column)) for name, column in roles.further.items()}
         batch = UpdateBatch(sources, targets, weights, actions, numbers, {0: origin}, columns)
         if roles.direction is not None:
+            import pyarrow.compute as pc
+
             both_ways = undirected_rows(block, roles.direction, False, self.facts.directed)
-            counts += both_ways & np.not_equal(*batch.numbered_ends()[1])
+            counts += both_ways & mask_of(pc.not_equal(as_text(sources), as_text(targets)))
         if np.any(counts != 1):
             batch = batch.rows_at(np.arange(len(counts)).repeat(counts))
             ends, picks = concatenate([batch.sources, batch.targets]), np.arange(2 * len(batch)).reshape(2, -1)
@@ -169,13 +171,14 @@ class UpdateReader:
                 ids = _integers(ids, rows)
             elif self.are_text:
                 ids = _with_kind(ids, roles.prefixes[side]) if roles.prefixes else as_text(ids)
-            found.append(ids)
+            found.append(np.array(ids.tolist(), object) if self.has_nodes else ids)
         check.finish(Communicator())
         if not markers:
             return found[0], found[1], np.ones((2, len(found[0])), np.bool_)
         has_end_of = np.array(has_end)
-        places = np.maximum(np.cumsum(has_end_of) - 1, 0).reshape(2, -1)  # among all that were found
-        sources, targets = (take(concatenate(found), side) for side in np.where(has_end_of, places, places[::-1]))
+        ends = concatenate([text_of([""]) if self.are_text else np.zeros(1, np.int64), *found])  # the first is for none
+        places = np.cumsum(has_end_of).reshape(2, -1) * has_end_of
+        sources, targets = (take(ends, side) for side in np.where(has_end_of, places, places[::-1]))
         return sources, targets, has_end_of
 
 

@@ -164,3 +164,19 @@ def test_a_pipe_s_rows_apply_at_each_empty_line_up_to_a_bad_one():
     message = refused("run", "sssp", "first.csv", "--source", "ann", "--updates", "pipe", "--changes", "changes.csv")
     assert "pipe, line 6: the weight" in message
     assert [",".join(row[:3]) for row in rows("changes.csv")[1:]] == ["1,bob,5", "1,cid,45", "2,bob,2", "2,cid,42"]
+
+
+@pytest.mark.parametrize(("first", "second", "third"), [("a", "b", "c"), ("1", "2", "3")])
+def test_rows_that_lack_an_end_bring_the_other_and_those_that_lack_both_nothing(first, second, third):
+    write("g.csv", f"source,target\n{first},{second}\n")
+    with api.load("g.csv", missing_id="NULL") as graph:
+        graph.update(add=write("none.csv", "source,target\nNULL,NULL\n"))
+        graph.update(add=write("one.csv", f"source,target\nNULL,NULL\nNULL,{third}\n{second},NULL\n"))
+        degrees = api.run("degree", graph).to_dict("degree")
+    assert {str(vertex): degree for vertex, degree in degrees.items()} == {first: 1, second: 1, third: 0}
+
+
+def test_an_undirected_row_gives_both_arcs_between_nodes_of_two_kinds():
+    with api.load(nx.DiGraph([(1, "a")])) as graph:
+        graph.update(add=pd.DataFrame({"source": [2], "target": ["a"], "type": ["Undirected"]}))
+        assert api.run("bfs", graph, source=1).to_dict() == {1: 0, "a": 1, 2: 2}
