@@ -64,12 +64,15 @@ def _drafts(block: RowBlock, partition: Partition, comm: Communicator) -> list[D
     """Two passes in bounded rounds: the first tells each row's vertex and length, and the second moves it."""
     size = len(partition.row_ranges(comm.size).of(comm.rank))
     indices, offsets = np.empty(size, block.rows.targets.dtype), np.zeros(size + 1, np.int64)
-    for span, route, at in _rounds(block, partition, comm):
+    arrivals = []
+    for span, route, places in _rounds(block, partition, comm):
         lengths = np.diff(block.rows.offsets[span.start : span.stop + 1])
-        indices[at] = route.send(np.arange(block.first + span.start, block.first + span.stop, dtype=indices.dtype))
-        offsets[at + 1] = route.send(lengths)
+        vertices = np.arange(block.first + span.start, block.first + span.stop)
+        at, vertices, lengths = route.send(np.column_stack([places, vertices, lengths])).T
+        indices[at], offsets[at + 1] = vertices, lengths
+        arrivals.append(at.astype(np.int32))
     rows = block.rows.with_room_for(np.cumsum(offsets, out=offsets))
-    for span, route, at in _rounds(block, partition, comm):
+    for (span, route, _), at in zip(_rounds(block, partition, comm), arrivals, strict=True):
         moving = block.rows.between(span.start, span.stop)
         if comm.any(route.counts[comm.rank] < len(route.order)):  # in a cut by ranges, most rounds have no row to send
             moving = send_rows(picked_rows(moving, route.order), route.counts, comm)
@@ -81,10 +84,10 @@ def _drafts(block: RowBlock, partition: Partition, comm: Communicator) -> list[D
 
 
 def _rounds(block: RowBlock, partition: Partition, comm: Communicator) -> Iterator[tuple[slice, Route, Array]]:
-    """Some rows of the block, their way to their fragments' ranks, and which of this rank's rows arrive then."""
+    """Some rows of the block, their way to their fragments' ranks, and the rows that they become there."""
     spans = block.rows.rounds()
     first_on_rank = partition.first_rows - partition.row_ranges(comm.size).starts[partition.holder]
     for span in spans + [slice(0, 0)] * (comm.max(len(spans)) - len(spans)):
         fragments, numbers = partition.directory.locate_share(span, comm.rank)
         route = Route(partition.holder[fragments], comm)
-        yield span, route, route.send(first_on_rank[fragments] + numbers)
+        yield span, route, first_on_rank[fragments] + numbers
